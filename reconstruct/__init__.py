@@ -1,0 +1,1 @@
+"""Century-long streamflow archives from reanalysis grids and short gauge records."""

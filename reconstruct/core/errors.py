@@ -1,0 +1,71 @@
+"""Errors that users can act on, and a collector that reports many of them in one pass."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+class ReconstructError(Exception):
+    """A fault whose message names the cause and the remedy. Commands print it without a traceback."""
+
+
+class InputError(ReconstructError, ValueError):
+    """Input that would make a result wrong."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One observation about the inputs. An error stops a run; a note goes into the log and the release."""
+
+    level: Literal["error", "note"]
+    message: str
+    basin: str | None = None
+
+    def __str__(self) -> str:
+        return self.message if self.basin is None else f"basin {self.basin}: {self.message}"
+
+
+@dataclass
+class Findings:
+    """Errors and notes gathered while reading inputs.
+
+    >>> findings = Findings()
+    >>> with findings.collecting(basin="A1"):
+    ...     raise InputError("no gauge file")
+    >>> str(findings.errors[0])
+    'basin A1: no gauge file'
+    """
+
+    items: list[Finding] = field(default_factory=list)
+
+    def add(self, *found: Finding) -> None:
+        """Keep each finding once."""
+        self.items.extend(finding for finding in dict.fromkeys(found) if finding not in self.items)
+
+    def note(self, message: str, basin: str | None = None) -> None:
+        self.add(Finding("note", message, basin))
+
+    def error(self, message: str, basin: str | None = None) -> None:
+        self.add(Finding("error", message, basin))
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.items if finding.level == "error"]
+
+    @property
+    def notes(self) -> list[Finding]:
+        return [finding for finding in self.items if finding.level == "note"]
+
+    @contextmanager
+    def collecting(self, basin: str | None = None) -> Iterator[None]:
+        """Record an `InputError` raised in the block, and carry on after it."""
+        try:
+            yield
+        except InputError as fault:
+            self.error(str(fault), basin)
+
+    def raise_errors(self) -> None:
+        """Raise one `InputError` that lists every error, if there is any."""
+        if self.errors:
+            raise InputError("\n".join(map(str, self.errors)))

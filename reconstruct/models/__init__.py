@@ -1,0 +1,1 @@
+"""Models that turn one basin's forcing into runoff."""

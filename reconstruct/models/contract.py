@@ -1,0 +1,70 @@
+"""What every model offers. A model is its settings; all that it learns is returned as plain data."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from reconstruct.core.basin import Basin, Case
+from reconstruct.core.settings import Settings
+from reconstruct.core.state import State
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Model(Settings):
+    """A way to fit one model for each basin, in three stages that can each be a task.
+
+    1. `prepare`, for each basin: calibrate a simulator, for instance.
+    2. `fit_shared`, for each of `shared_parts`: learn from every basin's `sample` at once.
+    3. `fit`, for each basin.
+
+    No stage reads forcing after the end of the year of the last training observation or of the
+    glacier inventory, whichever is later (see `fitting_view`).
+    """
+
+    kind: str
+
+    def shared_parts(self) -> int:
+        """Tell how many independent tasks the shared stage has."""
+        return 0
+
+    def prepare(self, case: Case, seed: int) -> State:
+        return {}
+
+    def sample(self, case: Case, prepared: State) -> State:
+        """Return the compact part of one basin that the shared stage learns from."""
+        return {}
+
+    def fit_shared(self, part: int, samples: Sequence[State], seed: int) -> State:
+        """Fit one shared part. The result does not depend on the order of the samples."""
+        return {}
+
+    def fit(self, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+        """Fit one basin. `shared` may come from an earlier run that never saw this basin."""
+        raise NotImplementedError
+
+    def predict(
+        self, basin: Basin, forcing: "xr.Dataset", fitted: State, shared: Sequence[State]
+    ) -> "xr.Dataset":
+        """Simulate the whole of any forcing, without observations.
+
+        Returns
+        -------
+        xarray.Dataset
+            Finite, non-negative runoff in mm/day on the forcing's ``time``:
+
+            - ``runoff`` (time): the best estimate;
+            - ``held_out`` (time): on training years, the estimate of members that did not train on
+              that year; NaN elsewhere;
+            - ``members`` (member, time), and ``member_nse`` (member): their validation scores;
+            - where a simulator gives them, ``share_rain``, ``share_snow`` and ``share_ice`` (time),
+              which sum to one, and ``glacier_area_km2`` and ``mass_balance_mm`` (year).
+        """
+        raise NotImplementedError
+
+
+def fitting_view(case: Case) -> Case:
+    """Cut off the forcing that no fit may depend on, so that longer forcing leaves a fit as it was."""
+    glacier = case.basin.glacier
+    last = max(int(case.observed.years[-1]), glacier.year if glacier and glacier.year else 0)
+    return Case(case.basin, case.forcing.sel(time=slice(None, f"{last}-12-31")), case.observed)
