@@ -1,0 +1,209 @@
+"""Where input comes from: patterns of files, and what a recipe says about their content."""
+
+import glob
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, PrivateAttr, model_validator
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Step
+from reconstruct.core.settings import Settings
+
+_PLACEHOLDER = re.compile(r"\{(basin|scenario|model)\}")
+_SIDECARS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".asc": (".prj",), ".tif": (".tfw", ".tif.aux.xml")}
+
+
+class Files(Settings):
+    """A path, glob or URL, which may hold ``{basin}``, ``{scenario}`` and ``{model}``.
+
+    `file` stays as it was typed, so that settings can be published and hashed. A relative path starts
+    at the ``folder`` in pydantic's validation context, or else at the working directory. Only ``*``
+    and ``?`` are wildcards: brackets are common in the names of downloads, and mean themselves.
+
+    >>> Files.model_validate("gauges/{basin}.csv").per_basin
+    True
+    """
+
+    file: str = Field(min_length=1)
+    _folder: str = PrivateAttr("")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_bare_path(cls, given: Any) -> Any:
+        if isinstance(given, str | Path):
+            return {"file": str(given)}
+        if isinstance(given, dict) and isinstance(given.get("file"), Path):
+            return {**given, "file": str(given["file"])}
+        return given
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._folder = str(Path((context or {}).get("folder", ".")).absolute())
+
+    @property
+    def per_basin(self) -> bool:
+        """Whether each basin has files of its own."""
+        return "{basin}" in self.file
+
+    def filled(self, **placeholders: str) -> Self:
+        """Fix some placeholders, in nested sources too."""
+        nested = {name: value.filled(**placeholders) for name, value in self if isinstance(value, Files)}
+        return self.model_copy(update={**nested, "file": _fill(self.file, placeholders)})
+
+    def paths(self, basin: str | None = None, **placeholders: str) -> list[str]:
+        """List the matching local paths or URLs in order. A placeholder without a value matches anything.
+
+        Raises
+        ------
+        InputError
+            If nothing matches.
+        """
+        if basin is not None:
+            placeholders["basin"] = basin
+        found = self._matches(placeholders)
+        if not found:
+            start = "" if is_url(self.file) or Path(self.file).is_absolute() else f" in {self._folder}"
+            raise InputError(
+                f"no file matches {_fill(self.file, placeholders)!r}{start}; correct `file`, or add the file"
+            )
+        return found
+
+    def values_of(self, placeholder: str, **placeholders: str) -> list[str]:
+        """List the values that the names of the files show for one placeholder."""
+        marker, pattern, named = f"{{{placeholder}}}", "", False
+        # The part before the last ".." is not in the paths that come back.
+        tail = _fill(self.file, placeholders).rpartition("../")[2].removeprefix("./").removeprefix("~")
+        for part in re.split(r"(\{\w+\}|\*\*/|[*?])", tail):
+            if part == marker:
+                pattern += "(?P=value)" if named else "(?P<value>[^/]+?)"
+                named = True
+            elif part == "*" or _PLACEHOLDER.fullmatch(part):
+                pattern += "[^/]*"
+            else:
+                pattern += {"?": "[^/]", "**/": "(?:.*/)?"}.get(part, re.escape(part))
+        if not named:
+            return []
+        expression = re.compile(f"(?:^|(?<=/)|(?=/)){pattern}$")
+        found = (expression.search(path.replace("\\", "/")) for path in self.paths(**placeholders))
+        return sorted({match["value"] for match in found if match})
+
+    def _matches(self, placeholders: Mapping[str, str]) -> list[str]:
+        for name, value in placeholders.items():
+            if f"{{{name}}}" in self.file and ".." in re.split(r"[/\\]", value):
+                raise InputError(f"{name} {value!r} would lead out of the folder of {self.file!r}; rename it")
+        if is_url(self.file):
+            return _url_matches(self.file, placeholders)
+        escaped = {name: glob.escape(value) for name, value in placeholders.items()}
+        pattern = _fill(self.file.replace("[", "[[]"), escaped, otherwise="*")
+        if self.file.startswith("~"):
+            pattern = str(Path(pattern).expanduser())
+        if not Path(self.file).expanduser().is_absolute():
+            pattern = f"./{pattern}"
+        found = (
+            Path(self._folder, name) for name in glob.glob(pattern, root_dir=self._folder, recursive=True)
+        )  # noqa: PTH207
+        # Excel keeps a lock file beside every open workbook.
+        return sorted(str(path) for path in found if not path.name.startswith("~$"))
+
+
+class Source(Files):
+    """Files that hold one variable through time, and whatever they do not say themselves.
+
+    Attributes
+    ----------
+    variable : str, optional
+        The name of the variable or column.
+    units : str, optional
+        Overrides the file's units.
+    elevation : float or Source, optional
+        The elevation, in metres, at which the values hold.
+    date_format : str, optional
+        A ``strptime`` format, such as ``%d/%m/%Y``.
+    step : {"daily", "ten-day", "monthly"}, optional
+        Inferred from the dates by default.
+    stamp : {"start", "end"}, optional
+        Whether dates begin or end their periods.
+    sheet : str, optional
+        The worksheet of a workbook.
+    """
+
+    variable: str | None = None
+    units: str | None = None
+    elevation: "float | Source | None" = None
+    date_format: str | None = None
+    step: Step | None = None
+    stamp: Literal["start", "end"] | None = None
+    sheet: str | None = None
+
+
+def is_url(path: str) -> bool:
+    return "://" in path
+
+
+def _fill(pattern: str, values: Mapping[str, str], otherwise: str | None = None) -> str:
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], otherwise or match[0]), pattern)
+
+
+def _url_matches(pattern: str, placeholders: Mapping[str, str]) -> list[str]:
+    from urllib.parse import quote
+
+    import fsspec
+
+    if pattern.startswith(("http://", "https://")):
+        placeholders = {name: quote(value, safe="") for name, value in placeholders.items()}
+    url = _fill(pattern, placeholders, otherwise="*")
+    if "*" not in url:
+        return [url]
+    try:
+        filesystem, path = fsspec.url_to_fs(url)
+        return sorted(filesystem.unstrip_protocol(found) for found in filesystem.glob(path))
+    except (OSError, ImportError, ValueError) as fault:
+        raise InputError(f"cannot list {url}: {fault}; check the address") from fault
+
+
+def local_file(path: str) -> str:
+    """Return a local path as it is, or the path of a temporary copy of a URL."""
+    if not is_url(path):
+        return path
+    import fsspec
+
+    try:
+        return str(fsspec.open_local(f"simplecache::{path}"))
+    except (OSError, ImportError, ValueError) as fault:
+        raise InputError(f"cannot download {path}; check the address and the connection ({fault})") from fault
+
+
+def sidecars(path: str) -> list[str]:
+    """List the files beside a local shapefile or raster that change its meaning."""
+    file = Path(path)
+    endings = () if is_url(path) else _SIDECARS.get(file.suffix.lower(), ())
+    beside = (file.with_suffix(end.upper() if file.suffix.isupper() else end) for end in endings)
+    return [str(other) for other in beside if other.exists()]
+
+
+def _files_in(settings: object) -> Iterator[Files]:
+    if isinstance(settings, Files):
+        yield settings
+    if isinstance(settings, BaseModel):
+        settings = dict(settings)
+    if isinstance(settings, Mapping):
+        settings = list(settings.values())
+    if isinstance(settings, list | tuple):
+        for part in settings:
+            yield from _files_in(part)
+
+
+def input_files(settings: object, basin: str | None = None, **placeholders: str) -> list[str]:
+    """List every file that some settings read, at any depth, with the sidecars of shapefiles.
+
+    The order follows the settings and then the names, so it stays the same when a folder moves.
+    Patterns that match nothing are left for their readers to report.
+    """
+    found: list[str] = []
+    for files in _files_in(settings):
+        with suppress(InputError):
+            found += [name for path in files.paths(basin, **placeholders) for name in (path, *sidecars(path))]
+    return list(dict.fromkeys(found))
