@@ -102,9 +102,8 @@ class Files(Settings):
             pattern = str(Path(pattern).expanduser())
         if not Path(self.file).expanduser().is_absolute():
             pattern = f"./{pattern}"
-        found = (
-            Path(self._folder, name) for name in glob.glob(pattern, root_dir=self._folder, recursive=True)
-        )  # noqa: PTH207
+        names = glob.glob(pattern, root_dir=self._folder, recursive=True)  # noqa: PTH207
+        found = (Path(self._folder, name) for name in names)
         # Excel keeps a lock file beside every open workbook.
         return sorted(str(path) for path in found if not path.name.startswith("~$"))
 

@@ -130,8 +130,9 @@ def conversion(units: str, to: str, *, area_km2: float | None = None, days: Any 
     length, mass, time, temperature, month = np.subtract(given.powers, wanted.powers).tolist()
     if (length, mass, time) == (1, 0, -2) and wanted.powers == _SYMBOLS["m"].powers:
         scale, length, time = scale / GRAVITY_M_S2, 0, 0
-    if mass == 1 and given.powers[0] in (-2, 0) and given.powers[2] >= -1:
-        scale, length, mass = scale / WATER_KG_M3, length + 3, 0
+    weighed = given if mass == 1 else wanted
+    if abs(mass) == 1 and weighed.powers[0] in (-2, 0) and weighed.powers[2] >= -1:
+        scale, length, mass = scale / WATER_KG_M3**mass, length + 3 * mass, 0
     if abs(length) == 2 and area_km2 is not None:
         scale, length = scale * (area_km2 * 1e6) ** (-length // 2), 0
     if time == 1 and month in (0, -1) and not (length or mass or temperature):
