@@ -1,0 +1,1 @@
+"""Scores of simulations and bands against observations, grades and rankings."""

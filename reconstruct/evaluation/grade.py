@@ -1,0 +1,36 @@
+"""One word for how far a basin's reconstruction can be trusted."""
+
+import pandas as pd
+
+#: The exact seasonal cycle alone has about this much skill over a day-of-year mean of ten years.
+SEASONAL_SKILL = 0.1
+
+GRADE_MEANINGS = {
+    "very good": "good, with NSE of 0.75 or more, bias within 10% and a third less squared error than "
+    "the day-of-year mean",
+    "good": "passes the S-test, with a tenth less squared error than the day-of-year mean",
+    "fair": "passes the S-test or beats the day-of-year mean by a tenth, but not both",
+    "poor": "does neither",
+    "untested": "has too few test observations to tell",
+}
+GRADES = tuple(GRADE_MEANINGS)
+
+#: The fewest test observations that can earn a grade, finest step first: most of one year.
+FEWEST = {"daily": 300, "ten-day": 30, "monthly": 10}
+
+
+def grade(skill: pd.DataFrame) -> str:
+    """Grade one basin's corrected series on its test years, at the finest step with enough of them.
+
+    `skill` holds that basin's rows of the skill table. See `GRADE_MEANINGS`.
+    """
+    tested = skill[(skill["period"] == "test") & (skill["series"] == "corrected")].set_index("step")
+    steps = [step for step, fewest in FEWEST.items() if tested["count"].get(step, 0) >= fewest]
+    if not steps:
+        return "untested"
+    row = tested.loc[steps[0]]
+    passes, beats_seasons = bool(row["s_test"]), row["climatology_skill"] >= SEASONAL_SKILL
+    if not (passes and beats_seasons):
+        return "fair" if passes or beats_seasons else "poor"
+    excels = row["nse"] >= 0.75 and abs(row["pbias"]) <= 10 and row["climatology_skill"] >= 1 / 3
+    return "very good" if excels else "good"

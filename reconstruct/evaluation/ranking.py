@@ -1,0 +1,61 @@
+"""Ranking candidates, such as models or forcing products, on several scores at once."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+
+#: Whether a score is better high, low, near zero or near one.
+Goal = Literal["high", "low", "zero", "one"]
+
+GOALS: dict[str, Goal] = {
+    **dict.fromkeys(("nse", "kge", "r2", "correlation", "s_test"), "high"),
+    **dict.fromkeys(("climatology_skill", "anomaly_correlation", "interval_skill"), "high"),
+    **dict.fromkeys(("rsr", "rmse", "mae", "interval_score"), "low"),
+    **dict.fromkeys(("pbias", "high_flow_bias", "low_flow_bias"), "zero"),
+}
+
+
+def _losses(table: pd.DataFrame, goals: Mapping[str, Goal] | None) -> pd.DataFrame:
+    """Turn each column so that lower is better."""
+    known = {**GOALS, **(goals or {})}
+    if unknown := [name for name in table if name not in known]:
+        raise InputError(f"cannot tell which way {unknown} are better: name each in `goals`")
+    losses = {}
+    for name, column in table.astype(float).items():
+        turned = {"high": -column, "low": column, "zero": column.abs(), "one": (column - 1).abs()}
+        losses[name] = turned[known[str(name)]]
+    return pd.DataFrame(losses)
+
+
+def rating_index(table: pd.DataFrame, *, goals: Mapping[str, Goal] | None = None) -> pd.Series:
+    """Return the comprehensive rating index, 1 - sum(rank) / (candidates x scores). Higher wins.
+
+    `table` has a row for each candidate and a column for each score. Ties share the best of their
+    ranks, and a missing score ranks last.
+
+    >>> rating_index(pd.DataFrame({"nse": [0.9, 0.5], "pbias": [-3, 8]}, index=["a", "b"])).to_dict()
+    {'a': 0.5, 'b': 0.0}
+    """
+    ranks = _losses(table, goals).rank(method="min", na_option="bottom")
+    return (1 - ranks.mean(axis=1) / len(table)).rename("rating_index")
+
+
+def compromise_distance(
+    table: pd.DataFrame, *, p: float = 1, goals: Mapping[str, Goal] | None = None
+) -> pd.Series:
+    """Return each candidate's L_p distance from the best value of every score. Lower wins.
+
+    Each score is first scaled from 0 for the best candidate to 1 for the worst, so that its unit
+    has no say. A missing score counts as the worst.
+
+    >>> table = pd.DataFrame({"nse": [0.9, 0.5, 0.7], "pbias": [-3, 1, 5]})
+    >>> compromise_distance(table).round(3).tolist()
+    [0.5, 1.0, 1.5]
+    """
+    losses = _losses(table, goals)
+    span = losses.max() - losses.min()
+    scaled = ((losses - losses.min()) / span.where(span > 0, 1.0)).fillna(1.0)
+    return ((scaled**p).sum(axis=1) ** (1 / p)).rename("distance")
