@@ -1,0 +1,235 @@
+"""Arithmetic on `LANES` parameter sets at once, inside numba kernels.
+
+A *lanes* value is one LLVM vector of float32, so a model written as if for one parameter set runs
+on all of them with SIMD instructions, on any processor, without relying on auto-vectorisation. Lanes
+mix with scalars under ``+ - * /``; comparisons give masks, which combine under ``& | ~`` and feed
+`where` and `some`. No lane's result depends on another's.
+
+>>> import numpy as np
+>>> @numba.njit
+... def drain(stores, rate):
+...     water = load(stores, 0)
+...     store(stores, 0, where(water > 1, water * exp(-rate), water))
+>>> stores = to_lanes(np.array([[1.0], [2.0]]))[0]
+>>> drain(stores, np.log(2.0) / 2)
+>>> stores[0, :2].round(3)
+array([1.   , 1.414], dtype=float32)
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 32
+
+#: Compiles a function that Python calls.
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+#: Compiles a helper into each kernel that calls it.
+inline = numba.njit(nogil=True, error_model="numpy", forceinline=True)
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_BITS = ir.VectorType(ir.IntType(1), LANES)
+_FUSE = ("contract",)
+
+
+class _Vector(types.Type):
+    pass
+
+
+_lanes, _mask = _Vector("lanes"), _Vector("lane_mask")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        super().__init__(manager, kind, _FLOATS if kind == _lanes else _BITS)
+
+
+def to_lanes(sets: np.ndarray) -> np.ndarray:
+    """Arrange (set, value) as float32 (block, value, lane), filling the last block with the last set."""
+    padded = sets[np.minimum(np.arange(-(-len(sets) // LANES) * LANES), len(sets) - 1)]
+    return np.ascontiguousarray(padded.reshape(-1, LANES, sets.shape[1]).transpose(0, 2, 1), np.float32)
+
+
+def _widen(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type) -> ir.Value:
+    if isinstance(kind, _Vector):
+        return value
+    blank = ir.Constant(_FLOATS, ir.Undefined)
+    first = builder.insert_element(
+        blank, context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(first, blank, ir.Constant(_INTEGERS, None))
+
+
+def _lowered(emit: Callable[..., ir.Value], result: types.Type, *kinds: types.Type) -> tuple[Any, Any]:
+    """Type and lower a call whose scalar arguments are first copied to every lane."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_widen(context, builder, value, kind) for value, kind in pairs))
+
+    return result(*kinds), generate
+
+
+def _unary(emit: Callable[..., ir.Value], result: types.Type = _lanes) -> Any:
+    return intrinsic(lambda typing, x: _lowered(emit, result, x))
+
+
+def _binary(emit: Callable[..., ir.Value], result: types.Type = _lanes) -> Any:
+    return intrinsic(lambda typing, x, y: _lowered(emit, result, x, y))
+
+
+def _define(symbols: Sequence[Callable[..., Any]], emit: Callable[..., ir.Value], result: types.Type) -> None:
+    call = _binary(emit, result)
+    for symbol in symbols:
+        overload(symbol, inline="always")(
+            lambda x, y: (lambda x, y: call(x, y)) if _Vector in (type(x), type(y)) else None
+        )
+
+
+def _define_unary(symbol: Callable[..., Any], emit: Callable[..., ir.Value], kind: types.Type) -> None:
+    call = _unary(emit, kind)
+    overload(symbol, inline="always")(lambda x: (lambda x: call(x)) if x == kind else None)
+
+
+def _comparison(symbol: str) -> Callable[..., ir.Value]:
+    return lambda b, x, y: b.fcmp_ordered(symbol, x, y)
+
+
+def _native(name: str) -> Callable[..., ir.Value]:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    return lambda b, x: b.call(
+        cgutils.get_or_insert_function(b.module, kind, f"llvm.{name}.v{LANES}f32"), [x]
+    )
+
+
+def _all(value: float, kind: ir.VectorType = _FLOATS) -> ir.Constant:
+    return ir.Constant(kind, [value] * LANES)
+
+
+def _minimum(b: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return b.select(b.fcmp_ordered("<", x, y), x, y)
+
+
+def _maximum(b: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
+    return b.select(b.fcmp_ordered(">", x, y), x, y)
+
+
+def _polynomial(b: ir.IRBuilder, x: ir.Value, coefficients: np.ndarray) -> ir.Value:
+    total = _all(float(coefficients[-1]))
+    for coefficient in coefficients[-2::-1]:
+        total = b.fadd(b.fmul(total, x, flags=_FUSE), _all(float(coefficient)), flags=_FUSE)
+    return total
+
+
+def _near_minimax(function: Callable[..., Any], degree: int, lower: float, upper: float) -> np.ndarray:
+    fit = np.polynomial.Chebyshev.interpolate(function, degree, domain=[lower, upper])
+    return np.round(fit.convert(kind=np.polynomial.Polynomial).coef, 10)
+
+
+# Both are written as x * p(x), so that exp(0) is exactly 1 and log(1) exactly 0.
+_EXP2 = np.r_[1.0, _near_minimax(lambda x: np.expm1(x * math.log(2)) / x, 5, -0.5, 0.5)]
+_LOG2 = _near_minimax(lambda x: np.log1p(x) / x / math.log(2), 7, math.sqrt(0.5) - 1, math.sqrt(2) - 1)
+
+
+def _exp2(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    # The floor keeps products of the result clear of subnormal numbers, which are slow.
+    x = _minimum(b, _maximum(b, x, _all(-80.0)), _all(126.0))
+    whole = _native("rint")(b, x)
+    scale = b.shl(b.add(b.fptosi(whole, _INTEGERS), _all(127, _INTEGERS)), _all(23, _INTEGERS))
+    return b.fmul(_polynomial(b, b.fsub(x, whole), _EXP2), b.bitcast(scale, _FLOATS))
+
+
+def _log2(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    bits = b.bitcast(x, _INTEGERS)
+    root_half = _all(int(np.float32(math.sqrt(0.5)).view(np.int32)), _INTEGERS)
+    exponent = b.ashr(b.sub(bits, root_half), _all(23, _INTEGERS))
+    rest = b.fsub(b.bitcast(b.sub(bits, b.shl(exponent, _all(23, _INTEGERS))), _FLOATS), _all(1.0))
+    return b.fadd(
+        b.fmul(rest, _polynomial(b, rest, _LOG2), flags=_FUSE), b.sitofp(exponent, _FLOATS), flags=_FUSE
+    )
+
+
+_define([operator.add, operator.iadd], lambda b, x, y: b.fadd(x, y, flags=_FUSE), _lanes)
+_define([operator.sub, operator.isub], lambda b, x, y: b.fsub(x, y, flags=_FUSE), _lanes)
+_define([operator.mul, operator.imul], lambda b, x, y: b.fmul(x, y, flags=_FUSE), _lanes)
+_define([operator.truediv, operator.itruediv], lambda b, x, y: b.fdiv(x, y), _lanes)
+_define([operator.and_, operator.iand], lambda b, x, y: b.and_(x, y), _mask)
+_define([operator.or_, operator.ior], lambda b, x, y: b.or_(x, y), _mask)
+_define([operator.lt], _comparison("<"), _mask)
+_define([operator.le], _comparison("<="), _mask)
+_define([operator.gt], _comparison(">"), _mask)
+_define([operator.ge], _comparison(">="), _mask)
+_define_unary(operator.neg, lambda b, x: b.fneg(x), _lanes)
+_define_unary(operator.invert, lambda b, x: b.not_(x), _mask)
+
+#: Copy a scalar to every lane. A variable that will hold lanes must start as lanes.
+lanes = _unary(lambda b, x: x)
+minimum = _binary(_minimum)
+maximum = _binary(_maximum)
+absolute = _unary(_native("fabs"))
+floor = _unary(_native("floor"))
+sqrt = _unary(_native("sqrt"))
+#: Within a few float32 roundings, for results between 1e-24 and 1e37; clamped beyond.
+exp = _unary(lambda b, x: _exp2(b, b.fmul(x, _all(1 / math.log(2)))))
+#: For positive arguments. Zero gives about -88.
+log = _unary(lambda b, x: b.fmul(_log2(b, x), _all(math.log(2))))
+#: For a base that is not negative.
+power = _binary(lambda b, x, y: _exp2(b, b.fmul(_log2(b, x), y)))
+#: Whether a mask is true in any lane, to skip work that no lane needs.
+some = _unary(
+    lambda b, x: b.icmp_unsigned("!=", b.bitcast(x, ir.IntType(LANES)), ir.IntType(LANES)(0)), types.boolean
+)
+#: ``where(mask, if_true, if_false)``.
+where: Any = intrinsic(
+    lambda typing, mask, x, y: _lowered(lambda b, *args: b.select(*args), _lanes, mask, x, y)
+)
+
+
+def _holds_lanes(array: types.Type, index: types.Type) -> bool:
+    indices = len(index) if isinstance(index, types.BaseTuple) else 1
+    wanted = (types.float32, "C", indices + 1)
+    return isinstance(array, types.Array) and (array.dtype, array.layout, array.ndim) == wanted
+
+
+def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
+    array_kind, index_kind = signature.args[:2]
+    indices = [(values[1], index_kind)]
+    if isinstance(index_kind, types.BaseTuple):
+        indices = list(zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True))
+    array = context.make_array(array_kind)(context, builder, values[0])
+    offset = context.get_constant(types.intp, 0)
+    for (index, kind), size in zip(indices, cgutils.unpack_tuple(builder, array.shape), strict=False):
+        offset = builder.add(builder.mul(offset, size), context.cast(builder, index, kind, types.intp))
+    first = builder.gep(array.data, [builder.mul(offset, context.get_constant(types.intp, LANES))])
+    return builder.bitcast(first, _FLOATS.as_pointer())
+
+
+def _load(typing: Any, array: types.Type, index: types.Type) -> tuple[Any, Any] | None:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return (_lanes(array, index), generate) if _holds_lanes(array, index) else None
+
+
+def _store(typing: Any, array: types.Type, index: types.Type, value: types.Type) -> tuple[Any, Any] | None:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
+        wide = _widen(context, builder, values[2], signature.args[2])
+        builder.store(wide, _address(context, builder, signature, values), align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, index, value), generate) if _holds_lanes(array, index) else None
+
+
+#: ``load(array, i)`` or ``load(array, (i, j))``, from a C-ordered float32 array whose last axis is `LANES` long.
+load: Any = intrinsic(_load)
+#: ``store(array, index, value)``, the reverse of `load`.
+store: Any = intrinsic(_store)
