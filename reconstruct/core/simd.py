@@ -233,3 +233,14 @@ def _store(typing: Any, array: types.Type, index: types.Type, value: types.Type)
 load: Any = intrinsic(_load)
 #: ``store(array, index, value)``, the reverse of `load`.
 store: Any = intrinsic(_store)
+
+
+@inline
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Return float32 zeros that start on a cache line, so that no `load` straddles two."""
+    size = 1
+    for length in shape:
+        size *= length
+    spare = np.zeros(size + 16, np.float32)
+    start = np.int64(64 - spare.ctypes.data % 64) // 4
+    return spare[start : start + size].reshape(shape)

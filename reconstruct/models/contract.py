@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from reconstruct.core.basin import Basin, Case
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
 from reconstruct.core.state import State
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from reconstruct.core.simulator import Simulator
 
 
 class Model(Settings):
@@ -23,6 +27,10 @@ class Model(Settings):
     """
 
     kind: str
+
+    def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> "Simulator":
+        """Set up the simulator inside this model, to give the days of `period`."""
+        raise InputError(f"model {self.kind} has no simulator; name one that has, such as hbv")
 
     def shared_parts(self) -> int:
         """Tell how many independent tasks the shared stage has."""

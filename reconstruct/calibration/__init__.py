@@ -1,0 +1,1 @@
+"""Searches of a simulator's parameters, and the costs that steer them."""

@@ -1,0 +1,83 @@
+"""Costs that compare a batch of hydrographs with period means."""
+
+import numpy as np
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Observations
+from reconstruct.core.settings import suggestion
+from reconstruct.core.simd import kernel
+from reconstruct.core.simulator import Simulator
+
+CRITERIA = ["nse", "nse_sqrt", "kge", "rmse"]
+
+
+@kernel
+def _moments(
+    sim: np.ndarray, first: np.ndarray, after: np.ndarray, obs: np.ndarray, weight: np.ndarray, rooted: bool
+) -> np.ndarray:
+    """Return the weighted means of error, squared error and error times `obs`, for (time, set) flows."""
+    sets = sim.shape[1]
+    mean = np.empty(sets, np.float32)
+    bias, square, product = np.zeros(sets, np.float32), np.zeros(sets, np.float32), np.zeros(sets, np.float32)
+    for i in range(len(obs)):
+        row, w, o = sim[first[i]], weight[i], obs[i]
+        if after[i] > first[i] + 1 or rooted:
+            per_day = np.float32(1 / (after[i] - first[i]))
+            for s in range(sets):
+                mean[s] = row[s]
+            for t in range(first[i] + 1, after[i]):
+                for s in range(sets):
+                    mean[s] += sim[t, s]
+            for s in range(sets):
+                mean[s] = np.sqrt(mean[s] * per_day) if rooted else mean[s] * per_day
+            row = mean
+        for s in range(sets):
+            error = row[s] - o
+            bias[s] += w * error
+            square[s] += w * error * error
+            product[s] += w * error * o
+    return np.stack((bias, square, product)).astype(np.float64)
+
+
+class Objective:
+    """The cost of parameter sets: 1 - NSE, 1 - NSE of square roots, 1 - KGE, or RMSE in mm/day.
+
+    Periods count by their days, so that a record may mix steps. A simulator that knows more than flow
+    adds its disagreement with that through ``with_misfit``.
+    """
+
+    def __init__(self, simulator: Simulator, observed: Observations, criterion: str = "nse") -> None:
+        if criterion not in CRITERIA:
+            raise InputError(f"unknown criterion {criterion!r}: {suggestion(criterion, CRITERIA)}")
+        observed = observed.on_axis(simulator.time)
+        self.simulator, self.criterion = simulator, criterion
+        obs = np.sqrt(observed.value) if criterion == "nse_sqrt" else observed.value
+        weight = observed.days / observed.days.sum()
+        self._mean = max(weight @ obs, 1e-9)
+        self._variance = max(weight @ (obs - self._mean) ** 2, 1e-12)
+        self._target = (
+            *observed.positions(simulator.time),
+            obs.astype("f4"),
+            weight.astype("f4"),
+            criterion == "nse_sqrt",
+        )
+
+    def __call__(self, parameters: np.ndarray) -> np.ndarray:
+        if with_misfit := getattr(self.simulator, "with_misfit", None):
+            sim, misfit = with_misfit(parameters)
+            return self.of_flow(sim) + misfit
+        return self.of_flow(self.simulator(parameters))
+
+    def of_flow(self, sim: np.ndarray) -> np.ndarray:
+        """Return the cost of hydrographs, (set, time)."""
+        bias, square, product = _moments(np.ascontiguousarray(sim.T, np.float32), *self._target)
+        if self.criterion == "rmse":
+            return np.sqrt(square)
+        if self.criterion != "kge":
+            return square / self._variance
+        with_obs = product - bias * self._mean
+        variance = np.maximum(self._variance + 2 * with_obs + square - bias**2, 1e-12)
+        correlation = (self._variance + with_obs) / np.sqrt(variance * self._variance)
+        return np.sqrt(
+            (correlation - 1) ** 2 + (np.sqrt(variance / self._variance) - 1) ** 2 + (bias / self._mean) ** 2
+        )

@@ -1,0 +1,108 @@
+"""A model made of a simulator alone: the mean of several calibrations, each blind to some years."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field
+
+from reconstruct.core.basin import Basin, Case
+from reconstruct.core.periods import Observations, Period
+from reconstruct.core.seeds import generator
+from reconstruct.core.simulator import Simulator
+from reconstruct.core.state import State
+from reconstruct.models.contract import Model
+from reconstruct.models.folds import Folds, span
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Conceptual(Model):
+    """Calibrate a simulator once for each fold and criterion. Subclasses say which simulator.
+
+    Attributes
+    ----------
+    folds
+        Each calibration leaves out one of this many sets of training years, and is scored on it.
+    criteria
+        What each fold is calibrated to. NSE favours floods, and NSE of square roots the rest.
+    runs
+        Simulations in each calibration.
+    search
+        Differential evolution, or the best of `runs` random sets.
+    """
+
+    folds: int = Field(5, ge=2, le=32)
+    criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse", "nse_sqrt"), min_length=1)
+    runs: int = Field(4000, ge=64)
+    search: Literal["evolution", "monte_carlo"] = "evolution"
+
+    def describe(self, case: Case) -> State:
+        """Return what `build` needs beside the basin and its forcing. It is saved with the model."""
+        return {}
+
+    def build(
+        self, basin: Basin, forcing: "xr.Dataset", period: Period | None, description: State
+    ) -> Simulator:
+        """Set up the simulator. `description` is from `describe`, or empty before any fit."""
+        raise NotImplementedError
+
+    def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
+        return self.build(basin, forcing, period, {})
+
+    def calibrate(
+        self, simulator: Simulator, observed: Observations, criterion: str, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Return the best parameter set that the search finds."""
+        from reconstruct.calibration.evolution import differential_evolution
+        from reconstruct.calibration.objectives import Objective
+        from reconstruct.calibration.sampling import monte_carlo
+
+        search = differential_evolution if self.search == "evolution" else monte_carlo
+        return search(Objective(simulator, observed, criterion), simulator.space, rng, self.runs)[0][0]
+
+    def prepare(self, case: Case, seed: int) -> State:
+        description = self.describe(case)
+        simulator = self.build(case.basin, case.forcing, span(case.observed), description)
+        observed = case.observed.on_axis(simulator.time)
+        folds = Folds.of(observed, self.folds)
+        left_out = np.repeat(np.arange(self.folds), len(self.criteria))
+        sets = np.stack(
+            [
+                self.calibrate(
+                    simulator,
+                    observed[folds.at(observed.start) != fold],
+                    criterion,
+                    generator(seed, case.basin.id, "calibration", fold, criterion),
+                )
+                for fold in range(self.folds)
+                for criterion in self.criteria
+            ]
+        )
+        return {
+            "description": description,
+            "names": simulator.space.names,
+            "parameters": sets,
+            "folds": folds.to_state(),
+            "left_out": left_out,
+            "member_nse": folds.validation_nse(simulator(sets), left_out, simulator.time, observed),
+        }
+
+    def fit(self, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+        return prepared
+
+    def details(self, basin: Basin, forcing: "xr.Dataset", fitted: State) -> "xr.Dataset":
+        """Run every calibrated set through the whole forcing."""
+        return self.build(basin, forcing, None, fitted["description"]).details(fitted["parameters"])
+
+    def predict(
+        self, basin: Basin, forcing: "xr.Dataset", fitted: State, shared: Sequence[State]
+    ) -> "xr.Dataset":
+        from reconstruct.models.prediction import prediction, water_sources
+
+        details = self.details(basin, forcing, fitted)
+        members, time = details["runoff"].to_numpy(), details.indexes["time"]
+        held_out = Folds(**fitted["folds"]).held_out(members, fitted["left_out"], time)
+        found = prediction(time, members.mean(axis=0), held_out, members, fitted["member_nse"])
+        return found.merge(water_sources(details))

@@ -1,0 +1,69 @@
+"""Blocks of training years, so that every year is left out by some member."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.periods import DAY, Observations, Period, as_days
+from reconstruct.core.state import State
+
+
+def span(observed: Observations) -> Period:
+    """Return the first and last observed day."""
+    return observed.start[0].item(), (observed.end[-1] - DAY).item()
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Consecutive blocks of the training period, dealt in turn to the folds.
+
+    `edges` are the blocks' first days and the day after the last, counted from 1970. A block holds
+    a year of observations, or less where the record has fewer years than there are folds.
+    """
+
+    edges: np.ndarray
+    fold: np.ndarray
+
+    @classmethod
+    def of(cls, observed: Observations, folds: int) -> Self:
+        before = np.cumsum(observed.days) - observed.days
+        total = observed.days.sum()
+        blocks = max(folds, round(total / 365.25))
+        firsts = np.unique(
+            np.minimum(np.searchsorted(before, np.arange(blocks) * total / blocks), len(before) - 1)
+        )
+        edges = np.r_[observed.start[firsts], observed.end[-1]].astype(np.int64)
+        return cls(edges, np.arange(len(firsts)) % folds)
+
+    def at(self, time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
+        """Return each date's fold, or -1 outside the training period."""
+        return np.r_[-1, self.fold, -1][np.searchsorted(self.edges, as_days(time).astype(np.int64), "right")]
+
+    def held_out(
+        self, members: np.ndarray, left_out: Sequence[int] | np.ndarray, time: pd.DatetimeIndex
+    ) -> np.ndarray:
+        """Average, on each day, the members (member, time) that left its fold out. NaN where none did."""
+        unseen = np.asarray(left_out)[:, None] == self.at(time)
+        count = unseen.sum(axis=0)
+        return np.divide(
+            (members * unseen).sum(axis=0), count, out=np.full(len(time), np.nan), where=count > 0
+        )
+
+    def validation_nse(
+        self, members: np.ndarray, left_out: np.ndarray, time: pd.DatetimeIndex, observed: Observations
+    ) -> np.ndarray:
+        """Score each member on the years that it left out.
+
+        Errors are set against the variance of the whole record, or one dry year would condemn a member.
+        """
+        unseen = left_out[:, None] == self.at(observed.start)
+        squares = (observed.means_of(members, time) - observed.value) ** 2
+        return 1 - (squares * unseen).sum(axis=1) / np.maximum(
+            unseen.sum(axis=1) * observed.value.var(), 1e-12
+        )
+
+    def to_state(self) -> State:
+        return {"edges": self.edges, "fold": self.fold}

@@ -1,0 +1,152 @@
+"""Ice whose area follows its mass, anchored to the inventory's year.
+
+Mass balance per unit of area does not depend on the area. So the balance of every year is simulated
+first, and the mass is then carried forward and backward from the year in which it is known.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reconstruct.core.basin import Glacier
+from reconstruct.core.simd import LANES, kernel
+
+#: The area table has this many rows for each inventory mass, up to `LARGEST_MASS` times that mass.
+LEVELS = 100
+LARGEST_MASS = 3
+#: Before the inventory, the ice is never taken to have been less than this share of its mass then.
+SMALLEST_PAST_MASS = 0.5
+#: The centre of the prior on mean mass balance, in mm of water a year.
+USUAL_BALANCE_MM = -500.0
+_ICE_DENSITY = 0.9
+_VOLUME_EXPONENT = 1.375
+
+
+class History(NamedTuple):
+    """Ice at the start of each year: `area` (year, unit, lane) as a share of the basin, `mass` in basin mm,
+    and the `surplus` that left the glacier for the foot of the basin."""
+
+    area: np.ndarray
+    mass: np.ndarray
+    surplus: np.ndarray
+
+
+def thickness_mm(glacier: Glacier) -> np.ndarray:
+    """Return each slice's water equivalent: measured, or by volume-area scaling, thinner at both ends."""
+    if glacier.water_mm is not None:
+        return np.maximum(glacier.water_mm, 1.0)
+    mean_km = 0.034 * glacier.body_area_km2 ** (_VOLUME_EXPONENT - 1)
+    share = glacier.fraction / glacier.fraction.sum()
+    position = np.cumsum(share) - share / 2
+    shape = np.sqrt(position * (1 - position))
+    return 1e6 * _ICE_DENSITY * mean_km * shape / (shape @ share)
+
+
+def thinning_pattern(glacier: Glacier) -> np.ndarray:
+    """Return the relative thinning of each slice, by the delta-h curves of Huss et al. (2010)."""
+    height = glacier.elevation_m
+    depth = (height.max() - height) / np.ptp(height) if np.ptp(height) else np.ones_like(height)
+    if glacier.body_area_km2 > 20:
+        a, b, c, gamma = -0.02, 0.12, 0.0, 6
+    elif glacier.body_area_km2 >= 5:
+        a, b, c, gamma = -0.05, 0.19, 0.01, 4
+    else:
+        a, b, c, gamma = -0.30, 0.60, 0.09, 2
+    # A floor, so that the summit too thins once all below it is gone.
+    return np.maximum((depth + a) ** gamma + b * (depth + a) + c, 1e-3)
+
+
+def area_table(glacier: Glacier) -> tuple[np.ndarray, float]:
+    """Tabulate each slice's area against the ice's mass; also return the inventory's mass in basin mm.
+
+    Slices thin by `thinning_pattern` and narrow with the root of their thickness (Seibert et al. 2018).
+    Above the inventory's mass, area grows by volume-area scaling, mostly on the low slices.
+    """
+    thickness, pattern, fraction = thickness_mm(glacier), thinning_pattern(glacier), glacier.fraction
+    lifetimes = thickness / pattern
+    thinning = np.r_[np.geomspace(lifetimes.max(), lifetimes.min() / 1000, 600), 0]
+    left = np.maximum(1 - thinning[:, None] / lifetimes, 0)
+    masses = left**1.5 @ (fraction * thickness)
+    levels = np.arange(LARGEST_MASS * LEVELS + 1) / LEVELS
+    shrunk = np.column_stack([np.interp(levels, masses / masses[-1], np.sqrt(column)) for column in left.T])
+    growth = (np.maximum(levels, 1) ** (1 / _VOLUME_EXPONENT) - 1) * fraction.sum()
+    return shrunk * fraction + np.outer(growth, pattern * fraction / (pattern @ fraction)), float(masses[-1])
+
+
+@kernel
+def _gain(table: np.ndarray, level: float, balance: np.ndarray, area: np.ndarray) -> float:
+    """Look up the units' areas at one mass level, and return the basin's gain of ice over them."""
+    row = min(int(level), len(table) - 2)
+    weight = min(level - row, 1.0)
+    gain = 0.0
+    for g in range(table.shape[1]):
+        area[g] = table[row, g] + weight * (table[row + 1, g] - table[row, g])
+        gain += area[g] * balance[g]
+    return gain
+
+
+@kernel
+def history(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int, anchor: int) -> History:
+    """Carry the mass from year `anchor` through `balance` (year, unit, 2, lane); it rests before `first`."""
+    years, units = balance.shape[:2]
+    area = np.zeros((years, units, LANES), np.float32)
+    mass = np.zeros((years + 1, LANES), np.float32)
+    surplus = np.zeros((years + 1, LANES), np.float32)
+    per_mm = LEVELS / known_mm
+    for lane in range(LANES):
+        mass[anchor, lane] = known_mm
+        for y in range(anchor, years):
+            now = mass[y, lane]
+            after = max(now + _gain(table, now * per_mm, balance[y, :, 0, lane], area[y, :, lane]), 0)
+            mass[y + 1, lane] = min(after, LARGEST_MASS * known_mm)
+            surplus[y + 1, lane] = after - mass[y + 1, lane]
+        for y in range(anchor - 1, first - 1, -1):
+            after = now = mass[y + 1, lane]
+            gain = 0.0
+            for _ in range(2):
+                gain = _gain(table, now * per_mm, balance[y, :, 0, lane], area[y, :, lane])
+                now = max(after - gain, SMALLEST_PAST_MASS * known_mm)
+            mass[y, lane] = now
+            surplus[y + 1, lane] = max(now + gain - after, 0)
+        for y in range(first):
+            mass[y, lane] = mass[first, lane]
+            for g in range(units):
+                area[y, g, lane] = area[first, g, lane]
+    return History(area, mass, surplus)
+
+
+def misfit(
+    glacier: Glacier,
+    basin_km2: float,
+    years: np.ndarray,
+    area_km2: np.ndarray,
+    balance_mm: np.ndarray,
+    fitted: np.ndarray,
+) -> np.ndarray:
+    """Score simulated ice, (year, lane), against what is known of it, in units of lost NSE.
+
+    Flow alone cannot tell melting ice from missing precipitation, and over a century that choice decides
+    the glacier's size. Measured balances in the `fitted` years settle it; failing those, a wide prior
+    around the usual loss of mountain glaciers keeps it plausible. Other inventories count at their own
+    years, and by interpolation at the first simulated one.
+    """
+    measured = np.array([glacier.mass_balance_mm.get(year, np.nan) for year in years])
+    known = fitted & np.isfinite(measured)
+    if known.any():
+        cost = 0.05 * (((balance_mm[known] - measured[known, None]) / 1000) ** 2).mean(axis=0)
+    else:
+        cost = (
+            0.02
+            * ((balance_mm[fitted if fitted.any() else slice(None)].mean(axis=0) - USUAL_BALANCE_MM) / 1000)
+            ** 2
+        )
+    if glacier.year and glacier.other_areas_km2:
+        surveys = dict(
+            sorted({**glacier.other_areas_km2, glacier.year: glacier.fraction.sum() * basin_km2}.items())
+        )
+        counted = np.isin(years - 1, list(glacier.other_areas_km2))
+        counted[0] |= min(surveys) < years[0] <= max(surveys)
+        if counted.any():
+            surveyed = np.interp(years[counted] - 1, list(surveys), list(surveys.values()))
+            cost += 0.5 * ((area_km2[counted] / surveyed[:, None] - 1) ** 2).mean(axis=0)
+    return cost

@@ -1,0 +1,72 @@
+"""``model: hbv``."""
+
+from datetime import date
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from reconstruct.core.basin import Basin, Case
+from reconstruct.core.periods import Period
+from reconstruct.core.simulator import Simulator
+from reconstruct.core.state import State
+from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.folds import span
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: Calibration repeats the spin-up thousands of times, so it gets a shorter one than a published series.
+_CALIBRATION_SPIN_UP_YEARS = 3
+
+
+class Hbv(Conceptual):
+    """HBV-light with changing glaciers.
+
+    Attributes
+    ----------
+    splits
+        What divides the elevation bands beside ice: "cover", "aspect", and temperature "zones".
+    free
+        The parameters to calibrate. Default: all that have an effect in the basin.
+    fixed
+        Values for parameters that are not calibrated.
+    mean_pet
+        Use calendar-day means of PET, corrected by ``Cet``, in place of each day's own.
+    """
+
+    kind: Literal["hbv"] = "hbv"
+    splits: tuple[Literal["cover", "aspect", "zones"], ...] = ("zones",)
+    free: tuple[str, ...] | None = Field(None, min_length=1)
+    fixed: dict[str, float] = Field(default_factory=dict)
+    mean_pet: bool = False
+
+    def describe(self, case: Case) -> State:
+        """Record the parameters as well as the period, so that a saved model outlives a change of defaults."""
+        from reconstruct.models.hbv.parameters import PARAMETERS
+
+        free = self.simulator(case.basin, case.forcing, span(case.observed)).space.names
+        return {
+            "reference": [day.isoformat() for day in span(case.observed)],
+            "free": free,
+            "fixed": {
+                name: self.fixed.get(name, p.default) for name, p in PARAMETERS.items() if name not in free
+            },
+        }
+
+    def build(
+        self, basin: Basin, forcing: "xr.Dataset", period: Period | None, description: State
+    ) -> Simulator:
+        from reconstruct.models.hbv.simulator import HBV, SPIN_UP_YEARS
+
+        days = [date.fromisoformat(day) for day in description.get("reference", [])]
+        return HBV(
+            basin,
+            forcing,
+            period,
+            free=description.get("free", self.free),
+            fixed=description.get("fixed", self.fixed),
+            splits=self.splits,
+            reference=(days[0], days[1]) if days else period,
+            mean_pet=self.mean_pet,
+            spin_up_years=_CALIBRATION_SPIN_UP_YEARS if period else SPIN_UP_YEARS,
+        )
