@@ -26,8 +26,8 @@ def season_of(time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
 def calendar_day(time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
     """Return the day of a 365-day year, from 0. 29 February counts as the 28th.
 
-    >>> calendar_day(pd.to_datetime(["2000-02-29", "2000-03-01", "2001-03-01"]))
-    array([58, 59, 59])
+    >>> calendar_day(pd.to_datetime(["2000-02-29", "2000-03-01", "2001-03-01"])).tolist()
+    [58, 59, 59]
     """
     days = as_days(time)
     year = days.astype("datetime64[Y]")
@@ -36,11 +36,11 @@ def calendar_day(time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
     return day - (leap & (day > 58))
 
 
-def _each_day(periods: Observations) -> tuple[np.ndarray, np.ndarray]:
-    """Return the calendar day of every day in the periods, and the index of its period."""
+def each_day(periods: Observations) -> tuple[np.ndarray, np.ndarray]:
+    """Return every day in the periods, and the index of its period."""
     which = np.repeat(np.arange(len(periods)), periods.days)
     offset = np.arange(len(which)) - (np.cumsum(periods.days) - periods.days)[which]
-    return calendar_day(periods.start[which] + offset * DAY), which
+    return periods.start[which] + offset * DAY, which
 
 
 def day_of_year_mean(train: Observations, at: Observations) -> np.ndarray:
@@ -48,11 +48,12 @@ def day_of_year_mean(train: Observations, at: Observations) -> np.ndarray:
 
     Calendar days that `train` never covers are interpolated between their neighbours.
     """
-    day, which = _each_day(train)
-    seen, group = np.unique(day, return_inverse=True)
+    dates, which = each_day(train)
+    seen, group = np.unique(calendar_day(dates), return_inverse=True)
     means = np.bincount(group, train.value[which]) / np.bincount(group)
-    day, which = _each_day(at)
-    return np.bincount(which, np.interp(np.arange(365), seen, means, period=365)[day]) / at.days
+    cycle = np.interp(np.arange(365), seen, means, period=365)
+    dates, which = each_day(at)
+    return np.bincount(which, cycle[calendar_day(dates)]) / at.days
 
 
 def climatological_band(train: Observations, at: Observations) -> tuple[np.ndarray, np.ndarray]:

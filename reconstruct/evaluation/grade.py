@@ -14,6 +14,7 @@ GRADE_MEANINGS = {
     "untested": "has too few test observations to tell",
 }
 GRADES = tuple(GRADE_MEANINGS)
+USABLE = GRADES[:2]
 
 #: The fewest test observations that can earn a grade, finest step first: most of one year.
 FEWEST = {"daily": 300, "ten-day": 30, "monthly": 10}

@@ -1,0 +1,1 @@
+"""Corrections of simulated flow and weather towards observations, alone or in chains."""

@@ -1,0 +1,120 @@
+"""What every correction offers. A correction is its settings; what it learns is plain data."""
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Observations, axis_step, period_bounds
+from reconstruct.core.settings import Settings
+from reconstruct.core.state import State
+from reconstruct.evaluation.climatology import month_of
+
+#: No fitted number rests on fewer observations: it would be noise, and would give them away.
+FEWEST_VALUES = 5
+
+
+class Correction(Settings):
+    """A map from simulated values to corrected ones."""
+
+    def fit(
+        self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
+    ) -> State:
+        """Learn the correction.
+
+        Parameters
+        ----------
+        sim : (time,)
+            The simulation, in the unit of `obs`. NaN is left out.
+        time
+            A gap-free daily or monthly axis.
+        paired
+            Whether `sim` tries to follow the observed days, as modelled flow does. It is then
+            averaged over each observed period. Otherwise, as for a climate model, the two are
+            independent samples of any dates and lengths.
+
+        Returns
+        -------
+        State
+            Summary values from which no observation can be read back.
+        """
+        raise NotImplementedError
+
+    def apply(self, state: State, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+        """Correct (..., time). Each value depends on itself and its date alone; NaN stays NaN."""
+        raise NotImplementedError
+
+
+def samples(
+    sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, paired: bool
+) -> tuple[Observations, Observations]:
+    """Return the simulated and the observed sample that a fit compares, without NaN."""
+    sim = np.asarray(sim, np.float64)
+    obs = obs[np.isfinite(obs.value)]
+    if paired:
+        obs = obs.on_axis(time)
+        model = Observations(obs.start, obs.end, obs.means_of(sim, time))
+        obs = obs[np.isfinite(model.value)]
+    else:
+        model = Observations(*period_bounds(time, axis_step(time)), sim)
+    model = model[np.isfinite(model.value)]
+    if (count := min(len(model), len(obs))) < FEWEST_VALUES:
+        raise InputError(
+            f"a correction needs at least {FEWEST_VALUES} observed and simulated values and has {count}: "
+            "check that their dates overlap, or set `correction: none`"
+        )
+    return model, obs
+
+
+def refuse_negative(*sampled: Observations) -> None:
+    """Stop a correction that is meant for amounts from being fitted to, say, temperature."""
+    if any(sample.value.min() < 0 for sample in sampled):
+        raise InputError(
+            "this correction is for amounts and found negative values: "
+            "for temperature, use linear_scaling or quantile with `additive: true`"
+        )
+
+
+class ValueMapping(Correction):
+    """A correction that is one function of the value, or one for each calendar month.
+
+    A month with fewer than `FEWEST_VALUES` values takes the function of the whole year.
+    """
+
+    by_month: bool = False
+
+    @property
+    def signed(self) -> bool:
+        """Whether values may be negative."""
+        return False
+
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
+        raise NotImplementedError
+
+    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def fit(
+        self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
+    ) -> State:
+        model, obs = samples(sim, time, obs, paired)
+        if not self.signed:
+            refuse_negative(model, obs)
+        if not self.by_month:
+            return self.fit_values(model.value, obs.value)
+        months = []
+        for month in range(12):
+            pair = [sample.value[month_of(sample.start) == month] for sample in (model, obs)]
+            enough = min(map(len, pair)) >= FEWEST_VALUES
+            months.append(self.fit_values(*pair) if enough else self.fit_values(model.value, obs.value))
+        return {"months": months}
+
+    def apply(self, state: State, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+        sim = np.asarray(sim, np.float64)
+        if not self.signed:
+            sim = np.maximum(sim, 0)
+        if not self.by_month:
+            return self.map_values(state, sim)
+        corrected, months = np.empty_like(sim), month_of(time)
+        for month, fitted in enumerate(state["months"]):
+            corrected[..., months == month] = self.map_values(fitted, sim[..., months == month])
+        return corrected

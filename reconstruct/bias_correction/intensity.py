@@ -1,0 +1,69 @@
+"""Corrections of wet-day frequency, intensity and variability (Fang et al. 2015)."""
+
+from typing import Literal
+
+import numpy as np
+
+from reconstruct.bias_correction.contract import FEWEST_VALUES, ValueMapping
+from reconstruct.bias_correction.scaling import LARGEST_FACTOR
+from reconstruct.core.state import State
+
+_EXPONENTS = (0.25, 4.0)
+
+
+class LocalIntensity(ValueMapping):
+    """Local intensity scaling (LOCI), by calendar month.
+
+    Values up to a threshold become zero, so that the share of wet days is the observed one. The
+    rest are scaled to the observed wet-day mean.
+    """
+
+    kind: Literal["loci"] = "loci"
+    by_month: bool = True
+
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
+        observed = obs[obs > 0]
+        dry = round(len(sim) * (1 - len(observed) / len(obs)))
+        threshold = float(np.sort(sim)[dry - 1]) if dry else 0.0
+        wet = sim[sim > threshold]
+        enough = min(len(wet), len(observed)) >= FEWEST_VALUES
+        factor = min(observed.mean() / wet.mean(), LARGEST_FACTOR) if enough else 1.0
+        return {"threshold": threshold, "factor": float(factor)}
+
+    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
+        return np.where(sim <= state["threshold"], 0.0, sim * state["factor"])
+
+
+class Power(ValueMapping):
+    """The power transformation a x^b, by calendar month.
+
+    The exponent, between 1/4 and 4, matches the coefficient of variation, and the factor the mean.
+    Above the largest fitted value the ratio is held, so that a new extreme cannot explode.
+    """
+
+    kind: Literal["power"] = "power"
+    by_month: bool = True
+
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
+        from scipy.optimize import brentq
+
+        if min((sim > 0).sum(), (obs > 0).sum()) < FEWEST_VALUES:
+            return {}
+        scaled = sim / sim.max()
+
+        def excess(exponent: float) -> float:
+            powered = scaled**exponent
+            return powered.std() / powered.mean() - obs.std() / obs.mean()
+
+        low, high = _EXPONENTS
+        exponent = low if excess(low) >= 0 else high if excess(high) <= 0 else brentq(excess, low, high)
+        ratio = min(obs.mean() / sim.mean(), LARGEST_FACTOR)
+        factor = ratio * scaled.mean() / np.mean(scaled**exponent)
+        return {"exponent": float(exponent), "largest": float(sim.max()), "factor": float(factor)}
+
+    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
+        if not state:
+            return sim
+        scaled = sim / state["largest"]
+        powered = np.minimum(scaled, 1) ** state["exponent"] * np.maximum(scaled, 1)
+        return state["factor"] * state["largest"] * powered

@@ -1,0 +1,1 @@
+"""Model spread by GLUE, and prediction bands from out-of-fold errors."""
