@@ -12,6 +12,9 @@ from reconstruct.evaluation.climatology import month_of
 #: No fitted number rests on fewer observations: it would be noise, and would give them away.
 FEWEST_VALUES = 5
 
+#: A month in which the model is all but dry would otherwise turn a later storm into a deluge.
+LARGEST_FACTOR = 10.0
+
 
 class Correction(Settings):
     """A map from simulated values to corrected ones."""
@@ -77,7 +80,8 @@ def refuse_negative(*sampled: Observations) -> None:
 class ValueMapping(Correction):
     """A correction that is one function of the value, or one for each calendar month.
 
-    A month with fewer than `FEWEST_VALUES` values takes the function of the whole year.
+    A month takes the function of the whole year if it has fewer than `FEWEST_VALUES` values, or
+    would need more than `LARGEST_FACTOR` times the year's factor.
     """
 
     by_month: bool = False
@@ -105,6 +109,10 @@ class ValueMapping(Correction):
         for month in range(12):
             pair = [sample.value[month_of(sample.start) == month] for sample in (model, obs)]
             enough = min(map(len, pair)) >= FEWEST_VALUES
+            if enough and not self.signed:
+                enough = (
+                    pair[1].mean() * model.value.mean() <= LARGEST_FACTOR * pair[0].mean() * obs.value.mean()
+                )
             months.append(self.fit_values(*pair) if enough else self.fit_values(model.value, obs.value))
         return {"months": months}
 

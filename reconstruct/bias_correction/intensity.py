@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 
 from reconstruct.bias_correction.contract import FEWEST_VALUES, ValueMapping
-from reconstruct.bias_correction.scaling import LARGEST_FACTOR
 from reconstruct.core.state import State
 
 _EXPONENTS = (0.25, 4.0)
@@ -27,7 +26,7 @@ class LocalIntensity(ValueMapping):
         threshold = float(np.sort(sim)[dry - 1]) if dry else 0.0
         wet = sim[sim > threshold]
         enough = min(len(wet), len(observed)) >= FEWEST_VALUES
-        factor = min(observed.mean() / wet.mean(), LARGEST_FACTOR) if enough else 1.0
+        factor = observed.mean() / wet.mean() if enough else 1.0
         return {"threshold": threshold, "factor": float(factor)}
 
     def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
@@ -57,8 +56,7 @@ class Power(ValueMapping):
 
         low, high = _EXPONENTS
         exponent = low if excess(low) >= 0 else high if excess(high) <= 0 else brentq(excess, low, high)
-        ratio = min(obs.mean() / sim.mean(), LARGEST_FACTOR)
-        factor = ratio * scaled.mean() / np.mean(scaled**exponent)
+        factor = obs.mean() / sim.max() / np.mean(scaled**exponent)
         return {"exponent": float(exponent), "largest": float(sim.max()), "factor": float(factor)}
 
     def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:

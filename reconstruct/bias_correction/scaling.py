@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reconstruct.bias_correction.contract import Correction, refuse_negative, samples
+from reconstruct.bias_correction.contract import LARGEST_FACTOR, Correction, refuse_negative, samples
 from reconstruct.core.periods import DAY, Observations, as_days, axis_step
 from reconstruct.core.state import State
 from reconstruct.evaluation.climatology import calendar_day, each_day, month_of
 
-#: A month in which the model is all but dry would otherwise turn a later storm into a deluge.
-LARGEST_FACTOR = 10.0
 _SMALLEST_SMOOTH_FACTOR = 0.01
 
 _MONTH_OF_DAY = month_of(np.datetime64("2001-01-01") + np.arange(365) * DAY)
