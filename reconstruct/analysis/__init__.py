@@ -1,0 +1,1 @@
+"""Statistics of long series: annual values, trends, change points, steps and flow duration."""

@@ -1,0 +1,31 @@
+"""The recipe's ``analysis`` section."""
+
+from pydantic import Field, field_validator
+
+from reconstruct.core.settings import Settings
+
+PERIODS = ((1901, 1930), (1931, 1960), (1961, 1990), (1991, 2019))
+
+#: No trend, change point or period mean is given for fewer years, nor a step with fewer on one side.
+MINIMUM_YEARS = 10
+
+
+class AnalysisSettings(Settings):
+    """Which periods a release compares, and the false-discovery rate of its tests."""
+
+    periods: tuple[tuple[int, int], ...] = PERIODS
+    alpha: float = Field(0.05, gt=0, lt=1)
+
+    @field_validator("periods")
+    @classmethod
+    def _separate_periods(cls, periods: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
+        previous = None
+        for first, last in sorted(periods):
+            if last - first + 1 < MINIMUM_YEARS:
+                raise ValueError(
+                    f"give each period as [first year, last year], of {MINIMUM_YEARS} years or more"
+                )
+            if previous is not None and first <= previous:
+                raise ValueError(f"two periods share the year {first}; a t-test needs separate periods")
+            previous = last
+        return tuple(sorted(periods))

@@ -1,0 +1,77 @@
+"""Tests for a step at a known date, such as a splice in the forcing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from reconstruct.analysis.persistence import Yearly, least_squares
+from reconstruct.analysis.settings import MINIMUM_YEARS
+
+#: A shorter side than a trend needs will do, because a product is often extended by a few years only.
+YEARS_EACH_SIDE = 3
+
+
+@dataclass(frozen=True)
+class StepTest:
+    """A step on top of a straight line.
+
+    Attributes
+    ----------
+    size, percent, standard_error
+        The step in the series' unit, as a share of the level just before it, and its error.
+    slope_per_year
+        The trend that remains beside the step.
+    abrupt
+        Whether the step explains the series better than a smooth curve does.
+    """
+
+    size: float = np.nan
+    percent: float = np.nan
+    standard_error: float = np.nan
+    slope_per_year: float = np.nan
+    abrupt: bool = False
+    p: float = np.nan
+
+    def found(self, alpha: float = 0.05) -> bool:
+        return self.abrupt and self.p < alpha
+
+
+def step_test(series: pd.Series, year: int) -> StepTest:
+    """Test a yearly series for a step between ``year - 1`` and `year`, by least squares with AR(1) errors.
+
+    A bend looks like a step to a straight line, so the step must also beat a quadratic and a cubic
+    by Akaike's criterion. With under three years on a side, or ten in all, the result is NaN.
+
+    >>> rain = pd.Series([99.0, 101.0] * 15 + [109.0, 111.0] * 15, range(1949, 2009))
+    >>> step = step_test(rain, 1979)
+    >>> step.found(), round(step.percent)
+    (True, 10)
+    """
+    x = Yearly.of(series)
+    after = x.years >= year
+    if min(after.sum(), (~after).sum()) < YEARS_EACH_SIDE or len(x) < MINIMUM_YEARS:
+        return StepTest()
+    time = (x.years - year + 0.5) / 100
+    design = np.column_stack([after, np.vander(time, 2)])
+    rho = x.persistence(least_squares(design, x.values)[1], 3)
+    white, design = x.whiten(x.values, rho), x.whiten(design, rho)
+    (size, slope, level), residuals = least_squares(design, white)
+    # The floor keeps rounding error in a noiseless series from passing for evidence.
+    floor = 1e-20 * (white @ white) + np.finfo(float).tiny
+    misfit = residuals @ residuals + floor
+    error = np.sqrt(misfit / (len(x) - 3) * np.linalg.inv(design.T @ design)[0, 0])
+    smooth = min(
+        (np.sum(least_squares(x.whiten(np.vander(time, terms), rho), white)[1] ** 2) + floor)
+        * np.exp(2 * (terms - 3) / len(x))
+        for terms in (3, 4)
+    )
+    return StepTest(
+        size=float(size),
+        percent=float(100 * size / abs(level)) if level else np.nan,
+        standard_error=float(error),
+        slope_per_year=float(slope / 100),
+        abrupt=bool(misfit < smooth),
+        p=float(2 * special.stdtr(len(x) - 3, -abs(size / error))),
+    )

@@ -1,0 +1,70 @@
+"""The table of basins, and its copies for spreadsheets and for GIS."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+#: Scores of the published series that the basin table repeats from ``skill.csv``.
+_HEADLINE = ("nse", "kge", "pbias", "rsr")
+
+
+def published_scores(skill: pd.DataFrame) -> pd.DataFrame:
+    """Keep the rows that score ``discharge`` itself."""
+    return skill[skill["series"] == "corrected"] if "series" in skill else skill
+
+
+def with_scores(basins: pd.DataFrame, skill: pd.DataFrame) -> pd.DataFrame:
+    """Add the S-test of each step and period, and the main scores on test years."""
+    basins = basins.copy()
+    for (step, period), rows in published_scores(skill).groupby(["step", "period"]):
+        for score in ("s_test", *(_HEADLINE if period == "test" else ())):
+            if score in rows:
+                basins[f"{score}_{step}_{period}"] = basins["basin"].map(rows.set_index("basin")[score])
+    return basins
+
+
+def workbook(basins: pd.DataFrame, missing: Mapping[str, str]) -> bytes:
+    """Return ``basins.xlsx``, in which text is never a formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Font
+
+    book = Workbook()
+    book.remove(book.active)
+    book.properties.creator = "streamflow-reconstruct"
+    sheets = {"basins": basins, "missing": pd.DataFrame(missing.items(), columns=["basin", "reason"])}
+    for title, table in sheets.items():
+        if table.empty:
+            continue
+        sheet = book.create_sheet(title)
+        rows = [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
+        for r, row in enumerate(rows, 1):
+            for c, value in enumerate(row, 1):
+                if isinstance(value, str):
+                    cell = sheet.cell(r, c, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+                    # The format keeps it text even after someone edits the cell.
+                    cell.data_type, cell.number_format = "s", "@"
+                else:
+                    sheet.cell(r, c, value)
+        for cell in sheet[1]:
+            cell.font = Font(bold=True)
+            sheet.column_dimensions[cell.column_letter].width = max(14, len(cell.value) + 3)
+        sheet.freeze_panes = "B2"
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def geopackage(basins: pd.DataFrame, outlines: Sequence[bytes | None]) -> bytes:
+    """Return ``basins.gpkg``. A basin without an outline is a point."""
+    import geopandas as gpd
+    import shapely
+
+    shapes = shapely.from_wkb(outlines)
+    absent = shapely.is_missing(shapes)
+    shapes[absent] = shapely.points(basins[["lon", "lat"]].to_numpy(float))[absent]
+    frame = gpd.GeoDataFrame(basins.convert_dtypes(convert_integer=False), geometry=shapes, crs="EPSG:4326")
+    content = io.BytesIO()
+    frame.to_file(content, driver="GPKG", layer="basins")
+    return content.getvalue()

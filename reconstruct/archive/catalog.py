@@ -1,0 +1,124 @@
+"""Intake catalogs: one inside each release, and one in the workspace for all versions of a dataset.
+
+They are in intake's second format, because the first quietly ignores a parameter in a Zarr path.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import yaml
+from filelock import FileLock
+from fsspec.implementations.local import LocalFileSystem
+
+from reconstruct.archive.names import file_stem
+from reconstruct.archive.published import TABLE_OPTIONS, Location, Published, StorageOptions
+from reconstruct.archive.staging import work_folder
+from reconstruct.archive.versions import dataset_url, list_versions
+from reconstruct.core.errors import ReconstructError
+
+_XARRAY = ("Zarr", "XArrayDatasetReader", "xarray:Dataset")
+_PANDAS = ("CSV", "PandasCSV", "pandas:DataFrame")
+PROJECTIONS = "projections"
+
+
+class _Dumper(yaml.SafeDumper):
+    """Intake cannot follow YAML's references."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+class Catalog:
+    """A catalog being put together."""
+
+    def __init__(self, manifest: dict[str, Any], versions: list[str]) -> None:
+        metadata = {"name": manifest["name"], "versions": versions} | manifest["metadata"]
+        self.content: dict[str, Any] = {"version": 2, "metadata": metadata}
+        self.content |= {key: {} for key in ("user_parameters", "aliases", "data", "entries")}
+
+    def add(self, manifests: list[dict[str, Any]], folder: str, prefix: str = "") -> None:
+        """List what any of these versions holds. The last is the default."""
+        parameters = self.content["user_parameters"]
+        parameters[f"{prefix}version"] = manifests[-1]["version"]
+        for manifest in manifests:
+            for step in manifest["stores"]:
+                self._entry(prefix + step, _XARRAY, f"{folder}/{step}.zarr", {"consolidated": True})
+                if step != "yearly":
+                    options = TABLE_OPTIONS | {"parse_dates": ["date"]}
+                    self._entry(f"{prefix}{step}_csv", _PANDAS, f"{folder}/{step}/{{basin}}.csv", options)
+            for name, path in manifest["tables"].items():
+                self._entry(prefix + name, _PANDAS, f"{folder}/{path}", TABLE_OPTIONS)
+        parameters.setdefault("basin", next(iter(manifests[-1]["basins"].values()))["file"])
+
+    def _entry(self, name: str, kind: tuple[str, str, str], url: str, options: dict[str, Any]) -> None:
+        datatype, reader, output = kind
+        empty: dict[str, Any] = {"metadata": {}, "user_parameters": {}}
+        self.content["aliases"][name] = name
+        self.content["data"][f"{name}_files"] = empty | {
+            "datatype": f"intake.readers.datatypes:{datatype}",
+            "kwargs": {"url": url, "storage_options": "{STORAGE_OPTIONS}"},
+        }
+        self.content["entries"][name] = empty | {
+            "reader": f"intake.readers.readers:{reader}",
+            "output_instance": output,
+            "kwargs": {"args": [f"{{data({name}_files)}}"], **options},
+        }
+
+    def text(self) -> bytes:
+        """Return YAML in ASCII, which reads the same under any locale."""
+        return yaml.dump(self.content, Dumper=_Dumper, sort_keys=False, default_flow_style=None).encode()
+
+
+def release_catalog(manifest: dict[str, Any]) -> bytes:
+    """Return the catalog that opens a release wherever its folder is moved or served."""
+    catalog = Catalog(manifest, [manifest["version"]])
+    catalog.add([manifest], "{CATALOG_DIR}")
+    return catalog.text()
+
+
+def _manifests(outputs: Location, name: str, storage_options: StorageOptions) -> list[dict[str, Any]]:
+    manifests = []
+    for version in list_versions(outputs, name, storage_options):
+        # One damaged version must not take the others out of the catalog; `verify` reports it.
+        with suppress(ReconstructError):
+            manifest = Published(f"{dataset_url(outputs, name)}/{version}", storage_options).manifest
+            manifests.append(manifest | {"version": version, "files": None})
+    return manifests
+
+
+def _seen_from(catalogs: Path, url: str, storage_options: StorageOptions) -> str:
+    fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
+    if not isinstance(fs, LocalFileSystem):
+        return url
+    return "{CATALOG_DIR}/" + Path(os.path.relpath(root, catalogs.resolve())).as_posix()
+
+
+def refresh_catalog(
+    outputs: Location, name: str, catalogs: Path, storage_options: StorageOptions = None
+) -> Path:
+    """Make ``catalogs/<name>.yaml`` list the versions that exist, and those of the dataset's projections."""
+    catalogs.mkdir(parents=True, exist_ok=True)
+    path = catalogs / f"{file_stem(name)}.yaml"
+    work = work_folder(outputs, catalogs)
+    with FileLock(work / f"{path.name}.lock"):
+        manifests = _manifests(outputs, name, storage_options)
+        if not manifests:
+            return path
+        catalog = Catalog(manifests[-1], [manifest["version"] for manifest in manifests])
+        folder = _seen_from(catalogs, dataset_url(outputs, name), storage_options)
+        catalog.add(manifests, f"{folder}/{{version}}")
+        if projections := _manifests(outputs, f"{name}-{PROJECTIONS}", storage_options):
+            folder = _seen_from(catalogs, dataset_url(outputs, f"{name}-{PROJECTIONS}"), storage_options)
+            catalog.add(projections, f"{folder}/{{{PROJECTIONS}_version}}", f"{PROJECTIONS}_")
+        text = catalog.text()
+        if not path.is_file() or path.read_bytes() != text:
+            draft = path.with_name(f".{path.name}.draft")
+            try:
+                draft.write_bytes(text)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+    return path

@@ -1,0 +1,174 @@
+"""The words of a release: its README, its citation file and its stores' attributes."""
+
+import re
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from reconstruct.archive.published import Published
+from reconstruct.archive.variables import ATTRIBUTES
+from reconstruct.core.flags import Flag
+
+NO_LICENCE = "No licence is stated: ask the producers before you pass these data on."
+
+_FILES = {
+    "catalog.yaml": "Opens this folder with intake, wherever it is moved or served",
+    "daily.zarr": "Daily series of every basin",
+    "monthly.zarr": "Monthly means of every basin",
+    "yearly.zarr": "Yearly values of every basin",
+    "daily": "One CSV file for each basin, named by the `file` column of the basin table",
+    "monthly": "Monthly means, one CSV file for each basin",
+    "basins.xlsx": "The basins and their grades; also `basins.csv`, and `basins.gpkg` with outlines",
+    "skill.csv": "Scores by step and period, before and after correction",
+    "analysis": "Annual values, trends, change points, period comparisons and flow duration",
+    "changes.csv": "What differs from the previous version, and why",
+    "models": "The fitted models, as data",
+}
+
+
+def title(manifest: dict[str, Any]) -> str:
+    return manifest["metadata"].get("title") or manifest["name"]
+
+
+def summary(manifest: dict[str, Any]) -> str:
+    """Say what the dataset is."""
+    basins, (first, last) = len(manifest["basins"]), manifest["period"]
+    steps = "daily and monthly" if "daily" in manifest["stores"] else "monthly"
+    facts = f"Simulated {steps} discharge of {basins} basin{'s' * (basins != 1)}, {first} to {last}."
+    return f"{manifest['metadata'].get('summary', '').strip()} {facts}".strip()
+
+
+def citation(manifest: dict[str, Any]) -> str:
+    """Return the recipe's citation, or compose one."""
+    metadata = manifest["metadata"]
+    authors = "; ".join(author["name"] for author in metadata.get("authors", ()))
+    link = f"https://doi.org/{metadata['doi']}" if "doi" in metadata else metadata.get("url", "")
+    dated = f"{authors} ({manifest['created'][:4]}). " if authors else ""
+    return (
+        metadata.get("citation") or f"{dated}{title(manifest)}, version {manifest['version']}. {link}".strip()
+    )
+
+
+def store_attributes(manifest: dict[str, Any], step: str) -> dict[str, str]:
+    metadata = manifest["metadata"]
+    source = f"streamflow-reconstruct {manifest['software'].get('streamflow-reconstruct', '')}".strip()
+    attributes = {
+        "Conventions": "CF-1.10",
+        "featureType": "timeSeries" if step != "yearly" else "",
+        "title": f"{title(manifest)}: {step} values",
+        "summary": summary(manifest),
+        "product_version": manifest["version"],
+        "source": source,
+        "history": f"{manifest['created']} written by {source}",
+        "creator_name": "; ".join(author["name"] for author in metadata.get("authors", ())),
+        "references": citation(manifest),
+        "license": metadata.get("license"),
+        "doi": metadata.get("doi"),
+    }
+    return {name: value for name, value in attributes.items() if value}
+
+
+def citation_file(manifest: dict[str, Any]) -> bytes:
+    """Return ``CITATION.cff``, in version 1.2.0 of that format."""
+    from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+
+    metadata = manifest["metadata"]
+    authors = []
+    for author in metadata.get("authors", [{"name": f"The producers of {manifest['name']}"}]):
+        family, comma, given = map(str.strip, author["name"].partition(","))
+        if comma or "affiliation" in author:
+            names = {"family-names": family} | ({"given-names": given} if given else {})
+            author = names | {key: value for key, value in author.items() if key != "name"}
+        authors.append(author)
+    content = {
+        "cff-version": "1.2.0",
+        "message": f"Please cite this dataset as: {citation(manifest)}",
+        "type": "dataset",
+        "title": title(manifest),
+        "abstract": summary(manifest),
+        "version": manifest["version"],
+        "date-released": manifest["created"][:10],
+        "authors": authors,
+    } | {key: metadata[key] for key in ("doi", "url") if key in metadata}
+    if "license" in metadata:
+        try:
+            content["license"] = str(canonicalize_license_expression(metadata["license"]))
+        except InvalidLicenseExpression:
+            # The format's licence field takes SPDX identifiers only.
+            content["abstract"] += f" Licence: {metadata['license']}"
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True).encode()
+
+
+def observation_terms(basins: pd.DataFrame) -> list[str]:
+    """Credit each source of published observations, and say how many records are withheld."""
+    published = basins[basins["observations"] == "published"].fillna({"source": ""})
+    terms = []
+    for licence, sources in published.groupby("observations_license")["source"]:
+        names = sorted(set(sources) - {""})
+        origin = (
+            f"from {', '.join(names)}" if 0 < len(names) <= 3 else "see the basin table for their sources"
+        )
+        terms.append(
+            f"Observations of {len(sources)} of {len(basins)} basins are included under {licence} ({origin})."
+        )
+    if restricted := (basins["observations"] == "restricted").sum():
+        terms.append(
+            f"Observations of {restricted} of {len(basins)} basins are restricted, and are not included."
+        )
+    return terms
+
+
+def _plain(text: str) -> str:
+    """Keep users' text from being read as Markdown or HTML."""
+    return re.sub(r"[\\`*\[\]<>|&#]|(?<!\w)_", r"\\\g<0>", " ".join(text.split()))
+
+
+def readme(release: Published) -> bytes:
+    manifest = release.manifest
+    present = {path.partition("/")[0] for path in manifest["files"]}
+    variables = dict.fromkeys(name for names in manifest["stores"].values() for name in names)
+    lines = [
+        f"# {_plain(title(manifest))}, version {release.version}",
+        "",
+        f"{_plain(summary(manifest))} Read `report.html` before you use it.",
+        "",
+        "With intake, xarray, zarr and pandas installed, from this folder:",
+        "",
+        *(f"    {line}" for line in release.load_lines(".").splitlines()),
+        "",
+        "| File | Content |",
+        "|---|---|",
+        *(f"| `{name}` | {content} |" for name, content in _FILES.items() if name in present),
+        "| `manifest.json` | The recipe, the software, and the SHA-256 checksum of every file |",
+        "",
+        "| Variable | Unit | Meaning |",
+        "|---|---|---|",
+        *(
+            f"| `{name}` | {about.get('units', '')} | {about['long_name']} |"
+            for name, about in ATTRIBUTES.items()
+            if name in variables
+        ),
+        "",
+        "`flag` is a sum of: "
+        + ", ".join(f"{bit.value} {name.lower()}" for name, bit in Flag.__members__.items())
+        + ".",
+    ]
+    licence = manifest["metadata"].get("license")
+    sections = {
+        "Missing basins": [f"{basin}: {reason}" for basin, reason in manifest["missing"].items()],
+        f"Changes since {manifest['previous']}": manifest["changes"],
+        "Notes": [
+            f"{note['basin']}: {note['message']}" if note["basin"] else note["message"]
+            for note in manifest["notes"]
+        ],
+        "Terms": [
+            f"Licence: {licence}." if licence else NO_LICENCE,
+            *observation_terms(release.table("basins")),
+            f"Cite as: {citation(manifest)}",
+        ],
+    }
+    for heading, items in sections.items():
+        if items:
+            lines += ["", f"## {heading}", "", *(f"- {_plain(item)}" for item in items)]
+    return "\n".join([*lines, ""]).encode()

@@ -1,0 +1,138 @@
+"""All of a release that can be made from one basin alone, as plain data that can be cached."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.analysis.tables import analyse_basin
+from reconstruct.archive.record import BasinRecord
+from reconstruct.archive.series_csv import series_csv
+from reconstruct.archive.stores import pack_store
+from reconstruct.core.flags import Flag
+from reconstruct.core.periods import Observations, axis_step
+from reconstruct.core.state import State
+
+
+def pack_basin(
+    record: BasinRecord,
+    analysis: AnalysisSettings | None = AnalysisSettings(),  # noqa: B008 (it is immutable)
+    splices: Sequence[date] = (),
+) -> State:
+    """Make one basin's Zarr chunks, CSV text and table rows. No restricted observation is in the result.
+
+    Parameters
+    ----------
+    analysis
+        None leaves out the analysis tables, which need a single series of discharge.
+    splices
+        The first day of each later forcing product, where the series are tested for a step.
+    """
+    basin = record.basin
+    series = {"daily": record.daily, "monthly": record.monthly}
+    stores = {step: dataset for step, dataset in series.items() if dataset is not None}
+    text = {step: np.frombuffer(series_csv(dataset), np.uint8) for step, dataset in stores.items()}
+    finest = next(iter(stores.values()))
+    tables = {"bands": _bands(record), **record.tables}
+    if record.skill is not None:
+        tables["skill"] = record.skill
+    if analysis is not None:
+        observed = record.observed.scaled(basin.m3s_per_mm_day) if record.observed else None
+        found = analyse_basin(
+            finest, basin.area_km2, analysis, yearly=record.yearly, observed=observed, splices=splices
+        )
+        tables |= {f"analysis/{name}": table for name, table in found.items()}
+    if record.license and record.licensed:
+        licensed = record.licensed.scaled(basin.m3s_per_mm_day)
+        for step, dataset in stores.items():
+            values = observed_on(licensed, dataset["time"].to_numpy())
+            if np.isfinite(values).any():
+                stores[step] = dataset.assign(discharge_observed=("time", values))
+    published = any("discharge_observed" in dataset for dataset in stores.values())
+    if record.yearly is not None and record.yearly.data_vars:
+        stores["yearly"] = record.yearly.reindex(year=_years(finest))
+    return {
+        "row": _row(record, published) | _flagged(finest) | dict(record.summary),
+        "outline": None if basin.geometry is None else np.frombuffer(basin.geometry.wkb, np.uint8),
+        "stores": {step: pack_store(dataset) for step, dataset in stores.items()},
+        "csv": text,
+        "tables": {name: _columns(table) for name, table in tables.items()},
+        "analysis": analysis and analysis.model_dump() | {"splices": [str(day) for day in splices]},
+    }
+
+
+def observed_on(observed: Observations, time: np.ndarray) -> np.ndarray:
+    """Lay observations on a daily or monthly axis. Longer means are never spread over their days."""
+    fitting = observed.on_axis(time)
+    if axis_step(time) == "daily":
+        fitting = fitting[fitting.days == 1]
+    values = np.full(len(time), np.nan, np.float32)
+    values[fitting.positions(time)[0]] = fitting.value
+    return values
+
+
+def _years(series: xr.Dataset) -> np.ndarray:
+    years = series.indexes["time"][[0, -1]].year
+    return np.arange(years[0], years[1] + 1)
+
+
+def _columns(table: pd.DataFrame) -> dict[str, list]:
+    return {
+        str(name): (column.astype(str) if column.dtype.kind == "M" else column)
+        .to_numpy(object, na_value=None)
+        .tolist()
+        for name, column in table.items()
+    }
+
+
+def _bands(record: BasinRecord) -> pd.DataFrame:
+    bands = record.basin.bands
+    return pd.DataFrame(
+        {
+            "lowest_m": bands.edges_m[:, 0],
+            "highest_m": bands.edges_m[:, 1],
+            "elevation_m": bands.elevation_m,
+            "fraction": bands.fraction,
+            "glacier_fraction": bands.glacier_fraction,
+        }
+    )
+
+
+def _row(record: BasinRecord, published: bool) -> dict[str, Any]:
+    basin = record.basin
+    outlet = basin.outlet or (None, None)
+    row = {
+        "basin": basin.id,
+        "name": basin.name,
+        "river_system": basin.group,
+        "source": record.source,
+        "outlet_lon": outlet[0],
+        "outlet_lat": outlet[1],
+        "lon": basin.lon,
+        "lat": basin.lat,
+        "area_km2": basin.area_km2,
+        "elevation_m": basin.elevation_m,
+        "glacier_fraction": float(basin.bands.glacier_fraction.sum()),
+        "gauge_step": record.observed.step if record.observed else None,
+        "observations": "published" if published else "restricted" if record.observed else None,
+        "observations_license": record.license if published else None,
+    }
+    for name in ("train", "test"):
+        period = record.split and getattr(record.split, name)
+        row[f"{name}_start"], row[f"{name}_end"] = map(str, period) if period else (None, None)
+    return row
+
+
+def _flagged(series: xr.Dataset) -> dict[str, Any]:
+    if "flag" not in series:
+        return {}
+    flag = series["flag"].to_numpy()[np.isfinite(series["discharge"].to_numpy())]
+    return {
+        "extrapolated_fraction": float(np.mean(flag & Flag.EXTRAPOLATED > 0)),
+        "has_band": not (flag & Flag.NO_BAND).all(),
+        "has_glue": not (flag & Flag.NO_BEHAVIOURAL_RUNS).all(),
+    }

@@ -1,0 +1,109 @@
+"""Reading a release, on any file system."""
+
+import io
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from reconstruct.archive.manifest import MANIFEST, checksum, load_manifest
+from reconstruct.core.errors import InputError, ReconstructError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+Location = str | Path
+StorageOptions = dict[str, Any] | None
+
+_TEXT_COLUMNS = ("basin", "name", "file", "river_system", "source", "scenario", "climate_model", "item")
+
+#: How pandas must read a release's tables for ids such as ``007`` and ``NA`` to stay text.
+TABLE_OPTIONS: dict[str, Any] = {
+    "dtype": dict.fromkeys(_TEXT_COLUMNS, "str"),
+    "keep_default_na": False,
+    "na_values": [""],
+    "float_precision": "round_trip",
+}
+
+
+class Published:
+    """One version of a dataset: a folder or URL that holds ``manifest.json``."""
+
+    def __init__(self, location: Location, storage_options: StorageOptions = None) -> None:
+        self.storage_options = storage_options
+        self.fs, root = fsspec.url_to_fs(str(location), **(storage_options or {}))
+        self.root: str = root.rstrip("/").removesuffix(f"/{MANIFEST}").removesuffix("/catalog.yaml")
+        self.url: str = (
+            self.root if isinstance(self.fs, LocalFileSystem) else self.fs.unstrip_protocol(self.root)
+        )
+
+    def __repr__(self) -> str:
+        return f"Published({self.url!r})"
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        try:
+            return load_manifest(self.fs.cat_file(f"{self.root}/{MANIFEST}"), self.url)
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(
+                f"{self.url} is not a release: it has no {MANIFEST}. "
+                "Give the folder of one version, such as outputs/<name>/1.0.0"
+            ) from None
+
+    @property
+    def name(self) -> str:
+        return self.manifest["name"]
+
+    @property
+    def version(self) -> str:
+        return self.manifest["version"]
+
+    @property
+    def steps(self) -> list[str]:
+        """``daily`` and ``monthly``, or ``monthly`` alone."""
+        return [step for step in ("daily", "monthly") if step in self.manifest["stores"]]
+
+    def read(self, path: str) -> bytes:
+        """Return a file's content, having checked it against the manifest."""
+        try:
+            data = self.fs.cat_file(f"{self.root}/{path}")
+        except FileNotFoundError:
+            raise ReconstructError(f"{self.url}/{path} is missing; restore it from a copy") from None
+        if checksum(data) != self.manifest["files"].get(path):
+            raise ReconstructError(f"{self.url}/{path} does not match its checksum; restore it from a copy")
+        return data
+
+    def table(self, name: str) -> "pd.DataFrame":
+        """Read a table by its catalog name, such as ``skill``. One that the release lacks is empty."""
+        import pandas as pd
+
+        path = self.manifest["tables"].get(name)
+        return (
+            pd.read_csv(io.BytesIO(self.read(path)), **TABLE_OPTIONS) if path else pd.DataFrame({"basin": []})
+        )
+
+    def store(self, step: str) -> "xr.Dataset":
+        """Open the ``daily``, ``monthly`` or ``yearly`` store lazily."""
+        import xarray as xr
+
+        options = {"storage_options": self.storage_options} if self.storage_options else {}
+        return xr.open_dataset(
+            f"{self.url}/{step}.zarr", engine="zarr", consolidated=True, backend_kwargs=options
+        )
+
+    def load_lines(self, folder: str | None = None) -> str:
+        """Return the Python that opens this release, as it lies here or in `folder`."""
+        catalog = f"{self.url if folder is None else folder}/catalog.yaml"
+        return (
+            "import intake\n"
+            f"catalog = intake.open_catalog({catalog!r})\n"
+            f"flow = catalog[{self.steps[0]!r}].read()\n"
+            f"flow['discharge'].sel(basin={next(iter(self.manifest['basins']))!r})"
+        )
+
+
+def as_published(release: "Published | Location") -> Published:
+    return release if isinstance(release, Published) else Published(release)

@@ -1,0 +1,60 @@
+"""A basin's series as CSV text."""
+
+import csv
+import io
+from functools import lru_cache
+
+import numpy as np
+import orjson
+import xarray as xr
+
+COLUMNS = ("discharge", "discharge_lower", "discharge_upper", "glue_p05", "glue_p95")
+
+
+@lru_cache(maxsize=2)
+def _dates(days: bytes) -> np.ndarray:
+    """Spell out the dates once, since every basin has the same."""
+    return np.frombuffer(days, "datetime64[D]").astype("S10").astype(object)
+
+
+def _rows(table: np.ndarray) -> list[bytes]:
+    """Format a 2-D array. orjson finds the shortest exact digits many times faster than pandas."""
+    text = orjson.dumps(np.ascontiguousarray(table), option=orjson.OPT_SERIALIZE_NUMPY)
+    return text[2:-2].replace(b"null", b"").split(b"],[")
+
+
+def _line(cells: list[str]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(cells)
+    return line.getvalue().encode()
+
+
+def series_csv(series: xr.Dataset) -> bytes:
+    """Write date, discharge, the bands and the flag, with the digits that give back each float32 exactly.
+
+    Further dimensions, such as the scenario, become columns at the end, and times at which they have no
+    discharge are left out.
+
+    >>> time = np.array(["2000-01-01"], "datetime64[ns]")
+    >>> series_csv(xr.Dataset({"discharge": ("time", [0.1]), "flag": ("time", [2])}, {"time": time}))
+    b'date,discharge,flag\\n2000-01-01,0.1,2\\n'
+    """
+    names = [name for name in (*COLUMNS, "flag") if name in series]
+    outer = [str(dim) for dim in series["discharge"].dims if dim != "time"]
+    sizes = {dim: series.sizes[dim] for dim in (*outer, "time")}
+    arrays = {name: series.variables[name].set_dims(sizes).to_numpy() for name in names}
+    dates = _dates(series["time"].to_numpy().astype("datetime64[D]").tobytes())
+    text = [_line(["date", *names, *outer])]
+    for index in np.ndindex(arrays["discharge"].shape[:-1]):
+        kept = np.isfinite(arrays["discharge"][index]) if outer else np.ones(len(dates), bool)
+        if not kept.any():
+            continue
+        flows = np.stack([arrays[name][index][kept] for name in names if name != "flag"], 1, dtype=np.float32)
+        columns = [dates[kept].tolist(), _rows(flows)]
+        if "flag" in arrays:
+            flags, which = np.unique(arrays["flag"][index][kept], return_inverse=True)
+            columns.append(flags.astype(int).astype("S").astype(object)[which].tolist())
+        labels = [str(series[dim].to_numpy()[i]) for dim, i in zip(outer, index, strict=True)]
+        end = b"," + _line(labels) if outer else b"\n"
+        text += [end.join(map(b",".join, zip(*columns, strict=True))), end]
+    return b"".join(text)

@@ -1,0 +1,152 @@
+"""A release is drafted in a hidden local folder, and then appears in one step.
+
+On a disk that step is a rename. An object store has none, so there the version is claimed by a file that
+only one writer can create, and the manifest, without which no version counts, is uploaded last.
+"""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+import fsspec
+from filelock import FileLock
+from fsspec.implementations.local import LocalFileSystem
+
+from reconstruct.archive.manifest import MANIFEST, checksum, stream_checksum
+from reconstruct.archive.names import file_stem
+from reconstruct.archive.published import Location, StorageOptions
+from reconstruct.archive.versions import dataset_url
+from reconstruct.core.errors import ReconstructError
+
+#: The files through which readers enter, in the order of their upload.
+_ENTRANCES = (".zmetadata", "catalog.yaml", MANIFEST)
+
+
+def work_folder(outputs: Location, catalogs: Path) -> Path:
+    """Return the local folder for drafts and locks: beside the releases, unless they are remote."""
+    protocol, path = fsspec.core.split_protocol(str(outputs))
+    local = (
+        Path(path).expanduser()
+        if protocol in (None, *LocalFileSystem.protocol)
+        else catalogs.parent / "outputs"
+    )
+    work = local.absolute() / ".staging"
+    work.mkdir(parents=True, exist_ok=True)
+    return work
+
+
+class Draft:
+    """A release being written, and the checksum of each file so far."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.checksums: dict[str, str] = {}
+
+    def write(self, name: str, data: bytes) -> None:
+        relative = PurePosixPath(name)
+        if relative.is_absolute() or ".." in relative.parts or name in self.checksums:
+            raise ValueError(f"{name!r} is outside the release, or is already in it")
+        path = self.folder / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        self.checksums[name] = checksum(data)
+
+    def adopt(self) -> None:
+        """Take in the files that other libraries have written into the folder."""
+        for path in sorted(self.folder.iterdir()):
+            if path.is_file() and path.name not in self.checksums:
+                with path.open("rb") as file:
+                    self.checksums[path.name] = stream_checksum(file)
+
+
+class Destination:
+    """The folder of a dataset's versions. Use it inside `drafting`."""
+
+    def __init__(self, url: str, storage_options: StorageOptions, work: Path) -> None:
+        self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
+        self._work = work
+        self._claim: str | None = None
+
+    def reserve(self, version: str) -> bool:
+        """Tell whether this writer may publish the version."""
+        target = f"{self.root}/{version}"
+        if isinstance(self.fs, LocalFileSystem):
+            return not Path(target).exists()
+        claim, token = f"{self.root}/.{version}.claim", self._token()
+        self.fs.makedirs(self.root, exist_ok=True)
+        try:
+            self.fs.pipe_file(claim, token, mode="create")
+            resumed = False
+        except FileExistsError:
+            # This workspace is locked, so a claim in its name was left by a run that was killed.
+            resumed = self.fs.cat_file(claim) == token
+            if not resumed:
+                return False
+        self.fs.invalidate_cache()
+        if self.fs.exists(f"{target}/{MANIFEST}" if resumed else target):
+            self.fs.rm_file(claim)
+            return False
+        self._claim = claim
+        self._clear(target)
+        return True
+
+    def _token(self) -> bytes:
+        """Name this workspace. A copy of it elsewhere gets another name, though it has the same files."""
+        return checksum(f"{uuid.getnode()} {self._work}".encode()).encode()
+
+    def _clear(self, target: str) -> None:
+        self.fs.invalidate_cache()
+        if self.fs.exists(target) and not self.fs.exists(f"{target}/{MANIFEST}"):
+            self.fs.rm(self.fs.find(target))
+
+    def commit(self, draft: Draft, version: str) -> None:
+        target = f"{self.root}/{version}"
+        if isinstance(self.fs, LocalFileSystem):
+            Path(self.root).mkdir(parents=True, exist_ok=True)
+            draft.folder.rename(target)
+            return
+        names = [*draft.checksums, MANIFEST]
+        batches = [[name for name in names if not name.endswith(_ENTRANCES)]]
+        batches += [[name for name in names if name.endswith(entrance)] for entrance in _ENTRANCES]
+        try:
+            for batch in batches:
+                self.fs.put(
+                    [str(draft.folder / name) for name in batch], [f"{target}/{name}" for name in batch]
+                )
+        except BaseException:
+            # If the store is out of reach this raises too, and the claim stays for the next run to resume.
+            claim, self._claim = self._claim, None
+            self._clear(target)
+            self._claim = claim
+            raise
+
+    def release_claim(self) -> None:
+        if self._claim:
+            with suppress(OSError):
+                self.fs.rm_file(self._claim)
+
+
+@contextmanager
+def drafting(
+    outputs: Location, name: str, catalogs: Path, storage_options: StorageOptions
+) -> Iterator[tuple[Draft, Destination]]:
+    """Wait for any other writer of this dataset, and give an empty draft that never outlives the block."""
+    try:
+        work = work_folder(outputs, catalogs)
+        folder = work / f"{file_stem(name)}.draft"
+        with FileLock(work / f"{folder.name}.lock"):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            destination = Destination(dataset_url(outputs, name), storage_options, work)
+            try:
+                yield Draft(folder), destination
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+                destination.release_claim()
+    except OSError as fault:
+        raise ReconstructError(
+            f"could not write the release to {outputs}: {fault}. Nothing was published and earlier versions "
+            "are unharmed; check the free space and the permissions there, and run again"
+        ) from fault

@@ -1,0 +1,92 @@
+"""Which versions of a dataset exist, and which comes next."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import fsspec
+from packaging.version import InvalidVersion, Version
+
+from reconstruct.archive.manifest import MANIFEST
+from reconstruct.archive.names import file_stem
+from reconstruct.archive.published import Location, Published, StorageOptions
+from reconstruct.core.errors import InputError
+
+FIRST = "1.0.0"
+
+
+def dataset_url(outputs: Location, name: str) -> str:
+    """Return the folder that holds a dataset's versions."""
+    return f"{str(outputs).rstrip('/')}/{file_stem(name)}"
+
+
+def _is_version(text: str) -> bool:
+    try:
+        Version(text)
+    except InvalidVersion:
+        return False
+    return bool(re.fullmatch(r"[\w.-]+", text))
+
+
+def list_versions(outputs: Location, name: str, storage_options: StorageOptions = None) -> list[str]:
+    """List the finished versions, lowest first."""
+    fs, root = fsspec.url_to_fs(dataset_url(outputs, name), **(storage_options or {}))
+    fs.invalidate_cache()
+    try:
+        folders = [path.rstrip("/").rpartition("/")[2] for path in fs.ls(root, detail=False)]
+    except FileNotFoundError:
+        return []
+    finished = [v for v in folders if _is_version(v) and fs.isfile(f"{root}/{v}/{MANIFEST}")]
+    return sorted(finished, key=Version)
+
+
+def latest(
+    outputs: Location, name: str, storage_options: StorageOptions = None, below: str | None = None
+) -> Published | None:
+    """Return the highest version, or the highest `below` another."""
+    versions = list_versions(outputs, name, storage_options)
+    versions = [v for v in versions if below is None or Version(v) < Version(below)]
+    return Published(f"{dataset_url(outputs, name)}/{versions[-1]}", storage_options) if versions else None
+
+
+def check_version(outputs: Location, name: str, version: str, storage_options: StorageOptions = None) -> None:
+    """Refuse a version that is malformed or already published."""
+    if not _is_version(version):
+        raise InputError(f"{version!r} is not a version; use numbers and dots, such as 1.2.0 or 2.0.0rc1")
+    for existing in list_versions(outputs, name, storage_options):
+        if Version(existing) == Version(version):
+            raise InputError(
+                f"version {existing} of {name} already exists, and a release is never overwritten; "
+                "choose another version, or leave it out to get the next one"
+            )
+
+
+def bumped(version: str, place: int) -> str:
+    """Raise the major (0), minor (1) or patch (2) number.
+
+    >>> bumped("1.9", 1)
+    '1.10.0'
+    """
+    numbers = [*Version(version).release, 0, 0][:3]
+    return ".".join(map(str, [*numbers[:place], numbers[place] + 1, 0, 0][:3]))
+
+
+def next_version(
+    previous: Published | None, fingerprints: Mapping[str, Mapping[str, str]], period: Any
+) -> str:
+    """Choose a version from what has changed, given each published basin's fingerprints.
+
+    Major: a basin is gone, or the settings differ. Minor: any other input, the period or the list of
+    basins differs. Patch: only the description does.
+    """
+    if previous is None:
+        return FIRST
+    before = {basin: entry["fingerprints"] for basin, entry in previous.manifest["basins"].items()}
+    if any(
+        basin not in fingerprints or old.get("settings") != fingerprints[basin].get("settings")
+        for basin, old in before.items()
+    ):
+        return bumped(previous.version, 0)
+    return bumped(
+        previous.version, 2 if before == fingerprints and previous.manifest["period"] == period else 1
+    )

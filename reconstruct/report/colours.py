@@ -1,0 +1,22 @@
+"""Colours shared by the page and the figures. Most are Okabe and Ito's, for colour-blind readers."""
+
+PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
+
+COLOURS = {
+    "simulated": "#0072b2",
+    "raw": "#e69f00",
+    "observed": "#1a1a1a",
+    "band": "#b9d9ee",
+    "rain": "#009e73",
+    "snow": "#a8d8f5",
+    "ice": "#7b3f8c",
+    "trend": "#d55e00",
+    "train": "#efefec",
+    "test": "#fdf0cf",
+    "land": "#d9d2c3",
+    "absent": "#d4d4d4",
+}
+
+#: Scales that also differ in lightness: better or more is darker, and drier is brown.
+SEQUENTIAL = ["#f6e96b", "#8fd06c", "#2fa58a", "#2d6e8e", "#403078"]
+DIVERGING = ["#8c510a", "#d8b365", "#f2f0e8", "#5ab4ac", "#01665e"]
