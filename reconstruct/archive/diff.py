@@ -1,7 +1,7 @@
 """What differs between two releases, and which input made it differ."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -173,7 +173,8 @@ def _cells(
             yield basin, what, item, was, now
 
 
-def _some(names: "pd.Series[str]", most: int = 8) -> str:
+def some(names: Iterable[str], most: int = 8) -> str:
+    """List the first few names, each once, and count the rest."""
     unique = list(dict.fromkeys(names))
     return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
 
@@ -188,15 +189,15 @@ def summarise(changes: pd.DataFrame) -> list[str]:
     }
     lines = [f"The period was {row.old} and is now {row.new}." for row in of["period"].itertuples()]
     if len(of["input"]):
-        lines.append(f"Input files changed: {_some(of['input']['item'])}.")
-    lines += [f"Basins {fate}: {_some(rows['basin'])}." for fate, rows in of["basin"].groupby("item")]
+        lines.append(f"Input files changed: {some(of['input']['item'])}.")
+    lines += [f"Basins {fate}: {some(rows['basin'])}." for fate, rows in of["basin"].groupby("item")]
     whole = of["values"]["basin"] == ""
     lines += [f"The {item.replace('series', 'series were')}." for item in of["values"].loc[whole, "item"]]
     for cause, rows in of["values"][~whole].groupby("cause"):
-        lines.append(f"Values changed in {_some(rows['basin'])}" + (f" (cause: {cause})." if cause else "."))
+        lines.append(f"Values changed in {some(rows['basin'])}" + (f" (cause: {cause})." if cause else "."))
     if len(of["score"]):
         nse = of["score"][of["score"]["item"].str.endswith("test nse")].dropna().drop_duplicates("basin")
-        lines.append(f"Scores changed in {_some(of['score']['basin'])}.")
+        lines.append(f"Scores changed in {some(of['score']['basin'])}.")
         if len(nse):
             most = nse.loc[(nse["new"] - nse["old"]).astype(float).abs().idxmax()]
             lines[-1] += (
@@ -204,11 +205,11 @@ def summarise(changes: pd.DataFrame) -> list[str]:
             )
     if len(grades := of["grade"]):
         moves = pd.Series([f"{row.basin} from {row.old} to {row.new}" for row in grades.itertuples()])
-        lines.append(f"Grades changed: {_some(moves)}.")
+        lines.append(f"Grades changed: {some(moves)}.")
     if len(trends := of["trend"]):
-        lines.append(f"Trends changed in {_some(trends['basin'])}.")
+        lines.append(f"Trends changed in {some(trends['basin'])}.")
         if len(flipped := trends[trends["item"].str.endswith("significant")]):
-            lines[-1] += f" Their significance changed in {_some(flipped['basin'])}."
+            lines[-1] += f" Their significance changed in {some(flipped['basin'])}."
     if len(of["metadata"]):
-        lines.append(f"Metadata changed: {_some(of['metadata']['item'])}.")
+        lines.append(f"Metadata changed: {some(of['metadata']['item'])}.")
     return lines

@@ -1,0 +1,268 @@
+"""The charts of one basin."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.analysis.annual import annual_statistics, flow_duration
+from reconstruct.archive.parts import observed_on
+from reconstruct.core.periods import Observations
+from reconstruct.report.chart import Chart, Layer
+from reconstruct.report.colours import COLOURS, PALETTE
+from reconstruct.report.contents import Contents, Row
+
+DISCHARGE = "Discharge (m³/s)"
+_SOURCES = {"rain": "Rain", "snow": "Snowmelt", "ice": "Ice melt"}
+
+
+def basin_charts(contents: Contents, basin: str, steps: Sequence[str] | None = None) -> dict[str, Chart]:
+    """Return every chart that the release has the data for, with a hydrograph for each of `steps`."""
+    row = contents.basin(basin)
+    if contents.is_ensemble:
+        return {"scenarios": _scenarios(contents, row), "hypsometry": _hypsometry(contents, row)}
+    observed = contents.observed(basin)
+    charts = {
+        step: _hydrograph(contents, row, observed, step) for step in steps or contents.release.steps
+    } | {
+        "annual": _annual(contents, row, observed),
+        "regime": _regime(contents, row, observed),
+        "duration": _duration(contents, row, observed),
+        "hypsometry": _hypsometry(contents, row),
+        "glacier": _glacier(contents, row),
+    }
+    return {name: chart for name, chart in charts.items() if chart}
+
+
+def _column(rows: list[Row], name: str) -> np.ndarray:
+    return np.array([row[name] for row in rows], float)
+
+
+def _hydrograph(contents: Contents, row: Row, observed: Observations | None, step: str) -> Chart:
+    days = contents.days[step]
+    x = days.astype(int)
+    flow, lower, upper = (
+        contents.series(step, name, row["basin"])
+        for name in ("discharge", "discharge_lower", "discharge_upper")
+    )
+    spans = {}
+    for period, name in (("train", "Training years"), ("test", "Test years")):
+        if row[f"{period}_start"]:
+            ends = np.array([row[f"{period}_start"], row[f"{period}_end"]], "datetime64[D]").astype(int)
+            first, last = np.clip(ends, x[0], x[-1]).tolist()
+            if first < last:
+                spans[period] = Layer("span", name, COLOURS[period], x=(first, last))
+    layers = list(spans.values())
+    if lower is not None and upper is not None:
+        layers.append(Layer("area", "90% prediction band", COLOURS["band"], upper, lower))
+    layers.append(Layer("line", "Reconstructed", COLOURS["simulated"], flow, width=1.1))
+    if observed:
+        values = observed_on(observed, days)
+        if np.isfinite(values).any():
+            layers.append(Layer("line", "Observed", COLOURS["observed"], values, width=0.8, opacity=0.85))
+        means = observed[observed.days > 1]
+        if step == "daily" and len(means):
+            middle = means.start.astype(int) + means.days // 2
+            layers.append(
+                Layer("points", "Observed period means", COLOURS["observed"], means.value, x=middle)
+            )
+    ranges = {span.label: tuple(np.asarray(span.x).tolist()) for span in reversed(spans.values())}
+    views = (
+        {"Gauged years": (min(map(min, ranges.values())), max(map(max, ranges.values())))} if ranges else {}
+    )
+    views |= ranges | {"Whole period": (int(x[0]), int(x[-1]))}
+    caption = ""
+    if step == "daily" and row["gauge_step"] not in (None, "daily"):
+        caption = f"The gauge reports {row['gauge_step']} means, so the daily values are unverified."
+    return Chart(
+        f"{step.capitalize()} discharge", "date", "", DISCHARGE, x, layers, views=views, caption=caption
+    )
+
+
+def _verdict(test: Row) -> str:
+    q = "q < 0.001" if test["q"] < 0.001 else f"q = {test['q']:.3f}"
+    return f"{'significant' if test['significant'] else 'not significant'} ({q})"
+
+
+def _annual(contents: Contents, row: Row, observed: Observations | None) -> Chart | None:
+    basin = row["basin"]
+    rows = contents.rows("annual", basin)
+    years, runoff = _column(rows, "year"), _column(rows, "runoff_mm")
+    if np.isfinite(runoff).sum() < 2:
+        return None
+    layers, words = [Layer("line", "Reconstructed", COLOURS["simulated"], runoff)], []
+    if observed:
+        measured = annual_statistics(observed, row["area_km2"])["runoff_mm"].reindex(years).to_numpy()
+        if np.isfinite(measured).any():
+            layers.append(Layer("points", "Observed", COLOURS["observed"], measured))
+    means = {
+        change[side]: change[f"mean_{side}"]
+        for change in contents.rows("periods", basin, variable="runoff_mm")
+        for side in ("earlier", "later")
+    }
+    if means:
+        x = [float(year) for period in means for year in (*period.split("-"), np.nan)]
+        y = [value for mean in means.values() for value in (mean, mean, np.nan)]
+        layers.append(Layer("line", "Period means", "#555555", y, x=x, width=2.2))
+    for trend in contents.rows("trends", basin, variable="runoff_mm"):
+        if trend["q"] is not None:
+            line = trend["level"] + trend["slope_per_year"] * (years - trend["middle_year"])
+            layers.append(Layer("line", "Sen's slope", COLOURS["trend"], line, dash="dashed", width=1.8))
+            words.append(f"Trend {10 * trend['slope_per_year']:+.1f} mm a decade, {_verdict(trend)}.")
+            if trend["step_affected"]:
+                words.append("A step at a splice in the forcing affects this trend.")
+    for change in contents.rows("change_points", basin, variable="runoff_mm"):
+        if change["year"] is not None:
+            name = f"Change point{'' if change['significant'] else ' (not significant)'}"
+            layers.append(
+                Layer(
+                    "rule",
+                    name,
+                    COLOURS["ice"],
+                    x=[change["year"] - 0.5],
+                    opacity=1 if change["significant"] else 0.4,
+                )
+            )
+            words.append(f"Change point in {change['year']:.0f}, {_verdict(change)}.")
+    if steps := contents.rows("steps", basin, variable="runoff_mm"):
+        dates = pd.DatetimeIndex([step["splice"] for step in steps])
+        at = (dates.year + (dates.dayofyear - 1) / 365 - 0.5).tolist()
+        layers.append(Layer("rule", "Splice in the forcing", COLOURS["observed"], x=at, dash="dotted"))
+        words += [
+            f"Step of {step['percent']:+.0f}% at {step['splice']}."
+            for step in steps
+            if step["significant"] and step["percent"]
+        ]
+    for shared in contents.rows("observed_trends", basin):
+        words.append(
+            f"On the {shared['years']:.0f} whole gauged years the trend is {10 * shared['simulated_slope_per_year']:+.1f} "
+            f"simulated and {10 * shared['observed_slope_per_year']:+.1f} observed."
+        )
+    return Chart(
+        "Annual runoff", "year", "", "Runoff (mm a year)", years, layers, "free", caption=" ".join(words)
+    )
+
+
+def _by_month(values: np.ndarray, days: np.ndarray) -> np.ndarray:
+    month = days.astype("datetime64[M]").astype(int) % 12
+    with np.errstate(invalid="ignore"):
+        return np.bincount(month, values, 12) / np.bincount(month, minlength=12)
+
+
+def _regime(contents: Contents, row: Row, observed: Observations | None) -> Chart | None:
+    days, flow = contents.days["monthly"], contents.series("monthly", "discharge", row["basin"])
+    if flow is None:
+        return None
+    layers, base, shares = [], np.zeros(12), []
+    lengths = pd.DatetimeIndex(days).days_in_month.to_numpy()
+    for source, name in _SOURCES.items():
+        part = contents.series("monthly", f"discharge_{source}", row["basin"])
+        if part is not None and part.any():
+            top = base + _by_month(part, days)
+            layers.append(Layer("area", name, COLOURS[source], top, base, stacked=True))
+            shares.append(f"{name.lower()} {(part @ lengths) / (flow @ lengths):.0%}")
+            base = top
+    layers.append(Layer("line", "Reconstructed", COLOURS["simulated"], _by_month(flow, days)))
+    if observed and len(monthly := observed.monthly().on_axis(days)):
+        same = _by_month(monthly.means_of(flow, days), monthly.start)
+        layers.append(Layer("line", "Same, gauged months", COLOURS["observed"], same, dash="dashed", width=1))
+        layers.append(
+            Layer("points", "Observed", COLOURS["observed"], _by_month(monthly.value, monthly.start))
+        )
+    caption = f"Simulated shares of the flow: {', '.join(shares)}." if shares else ""
+    return Chart("Seasonal regime", "month", "", DISCHARGE, np.arange(1, 13), layers, caption=caption)
+
+
+def _duration(contents: Contents, row: Row, observed: Observations | None) -> Chart | None:
+    rows, step = contents.rows("flow_duration", row["basin"]), contents.release.steps[0]
+    if not rows:
+        return None
+    x = _column(rows, "exceedance_percent")
+    curves = {name: _column(rows, name) for name in ("discharge_raw", "discharge") if name in rows[0]}
+    caption = f"From the {step} values of the whole period."
+    if observed:
+        observed = observed[observed.days == 1] if observed.step == "daily" else observed
+        simulated = {name: contents.series(step, name, row["basin"]) for name in curves}
+        samples = {
+            name: observed.means_of(sim, contents.days[step])
+            for name, sim in simulated.items()
+            if sim is not None
+        }
+        samples["observed"] = observed.value
+        curves = {name: flow_duration(sample, x.tolist()).to_numpy() for name, sample in samples.items()}
+        caption = f"From the {observed.step} values of the gauged times, training and test."
+    looks = {
+        "discharge_raw": lambda y: Layer(
+            "line", "Before correction", COLOURS["raw"], y, dash="dashed", width=1.6
+        ),
+        "discharge": lambda y: Layer("line", "After correction", COLOURS["simulated"], y, width=1.6),
+        "observed": lambda y: Layer("points", "Observed", COLOURS["observed"], y),
+    }
+    layers = [looks[name](curve) for name, curve in curves.items()]
+    return Chart(
+        "Flow duration",
+        "number",
+        "Time exceeded (%)",
+        DISCHARGE,
+        x,
+        layers,
+        "log",
+        {"All": (0, 100)},
+        caption,
+    )
+
+
+def _hypsometry(contents: Contents, row: Row) -> Chart:
+    bands = contents.rows("bands", row["basin"])
+    low, high = _column(bands, "lowest_m"), _column(bands, "highest_m")
+    flat = bool((high == low).all())
+    if flat:
+        low, high = low - 50, high + 50
+    area, ice = 100 * _column(bands, "fraction"), 100 * _column(bands, "glacier_fraction")
+    layers = [Layer("bars", "Basin", COLOURS["land"], high, low)]
+    if ice.any():
+        layers.append(Layer("bars", "Glacier", COLOURS["ice"], high, low, x=ice))
+    caption = "No relief data: the basin has one nominal elevation." if flat else ""
+    views = {"All": (0.0, float(area.max() * 1.05))}
+    return Chart(
+        "Hypsometry",
+        "number",
+        "Share of the basin (%)",
+        "Elevation (m)",
+        area,
+        layers,
+        "free",
+        views,
+        caption,
+    )
+
+
+def _glacier(contents: Contents, row: Row) -> Chart | None:
+    area = contents.series("yearly", "glacier_area_km2", row["basin"])
+    if area is None or not np.nanmax(area):
+        return None
+    layers = [Layer("line", "Simulated", COLOURS["ice"], area, width=1.8)]
+    return Chart(
+        "Glacier area", "year", "", "Area (km²)", contents.stores["yearly"]["year"].to_numpy(), layers
+    )
+
+
+def _scenarios(contents: Contents, row: Row) -> Chart:
+    flow = contents.stores["monthly"]["discharge"].sel(basin=row["basin"])
+    if "scenario" not in flow.dims:
+        flow = flow.expand_dims(scenario=["all runs"])
+    time = flow.indexes["time"]
+    years, first, months = np.unique(time.year, return_index=True, return_counts=True)
+    lengths = time.days_in_month.to_numpy()
+    layers, colours = [], iter(PALETTE * flow.sizes["scenario"])
+    for scenario in flow.transpose("scenario", ..., "time"):
+        volumes = np.add.reduceat(scenario.to_numpy().reshape(-1, len(time)) * lengths, first, axis=1)
+        runs = pd.DataFrame(np.where(months == 12, volumes / np.add.reduceat(lengths, first), np.nan))
+        name = str(scenario["scenario"].item())
+        colour = "#555555" if name == "historical" else next(colours)
+        layers.insert(
+            0, Layer("area", "", colour, runs.max().to_numpy(), runs.min().to_numpy(), opacity=0.15)
+        )
+        layers.append(Layer("line", name, colour, runs.median().to_numpy()))
+    caption = "Lines are medians of the climate models, and shading is their range."
+    return Chart("Annual mean discharge", "year", "", DISCHARGE, years, layers, "free", caption=caption)

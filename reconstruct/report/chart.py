@@ -1,0 +1,51 @@
+"""Charts as data. The page and matplotlib draw the same description, so their figures cannot differ."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One element of a chart.
+
+    ========  ==================================================
+    line      `y` against `x`, broken at NaN
+    points    `y` against `x`
+    area      filled from `base` up to `y`
+    bars      from zero to `x`, each from `base` up to `y`
+    span      the whole height, between the two values of `x`
+    rule      a vertical line at each `x`
+    ========  ==================================================
+
+    `x` may be left out where it is the chart's own.
+    """
+
+    kind: Literal["line", "points", "area", "bars", "span", "rule"]
+    label: str
+    colour: str
+    y: ArrayLike | None = None
+    base: ArrayLike | None = None
+    x: ArrayLike | None = None
+    dash: Literal["solid", "dashed", "dotted"] = "solid"
+    width: float = 1.3
+    opacity: float = 1.0
+    #: An area stacked on others, whose own value is `y` less `base`.
+    stacked: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One pair of axes. Dates are days since 1970; `views` are named ranges of x, the first shown first."""
+
+    title: str
+    x_kind: Literal["date", "year", "month", "number"]
+    x_label: str
+    y_label: str
+    x: np.ndarray
+    layers: list[Layer]
+    y_scale: Literal["from_zero", "free", "log"] = "from_zero"
+    views: dict[str, tuple[float, float]] = field(default_factory=dict)
+    caption: str = ""

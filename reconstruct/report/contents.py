@@ -1,0 +1,105 @@
+"""A release as its figures read it, with any observations that only the producer may see."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from reconstruct.archive.published import Location, Published, as_published
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Observations, Step, period_bounds
+from reconstruct.core.settings import suggestion
+
+Row = dict[str, Any]
+
+
+class Contents:
+    """Tables and series of one release, each read once.
+
+    `observed` maps basins to runoff in mm/day, and takes the place of any published observations.
+    """
+
+    def __init__(
+        self, release: Published | Location, observed: Mapping[str, Observations] | None = None
+    ) -> None:
+        self.release = as_published(release)
+        self.private = observed or {}
+        self._tables: dict[str, pd.DataFrame] = {}
+        self._rows: dict[str, dict[str, list[Row]]] = {}
+        self._positions = {basin: at for at, basin in enumerate(self.release.manifest["basins"])}
+
+    @cached_property
+    def stores(self) -> dict[str, xr.Dataset]:
+        return {step: self.release.store(step) for step in self.release.manifest["stores"]}
+
+    @cached_property
+    def days(self) -> dict[str, np.ndarray]:
+        """The time axis of each step."""
+        return {
+            step: self.stores[step]["time"].to_numpy().astype("datetime64[D]") for step in self.release.steps
+        }
+
+    @property
+    def is_ensemble(self) -> bool:
+        """Whether each basin has many series of discharge, as projections do."""
+        return self.stores["monthly"]["discharge"].ndim > 2
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = self.release.table(name)
+        return self._tables[name]
+
+    def rows(self, table: str, basin: str, **having: Any) -> list[Row]:
+        """Return one basin's rows of a table, with None for what is missing."""
+        if table not in self._rows:
+            whole = self.table(table)
+            grouped = self._rows[table] = {}
+            for values in whole.to_numpy(object, na_value=None).tolist():
+                row = dict(zip(whole.columns.tolist(), values, strict=True))
+                grouped.setdefault(row["basin"], []).append(row)
+        found = self._rows[table].get(basin, [])
+        return [row for row in found if all(row[key] == value for key, value in having.items())]
+
+    def basin(self, basin: str) -> Row:
+        if basin not in self._positions:
+            raise InputError(
+                f"the release has no basin {basin!r}; {suggestion(basin, list(self._positions))}"
+            )
+        return self.rows("basins", basin)[0]
+
+    def series(self, step: str, name: str, basin: str) -> np.ndarray | None:
+        """Return one basin's values, or None where it has none."""
+        if step not in self.stores or name not in self.stores[step].variables:
+            return None
+        values = self.stores[step].variables[name][self._positions[basin]].to_numpy()
+        return values if np.isfinite(values).any() else None
+
+    def observed(self, basin: str) -> Observations | None:
+        """Return the observed discharge in m3/s, on periods that the release covers."""
+        if basin in self.private:
+            discharge = self.private[basin].scaled(self.basin(basin)["area_km2"] / 86.4)
+            return discharge.on_axis(self.days[self.release.steps[0]]) or None
+        if self.basin(basin)["observations"] != "published":
+            return None
+        daily, monthly = self._published("daily", basin), self._published("monthly", basin)
+        # A month without daily values still has its mean, from a ten-day or monthly gauge.
+        monthly = monthly[~np.isin(monthly.start, period_bounds(daily.start, "monthly")[0])]
+        joined = [
+            np.concatenate([getattr(daily, key), getattr(monthly, key)]) for key in ("start", "end", "value")
+        ]
+        return Observations(*joined)[np.argsort(joined[0])] or None
+
+    def _published(self, step: Step, basin: str) -> Observations:
+        values = self.series(step, "discharge_observed", basin)
+        if values is None:
+            return Observations(*period_bounds(np.array([], "datetime64[D]"), step), np.array([]))
+        known = np.isfinite(values)
+        return Observations(*period_bounds(self.days[step][known], step), values[known].astype(float))
+
+
+def label(row: Row) -> str:
+    """Name a basin for a heading."""
+    return f"{row['name']} ({row['basin']})" if row["name"] and row["name"] != row["basin"] else row["basin"]

@@ -1,0 +1,189 @@
+"""The map of basins as data: their shapes, and each way to colour them."""
+
+import warnings
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from reconstruct.archive.basin_table import published_scores
+from reconstruct.evaluation.grade import GRADES
+from reconstruct.report.colours import COLOURS, DIVERGING, SEQUENTIAL
+from reconstruct.report.contents import Contents
+
+_EFFICIENCY = ([0.3, 0.5, 0.65, 0.8], SEQUENTIAL)
+_BIAS = ([-25, -10, 10, 25], DIVERGING[::-1])
+_SKILL = ([0, 0.1, 0.33, 0.6], SEQUENTIAL)
+_COVERAGE = ([0.75, 0.85, 0.95, 0.98], DIVERGING)
+
+#: Each score's name, and its classes where they do not come from the values themselves.
+SCORES: dict[str, tuple[str, tuple[list, list[str]] | None]] = {
+    "nse": ("NSE", _EFFICIENCY),
+    "kge": ("KGE", _EFFICIENCY),
+    "pbias": ("PBIAS (%)", _BIAS),
+    "rsr": ("RSR", ([0.4, 0.5, 0.6, 0.7], SEQUENTIAL[::-1])),
+    "r2": ("R²", _EFFICIENCY),
+    "rmse": ("RMSE (m³/s)", None),
+    "mae": ("MAE (m³/s)", None),
+    "climatology_skill": ("Skill over climatology", _SKILL),
+    "anomaly_correlation": ("Annual anomaly correlation", _EFFICIENCY),
+    "high_flow_bias": ("High-flow bias (%)", _BIAS),
+    "low_flow_bias": ("Low-flow bias (%)", _BIAS),
+    "coverage": ("Band coverage", _COVERAGE),
+    "interval_skill": ("Band skill over climatology", _SKILL),
+}
+DEPTH_NAMES = {
+    "runoff_mm": "Annual",
+    "djf_mm": "Dec-Feb",
+    "mam_mm": "Mar-May",
+    "jja_mm": "Jun-Aug",
+    "son_mm": "Sep-Nov",
+}
+GRADE_COLOURS = dict(
+    zip(
+        GRADES,
+        [SEQUENTIAL[4], SEQUENTIAL[2], SEQUENTIAL[0], COLOURS["trend"], COLOURS["absent"]],
+        strict=True,
+    )
+)
+PERIOD_NAMES = {"test": "test years", "train": "training years"}
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """For each basin, its class in `legend` and its value as text; `marks` are 1 or -1 where a trend is significant."""
+
+    group: str
+    title: str
+    legend: list[tuple[str, str]]
+    classes: list[int]
+    values: list[str]
+    marks: list[int] | None = None
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """Show a quantity to so many significant digits, without an exponent and without losing whole units.
+
+    >>> number(1234.5), number(0.012345), number(None)
+    ('1,234', '0.0123', '')
+    """
+    if value is None or not np.isfinite(value):
+        return ""
+    return f"{value:,.{int(np.clip(digits - 1 - np.floor(np.log10(abs(value) or 100)), 0, 6))}f}"
+
+
+def _with_absent(legend: list[tuple[str, str]], classes: np.ndarray) -> list[tuple[str, str]]:
+    return [*legend, ("no value", "#ffffff")] if (classes == len(legend)).any() else legend
+
+
+def _numbers(
+    group: str,
+    title: str,
+    series: pd.Series,
+    scale: tuple[list, list[str]] | None = None,
+    marks: list[int] | None = None,
+) -> Colouring:
+    values = series.to_numpy(float)
+    known = np.isfinite(values)
+    if scale is None:
+        breaks = sorted({float(f"{edge:.2g}") for edge in np.quantile(values[known], [0.2, 0.4, 0.6, 0.8])})
+        scale = breaks, [SEQUENTIAL[round(at)] for at in np.linspace(0, 4, len(breaks) + 1)]
+    edges = [f"{edge:,g}" for edge in scale[0]]
+    names = [
+        f"below {edges[0]}",
+        *(f"{low} to {high}" for low, high in pairwise(edges)),
+        f"{edges[-1]} or more",
+    ]
+    classes = np.where(known, np.digitize(values, scale[0]), len(names))
+    legend = _with_absent(list(zip(names, scale[1], strict=True)), classes)
+    return Colouring(group, title, legend, classes.tolist(), [number(value) for value in values], marks)
+
+
+def _categories(group: str, title: str, series: pd.Series, colours: dict[str, str]) -> Colouring:
+    classes = series.map({name: at for at, name in enumerate(colours)}).fillna(len(colours)).to_numpy(int)
+    values = [value if isinstance(value, str) else "" for value in series]
+    return Colouring(group, title, _with_absent(list(colours.items()), classes), classes.tolist(), values)
+
+
+def colourings(contents: Contents) -> dict[str, Colouring]:
+    """Return each way to colour the basins, by keys such as ``grade``, ``nse_daily_test`` and ``trend_jja_mm``."""
+    basins = contents.table("basins").set_index("basin")
+    found = {}
+    if "grade" in basins:
+        found["grade"] = _categories("Overall", "Grade", basins["grade"], GRADE_COLOURS)
+    skill = published_scores(contents.table("skill"))
+    for (period, step), rows in skill.groupby(["period", "step"]) if len(skill) else ():
+        scores, where = (
+            rows.set_index("basin").reindex(basins.index),
+            f"{step}, {PERIOD_NAMES.get(period, period)}",
+        )
+        if "s_test" in scores:
+            verdicts = scores["s_test"].map({True: "passes", False: "fails"})
+            colours = {"passes": SEQUENTIAL[3], "fails": COLOURS["raw"]}
+            found[f"s_test_{step}_{period}"] = _categories(
+                f"Scores: {where}", f"S-test, {where}", verdicts, colours
+            )
+        for score, (name, scale) in SCORES.items():
+            if score in scores and np.isfinite(scores[score].to_numpy(float)).any():
+                found[f"{score}_{step}_{period}"] = _numbers(
+                    f"Scores: {where}", f"{name}, {where}", scores[score], scale
+                )
+    trends = contents.table("trends")
+    for variable, name in DEPTH_NAMES.items() if len(trends) else ():
+        rows = trends[trends["variable"] == variable].set_index("basin").reindex(basins.index)
+        if rows["mean"].notna().any():
+            found[variable] = _numbers("Runoff depth", f"{name} runoff (mm)", rows["mean"])
+        if rows["percent_per_decade"].notna().any():
+            marks = (np.sign(rows["slope_per_year"].fillna(0)) * rows["significant"]).astype(int).tolist()
+            largest = float(f"{max(rows['percent_per_decade'].abs().quantile(0.9), 1) / 1.5:.1g}")
+            scale = [-largest, -largest / 4, largest / 4, largest], DIVERGING
+            title = f"{name} runoff trend (% a decade)"
+            found[f"trend_{variable}"] = _numbers("Trends", title, rows["percent_per_decade"], scale, marks)
+    found["elevation_m"] = _numbers("Basins", "Mean elevation (m)", basins["elevation_m"])
+    if basins["glacier_fraction"].any():
+        found["glacier"] = _numbers(
+            "Basins", "Glacier cover (%)", 100 * basins["glacier_fraction"], ([0.1, 2, 10, 30], SEQUENTIAL)
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A basin's rings as (point, lon and lat), a point inside it, and its area, which orders nested basins."""
+
+    rings: list[np.ndarray]
+    centre: tuple[float, float]
+    area_km2: float
+
+
+def shapes(contents: Contents) -> list[Shape]:
+    """Return the outlines, thinned to what a screen can show. A region across 180° stays in one piece."""
+    import geopandas as gpd
+
+    with warnings.catch_warnings():
+        # GDAL wants a GeoPackage's name to end in .gpkg, but bytes in memory have no name.
+        warnings.filterwarnings("ignore", ".*non conformant file extension")
+        basins = gpd.read_file(contents.release.read("basins.gpkg"), columns=["area_km2"])
+    outlines = basins.geometry.to_numpy()
+    lon = shapely.get_coordinates(outlines)[:, 0]
+    if np.ptp(lon % 360) < np.ptp(lon) - 1:
+        outlines = shapely.transform(outlines, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
+    west, south, east, north = shapely.total_bounds(outlines)
+    outlines = shapely.orient_polygons(shapely.simplify(outlines, max(east - west, north - south) / 4000))
+    areas = basins["area_km2"].to_numpy()
+    found = []
+    for outline, area in zip(outlines, areas, strict=True):
+        rings = [
+            shapely.get_coordinates(ring).round(5) for ring in shapely.get_rings(shapely.get_parts(outline))
+        ]
+        # A basin's mark goes on the part that no smaller basin hides.
+        valid = shapely.make_valid(outline)
+        inner = shapely.make_valid(
+            outlines[(areas < area) & shapely.intersects(shapely.envelope(outlines), valid)]
+        )
+        visible = shapely.difference(valid, shapely.union_all(inner))
+        centre = shapely.point_on_surface(valid if visible.is_empty else visible)
+        found.append(Shape(rings, (centre.x, centre.y), float(area)))
+    return found
