@@ -1,0 +1,1 @@
+"""Parameter sensitivity and Bayesian uncertainty for any simulator."""

@@ -1,0 +1,136 @@
+"""The Gaussian likelihood of Box-Cox transformed errors that follow an AR(1) process.
+
+With g(y) = ((y + k)^lambda - 1) / lambda and r = g(obs) - g(sim), r[t] = phi r[t-1] + sigma e[t].
+Across a gap of n steps, the correlation is phi^n. Sigma is integrated out under the prior 1 / sigma,
+which spares the sampler the narrow ridge between it and lambda.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import boxcox, inv_boxcox
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import DAY, Observations
+from reconstruct.core.simd import LANES, exp, kernel, lanes, load, log, maximum, power, store, to_lanes, where
+from reconstruct.core.simulator import Parameter, ParameterSpace, Simulator
+from reconstruct.sensitivity.settings import Errors
+
+_ERROR_PARAMETERS = {"lambda": Parameter(0.0, 1.0, 0.3), "phi": Parameter(0.0, 0.995, 0.8)}
+
+#: float32 sums are handed over to float64 after this many terms.
+_RUN = 64
+_FEWEST = 12
+
+
+@kernel
+def _squares(
+    sim: np.ndarray,
+    block: int,
+    first: np.ndarray,
+    after: np.ndarray,
+    log_obs: np.ndarray,
+    lag: np.ndarray,
+    offset: float,
+    errors: np.ndarray,
+) -> np.ndarray:
+    """Sum the squared innovations and their log variances, for one block of (time, block, lane) flows."""
+    exponent, phi = load(errors, 0), load(errors, 1)
+    inverse, stationary = 1.0 / maximum(exponent, 1e-3), 1.0 / (1.0 - phi * phi)
+    sums = np.zeros((len(lag) // _RUN + 1, 2, LANES), np.float32)
+    previous = lanes(0.0)
+    for i in range(len(lag)):
+        flow = load(sim, (first[i], block))
+        for t in range(first[i] + 1, after[i]):
+            flow += load(sim, (t, block))
+        log_sim = log(maximum(flow, 0.0) * (1.0 / (after[i] - first[i])) + offset) + 0.0 * flow
+        powers = (exp(exponent * log_obs[i]) - exp(exponent * log_sim)) * inverse + 0.0 * log_sim
+        error = where(exponent < 1e-3, log_obs[i] - log_sim, powers)
+        run = i // _RUN
+        if lag[i] == 1:
+            innovation = error - phi * previous
+            square = innovation * innovation
+        else:
+            memory = power(phi, lag[i])
+            variance = (1.0 - memory * memory) * stationary
+            innovation = error - memory * previous
+            square = innovation * innovation / variance
+            store(sums, (run, 1), load(sums, (run, 1)) + log(variance))
+        store(sums, (run, 0), load(sums, (run, 0)) + square)
+        previous = error
+    return sums.astype(np.float64).sum(axis=0)
+
+
+class Likelihood:
+    """The log likelihood of batches of parameter sets, up to a constant.
+
+    Attributes
+    ----------
+    space
+        The simulator's parameters, then ``lambda`` and ``phi`` where they are inferred.
+    observed
+        Runoff in mm/day, at one step.
+    """
+
+    def __init__(self, simulator: Simulator, observed: Observations, errors: Errors | None = None) -> None:
+        errors = errors or Errors()
+        self.simulator, self.observed = simulator, observed.on_axis(simulator.time)
+        obs = self.observed
+        if len(obs) < _FEWEST or not np.ptp(obs.value):
+            raise InputError(
+                f"a likelihood needs {_FEWEST} or more observations that vary, and the simulated period "
+                f"has {len(obs)}: check the gauge and the training period"
+            )
+        if obs.days.max() > 1.5 * obs.days.min():
+            raise InputError("the record mixes time steps, whose errors differ: use its monthly means")
+        self.offset = errors.offset * float(obs.value.mean())
+        given = {"lambda": errors.box_cox, "phi": errors.autocorrelation}
+        self._fixed = {name: value for name, value in given.items() if value != "infer"}
+        inferred = {name: p for name, p in _ERROR_PARAMETERS.items() if name not in self._fixed}
+        self.space = ParameterSpace(simulator.space.parameters | inferred)
+        #: The steps since the observation before; the first has an endless gap behind it.
+        self.lag = np.r_[1e9, np.round(np.diff(obs.start) / DAY / obs.days.mean())]
+        log_obs = np.log(obs.value + self.offset)
+        self._log_sum = log_obs.sum()
+        self._target = (
+            *obs.positions(simulator.time),
+            log_obs.astype("f4"),
+            self.lag.astype("f4"),
+            self.offset,
+        )
+
+    def split(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the simulator's columns, and lambda and phi as (set, 2)."""
+        errors = np.empty((len(sets), 2))
+        for k, name in enumerate(_ERROR_PARAMETERS):
+            errors[:, k] = self._fixed[name] if name in self._fixed else sets[:, self.space.names.index(name)]
+        return sets[:, : len(self.simulator.space)], errors
+
+    def __call__(self, sets: np.ndarray) -> np.ndarray:
+        parameters, errors = self.split(sets)
+        squares, log_variances = self._sums(self.simulator(parameters), errors)
+        jacobian = (errors[:, 0] - 1) * self._log_sum
+        return jacobian - 0.5 * (len(self.lag) * np.log(np.maximum(squares, 1e-30)) + log_variances)
+
+    def _sums(self, sim: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        by_time = np.pad(sim.T, ((0, 0), (0, -len(sim) % LANES))) if len(sim) % LANES else sim.T
+        flows = np.ascontiguousarray(by_time, np.float32).reshape(len(by_time), -1, LANES)
+        sums = [_squares(flows, i, *self._target, block) for i, block in enumerate(to_lanes(errors))]
+        return np.concatenate(sums, axis=1)[:, : len(sim)]
+
+    def draw_sigma(self, sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw the innovations' standard deviation from its posterior, given each set."""
+        parameters, errors = self.split(sets)
+        squares, _ = self._sums(self.simulator(parameters), errors)
+        return np.sqrt(squares / rng.chisquare(len(self.lag), len(sets)))
+
+    def transform(self, flow: np.ndarray, exponent: Any) -> np.ndarray:
+        return boxcox(np.maximum(flow, 0) + self.offset, exponent)
+
+    def restore(self, transformed: np.ndarray, exponent: Any) -> np.ndarray:
+        """Invert `transform`. What lies below zero flow becomes zero."""
+        return np.maximum(
+            inv_boxcox(np.maximum(transformed, self.transform(np.zeros(1), exponent)), exponent)
+            - self.offset,
+            0,
+        )

@@ -1,0 +1,56 @@
+"""The recipe's ``sensitivity`` section."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from reconstruct.core.settings import Settings
+
+
+class Errors(Settings):
+    """The error model of the likelihood.
+
+    Attributes
+    ----------
+    box_cox
+        The exponent lambda: 0 takes logarithms and 1 leaves flow as it is.
+    autocorrelation
+        The lag-one correlation of the transformed errors; 0 takes them as independent.
+    offset
+        What is added to flow before the transform, as a share of the mean observed flow.
+    """
+
+    box_cox: Literal["infer"] | Annotated[float, Field(ge=0, le=1)] = "infer"
+    autocorrelation: Literal["infer"] | Annotated[float, Field(ge=0, lt=1)] = "infer"
+    offset: float = Field(0.05, gt=0)
+
+
+class Sampler(Settings):
+    """How long DREAM runs: until every R-hat is below `r_hat`, or for `max_generations`."""
+
+    chains: int = Field(32, ge=4, le=1024)
+    r_hat: float = Field(1.1, gt=1, le=1.1)
+    max_generations: int = Field(100_000, ge=1)
+
+
+class Response(Settings):
+    """A summary of the simulated flow, over some calendar months or all."""
+
+    statistic: Literal["mean", "maximum", "minimum", "std"] = "mean"
+    months: tuple[Annotated[int, Field(ge=1, le=12)], ...] = Field(tuple(range(1, 13)), min_length=1)
+
+
+class SensitivitySettings(Settings):
+    """What ``reconstruct sensitivity`` does. docs/sensitivity.md describes the keys."""
+
+    basins: tuple[str, ...] | None = Field(None, min_length=1)
+    step: Literal["gauge", "monthly"] = "gauge"
+    points: int = Field(128, ge=4)
+    sampled: int | None = Field(None, ge=1)
+    errors: Errors = Field(default_factory=Errors)
+    sampler: Sampler = Field(default_factory=Sampler)
+    untransformed: bool = True
+    factors: (
+        Annotated[int, Field(ge=1, le=8)] | Annotated[tuple[str, ...], Field(min_length=1, max_length=8)]
+    ) = 4
+    responses: dict[str, Response] | None = Field(None, min_length=1)
