@@ -127,6 +127,12 @@ class Source(Files):
         Whether dates begin or end their periods.
     sheet : str, optional
         The worksheet of a workbook.
+    id : str, optional
+        The column of basin ids in a long table.
+    where : dict
+        Keeps the rows of a table whose columns have these values, which may hold placeholders.
+    decimal : {".", ","}, optional
+        The decimal mark, where numbers such as ``1,234`` leave it open.
     """
 
     variable: str | None = None
@@ -136,6 +142,16 @@ class Source(Files):
     step: Step | None = None
     stamp: Literal["start", "end"] | None = None
     sheet: str | None = None
+    id: str | None = None
+    where: dict[str, str] = Field(default_factory=dict)
+    decimal: Literal[".", ","] | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    def filled(self, **placeholders: str) -> Self:
+        where = {column: _fill(value, placeholders) for column, value in self.where.items()}
+        return super().filled(**placeholders).model_copy(update={"where": where})
 
 
 def is_url(path: str) -> bool:

@@ -75,6 +75,7 @@ def _parse(units: str) -> _Unit:
         return temperature
     text = re.sub(r"\*\*|\^|\bof water( equivalent)?|\bw\.?e\b\.?", "", text).replace(" per ", "/")
     text = re.sub(r"cubic (\w+)", r"\g<1>3", text).strip()
+    text = re.sub(r"^(m3|ft3|mm) ?(s|d|day)$", r"\1/\2", text)  # as in the column name discharge_m3s
     size, powers, position = 1.0, np.zeros(5, int), 0
     while position < len(text) or not position:
         factor = _FACTOR.match(text, position)

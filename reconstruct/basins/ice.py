@@ -1,0 +1,129 @@
+"""A basin's glacier from whatever the recipe gives: outlines, a profile, land cover or a fraction."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.basins.glacier_tables import WATER_MM_PER_ICE_M, read_mass_balance, read_profile
+from reconstruct.basins.glaciers import from_profile, ice_on_highest_ground, sliced
+from reconstruct.basins.rows import Row
+from reconstruct.basins.settings import GlacierSettings
+from reconstruct.basins.terrain import Terrain
+from reconstruct.core.basin import Glacier
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.source import Files
+from reconstruct.io.sheets import short_name
+from reconstruct.io.vectors import is_vector
+
+if TYPE_CHECKING:
+    from reconstruct.basins.inventory import Inventories
+
+
+class IceReader:
+    """Finds the ice of one basin after another. `alone` says that the recipe has a single basin."""
+
+    def __init__(
+        self, settings: GlacierSettings | None, inventories: "Inventories", alone: bool, findings: Findings
+    ) -> None:
+        self._settings, self._inventories, self._alone, self._findings = (
+            settings,
+            inventories,
+            alone,
+            findings,
+        )
+
+    def place(
+        self, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray, mapped: np.ndarray
+    ) -> tuple[np.ndarray, Glacier | None]:
+        """Return the share of each patch that is ice, and the glacier. `mapped` is the land cover's ice."""
+        settings, year = self._settings, row.figures.get("glacier_year")
+        if settings and self._has(settings, row.id, "glacier outlines"):
+            paths = settings.paths(row.id)
+            read = self._outlined if is_vector(paths[0]) else self._profiled
+            ice, glacier = read(settings, row, area_km2, terrain, band)
+            year = settings.year or year
+        else:
+            fraction = row.figures.get("glacier_frac")
+            if fraction is not None and not 0 <= fraction <= 1:
+                raise InputError(
+                    f"its glacier_frac is {fraction:g}; give a fraction from 0 to 1, not a percentage"
+                )
+            ice = mapped if fraction is None else ice_on_highest_ground(terrain, fraction)
+            glacier = sliced(terrain, band, ice, area_km2)
+        if glacier is None:
+            return ice, None
+        if year is not None and not 1700 <= year <= 2200:
+            raise InputError(f"its glacier_year is {year:g}; give a year with four digits")
+        glacier = replace(glacier, year=int(year) if year else glacier.year)
+        if glacier.year is None:
+            self._findings.note(
+                "the year of the glacier areas is unknown; set `glaciers.year` or glacier_year"
+            )
+        return ice, self._with_history(glacier, settings, row) if settings else glacier
+
+    def _has(self, files: Files, basin: str, what: str) -> bool:
+        """Tell whether a basin has files of some kind. Some may lack their own, but not all."""
+        files.paths()
+        try:
+            return bool(files.paths(basin))
+        except InputError:
+            self._findings.note(f"it has no {what}: no file matches {short_name(files.file)!r}", basin)
+            return False
+
+    def _outlined(
+        self, settings: GlacierSettings, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray
+    ) -> tuple[np.ndarray, Glacier | None]:
+        if row.shape is None:
+            raise InputError("glacier outlines need a basin outline; add one, or give a column glacier_frac")
+        found = self._inventories.clip(settings, row.id, row.shape)
+        if found is None:
+            return np.zeros(len(band)), None
+        ice = terrain.share_under(found.shape)
+        if not ice.any():
+            ice = ice_on_highest_ground(terrain, found.area_km2 / area_km2)
+        # Cells that the DEM lacks must not change the area of the ice.
+        ice = np.minimum(ice * found.area_km2 / area_km2 / (ice @ terrain.share), 1)
+        water = None
+        if settings.thickness and self._has(settings.thickness, row.id, "ice thickness"):
+            water = _water_mm(settings.thickness.paths(row.id), terrain)
+        glacier = sliced(terrain, band, ice, area_km2, water)
+        return ice, glacier and replace(glacier, year=found.year, body_area_km2=found.body_area_km2)
+
+    def _profiled(
+        self, settings: GlacierSettings, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray
+    ) -> tuple[np.ndarray, Glacier | None]:
+        if settings.thickness:
+            raise InputError("`thickness` needs glacier outlines; in a profile, give a column WE instead")
+        alone = self._alone or settings.per_basin
+        profile = pd.concat([read_profile(path, row.id, area_km2, alone) for path in settings.paths(row.id)])
+        if profile.empty:
+            return np.zeros(len(band)), None
+        return from_profile(profile.sort_values("elevation_m"), terrain, band, area_km2)
+
+    def _with_history(self, glacier: Glacier, settings: GlacierSettings, row: Row) -> Glacier:
+        areas, balances = {}, {}
+        for year, files in sorted(settings.other_years.items()):
+            if row.shape is None:
+                raise InputError("`other_years` needs a basin outline; add one, or remove it")
+            if self._has(files, row.id, f"glacier outlines of {year}"):
+                # An inventory that shows no ice here may simply not reach this basin.
+                found = self._inventories.clip(files, row.id, row.shape)
+                areas |= {year: found.area_km2} if found else {}
+        if settings.mass_balance and self._has(settings.mass_balance, row.id, "measured mass balance"):
+            balances = read_mass_balance(settings.mass_balance, row.id, self._alone)
+        return replace(glacier, other_areas_km2=areas, mass_balance_mm=balances)
+
+
+def _water_mm(paths: list[str], terrain: Terrain) -> np.ndarray:
+    from reconstruct.io.dem import read_onto
+
+    if terrain.raster is None:
+        raise InputError("`thickness` needs a `dem`; add one, or remove it")
+    metres = read_onto(paths, terrain.raster, average=True).ravel()[terrain.cells]
+    if (metres > 5000).any():
+        raise InputError(
+            f"{short_name(paths[0])}: its ice is over 5,000 thick; give metres, and declare its nodata"
+        )
+    return np.where(metres > 0, metres * WATER_MM_PER_ICE_M, np.nan)

@@ -1,0 +1,67 @@
+"""Glacier outlines, such as those of RGI 6 and 7, clipped to basins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from reconstruct.basins.settings import Shapes
+from reconstruct.core.errors import InputError
+from reconstruct.io.cells import find_column
+from reconstruct.io.sheets import short_name
+from reconstruct.io.vectors import Bounds, area_km2, polygons_of, read_vector
+
+RGI_NOMINAL_YEAR = 2000
+_DATE_COLUMNS = ("srcdate", "bgndate", "yearacq", "year")
+
+
+@dataclass(frozen=True, eq=False)
+class Ice:
+    """The ice of one inventory inside one basin. Overlapping outlines count once."""
+
+    shape: Any
+    area_km2: float
+    body_area_km2: float
+    year: int | None
+
+
+class Inventories:
+    """Reads each file of outlines once for a region, however many basins it serves."""
+
+    def __init__(self, region: Bounds) -> None:
+        self._region = region
+        self._files: dict[tuple[str, str | None], tuple[shapely.STRtree, np.ndarray]] = {}
+
+    def clip(self, files: Shapes, basin: str, outline: Any) -> Ice | None:
+        """Return a basin's ice, or None if it has none."""
+        shapes, years = [], []
+        for path in files.paths(basin):
+            if (path, files.layer) not in self._files:
+                self._files[path, files.layer] = self._read(path, files)
+            tree, dates = self._files[path, files.layer]
+            touching = np.sort(tree.query(outline, "intersects"))
+            shapes += [
+                polygons_of(shape) for shape in shapely.intersection(tree.geometries[touching], outline)
+            ]
+            years += dates[touching].tolist()
+        areas = np.array([area_km2(shape) for shape in shapes])
+        if not areas.any():
+            return None
+        ice = polygons_of(shapely.union_all(shapes))
+        dated = np.isfinite(years) & (areas > 0)
+        year = round(np.average(np.array(years)[dated], weights=areas[dated])) if dated.any() else None
+        return Ice(ice, area_km2(ice), float(np.average(areas, weights=areas)), year)
+
+    def _read(self, path: str, files: Shapes) -> tuple[shapely.STRtree, np.ndarray]:
+        frame = read_vector(path, layer=files.layer, crs=files.crs, within=self._region)
+        if len(frame) and not shapely.area(frame.geometry.to_numpy()).any():
+            raise InputError(f"{short_name(path)}: it holds no polygons; give the outlines of the glaciers")
+        headings = [str(heading) for heading in frame.columns]
+        years = pd.Series(np.nan, frame.index)
+        if (column := find_column(headings, _DATE_COLUMNS)) is not None:
+            years = frame.iloc[:, column].astype(str).str.extract(r"^(1[89]\d\d|20\d\d)")[0].astype(float)
+        if find_column(headings, ["rgiid"]) is not None:
+            years = years.fillna(RGI_NOMINAL_YEAR)
+        return shapely.STRtree(frame.geometry.to_numpy()), years.to_numpy()

@@ -1,0 +1,101 @@
+"""Which ground is bare and which is ice, from a land-cover map."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from reconstruct.basins.rows import as_text
+from reconstruct.basins.settings import LandCoverSettings
+from reconstruct.basins.terrain import Terrain
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.io.cells import find_column, require_column
+from reconstruct.io.dem import read_onto
+from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.vectors import is_vector, polygons_of, read_vector
+
+#: Each product's bare classes (rock, sand, sparse growth, sealed ground), and its permanent ice.
+#: CORINE comes with three-digit codes and with the numbers 1 to 44.
+LEGENDS = {
+    "worldcover": ((50, 60, 100), (70,)),
+    "corine": ((*range(111, 134), 331, 332, 333, 334, *range(1, 10), 30, 31, 32, 33), (335, 34)),
+    "esa-cci": ((140, 150, 151, 152, 153, 190, 200, 201, 202), (220,)),
+    "copernicus": ((50, 60, 100), (70,)),
+    "igbp": ((13, 16), (15,)),
+}
+#: WorldCover's classes, with zero for no data. Copernicus gives them the same meaning.
+_WORLDCOVER = {"0", "10", "20", "30", "40", "50", "60", "70", "80", "90", "95", "100"}
+_COLUMNS = ("cover", "landcover", "class", "code18", "code12", "code")
+
+
+def cover_shares(
+    basin: str, outline: Any, terrain: Terrain, settings: LandCoverSettings, findings: Findings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the share of each patch that is bare, and the share that is ice."""
+    if terrain.raster is None:
+        raise InputError("`land_cover` needs outlines and a `dem`; add them, or remove it")
+    paths = settings.paths(basin)
+    name = short_name(paths[0])
+    if is_vector(paths[0]):
+        shapes = [pair for path in paths for pair in _classified_shapes(path, outline, settings)]
+        present = {label for label, _ in shapes}
+
+        def share(classes: set[str]) -> np.ndarray:
+            chosen = shapely.union_all([shape for label, shape in shapes if label in classes])
+            return terrain.share_under(polygons_of(chosen.intersection(outline)))
+
+    else:
+        codes = read_onto(paths, terrain.raster).ravel()[terrain.cells]
+        present = {as_text(code) for code in np.unique(codes).tolist()} - {""}
+        known = terrain.share @ ~np.isnan(codes)
+        if known < 0.5:
+            raise InputError(
+                f"{name}: the land cover has classes for {known:.0%} of the basin; add its tiles"
+            )
+        if known < 0.97:
+            findings.note(
+                f"{name}: land cover is known on {known:.0%} of the basin; the rest is vegetated", basin
+            )
+
+        def share(classes: set[str]) -> np.ndarray:
+            return np.isin(codes, [float(code) for code in classes & present]).astype(float)
+
+    bare, ice = _classes(present, settings, name, findings)
+    return share(bare), share(ice)
+
+
+def _classified_shapes(path: str, outline: Any, settings: LandCoverSettings) -> list[tuple[str, Any]]:
+    frame = read_vector(path, layer=settings.layer, crs=settings.crs, within=outline.bounds)
+    headings = [str(heading) for heading in frame.columns]
+    with naming(short_name(path)):
+        column = (
+            require_column(headings, settings.column) if settings.column else find_column(headings, _COLUMNS)
+        )
+        if column is None:
+            raise InputError(
+                f"no column plainly holds the class; set `column` to one of {', '.join(headings)}"
+            )
+    labels = (as_text(value).casefold() for value in frame.iloc[:, column])
+    return list(zip(labels, frame.geometry, strict=True))
+
+
+def _classes(
+    present: set[str], settings: LandCoverSettings, name: str, findings: Findings
+) -> tuple[set, set]:
+    bare: tuple
+    ice: tuple
+    if settings.bare is not None or settings.glacier:
+        bare, ice = settings.bare or (), settings.glacier
+    elif settings.legend:
+        bare, ice = LEGENDS[settings.legend]
+    elif present <= {"vegetated", "bare", "glacier"}:
+        bare, ice = ("bare",), ("glacier",)
+    elif present <= _WORLDCOVER:
+        findings.note(f"{name}: its classes are read as ESA WorldCover's; set `legend` if they are not")
+        bare, ice = LEGENDS["worldcover"]
+    else:
+        raise InputError(
+            f"{name}: the meaning of its classes ({', '.join(sorted(present)[:20])}) is unknown; "
+            f"set `legend` to one of {', '.join(LEGENDS)}, or list the `bare` classes"
+        )
+    return {str(code).casefold() for code in bare}, {str(code).casefold() for code in ice}

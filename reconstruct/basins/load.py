@@ -1,0 +1,120 @@
+"""From the ``basins`` section of a recipe to `Basin` objects."""
+
+import numpy as np
+import shapely
+
+from reconstruct.basins.bands import NOMINAL_ELEVATION_M, band_index, build_bands
+from reconstruct.basins.ice import IceReader
+from reconstruct.basins.inventory import Inventories
+from reconstruct.basins.rows import Row, read_rows
+from reconstruct.basins.settings import BasinSettings
+from reconstruct.basins.terrain import Terrain, level_terrain, terrain_from_dem, terrain_from_percentiles
+from reconstruct.core.basin import Basin
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.io import vectors
+from reconstruct.io.gauge_checks import check_areas
+from reconstruct.io.sheets import naming, short_name
+
+_LARGEST_BASIN_KM2 = 8e6
+
+
+def load_basins(settings: BasinSettings, findings: Findings | None = None) -> list[Basin]:
+    """Load every basin with its bands and ice, in the order of the ids.
+
+    Outlets without polygons are delineated if there is a DEM. Notes and faults go to `findings`, and
+    a basin with a fault is left out. Without `findings`, faults are raised as one `InputError`.
+    """
+    report = findings if findings is not None else Findings()
+    basins = []
+    with report.collecting():
+        rows = _with_outlines(read_rows(settings, report), settings, report)
+        region = tuple(
+            shapely.total_bounds([row.shape for row in rows if row.shape] or [shapely.Point(0, 0)])
+        )
+        ice = IceReader(settings.glaciers, Inventories(region), len(rows) == 1, report)
+        for files in filter(None, (settings.dem, settings.glaciers, settings.land_cover)):
+            files.paths()
+        for row in rows:
+            with report.collecting(row.id):
+                basins.append(_basin(row, settings, ice, report))
+    if findings is None:
+        report.raise_errors()
+    return basins
+
+
+def _with_outlines(rows: list[Row], settings: BasinSettings, findings: Findings) -> list[Row]:
+    """Turn points into positions, and delineate what has no polygon. Afterwards a shape is a polygon."""
+    outlined = [row for row in rows if row.shape is not None and row.shape.area]
+    outlets = [row for row in rows if row.shape is None or not row.shape.area]
+    for row in outlets:
+        if isinstance(row.shape, shapely.Point | shapely.MultiPoint) and not row.shape.is_empty:
+            row.figures |= {"lon": row.shape.centroid.x, "lat": row.shape.centroid.y}
+        row.shape = None
+    if not outlets or not settings.dem:
+        return rows
+    from reconstruct.basins.delineation import delineate_rows
+
+    return sorted(outlined + delineate_rows(outlets, settings, findings), key=lambda row: row.id)
+
+
+def _basin(row: Row, settings: BasinSettings, ice: IceReader, findings: Findings) -> Basin:
+    with naming(short_name(settings.file)):
+        area_km2, lon, lat, outlet = _place(row, settings, findings)
+    if settings.dem:
+        terrain = terrain_from_dem(row.id, row.shape, area_km2, settings.dem, findings)
+    else:
+        with naming(short_name(settings.file)):
+            terrain = _tabled_terrain(row, findings)
+    band = band_index(terrain.elevation_m, settings.band_m)
+    bare = mapped_ice = np.zeros(len(band))
+    if settings.land_cover:
+        from reconstruct.basins.land_cover import cover_shares
+
+        bare, mapped_ice = cover_shares(row.id, row.shape, terrain, settings.land_cover, findings)
+    icy, glacier = ice.place(row, area_km2, terrain, band, mapped_ice * (settings.glaciers is None))
+    # Ground that the land cover shows as ice, and the inventory does not, is bare.
+    both = np.minimum(mapped_ice, icy)
+    open_and_bare = np.clip((bare + mapped_ice - both) / np.maximum(1 - both, 1e-9), 0, 1)
+    bands = build_bands(terrain, band, settings.band_m, icy, open_and_bare)
+    return Basin(
+        row.id, area_km2, lat, lon, bands, row.name, row.group, glacier, row.shape, outlet, row.attributes
+    )
+
+
+def _place(
+    row: Row, settings: BasinSettings, findings: Findings
+) -> tuple[float, float, float, tuple[float, float] | None]:
+    """Return a basin's area, its longitude and latitude, and its outlet where that is known."""
+    reported = row.figures.get("area_km2")
+    if reported is not None and not 0 < reported < _LARGEST_BASIN_KM2:
+        raise InputError(f"its area of {reported:g} km2 is impossible; give it in square kilometres")
+    outlet = row.position(settings.crs)
+    if row.shape is None:
+        if reported is None or outlet is None:
+            raise InputError(
+                "without a polygon it needs area_km2, lat and lon; add them, or a `dem` to delineate on"
+            )
+        return reported, *outlet, outlet
+    west, _, east, _ = row.shape.bounds
+    if east - west > 180 or east > 180:
+        raise InputError(
+            "its outline crosses the 180th meridian, which is not supported; give it as a table row"
+        )
+    area_km2 = vectors.area_km2(row.shape)
+    if reported is not None:
+        check_areas(area_km2, reported, short_name(settings.file), row.id, findings)
+    return area_km2, row.shape.centroid.x, row.shape.centroid.y, outlet
+
+
+def _tabled_terrain(row: Row, findings: Findings) -> Terrain:
+    mean_m = row.figures.get("elevation_m")
+    heights = [*row.percentiles.values(), mean_m or 0]
+    if not -500 < min(heights) <= max(heights) < 9000:
+        raise InputError("its elevations are not those of land; give them in metres")
+    if row.percentiles:
+        return terrain_from_percentiles(row.percentiles, mean_m)
+    if mean_m is None:
+        findings.note(
+            "its elevation is unknown, so temperature is used as given; add a `dem` or elevation_m", row.id
+        )
+    return level_terrain(NOMINAL_ELEVATION_M if mean_m is None else mean_m)

@@ -1,0 +1,95 @@
+"""The ``basins`` section of a recipe."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from reconstruct.core.source import Files, Source
+
+
+class Shapes(Files):
+    """Files of shapes. `crs` stands in for a missing or wrong one, and `layer` picks one of several."""
+
+    crs: str | None = None
+    layer: str | None = None
+
+    @field_validator("crs")
+    @classmethod
+    def _is_a_crs(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        from pyproj import CRS
+        from pyproj.exceptions import CRSError
+
+        code = f"EPSG:{given}" if given.isdecimal() else given
+        try:
+            CRS(code)
+        except CRSError:
+            raise ValueError(
+                f"{given!r} is not a coordinate system; give a code such as EPSG:32643"
+            ) from None
+        return code
+
+
+class GlacierSettings(Shapes):
+    """Glacier outlines, or a table of ice by elevation.
+
+    Attributes
+    ----------
+    year : int, optional
+        The inventory's year. The default is the date that RGI gives its outlines.
+    thickness : Files, optional
+        A raster of ice thickness in metres.
+    other_years : dict
+        The outlines of other inventories, by year.
+    mass_balance : Source, optional
+        A table of measured yearly balances.
+    """
+
+    year: int | None = Field(None, ge=1700, le=2200)
+    thickness: Files | None = None
+    other_years: dict[int, Shapes] = Field(default_factory=dict)
+    mass_balance: Source | None = None
+
+
+class LandCoverSettings(Shapes):
+    """A raster of classes, or polygons with a `column` of classes.
+
+    `legend` names a known product. For any other, `bare` and `glacier` list the classes that are not
+    vegetated.
+    """
+
+    legend: Literal["worldcover", "corine", "esa-cci", "copernicus", "igbp"] | None = None
+    bare: tuple[str, ...] | None = None
+    glacier: tuple[str, ...] = ()
+    column: str | None = None
+
+
+class BasinSettings(Shapes):
+    """Polygons, a table, or outlets to delineate on the `dem`.
+
+    Attributes
+    ----------
+    id, name, group, area : str, optional
+        The columns of ids, names, river systems and reported areas, where their headings do not show it.
+    attributes : tuple of str
+        The only further columns that models may use.
+    band_m : float
+        The height of an elevation band.
+    sheet : str, optional
+        The worksheet of a workbook.
+    snap_m : float
+        How far an outlet may move to reach its river.
+    """
+
+    id: str | None = None
+    name: str | None = None
+    group: str | None = None
+    area: str | None = None
+    dem: Files | None = None
+    glaciers: GlacierSettings | None = None
+    land_cover: LandCoverSettings | None = None
+    attributes: tuple[str, ...] = ()
+    band_m: float = Field(500.0, ge=50)
+    sheet: str | None = None
+    snap_m: float = Field(1000.0, ge=0, le=50_000)

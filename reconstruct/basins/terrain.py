@@ -1,0 +1,124 @@
+"""A basin's ground as a list of patches, from a DEM or from percentiles of elevation."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from reconstruct.core.basin import ASPECTS
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.source import Files
+from reconstruct.io.sheets import short_name
+
+if TYPE_CHECKING:
+    from reconstruct.io.dem import Raster
+
+#: A finer DEM is thinned to this many cells over a basin's bounds.
+MAX_PIXELS = 4_000_000
+#: Gentler slopes face nowhere.
+FLAT_DEGREES = 3.0
+#: The least share of a basin that its DEM must cover.
+MIN_COVERAGE = 0.8
+
+_NEUTRAL = ASPECTS.index("east_west")
+_QUANTILES = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    """Patches of ground with their elevation, share of the basin, and index into `ASPECTS`.
+
+    Where they come from a DEM, `cells` are their flat indices in `raster`, and `inside` is the share
+    of each cell that lies in the basin.
+    """
+
+    elevation_m: np.ndarray
+    share: np.ndarray
+    aspect: np.ndarray
+    raster: "Raster | None" = None
+    cells: np.ndarray | None = None
+    inside: np.ndarray | None = None
+
+    def share_under(self, shape: Any) -> np.ndarray:
+        """Tell how much of each patch lies under a WGS84 polygon that is clipped to the basin."""
+        if self.raster is None or self.inside is None or shape.is_empty:
+            return np.zeros(len(self.share))
+        cells, covered = self.raster.coverage(shape)
+        under = np.zeros(self.raster.values.size)
+        under[cells] = covered
+        return np.minimum(under[self.cells] / self.inside, 1)
+
+
+def level_terrain(elevation_m: float) -> Terrain:
+    """The ground of a basin whose relief is unknown."""
+    return Terrain(np.array([elevation_m]), np.ones(1), np.array([_NEUTRAL]))
+
+
+def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | None = None) -> Terrain:
+    """Spread a basin over its hypsometric curve, which runs straight between the percentiles.
+
+    Summits and valley floors take less area than a straight line gives them. So where the mean elevation
+    is known, the curve's last or first piece is bent to meet it, as far as a fourth power allows.
+
+    >>> ground = terrain_from_percentiles({0: 1000, 50: 1500, 100: 3000}, mean_m=1650)
+    >>> round(float(ground.elevation_m @ ground.share))
+    1650
+    """
+    levels, heights = np.array(sorted(percentiles.items())).T
+    if levels[0] != 0 or levels[-1] != 100:
+        raise InputError(
+            "its hypsometry needs both elevation_p0 and elevation_p100, and none beyond; add them"
+        )
+    if (np.diff(heights) < 0).any():
+        raise InputError(
+            "its elevation percentiles fall; elevation_p0 is the lowest point, elevation_p100 the top"
+        )
+    if mean_m is not None and not heights[0] <= mean_m <= heights[-1]:
+        raise InputError(
+            f"its elevation_m of {mean_m:g} lies outside its own hypsometry; correct one of them"
+        )
+    position = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * 100
+    elevation = np.interp(position, levels, heights)
+    if mean_m is not None:
+        excess = elevation.mean() - mean_m
+        inner, outer = (-2, -1) if excess > 0 else (1, 0)
+        along = (position - levels[inner]) / (levels[outer] - levels[inner])
+        reach = (heights[outer] - heights[inner]) * abs(levels[outer] - levels[inner]) / 100
+        power = 1 / max(0.5 - excess / reach, 0.2) - 1 if reach else 1
+        elevation[along > 0] = heights[inner] + (heights[outer] - heights[inner]) * along[along > 0] ** power
+    return Terrain(elevation, np.full(_QUANTILES, 1 / _QUANTILES), np.full(_QUANTILES, _NEUTRAL))
+
+
+def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, findings: Findings) -> Terrain:
+    """Weigh each DEM cell by its true area inside a WGS84 outline."""
+    from reconstruct.io.dem import read_dem
+
+    paths = dem.paths(basin)
+    raster = read_dem(paths, outline.bounds, MAX_PIXELS)
+    cells, inside = raster.coverage(outline)
+    elevation = raster.values.ravel()[cells].astype(np.float64)
+    area = raster.cell_areas_m2().ravel()[cells] * inside
+    valid = ~np.isnan(elevation) & (area > 0)
+    zero = elevation == 0
+    # A DEM that was clipped to the outline and lost its nodata tag has zeros along the rim.
+    if (
+        zero.any()
+        and area[zero].sum() < 0.05 * area.sum()
+        and elevation[valid & ~zero].min(initial=9000) > 200
+    ):
+        valid &= ~zero
+    covered = area[valid].sum() / 1e6 / area_km2
+    message = f"{short_name(paths[0])}: the DEM has heights for {covered:.0%} of the basin"
+    if covered < MIN_COVERAGE:
+        raise InputError(f"{message}; add the missing tiles, and check that its heights are in metres")
+    if covered < 0.97:
+        findings.note(f"{message}, and the rest is taken to be like them", basin)
+    cells = cells[valid]
+    east, north = (rise.ravel()[cells] for rise in raster.gradient())
+    towards_pole = north if outline.centroid.y >= 0 else -north
+    sloping = (np.abs(north) > np.abs(east)) & (np.hypot(east, north) > np.tan(np.radians(FLAT_DEGREES)))
+    # Ground that rises towards the pole faces the sun.
+    aspect = np.where(
+        sloping, np.where(towards_pole > 0, ASPECTS.index("south"), ASPECTS.index("north")), _NEUTRAL
+    )
+    return Terrain(elevation[valid], area[valid] / area[valid].sum(), aspect, raster, cells, inside[valid])

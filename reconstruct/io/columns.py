@@ -1,0 +1,191 @@
+"""Tables with one row for each date: a single series, a column for each basin, or a column of ids."""
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.io.cells import (
+    ID_NAMES,
+    find_column,
+    folded,
+    is_number,
+    is_unit,
+    require_column,
+    split_heading,
+)
+from reconstruct.io.headings import PART_NAMES, Heading, row_dates
+from reconstruct.io.records import Record, Request, Station
+from reconstruct.io.sheets import Sheet
+
+#: Headings that say which quantity a column holds, so that a source needs no `variable`.
+QUANTITY_NAMES = {
+    "discharge": (
+        *("discharge", "q", "qobs", "flow", "streamflow", "runoff", "dischargevol", "obsrunoff", "abfluss"),
+        *("débit", "debit", "caudal", "расход"),
+    ),
+    "pr": ("pr", "p", "prcp", "prec", "precip", "precipitation", "rain", "rainfall", "niederschlag"),
+    "tas": ("tas", "t", "t2m", "temp", "temperature", "tmean", "tavg", "temperaturemean"),
+    "tasmin": ("tasmin", "tmin", "temperaturemin"),
+    "tasmax": ("tasmax", "tmax", "temperaturemax"),
+    "pet": ("pet", "eto", "et0", "petsim"),
+}
+
+#: Caravan's columns, the preferred first, and their units.
+CARAVAN = {
+    "discharge": (("streamflow",), "mm/day"),
+    "pr": (("total_precipitation_sum",), "mm/day"),
+    "tas": (("temperature_2m_mean",), "degC"),
+    "tasmin": (("temperature_2m_min",), "degC"),
+    "tasmax": (("temperature_2m_max",), "degC"),
+    "ps": (("surface_pressure_mean",), "kPa"),
+    "pet": (("potential_evaporation_sum_FAO_PENMAN_MONTEITH",), "mm/day"),
+}
+
+
+def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Record]:
+    """Read the wanted series. The file is parsed once, however many basins it holds."""
+    source, names = request.source, heading.names
+    where = {require_column(names, name): value for name, value in source.where.items()}
+    labels = _id_columns(sheet, heading, request)
+    unit_column = find_column(names, ("units", "unit", "unitofmeasure"))
+    text = {*heading.dating.values(), *where, *labels} | ({unit_column} if unit_column is not None else set())
+    chosen = _value_columns(sheet, heading, request, text)
+    guard = {len(names) - 1} if sheet.delimiter == " " and len(names) - len(text) > 1 else set()
+    body = sheet.body(heading.first, len(names), text, {*chosen, *guard} - text)
+    for column, value in where.items():
+        body = _keep(body, column, names[column], value)
+    time, step, typed = row_dates(body, heading.dating, source.date_format)
+    for column in guard:
+        _refuse_shifted_cells(body[column][~np.isnat(time)])
+    if np.isnat(time).any():
+        first_chosen = next(iter(chosen))
+        again = np.isnat(time) & typed.str.strip().eq(names[next(iter(heading.dating.values()))]).to_numpy()
+        if again.any() and len(chosen) == 1 and body[first_chosen][again].ne(names[first_chosen]).any():
+            raise InputError(
+                f"line {typed.index[again][0]} starts a table with other columns; give it its own file"
+            )
+        body, time, typed = body[~again], time[~again], typed[~again]
+    caravan = "total_precipitation_sum" in names or "temperature_2m_mean" in names
+    groups = _groups(body, labels, request, time) if None in chosen.values() else {None: slice(None)}
+    records = []
+    for column, basin in chosen.items():
+        for label, rows in groups.items():
+            units = heading.units[column]
+            if unit_column is not None:
+                units = _one_unit(body[unit_column].iloc[rows]) or units
+            record = Record(time[rows], body[column].iloc[rows], basin or label, units, step, date_text=typed)
+            if caravan:
+                record.units = next(
+                    (unit for known, unit in CARAVAN.values() if names[column] in known), units
+                )
+                record.label, record.station = record.label or sheet.file.split(".")[0], Station("Caravan")
+            records.append(record)
+    return records
+
+
+def _id_columns(sheet: Sheet, heading: Heading, request: Request) -> list[int]:
+    if request.source.id:
+        return [require_column(heading.names, request.source.id)]
+    rows = [row for row in sheet.head[heading.first :] if row][:20]
+    return [
+        column
+        for column, name in enumerate(heading.names)
+        if column not in heading.dating.values()
+        and name != request.source.variable
+        and (
+            folded(name) in ID_NAMES
+            or (
+                column < 3
+                and len(rows) > 1
+                and all(row[column:] and row[column] in request.ids.all for row in rows)
+            )
+        )
+    ]
+
+
+def _value_columns(
+    sheet: Sheet, heading: Heading, request: Request, taken: set[int]
+) -> dict[int, str | None]:
+    """Choose the columns to read, each with the basin that its heading names, if it names one."""
+    names, variable = heading.names, request.source.variable
+    free = [column for column in range(len(names)) if column not in taken]
+    if variable and "{basin}" in variable:
+        wanted = {variable.replace("{basin}", basin).casefold(): basin for basin in request.ids.all}
+        found = {
+            n: wanted.get(names[n].casefold()) or wanted.get(split_heading(names[n])[0].casefold())
+            for n in free
+        }
+        if not any(found.values()):
+            raise InputError(f"no column is named like {variable!r}; it has {_listed(names, free)}")
+        return {column: basin for column, basin in found.items() if basin}
+    bare = {n: names[n] if names[n] in request.ids.all else split_heading(names[n])[0] for n in free}
+    basins = request.ids.assign(bare.values())
+    wide: dict[int, str | None] = {column: basins[name] for column, name in bare.items() if name in basins}
+    if variable and not (wide and find_column(names, [folded(variable)]) is None):
+        return {require_column(names, variable): None}
+    if wide:
+        return wide
+    caravan = [column for column in free if names[column] in CARAVAN.get(request.quantity or "", ((),))[0]]
+    aliases = QUANTITY_NAMES.get(request.quantity or "", (request.quantity,))
+    named = caravan or [column for column in free if folded(bare[column]) in aliases]
+    if not named:
+        others = {name for known in (*QUANTITY_NAMES.values(), *PART_NAMES.values()) for name in known}
+        rows = sheet.head[heading.first :]
+        numeric = [n for n in free if any(is_number(cell) for row in rows for cell in row[n : n + 1])]
+        named = [n for n in numeric or free if names[n] and folded(bare[n]) not in others]
+    if len(named) != 1:
+        raise InputError(
+            f"it is not clear which column holds {request.quantity or 'the values'}, and none is named after "
+            f"a basin; set `variable` to one of {_listed(names, named or free)}"
+        )
+    return {named[0]: None}
+
+
+def _listed(names: list[str], columns: list[int]) -> str:
+    return ", ".join(repr(names[column]) for column in columns[:30]) + (" ..." if len(columns) > 30 else "")
+
+
+def _keep(body: pd.DataFrame, column: int, name: str, value: str) -> pd.DataFrame:
+    present = body[column].unique()
+    wanted = [cell for cell in present if cell.strip().casefold() == value.casefold()]
+    if not wanted:
+        raise InputError(f"no row has {name} = {value!r}; set `where` to one of {', '.join(present[:30])}")
+    return body[body[column].isin(wanted)]
+
+
+def _refuse_shifted_cells(last: pd.Series) -> None:
+    blank = last.isna() | last.eq("")
+    if blank.any() and any(is_number(str(cell)) for cell in last[~blank][:5]):
+        raise InputError(
+            f"line {last.index[blank][0]} lacks a cell, and spaces do not show which; write -999 for gaps"
+        )
+
+
+def _groups(body: pd.DataFrame, columns: list[int], request: Request, time: np.ndarray) -> dict:
+    """Split the rows by the column of ids that names the most basins."""
+    splits = []
+    for column in columns:
+        codes, distinct = pd.factorize(body[column])
+        stripped, labels = pd.factorize(np.array([label.strip() for label in distinct], object))
+        splits.append((len(request.ids.assign(labels)), stripped[codes], labels))
+    if not splits:
+        return {None: slice(None)}
+    _, codes, labels = max(splits, key=lambda split: split[0])
+    if "" in labels:
+        # An id that is written once, or in merged cells, holds for the rows below it.
+        above = (
+            pd.Series(codes).mask((labels[codes] == "") & ~np.isnat(time)).ffill().fillna(pd.Series(codes))
+        )
+        codes = above.to_numpy(int)
+    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
+    return {
+        label or None: part
+        for label, part in zip(labels, rows, strict=False)
+        if not np.isnat(time[part]).all()
+    }
+
+
+def _one_unit(cells: pd.Series) -> str | None:
+    stated = {cell.strip() for cell in cells.unique() if is_unit(cell)}
+    # Several units mean several quantities, whose dates repeat and are refused, or a change of unit.
+    return " and ".join(sorted(stated)) or None

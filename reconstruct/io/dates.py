@@ -1,0 +1,202 @@
+"""Dates in the spellings that people use, read a whole column at a time.
+
+Cells are grouped by shape, which is the text with every digit set to zero. Each shape is understood
+once, and its digits are then read as arrays, so mixed spellings cost no more than one.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+
+FIRST_YEAR, LAST_YEAR = 1678, 2261
+EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
+
+_MONTH_NAMES = (
+    "january januar jänner janvier enero gennaio январь января i",
+    "february februar février febrero febbraio февраль февраля ii",
+    "march märz mrz mars marzo март марта iii",
+    "april avril abril aprile апрель апреля iv",
+    "may mai mayo maggio май мая v",
+    "june juni juin junio giugno июнь июня vi",
+    "july juli juillet julio luglio июль июля vii",
+    "august août agosto август августа viii",
+    "september septembre septiembre settembre сентябрь сентября ix",
+    "october oktober octobre octubre ottobre октябрь октября x",
+    "november novembre noviembre ноябрь ноября xi",
+    "december dezember décembre diciembre dicembre декабрь декабря xii",
+)
+_MONTHS = {
+    spelling: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for spelling in (name, name[:4], name[:3])
+} | {"vii": 7}
+_FILLER = re.compile(r"st|nd|rd|th|of|de|[年月日\u0433]|(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+_CLOCK = re.compile(
+    r"[t ,]+(?P<hour>00?):(?P<minute>00)(?::00(?:\.0+)?)? ?(?P<half>[ap]m)? ?(?:z|utc|gmt|[+-]00:?0?0?)?$"
+)
+_PACKED = {6: (4, 2), 8: (4, 2, 2), 10: (4, 2, 2, 2), 12: (4, 2, 2, 2, 2)}
+_FIELDS = ("year", "month", "day", "hour", "minute")
+_LONGEST = 40
+
+
+def month_number(cell: str) -> int | None:
+    """Read a month's name, Roman numeral or number.
+
+    >>> month_number("Okt."), month_number("VIII"), month_number("03")
+    (10, 8, 3)
+    """
+    word = cell.strip(" .").lower()
+    return int(word) if word.isdecimal() and 1 <= int(word) <= 12 else _MONTHS.get(word)
+
+
+@lru_cache(maxsize=4096)
+def _understand(shape: str) -> dict[str, tuple[int, int] | int] | None:
+    """Say where each field's digits are in a shape, or give the field's value if a word tells it."""
+    text = shape.lower().rstrip()
+    fields: dict[str, tuple[int, int] | int] = {}
+    if clock := _CLOCK.search(text):
+        text = text[: clock.start()]
+        fields = {"hour": clock.span("hour"), "minute": clock.span("minute")}
+        if clock["half"]:
+            fields["half"] = 1 if clock["half"] == "am" else 2
+    words = [word for word in re.findall(r"[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
+    runs = [match.span() for match in re.finditer("0+", text)]
+    widths = [end - start for start, end in runs]
+    if len(words) > 1 or (words and words[0] not in _MONTHS) or ":" in text:
+        return None
+    names: Sequence[str]
+    if words:
+        fields["month"] = _MONTHS[words[0]]
+        names = ("year", "day") if len(runs) == 1 or widths[:1] == [4] else ("day", "year")
+    elif packed := re.fullmatch(r"\s*(0{5,})(\.0)?", text):
+        start, end = packed.span(1)
+        if end - start == 5:
+            return {"serial": (start, end)}
+        edges = np.cumsum([start, *_PACKED.get(end - start, ())]).tolist()
+        return fields | dict(zip(_FIELDS, zip(edges, edges[1:], strict=False), strict=False)) or None  # noqa: RUF007
+    elif len(runs) < 2:
+        return None
+    elif widths[0] == 4:
+        names = _FIELDS[:3]
+    elif len(runs) == 2:
+        names = ("month", "year") if widths[1] == 4 else ()
+    else:
+        names = ("day", "month", "year")
+        fields["order"] = 1 if "." in text else 2
+    if not runs or len(runs) > len(names):
+        return None
+    pairs = list(zip(names, widths, strict=False))
+    if any(width not in ((2, 4) if name == "year" else (1, 2)) for name, width in pairs):
+        return None
+    if ("year", 2) in pairs:
+        fields["short"] = 1
+    return fields | dict(zip(names, runs, strict=False))
+
+
+def looks_like_date(cell: str, *, bare_numbers: bool = False) -> bool:
+    """Tell whether a cell has the shape of a date. One that is also a number counts only on request."""
+    if not bare_numbers and re.fullmatch(r"[+-]?\d*[.,]?\d*", cell):
+        return bool(re.fullmatch(r"(1[89]|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", cell))
+    return _understand(re.sub("[0-9]", "0", cell[:_LONGEST])) is not None
+
+
+def _read_fields(cells: np.ndarray) -> dict[str, np.ndarray]:
+    text = cells.astype(f"U{min(max(map(len, cells), default=0), _LONGEST) or 1}")
+    characters = text.view(np.uint32).reshape(len(text), -1)
+    digits = characters - np.uint32(ord("0"))
+    shapes = characters - digits * (digits < 10)
+    groups: list = [(0, slice(None))]
+    if (shapes != shapes[0]).any():
+        _, firsts, which = np.unique(shapes.view(text.dtype).ravel(), return_index=True, return_inverse=True)
+        groups = list(zip(firsts, np.split(np.argsort(which), np.cumsum(np.bincount(which))), strict=False))
+    fields = {name: np.zeros(len(text), np.int32) for name in (*_FIELDS, "half", "order", "short", "serial")}
+    fields["day"] -= 1
+    for first, rows in groups:
+        for name, where in (_understand(str(shapes[first].view(text.dtype)[0])) or {}).items():
+            if isinstance(where, tuple):
+                fields[name][rows] = sum(digits[rows, at] * 10 ** (where[1] - 1 - at) for at in range(*where))
+            else:
+                fields[name][rows] = where
+    return fields
+
+
+def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+    """Join numbers into datetime64[s], with NaT for days that no calendar has."""
+    valid = (year >= FIRST_YEAR) & (year <= LAST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1)
+    index = np.where(valid, (year - FIRST_YEAR) * 12 + month - 1, 0).astype(np.intp)
+    starts = np.arange(str(FIRST_YEAR), f"{LAST_YEAR + 1}-02", dtype="datetime64[M]").astype("datetime64[D]")
+    days = starts.view(np.int64)[index] + np.where(valid, day, 1).astype(np.int64) - 1
+    time = (days * 86400).view("datetime64[s]")
+    time[~valid | (days >= starts.view(np.int64)[index + 1])] = np.datetime64("NaT")
+    return time
+
+
+def parse_dates(cells: pd.Series, date_format: str | None = None) -> tuple[np.ndarray, bool]:
+    """Read a column of text as datetime64[s] on its own clock, with NaT where a cell is not a date.
+
+    Also tells whether the dates name months and not days. The index holds line numbers.
+
+    >>> parse_dates(pd.Series(["01/02/1982", "13/02/1982", "3 Mar 1982"]))[0].astype("datetime64[D]").tolist()
+    [datetime.date(1982, 2, 1), datetime.date(1982, 2, 13), datetime.date(1982, 3, 3)]
+
+    Raises
+    ------
+    InputError
+        If day and month could be either way round, or the century is left out.
+    """
+    if cells.empty:
+        return np.empty(0, "datetime64[s]"), False
+    if date_format:
+        return _with_format(cells, date_format), not re.search("%[dej]", date_format)
+    fields = _read_fields(cells.to_numpy())
+    year, month, day, order = (fields[name] for name in ("year", "month", "day", "order"))
+
+    def example(mask: np.ndarray) -> str:
+        return f"{cells.iloc[mask.argmax()]!r} (line {cells.index[mask.argmax()]})"
+
+    if fields["short"].any():
+        raise InputError(
+            f"dates such as {example(fields['short'])} leave out the century; write four-digit years, "
+            "or set `date_format`, such as '%d/%m/%y', if they lie within the last hundred years"
+        )
+    day_first, month_first = (order > 0) & (day > 12), (order > 0) & (month > 12) & (day <= 12)
+    either = (order == 2) & (day != month)
+    if day_first.any() and month_first.any():
+        raise InputError(
+            f"{example(day_first)} has the day first and {example(month_first)} the month; "
+            "write all dates one way"
+        )
+    if month_first.any():
+        day, month = np.where(order > 0, month, day), np.where(order > 0, day, month)
+    elif either.any() and not day_first.any():
+        raise InputError(
+            f"dates such as {example(either)} read both ways; set `date_format` to '%d/%m/%Y' or '%m/%d/%Y'"
+        )
+    time = from_parts(year, month, np.abs(day))
+    if fields["hour"].any() or fields["minute"].any():
+        hour = np.where(fields["half"], fields["hour"] % 12 + 12 * (fields["half"] - 1), fields["hour"])
+        time += (hour * 3600 + fields["minute"] * 60).astype("timedelta64[s]")
+    serial = fields["serial"] > 0
+    time[serial] = EXCEL_EPOCH + fields["serial"][serial].astype("timedelta64[D]")
+    return time, bool(year.any() and (day[year > 0] < 0).all())
+
+
+def _with_format(cells: pd.Series, date_format: str) -> np.ndarray:
+    text = cells.str.strip()
+    try:
+        time = pd.to_datetime(text, format=date_format, errors="coerce", utc=True).dt.tz_localize(None)
+    except ValueError as fault:
+        raise InputError(f"`date_format` {date_format!r} is not a format ({fault}); try '%d/%m/%Y'") from None
+    if "%y" in date_format:
+        time = time.where(time.dt.year <= date.today().year, time - pd.DateOffset(years=100))
+    # A spreadsheet turns some cells of a column into true dates, which reach us year first.
+    stored = time.isna() & text.str.fullmatch(r"\d{4}-\d\d-\d\d( [\d:]+)?")
+    time[stored] = pd.to_datetime(text[stored], format="ISO8601", errors="coerce")
+    return time.to_numpy("datetime64[s]")

@@ -1,0 +1,105 @@
+"""Checks of a gauge record. What would make a result wrong is an error; what real rivers do is a note."""
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.periods import DAY, Observations
+
+DAYS_PER_YEAR = 365.25
+#: The wettest and driest gauged basins lie well within these means.
+MEAN_RUNOFF_MM_YEAR = (0.05, 15_000.0)
+#: More than any day's rain on record.
+MAX_RUNOFF_MM_DAY = 2000.0
+LONG_SPELL_DAYS = 30
+MIN_TRAINING_DAYS = 300
+SHORT_TRAINING_YEARS = 5
+
+
+def check_areas(area_km2: float, reported_km2: float, reporter: str, basin: str, findings: Findings) -> None:
+    """Note a reported area that is 10% from the basin's, and refuse one that is twice or half of it."""
+    ratio = max(area_km2, reported_km2) / min(area_km2, reported_km2)
+    message = f"{reporter} reports an area of {reported_km2:.6g} km2, but the basin has {area_km2:.6g} km2"
+    if ratio > 2:
+        raise InputError(f"{message}; check that the outline, the id and the area belong together")
+    if ratio > 1.1:
+        findings.note(f"{message}, which is used", basin)
+
+
+def refuse_implausible(runoff: Observations, units: str, area_km2: float) -> None:
+    """Refuse runoff, in mm/day, that no river has: its units or its basin's area must be wrong."""
+    if not runoff.value.any():
+        raise InputError("every flow is zero, so there is nothing to fit; check `variable`")
+    worst = runoff.value.argmax()
+    # The mean of a few days may be that of a flood or a drought.
+    slack = max(1.0, DAYS_PER_YEAR / runoff.days.sum()) ** 0.5
+    yearly = np.average(runoff.value, weights=runoff.days) * DAYS_PER_YEAR
+    if not MEAN_RUNOFF_MM_YEAR[0] / slack <= yearly <= MEAN_RUNOFF_MM_YEAR[1] * slack:
+        raise InputError(
+            f"read as {units} over {area_km2:.6g} km2, the flow is {yearly:.3g} mm a year, which is "
+            "implausible; correct `units`, `variable` or the basin's area"
+        )
+    if runoff.value[worst] > MAX_RUNOFF_MM_DAY:
+        raise InputError(
+            f"the flow of {runoff.start[worst]} is {runoff.value[worst]:.0f} mm/day, which is implausible; "
+            "correct it or, if it is a code for a gap, leave it empty"
+        )
+
+
+def note_oddities(basin: str, runoff: Observations, findings: Findings) -> None:
+    """Note gaps, flat lines and dry spells. Notes are published, so they quote no observed value."""
+    missing = (runoff.start[1:] - runoff.end[:-1]) // DAY
+    if missing.any():
+        longest = missing.argmax()
+        findings.note(
+            f"the gauge record has {np.count_nonzero(missing)} gaps of {missing.sum()} days in all; the longest "
+            f"is {runoff.end[longest]} to {runoff.start[longest + 1] - DAY}",
+            basin,
+        )
+    first = np.flatnonzero(np.append(True, (np.diff(runoff.value) != 0) | (missing > 0)))
+    last = np.append(first[1:], len(runoff)) - 1
+    days = np.where(last - first >= 5, (runoff.end[last] - runoff.start[first]) // DAY, 0)
+    dry = runoff.value[first] == 0
+    for kind, lengths in (("flat lines", days * ~dry), ("dry spells", days * dry)):
+        if count := np.count_nonzero(lengths >= LONG_SPELL_DAYS):
+            findings.note(
+                f"the gauge record has {count} {kind} of {LONG_SPELL_DAYS} days or more; the longest is "
+                f"{lengths.max()} days from {runoff.start[first[lengths.argmax()]]}",
+                basin,
+            )
+
+
+def check_against_precipitation(basin: str, runoff: Observations, pr: pd.Series, findings: Findings) -> None:
+    """Compare runoff with precipitation, both in mm/day, over the time that they share.
+
+    Ice loss and undercatch put runoff above precipitation in many mountain basins, so that is a note.
+    Ten times as much, or a five-hundredth in a humid basin, takes wrong units.
+    """
+    shared = runoff.on_axis(pr.index)
+    if shared.days.sum() < MIN_TRAINING_DAYS:
+        return
+    rain = float(np.average(shared.means_of(pr.to_numpy(), pr.index), weights=shared.days))
+    ratio = float(np.average(shared.value, weights=shared.days)) / max(rain, 1e-9)
+    if ratio > 10 or (ratio < 0.002 and rain * DAYS_PER_YEAR > 400):
+        findings.error(
+            f"runoff is {ratio:.2g} times precipitation, which is implausible; "
+            "check the `units` of the gauge and of `pr`, and the basin's area",
+            basin,
+        )
+    elif ratio > 1:
+        findings.note(
+            f"runoff is {ratio:.1f} times precipitation: ice loss, undercatch or a dry product", basin
+        )
+
+
+def check_length(basin: str, runoff: Observations, findings: Findings) -> None:
+    """Refuse a training record too short to fit, and note one too short to trust."""
+    days = int(runoff.days.sum())
+    if days < MIN_TRAINING_DAYS:
+        findings.error(
+            f"the record is too short: {days} observed days lie in the training period and under the forcing, "
+            f"and {MIN_TRAINING_DAYS} are needed; widen `split.train` or `period`, or add observations",
+            basin,
+        )
+    elif days < SHORT_TRAINING_YEARS * 365:
+        findings.note(f"the training record is short: {days / DAYS_PER_YEAR:.1f} years", basin)

@@ -1,0 +1,30 @@
+"""The ``gauges`` section of a recipe."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from reconstruct.io.catalog_source import CatalogSource
+
+
+class GaugeSource(CatalogSource):
+    """A source of observed flow.
+
+    Attributes
+    ----------
+    license : str, optional
+        The terms under which the observations may be passed on. Without it they are never published.
+    name : str, optional
+        Who provides the record. The default is the provider that the format shows.
+    """
+
+    license: str | None = None
+    name: str | None = None
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+#: One source or several.
+GaugeSources = Annotated[tuple[GaugeSource, ...], BeforeValidator(_as_list), Field(min_length=1)]

@@ -1,0 +1,132 @@
+"""Observed flow from any number of sources, as checked runoff in mm/day."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reconstruct.core import units
+from reconstruct.core.basin import Basin
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.periods import Observations
+from reconstruct.io.gauge_checks import check_areas, note_oddities, refuse_implausible
+from reconstruct.io.gauge_settings import GaugeSource
+from reconstruct.io.records import DatedSeries
+from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.steps import merge
+from reconstruct.io.tables import read_series
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """One basin's observed flow.
+
+    Attributes
+    ----------
+    runoff : Observations
+        In mm/day, from all sources.
+    licensed : Observations
+        The part of `runoff` that came from sources with a licence. No other may be published.
+    license : str or None
+        The licences of those sources.
+    source, name : str
+        Who provides the record, and the station's name where the file gives one.
+    outlet : (lon, lat) or None
+    """
+
+    runoff: Observations
+    licensed: Observations
+    license: str | None
+    source: str
+    name: str = ""
+    outlet: tuple[float, float] | None = None
+
+
+def read_gauges(
+    sources: GaugeSource | Sequence[GaugeSource], basins: Sequence[Basin], findings: Findings
+) -> dict[str, Gauge]:
+    """Read, convert, join and check every basin's record.
+
+    Where sources overlap, the finer step wins, and then the source that is listed first. Faults and
+    notes go to `findings`, and a basin with a fault is absent from the result. So is one without a record,
+    which gets a note.
+    """
+    sources = [sources] if isinstance(sources, GaugeSource) else list(sources)
+    ids, own = [basin.id for basin in basins], Findings()
+    reasons: list[dict[str, str]] = [{} for _ in sources]
+    read = [
+        read_series(source, ids, quantity="discharge", findings=own, absent=absent)
+        for source, absent in zip(sources, reasons, strict=True)
+    ]
+    for absent in reasons:
+        if ids and len(absent) == len(ids):
+            own.error(f"no basin has a record in a source of `gauges`; for basin {ids[0]}, {absent[ids[0]]}")
+    faulty = {finding.basin for finding in own.errors}
+    gauges = {}
+    for basin in (basin for basin in basins if basin.id not in faulty):
+        parts = [
+            (source, found[basin.id])
+            for source, found in zip(sources, read, strict=True)
+            if basin.id in found
+        ]
+        with own.collecting(basin.id):
+            if parts and (gauge := _gauge(basin, parts, own)):
+                gauges[basin.id] = gauge
+            elif None not in faulty:
+                why = "it holds no valid flow" if parts else reasons[0][basin.id]
+                own.note(f"there is no gauge record: {why}", basin.id)
+    if ids and not gauges and not own.errors:
+        own.error("no basin's gauge record holds a valid flow; check `file` and `variable` under `gauges`")
+    findings.add(*own.items)
+    return gauges
+
+
+def _gauge(basin: Basin, parts: list[tuple[GaugeSource, DatedSeries]], findings: Findings) -> Gauge | None:
+    places = [_file_name(source, basin) for source, _ in parts]
+    records = []
+    for place, (_, series) in zip(places, parts, strict=True):
+        with naming(place):
+            records.append(_runoff(series, basin, place, findings))
+    runoff, origin = merge(records)
+    if not len(runoff):
+        return None
+    note_oddities(basin.id, runoff, findings)
+    used = [parts[index] for index in np.unique(origin)]
+    licensed = np.array([bool(source.license) for source, _ in parts])[origin]
+    providers = (s.name or series.station.provider or _file_name(s, basin) for s, series in used)
+    stations = [series.station for _, series in parts]
+    return Gauge(
+        runoff,
+        runoff[licensed],
+        "; ".join(dict.fromkeys(source.license for source, _ in used if source.license)) or None,
+        "; ".join(dict.fromkeys(providers)),
+        next((station.name for station in stations if station.name), ""),
+        next((station.outlet for station in stations if station.outlet), None),
+    )
+
+
+def _file_name(source: GaugeSource, basin: Basin) -> str:
+    return short_name(source.file).replace("{basin}", basin.id)
+
+
+def _runoff(series: DatedSeries, basin: Basin, place: str, findings: Findings) -> Observations:
+    flow, station = series.observations, series.station
+    if station.area_km2:
+        check_areas(basin.area_km2, station.area_km2, "the gauge", basin.id, findings)
+    if not len(flow):
+        return flow
+    if not series.units:
+        raise InputError(
+            "the file does not state the units of flow; set `units` to m3/s, l/s, ft3/s or mm/day"
+        )
+    negative = flow.value < 0
+    if 2 * negative.sum() > len(flow) and len(np.unique(flow.value[negative])) > 1:
+        raise InputError("most flows are negative; check `variable`")
+    if negative.any():
+        findings.note(f"{place}: {negative.sum()} negative flows are read as missing", basin.id)
+        flow = flow[~negative]
+    value = units.convert(flow.value, series.units, "mm/day", area_km2=basin.area_km2, days=flow.days)
+    runoff = replace(flow, value=value)
+    if len(runoff):
+        refuse_implausible(runoff, series.units, basin.area_km2)
+    return runoff

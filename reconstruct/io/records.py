@@ -1,0 +1,176 @@
+"""What a layout finds in a file, and its checked form: one series of means over periods."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core import units
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import DAY, Observations, Step, as_days
+from reconstruct.core.source import Source
+from reconstruct.io.cells import Ids, is_number, numbers, sentinel_mask
+from reconstruct.io.steps import STEPS, as_observations, infer_steps, whole_days
+
+
+class NoTable(InputError):
+    """A sheet holds no dated table. In a workbook, another sheet may."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is wanted from a file: a quantity, such as ``discharge`` or ``pr``, for some basins."""
+
+    source: Source
+    ids: Ids
+    quantity: str | None
+
+
+@dataclass(frozen=True)
+class Station:
+    """What a file says about the place of its measurements. `outlet` is (lon, lat)."""
+
+    provider: str = ""
+    name: str = ""
+    outlet: tuple[float, float] | None = None
+    area_km2: float | None = None
+    elevation_m: float | None = None
+
+
+@dataclass(eq=False)
+class Record:
+    """One series as it stands in a file.
+
+    Attributes
+    ----------
+    time : datetime64[s] array
+        NaT where a row has no valid date.
+    cells : pandas.Series
+        Text or numbers, indexed by line number.
+    label : str or None
+        The id that the file gives to the series.
+    step : str or None
+        Given where the layout itself fixes the periods.
+    date_text : pandas.Series or None
+        The dates as typed, by line number.
+    """
+
+    time: np.ndarray
+    cells: pd.Series
+    label: str | None = None
+    units: str | None = None
+    step: Step | None = None
+    station: Station = field(default_factory=Station)
+    date_text: pd.Series | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class DatedSeries:
+    """A series in its file's own `units`, without its gaps."""
+
+    observations: Observations
+    units: str | None
+    station: Station = field(default_factory=Station)
+
+    @property
+    def elevation_m(self) -> float | None:
+        return self.station.elevation_m
+
+    @property
+    def step(self) -> Step:
+        return self.observations.step
+
+    def to_series(self) -> pd.Series:
+        return self.observations.to_series()
+
+
+def checked(record: Record, request: Request, note: Callable[[str], None]) -> DatedSeries:
+    """Read a record's numbers, drop its gaps, and give each value its period."""
+    source = request.source
+    time, values = _dated_values(record, source, note)
+    stated = source.units or record.units
+    if source.units and record.units and not _same_units(source.units, record.units):
+        note(f"the file says {record.units}, and is read as {source.units} as the recipe asks")
+    at_end = source.stamp == "end" and record.step is None
+    days = as_days(time)
+    if 2 * (days[1:] == days[:-1]).sum() >= max(len(days) - 1, 4) and not np.isnan(values).all():
+        totals = stated is not None and units.is_amount(stated)
+        days, values = whole_days(time - int(at_end), values, totals=totals)
+        steps = np.zeros(len(days), int)
+    else:
+        steps = _steps(days, ~np.isnan(values), source.step or record.step, request.quantity)
+        days = days - int(at_end) * DAY
+    present = ~np.isnan(values)
+    return DatedSeries(
+        as_observations(days[present], values[present], steps[present]), stated, record.station
+    )
+
+
+def _same_units(one: str, other: str) -> bool:
+    try:
+        return bool(np.allclose(units.conversion(other, one, days=1), (1, 0)))
+    except InputError:
+        return False
+
+
+def _dated_values(
+    record: Record, source: Source, note: Callable[[str], None]
+) -> tuple[np.ndarray, np.ndarray]:
+    time, cells = record.time, record.cells
+    undated = np.isnat(time)
+    if undated.any():
+        _check_undated(record, undated, note)
+        time, cells = time[~undated], cells[~undated]
+    values = numbers(cells, source.decimal)
+    coded = sentinel_mask(values)
+    if coded.any():
+        if not record.station.provider:
+            codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
+            note(f"{coded.sum()} values of {codes} are sentinels, and are read as missing")
+        values = np.where(coded, np.nan, values)
+    if (time[1:] <= time[:-1]).any():
+        order = np.argsort(time, kind="stable")
+        time, values, lines = time[order], values[order], cells.index[order]
+        twice = np.flatnonzero(time[1:] == time[:-1])
+        if len(twice):
+            first = twice[0]
+            when = str(time[first]).removesuffix("T00:00:00")
+            raise InputError(
+                f"duplicate dates ({len(twice)}), first {when} on lines {lines[first]} and {lines[first + 1]}; "
+                "keep one row for each date or, if the table holds several series, set `id` or `where`"
+            )
+    return time, values
+
+
+def _check_undated(record: Record, undated: np.ndarray, note: Callable[[str], None]) -> None:
+    """Pass over blank rows, comments, repeated headings and totals, but never over a value."""
+    last_dated = record.cells.index[~undated].max() if not undated.all() else np.inf
+    for line, cell in record.cells[undated].items():
+        if not is_number(str(cell)) or sentinel_mask(numbers(pd.Series([cell]), "."))[0]:
+            continue
+        typed = "?" if record.date_text is None else record.date_text[line].strip()
+        if typed.startswith("#"):
+            continue
+        if record.date_text is None:
+            raise InputError(f"line {line}: {cell} stands on a day that does not exist; move or remove it")
+        if typed[:1].isdigit() or line < last_dated:
+            raise InputError(f"line {line}: {typed!r} is not a date; correct it, or set `date_format`")
+        note(f"line {line}, below the last date, is left out")
+
+
+def _steps(days: np.ndarray, present: np.ndarray, given: Step | None, quantity: str | None) -> np.ndarray:
+    if given:
+        return np.full(len(days), STEPS.index(given))
+    steps = infer_steps(days)
+    if steps is None:
+        if quantity == "discharge" and present.any():
+            raise InputError(
+                f"dates such as {', '.join(map(str, days[:3]))} are not plainly daily, ten-day or monthly; "
+                "set `step`"
+            )
+        return np.zeros(len(days), int)
+    # In a wide table of days, a monthly gauge fills only one row a month.
+    if not steps.any() and not present.all() and (own := infer_steps(days[present])) is not None:
+        steps[present] = own if present.sum() >= 6 else 0
+    return steps

@@ -1,0 +1,126 @@
+"""Gauge records in (basin, time) arrays, such as GRDC's and Caravan's NetCDF files."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.settings import suggestion
+from reconstruct.io.cells import folded
+from reconstruct.io.columns import CARAVAN, QUANTITY_NAMES
+from reconstruct.io.grids import open_dataset
+from reconstruct.io.providers import poorly_covered
+from reconstruct.io.records import Record, Request, Station
+from reconstruct.io.sheets import short_name
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_GRDC_FLOW = "runoff_mean"
+_GRDC_EPOCH = np.datetime64("1700-01-01", "s")
+
+
+def array_records(path: str, request: Request) -> list[Record]:
+    """Read the series of the wanted basins, and of no others."""
+    with open_dataset(path) as dataset:
+        grdc = _GRDC_FLOW in dataset and "geo_x" in dataset.variables
+        caravan = "total_precipitation_sum" in dataset
+        variable = dataset[_variable_name(dataset, request, grdc)]
+        time_name, time = _time(variable, grdc)
+        across = [str(name) for name in variable.dims if name != time_name]
+        across = [name for name in across if variable.sizes[name] > 1] or across[:1]
+        if len(across) > 1:
+            raise InputError(
+                f"{variable.name} lies on {variable.dims}, and a gauge array needs (basin, time)"
+            )
+        units = variable.attrs.get("units", variable.attrs.get("unit"))
+        if grdc or (caravan and variable.name == "streamflow"):
+            units = "m3/s" if grdc else CARAVAN["discharge"][1]
+        provider = "GRDC" if grdc else "Caravan" if caravan else ""
+        if not across:
+            label = short_name(path).split(".")[0] if caravan else None
+            return [Record(time, _cells(variable.to_numpy()), label, units, station=Station(provider))]
+        labels = _labels(dataset, across[0], request)
+        owners = request.ids.assign(labels)
+        wanted = [n for n, label in enumerate(labels) if label in owners] or list(range(min(len(labels), 9)))
+        chosen = dataset.isel({across[0]: wanted})
+
+        def rows(name: object) -> np.ndarray:
+            return chosen[name].transpose(across[0], time_name, ...).to_numpy().reshape(len(wanted), -1)
+
+        values = rows(variable.name)
+        if grdc and "flag" in chosen and np.diff(time).min(initial=10**9) > np.timedelta64(20, "D"):
+            values = np.where(poorly_covered(rows("flag")), np.nan, values)
+        return [
+            Record(
+                time, _cells(row), labels[n], units, station=_station(chosen.isel({across[0]: at}), provider)
+            )
+            for at, (n, row) in enumerate(zip(wanted, values, strict=True))
+        ]
+
+
+def _cells(values: np.ndarray) -> pd.Series:
+    return pd.Series(values, pd.RangeIndex(1, len(values) + 1))
+
+
+def _variable_name(dataset: "xr.Dataset", request: Request, grdc: bool) -> str:
+    names = [str(name) for name in dataset.data_vars]
+    if given := request.source.variable or (_GRDC_FLOW if grdc else None):
+        if given not in names:
+            raise InputError(f"there is no variable {given!r}; {suggestion(given, names)}")
+        return given
+    aliases = QUANTITY_NAMES.get(request.quantity or "", ())
+    found = [name for name in names if folded(name) in aliases] or names
+    if len(found) != 1:
+        raise InputError(
+            f"it is not clear which variable is wanted; set `variable` to one of {', '.join(found)}"
+        )
+    return found[0]
+
+
+def _time(variable: "xr.DataArray", grdc: bool) -> tuple[str, np.ndarray]:
+    for name in map(str, variable.dims):
+        stamps = variable[name].to_numpy()
+        if stamps.dtype.kind == "M":
+            return name, stamps.astype("datetime64[s]")
+        if grdc and name == "time" and stamps.dtype.kind in "if":
+            # Some of GRDC's exports leave the units of time out.
+            return name, _GRDC_EPOCH + stamps.astype(np.int64).astype("timedelta64[D]")
+    raise InputError(
+        f"{variable.name} has no dimension of real dates; give its time units such as 'days since 1900-01-01'"
+    )
+
+
+def _text(value: object) -> str:
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+
+
+def _labels(dataset: "xr.Dataset", dimension: str, request: Request) -> list[str]:
+    """Take the ids from whichever variable along the basins names the most of them."""
+    along = [str(name) for name, variable in dataset.variables.items() if variable.dims == (dimension,)]
+    if request.source.id and request.source.id not in along:
+        raise InputError(f"there are no ids in {request.source.id!r}; {suggestion(request.source.id, along)}")
+    named = [name for name in along if name == dimension or dataset[name].dtype.kind in "OSU" or "id" in name]
+    names = [request.source.id] if request.source.id else sorted(named, key=lambda name: name != dimension)
+    if not names:
+        raise InputError(f"the dimension {dimension!r} has no ids; add a coordinate of basin ids")
+    candidates = [[_text(value) for value in dataset[name].to_numpy()] for name in names]
+    return max(candidates, key=lambda labels: len(request.ids.assign(labels)))
+
+
+def _station(one: "xr.Dataset", provider: str) -> Station:
+    def first(*names: str) -> object:
+        return next(
+            (one[name].item() for name in names if name in one.variables and not one[name].dims), None
+        )
+
+    def figure(*names: str) -> float | None:
+        value = first(*names)
+        return float(value) if isinstance(value, int | float) and value > -999 else None
+
+    area = figure("area_km2", "area") if provider else figure("area_km2")
+    lon, lat = (figure("geo_x", "lon"), figure("geo_y", "lat")) if provider else (None, None)
+    name = " at ".join(_text(part) for part in (first("river_name"), first("station_name", "name")) if part)
+    outlet = None if lon is None or lat is None else (lon, lat)
+    return Station(provider, name, outlet, area if area and area > 0 else None)

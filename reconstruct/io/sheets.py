@@ -1,0 +1,191 @@
+"""Text files and worksheets as rows of cells, before anything is known about their layout."""
+
+import csv
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.settings import suggestion
+from reconstruct.core.source import is_url, local_file
+from reconstruct.io.cells import is_number
+
+MAX_TEXT_BYTES = 2**30
+MAX_WORKBOOK_BYTES = 2**27
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+
+#: The layout of a table is told from this many rows.
+HEAD_ROWS = 250
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Put the name of a file before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as fault:
+        raise InputError(f"{place}: {fault}") from None
+
+
+def short_name(path: str) -> str:
+    """Name a file without its folder: notes are published, and must hold no path of this machine."""
+    return Path(path.partition("?")[0] if is_url(path) else path).name
+
+
+@dataclass
+class Sheet:
+    """One text file or worksheet. `name` is the worksheet's, and `file` the file's without its folder."""
+
+    text: str
+    file: str
+    name: str = ""
+    known_delimiter: str | None = None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first lines."""
+        return [line.rstrip("\n") for line in islice(_lines(self.text), HEAD_ROWS)]
+
+    @cached_property
+    def delimiter(self) -> str:
+        """What parts the cells of most rows of numbers; a space stands for any run of blanks."""
+        if self.known_delimiter:
+            return self.known_delimiter
+        data = [line for line in self.lines if not line.startswith("#") and any(map(str.isdigit, line))]
+        sample = data[-20:] or self.lines
+        for mark in "\t;|,":
+            if 2 * sum(len(row) > 1 for row in csv.reader(sample, delimiter=mark)) > len(sample):
+                return mark
+        return " "
+
+    def rows(self) -> Iterator[list[str]]:
+        """Go through every row, without the blanks around cells and the empty cells at its end."""
+        lines = _lines(self.text)
+        if self.delimiter == " ":
+            lines = (" ".join(line.split()) for line in lines)
+        try:
+            for row in csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True):
+                cells = [" ".join(cell.split()) for cell in row]
+                while cells and not cells[-1]:
+                    cells.pop()
+                yield cells
+        except csv.Error as fault:
+            raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
+
+    @cached_property
+    def head(self) -> list[list[str]]:
+        """The first rows."""
+        return list(islice(self.rows(), HEAD_ROWS))
+
+    def body(
+        self, first: int, width: int, text: Collection[int], values: Collection[int] = ()
+    ) -> pd.DataFrame:
+        """Read some columns from row `first` on, indexed by line number.
+
+        `text` columns stay text. `values` come as numbers if that is plainly what they are. A number
+        beyond the table's `width` is refused, since an unquoted decimal comma shifts cells that way.
+        """
+        # Where semicolons part cells, a point may group thousands, which only the text can show.
+        as_text = {*text, width, *(values if self.delimiter == ";" else ())}
+        heading = self.delimiter.join(map(str, range(width + 1)))
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(f"{heading}\n{self.text}".encode()),
+                sep=r"\s+" if self.delimiter == " " else self.delimiter,
+                skiprows=range(1, first + 1),
+                usecols=sorted({*as_text, *values}),
+                dtype={str(column): object for column in as_text},
+                keep_default_na=False,
+                na_values={
+                    str(column): ["", "NA", "NaN", "nan"] for column in values if column not in as_text
+                },
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            )
+        except ValueError as fault:
+            raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
+        frame.columns, frame.index = frame.columns.astype(int), frame.index + first + 1
+        beyond = frame.pop(width)
+        for line, cell in beyond[beyond.to_numpy() != ""].items():
+            if is_number(cell) and not next(islice(_lines(self.text), line - 1, None), "").startswith("#"):
+                raise InputError(
+                    f"line {line} has more cells than the table has columns; "
+                    "if its numbers hold commas, quote them or part the columns with semicolons"
+                )
+        return frame
+
+
+def _lines(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def read_sheets(path: str, sheet: str | None = None) -> list[Sheet]:
+    """Read a text file, which may be compressed, or the named or every filled sheet of a workbook."""
+    file = Path(local_file(path))
+    name = short_name(path)
+    workbook = name.lower().endswith(WORKBOOKS)
+    try:
+        _refuse_above(file.stat().st_size, MAX_WORKBOOK_BYTES if workbook else MAX_TEXT_BYTES)
+        sheets = _worksheets(file, name, sheet) if workbook else [Sheet(_text(file, name), name)]
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as fault:
+        raise InputError(f"it cannot be read ({fault}); save or download it again") from None
+    filled = [found for found in sheets if found.text.strip(' \t\n,;"')]
+    if not filled:
+        raise InputError("it is empty; save or download it again")
+    return filled
+
+
+def _refuse_above(size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"it is larger than the limit of {limit >> 20} MiB; split it by basin or by period")
+
+
+def _text(file: Path, name: str) -> str:
+    import fsspec
+    from charset_normalizer import from_bytes
+
+    with file.open("rb") as raw:
+        stream = fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
+        data = stream.read(MAX_TEXT_BYTES + 1)
+    _refuse_above(len(data), MAX_TEXT_BYTES)
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "cp1251"], threshold=1).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InputError("it is not text; save it as CSV in UTF-8, or as .xlsx")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)
+
+
+def _worksheets(file: Path, name: str, wanted: str | None) -> list[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with file.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            if wanted is not None and wanted not in book.sheet_names:
+                raise InputError(f"there is no sheet {wanted!r}; {suggestion(wanted, book.sheet_names)}")
+            titles = [wanted] if wanted else book.sheet_names
+            cells = [book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles]
+    except CalamineError as fault:
+        raise InputError(f"it is not a workbook ({fault}); save it again as .xlsx or CSV") from None
+    return [Sheet(_as_csv(rows), name, title, ",") for title, rows in zip(titles, cells, strict=True)]
+
+
+def _as_csv(rows: list[list]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
+    )
+    return text.getvalue()

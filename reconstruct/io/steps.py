@@ -1,0 +1,107 @@
+"""From dated values to means over days, ten-day periods and months."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import DAY, Observations, Step, as_days, period_bounds
+
+STEPS: tuple[Step, ...] = ("daily", "ten-day", "monthly")
+
+#: Within a finer record, a coarser step is believed after this many months in a row.
+_RUN_MONTHS = 6
+_TEN_DAY_STAMPS = (1, 5, 6, 10, 11, 15, 16, 20, 21, 25, 26, 28, 29, 30, 31)
+
+
+def infer_steps(days: np.ndarray) -> np.ndarray | None:
+    """Give each sorted date the index of its step in `STEPS`, or None if the dates follow no step.
+
+    >>> infer_steps(np.array(["2000-01-10", "2000-01-20", "2000-01-31"], "datetime64[D]")).tolist()
+    [1, 1, 1]
+    """
+    gaps = np.diff(days.view(np.int64))
+    daily = len(days) < 2 or bool((gaps == 1).any())
+    if daily and (gaps > 4).sum() < _RUN_MONTHS - 1:
+        return np.zeros(len(days), int)
+    months, which, counts = np.unique(days.astype("datetime64[M]"), return_inverse=True, return_counts=True)
+    number = (days - as_days(months)[which]) // DAY + 1
+    last = days + DAY == as_days(months + 1)[which]
+    crowded = np.append(False, gaps < 5) | np.append(gaps < 5, False)
+    on_thirds = np.bincount(which, ~np.isin(number, _TEN_DAY_STAMPS) | crowded) == 0
+    on_months = np.bincount(which, ~(np.isin(number, (1, 14, 15, 16)) | last) | crowded) == 0
+    single, thirds = on_months & (counts == 1), on_thirds & (counts <= 3)
+    if single.all():
+        return np.full(len(days), 2) if (np.diff(months.view(np.int64)) == 1).any() else None
+    monthly = _in_long_runs(single)
+    if (thirds | monthly).all():
+        return np.where(monthly, 2, 1)[which]
+    if not daily:
+        return None
+    return np.select([monthly, _in_long_runs(thirds & ~monthly)], [2, 1])[which]
+
+
+def _in_long_runs(mask: np.ndarray) -> np.ndarray:
+    run = np.cumsum(~mask)
+    return mask & (np.bincount(run, mask)[run] >= _RUN_MONTHS)
+
+
+def as_observations(days: np.ndarray, values: np.ndarray, steps: np.ndarray) -> Observations:
+    """Give each value the period that holds its date, and refuse two values for one period."""
+    start, end = days.copy(), days + DAY
+    for index in (1, 2):
+        start[steps == index], end[steps == index] = period_bounds(days[steps == index], STEPS[index])
+    clash = np.flatnonzero(start[1:] < end[:-1])
+    if len(clash):
+        raise InputError(
+            f"{days[clash[0]]} and {days[clash[0] + 1]} fall in one {STEPS[steps[clash[0] + 1]]} period; "
+            "remove the duplicate, or correct `step` or `stamp`"
+        )
+    return Observations(start, end, values)
+
+
+def whole_days(time: np.ndarray, values: np.ndarray, *, totals: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Reduce sorted sub-daily values to days, with NaN for days that are not covered.
+
+    Totals need every reading of their day. Means need readings in every quarter of it, or as many as
+    the record usually has, and weight the hours equally.
+    """
+    present = ~np.isnan(values)
+    hours, hour = np.unique(time[present].astype("datetime64[h]"), return_inverse=True)
+    days, day = np.unique(as_days(hours), return_inverse=True)
+    sums, readings = np.bincount(hour, values[present]), np.bincount(hour)
+    if totals:
+        expected = round(86400 / np.median(np.diff(time.view(np.int64))))
+        return days, np.where(np.bincount(day, readings) >= expected, np.bincount(day, sums), np.nan)
+    quarters = np.unique(day * 4 + hours.view(np.int64) % 24 // 6)
+    covered = np.bincount(quarters // 4)
+    means = np.bincount(day, sums / readings) / np.bincount(day)
+    return days, np.where(covered >= np.median(covered), means, np.nan)
+
+
+def merge(records: Sequence[Observations]) -> tuple[Observations, np.ndarray]:
+    """Join records into one, and tell which of them each value came from.
+
+    Where they overlap, the finer step wins if it covers at least half of the coarser period, and
+    among equal steps the earlier record wins.
+    """
+    origin = np.repeat(np.arange(len(records)), [len(record) for record in records])
+    if len(records) == 1:
+        return records[0], origin
+    joined = Observations(
+        *(np.concatenate([getattr(r, name) for r in records]) for name in ("start", "end", "value"))
+    )
+    step = np.digitize(joined.days, [2, 12])
+    kept = np.empty(0, int)
+    for index in range(len(STEPS)):
+        offered = np.flatnonzero(step == index)
+        offered = offered[np.unique(joined.start[offered], return_index=True)[1]]
+        if not len(offered):
+            continue
+        holder = np.searchsorted(joined.start[offered], joined.start[kept], side="right") - 1
+        inside = (holder >= 0) & (joined.end[kept] <= joined.end[offered][holder])
+        covered = np.bincount(holder[inside], joined.days[kept][inside], len(offered))
+        wins = 2 * covered < joined.days[offered]
+        kept = np.concatenate([kept[~(inside & wins[holder])], offered[wins]])
+    kept = kept[np.argsort(joined.start[kept])]
+    return joined[kept], origin[kept]

@@ -1,0 +1,231 @@
+"""The one reader of dated tables, for gauges and forcing alike, and the reader of plain tables."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core import units
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.source import Source
+from reconstruct.io.cells import Ids, find_column, folded, is_number
+from reconstruct.io.columns import column_records
+from reconstruct.io.ghcn import ghcn_records
+from reconstruct.io.headings import find_heading
+from reconstruct.io.providers import camels_records, grdc_records, mopex_records, usgs_records
+from reconstruct.io.records import DatedSeries, NoTable, Record, Request, checked
+from reconstruct.io.sheets import Sheet, naming, read_sheets, short_name
+from reconstruct.io.steps import merge
+from reconstruct.io.yearbooks import yearbook_records
+
+_ARRAYS = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".zarr", ".zip", ".grib", ".grb", ".grib2")
+_LAYOUTS = (grdc_records, usgs_records, ghcn_records, camels_records, mopex_records, yearbook_records)
+
+
+def is_table(path: str) -> bool:
+    """Tell by its name whether a file holds a table, and not arrays.
+
+    >>> is_table("01060000.dly.gz"), is_table("flow.csv.zip"), is_table("era5.zarr/")
+    (True, True, False)
+    """
+    name = path.partition("?")[0].rstrip("/").lower()
+    return name.endswith((".csv.zip", ".txt.zip")) or not (name.endswith(_ARRAYS) or Path(path).is_dir())
+
+
+def read_series(
+    source: Source,
+    basin_ids: Iterable[str],
+    *,
+    quantity: str | None = None,
+    findings: Findings | None = None,
+    shared: bool = False,
+    absent: dict[str, str] | None = None,
+) -> dict[str, DatedSeries]:
+    """Read each basin's series from dated tables in any known layout. Each file is parsed once.
+
+    Parameters
+    ----------
+    quantity
+        ``discharge`` or the name of a forcing variable. It picks the column if the source names none.
+    findings
+        Takes the notes, and the faults by basin. Without it, faults are raised.
+    shared
+        Whether a series that names no basin serves all of them, as a weather station does.
+    absent
+        Takes the reason for each basin that the source lacks, which is otherwise a fault.
+
+    Returns
+    -------
+    dict
+        Series by basin id, in the file's units. A basin with a fault is absent.
+    """
+    report = findings if findings is not None else Findings()
+    request = Request(source, Ids(basin_ids), quantity)
+    basins = list(request.ids.all)
+    found: dict[str, DatedSeries] = {}
+    lacking = absent if absent is not None else {}
+    for group in [[basin] for basin in basins] if source.per_basin else [basins]:
+        try:
+            paths = source.paths(group[0] if source.per_basin else None)
+        except InputError as fault:
+            if source.per_basin:
+                lacking[group[0]] = f"no file matches {source.file.replace('{basin}', group[0])!r}; add it"
+            else:
+                report.error(str(fault))
+            continue
+        with report.collecting(group[0] if source.per_basin else None):
+            found |= _read_group(paths, group, request, report, shared, lacking)
+    if absent is None:
+        for basin, reason in lacking.items():
+            report.error(reason, basin)
+    if findings is None:
+        report.raise_errors()
+    return found
+
+
+def _read_group(
+    paths: list[str],
+    basins: list[str],
+    request: Request,
+    report: Findings,
+    shared: bool,
+    lacking: dict[str, str],
+) -> dict[str, DatedSeries]:
+    """Read the files that serve some basins together."""
+    records = [(place, record) for path in paths for place, record in _records_in(path, request)]
+    owners = request.ids.assign(record.label for _, record in records if record.label)
+    labels = list(dict.fromkeys(record.label for _, record in records))
+    files = short_name(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+
+    def series_of(parts: list[tuple[str, Record]], basin: str | None) -> DatedSeries:
+        read = []
+        for place, record in parts:
+            with naming(place):
+                read.append((place, checked(record, request, partial(_note, report, place, basin))))
+        return _joined(read)
+
+    if len(labels) == 1 and not owners and (shared or len(basins) == 1 or labels[0] is None):
+        if len(basins) > 1 and not shared:
+            raise InputError(
+                f"{files}: it holds one series, and names none of the basins; "
+                "put {basin} in `file`, add a column of ids, or name a column after each basin"
+            )
+        if labels[0] and not shared:
+            report.note(f"{files}: the record of {labels[0]} is taken as this basin's", basins[0])
+        return dict.fromkeys(basins, series_of(records, basins[0] if len(basins) == 1 else None))
+    by_basin: dict[str | None, list[tuple[str, Record]]] = {}
+    for place, record in records:
+        alone = basins[0] if len(basins) == 1 and record.label is None else None
+        by_basin.setdefault(owners.get(record.label or "", alone), []).append((place, record))
+    found = {}
+    for basin in basins:
+        if basin in by_basin:
+            with report.collecting(basin):
+                found[basin] = series_of(by_basin[basin], basin)
+        else:
+            listed = ", ".join(filter(None, labels[:8])) + (" ..." if len(labels) > 8 else "")
+            lacking[basin] = f"{files} has series for {listed}, and none for this basin; make the ids agree"
+    return found
+
+
+def _note(report: Findings, place: str, basin: str | None, message: str) -> None:
+    report.note(f"{place}: {message}", basin)
+
+
+def _records_in(path: str, request: Request) -> Iterator[tuple[str, Record]]:
+    place = short_name(path)
+    if not is_table(path):
+        from reconstruct.io.series_arrays import array_records
+
+        with naming(place):
+            yield from ((place, record) for record in array_records(path, request))
+        return
+    with naming(place):
+        sheets = read_sheets(path, request.source.sheet)
+    missing = []
+    for sheet in sheets:
+        within = f"{place}, sheet {sheet.name!r}" if len(sheets) > 1 else place
+        try:
+            records = _sheet_records(sheet, request)
+        except NoTable as fault:
+            missing.append(f"{within}: {fault}")
+            continue
+        except InputError as fault:
+            raise InputError(f"{within}: {fault}") from None
+        titled = sheet.name if request.ids.match(sheet.name) else None
+        yield from ((within, replace(record, label=record.label or titled)) for record in records)
+    if len(missing) == len(sheets):
+        raise InputError(missing[0])
+
+
+def _sheet_records(sheet: Sheet, request: Request) -> list[Record]:
+    for layout in _LAYOUTS:
+        if records := layout(sheet, request):
+            return records
+    heading = find_heading(sheet, request)
+    records = column_records(sheet, heading, request) if heading else []
+    if not records:
+        raise NoTable(
+            "no dated values were found; the table needs a column of dates such as 1982-01-31 (or set "
+            "`date_format`), columns of year, month and day, or a row of 12 or 36 values for each year"
+        )
+    return records
+
+
+def _joined(parts: list[tuple[str, DatedSeries]]) -> DatedSeries:
+    """Join the files or sheets of one source. They may overlap only where they agree."""
+    (_, first), *others = parts
+    if not others:
+        return first
+    records = [first.observations]
+    for place, part in others:
+        scale, offset = 1.0, 0.0
+        if part.units and first.units and part.units != first.units:
+            with naming(place):
+                scale, offset = units.conversion(part.units, first.units, days=part.observations.days)
+        records.append(replace(part.observations, value=part.observations.value * scale + offset))
+    merged, origin = merge(records)
+    for (place, _), record in zip(parts, records, strict=True):
+        _, here, there = np.intersect1d(record.start, merged.start, assume_unique=True, return_indices=True)
+        differ = (record.end[here] == merged.end[there]) & ~np.isclose(
+            record.value[here], merged.value[there]
+        )
+        if differ.any():
+            raise InputError(
+                f"duplicate dates: {parts[origin[there[differ][0]]][0]} and {place} give different values for "
+                f"{record.start[here[differ][0]]}; narrow `file` or set `sheet` so that one of them is read"
+            )
+    stated = next((part.units for _, part in parts if part.units), None)
+    return DatedSeries(merged, stated, first.station)
+
+
+def read_table(path: str, sheet: str | None = None, expect: Sequence[str] = ()) -> pd.DataFrame:
+    """Read a table without dates as text, indexed by line number, passing over titles and empty rows.
+
+    The heading is the first row that has one of the `expect` names and is about as wide as the table.
+    """
+    with naming(short_name(path)):
+        sheets = read_sheets(path, sheet)
+        wanted = [folded(name) for name in expect]
+        headed = [(found, line) for found in sheets for line in _wide_rows(found)]
+        named = (entry for entry in headed if find_column(entry[0].head[entry[1]], wanted) is not None)
+        chosen = next(named, headed[0] if headed else None)
+        if chosen is None:
+            raise InputError("it has no row of column names; add one")
+        found, line = chosen
+        names = [found.head[line][0].lstrip("# "), *found.head[line][1:]]
+        body = found.body(line + 1, len(names), range(len(names))).apply(lambda column: column.str.strip())
+        filled = body.ne("").sum(axis=1)
+        remark = body[0].str.startswith("#") & (2 * filled < len(names) + 1)
+        return body[(filled > 0) & ~remark & body.ne(names).any(axis=1)].set_axis(names, axis=1)
+
+
+def _wide_rows(sheet: Sheet) -> list[int]:
+    counts = [sum(map(bool, row)) for row in sheet.head]
+    usual = np.median(
+        [count for count, row in zip(counts, sheet.head, strict=True) if any(map(is_number, row))] or [1]
+    )
+    return [line for line, count in enumerate(counts[:60]) if count >= max(0.6 * usual, min(usual, 2))]

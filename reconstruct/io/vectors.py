@@ -1,0 +1,103 @@
+"""Outlines and points in any coordinate system, repaired and brought to WGS84."""
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+from pyproj import Geod, Transformer
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.source import is_url, local_file
+from reconstruct.io.sheets import naming, short_name
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+WGS84 = "EPSG:4326"
+MAX_FEATURES = 2_000_000
+Bounds = tuple[float, float, float, float]
+
+_VECTORS = (".shp", ".gpkg", ".geojson", ".json", ".fgb", ".kml", ".gml", ".gdb", ".zip")
+_ELLIPSOID = Geod(ellps="WGS84")
+
+
+def is_vector(path: str) -> bool:
+    name = short_name(path).lower()
+    return name.endswith(_VECTORS) and not name.endswith(".csv.zip")
+
+
+def read_vector(
+    path: str, *, layer: str | None = None, crs: str | None = None, within: Bounds | None = None
+) -> "gpd.GeoDataFrame":
+    """Read the features that may touch some WGS84 bounds. `crs` stands in for one that the file lacks."""
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    # A shapefile on a server is several files, which GDAL fetches itself.
+    local = path if is_url(path) and path.lower().endswith(".shp") else local_file(path)
+    with naming(short_name(path)), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            layers = [name for name, kind in pyogrio.list_layers(local) if kind]
+            if layer not in layers and (layer or len(layers) != 1):
+                raise InputError(f"set `layer` to one of its layers of shapes: {', '.join(layers) or 'none'}")
+            about = pyogrio.read_info(local, layer=layer or layers[0])
+            if about["features"] > MAX_FEATURES:
+                raise InputError(
+                    f"it has more than the limit of {MAX_FEATURES:,} features; cut it to the region"
+                )
+            own = crs or about["crs"]
+            if not own:
+                raise InputError(
+                    "it has no coordinate reference system (CRS); restore its .prj file, or set `crs`"
+                )
+            box = within and Transformer.from_crs(WGS84, own, always_xy=True).transform_bounds(*within)
+            frame = pyogrio.read_dataframe(
+                local, layer=layer or layers[0], bbox=box, force_2d=True, on_invalid="fix"
+            )
+        except (DataSourceError, DataLayerError) as fault:
+            reason = str(fault).replace(f"{Path(local).parent}/", "").partition(";")[0]
+            raise InputError(f"it cannot be read as shapes ({reason}); keep all its files together") from None
+        frame = frame.set_crs(own, allow_override=True)
+        frame.geometry = to_wgs84(frame.geometry.to_numpy(), own)
+    return frame.set_crs(WGS84, allow_override=True)
+
+
+def reproject(shapes: Any, source: Any, target: Any) -> Any:
+    """Move shapes from one coordinate system to another."""
+    return shapely.transform(
+        shapes, Transformer.from_crs(source, target, always_xy=True).transform, interleaved=False
+    )
+
+
+def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
+    """Reproject and repair shapes, with longitudes from -180 to 180."""
+    shapes = reproject(shapes, crs, WGS84)
+    west, south, east, north = shapely.bounds(shapes).T
+    if (np.abs([south, north]) > 90).any() or (np.abs([west, east]) > 360).any():
+        raise InputError(
+            f"its coordinates are not degrees, or do not fit its CRS ({str(crs)[:40]}); "
+            "set `crs`, such as EPSG:32643"
+        )
+    shapes[west >= 180] = shapely.transform(shapes[west >= 180], lambda points: points - (360, 0))
+    broken = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    return shapes
+
+
+def polygons_of(shape: shapely.Geometry) -> shapely.MultiPolygon:
+    """Drop the lines and points that clipping leaves behind."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    return shapely.MultiPolygon([part for part in parts if isinstance(part, shapely.Polygon) and part.area])
+
+
+def area_km2(shape: shapely.Geometry) -> float:
+    """Measure a WGS84 shape on the ellipsoid, less its holes.
+
+    >>> round(area_km2(shapely.box(0, 60, 1, 61)))
+    6123
+    """
+    oriented = shapely.orient_polygons(shapely.segmentize(polygons_of(shape), 0.05))
+    return abs(_ELLIPSOID.geometry_area_perimeter(oriented)[0]) / 1e6
