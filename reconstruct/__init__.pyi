@@ -1,0 +1,15 @@
+from .archive.diff import diff as diff
+from .archive.published import Published as Published
+from .archive.verify import verify as verify
+from .core.errors import InputError as InputError
+from .core.errors import ReconstructError as ReconstructError
+from .pipeline.init import init as init
+from .pipeline.preview import check as check
+from .pipeline.preview import plan as plan
+from .pipeline.prune import prune as prune
+from .pipeline.recipe import Recipe as Recipe
+from .pipeline.recipe import load_recipe as load_recipe
+from .pipeline.run import run as run
+from .pipeline.saved import SavedModel as SavedModel
+from .pipeline.saved import load_model as load_model
+from .pipeline.study import open_study as open_study

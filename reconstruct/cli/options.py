@@ -1,0 +1,20 @@
+"""The arguments that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+RECIPE = Path("reconstruct.yaml")
+
+RecipeArgument = Annotated[Path, typer.Argument(help="The recipe, a YAML file.")]
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where outputs/ and catalogs/ go.  [default: the recipe's folder]"),
+]
+WorkersOption = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Local worker processes.  [default: one for each core]")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use in place of local workers.")
+]

@@ -1,0 +1,33 @@
+"""Printing results. Users' text is never read as markup or as terminal control codes."""
+
+import re
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters.
+
+    >>> print(printable("A1\\x1b[2J"))
+    A1\\x1b[2J
+    """
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    typer.echo(printable(text), err=err)
+
+
+def show_table(table: "pd.DataFrame", title: str = "") -> None:
+    """Print every row and column of a table, and its index if that has a name."""
+    if any(table.index.names):
+        table = table.reset_index()
+    if title:
+        say(f"\n{title}")
+    say(table.to_string(index=False, na_rep="-", float_format="{:.3f}".format) if len(table) else "(none)")

@@ -1,0 +1,36 @@
+# Paths start at this file's folder. They may be globs or URLs, and may hold {basin}.
+# `reconstruct check` lists what is still wrong, and `reconstruct run` publishes the archive.
+name: my-archive
+# period: [1901-01-01, 2019-12-31]     # default: all that the forcing covers
+
+basins:
+  file: basins/basins.gpkg             # polygons, or a table with area_km2, lat, lon and elevation_m
+  id: id                               # the column that names each basin
+  # dem: inputs/dem.tif
+  # glaciers: {file: inputs/glaciers.shp, year: 2000}
+
+forcing:                               # grids, (basin, time) arrays or dated tables
+  pr:
+    file: inputs/weather/pr_*.nc
+    variable: pr
+  tas:
+    file: inputs/weather/tas_*.nc
+    variable: tas
+  # also tasmin, tasmax, hurs, ps, rsds, sfcwind and pet
+
+gauges:
+  file: inputs/gauges/{basin}.csv
+  variable: discharge
+  units: m3/s
+  # license: CC-BY-4.0                 # without one, no observation is published
+
+# split:                               # default: the earliest quarter of each record is the test
+#   train: [1991-01-01, 2019-12-31]
+#   test: [1981-01-01, 1990-12-31]
+# model: hybrid                        # or hbv, lstm, ...
+# correction: default                  # or another file in bias_correction/
+
+# metadata:
+#   title: Daily streamflow of ...
+#   authors: ["Family, Given"]
+#   license: CC-BY-4.0

@@ -1,0 +1,61 @@
+"""Writing an invented region as the files that a hydrologist would have."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+import xarray as xr
+from shapely.geometry import mapping
+
+from reconstruct.example.region import Region
+from reconstruct.example.rivers import gauge_record, local_weather, runoff
+from reconstruct.example.weather import weather
+
+LABEL = "Everything in this folder is invented. `reconstruct init --example` makes it again.\n"
+
+
+def _geojson(name: str, features: Iterable[tuple[Mapping[str, Any], shapely.Geometry]]) -> str:
+    lines = (
+        json.dumps({"type": "Feature", "properties": properties, "geometry": mapping(geometry)})
+        for properties, geometry in features
+    )
+    return f'{{"type": "FeatureCollection", "name": "{name}", "features": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
+def outlines(region: Region) -> str:
+    """Return the basins, with their table, as GeoJSON."""
+    features = [
+        (
+            {"id": valley.id, "name": valley.name, "system": valley.system}
+            | dict(zip(("outlet_lon", "outlet_lat"), valley.outlet, strict=True)),
+            valley.outline,
+        )
+        for valley in region.valleys
+    ]
+    return _geojson("invented_basins", features)
+
+
+def write_inputs(region: Region, folder: Path) -> None:
+    """Write ``dem.tif``, ``glaciers.geojson``, ``weather/`` and ``gauges/``."""
+    for inner in ("weather", "gauges"):
+        (folder / inner).mkdir(parents=True)
+    (folder / "README.txt").write_text(LABEL)
+    region.write_raster(folder / "dem.tif", region.terrain[0].astype(np.int16))
+    ice = (({}, outline) for outline in region.glaciers())
+    (folder / "glaciers.geojson").write_text(_geojson("invented_glaciers", ice))
+    local = []
+    for grid in weather(region):
+        local.append(local_weather(region, grid))
+        first, last = grid.indexes["time"].year[[0, -1]]
+        for name, values in grid.items():
+            layout = {"zlib": True, "complevel": 1, "chunksizes": (365, *values.shape[1:])}
+            path = folder / "weather" / f"invented_{name}_{first}_{last}.nc"
+            grid[[name]].to_netcdf(path, engine="netcdf4", encoding={name: layout})
+    flow = runoff(region, xr.concat(local, "time"))
+    for valley in region.valleys:
+        gauge_record(valley, flow[valley.id]).to_csv(
+            folder / "gauges" / f"{valley.id}.csv", float_format="%.3f"
+        )

@@ -1,0 +1,135 @@
+"""Names for content: of values, of input files and of the code that works on them."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from reconstruct.core.source import Files, is_url, local_file, sidecars
+
+PACKAGE = Path(__file__).parents[1]
+
+#: A file this young could change again within the resolution of its time stamp.
+_SETTLING_NS = 2 * 10**9
+
+
+@cache
+def code_digest(*parts: str) -> str:
+    """Name the source of some of the package's folders and modules, or of all of it."""
+    roots = [PACKAGE / part for part in parts] or [PACKAGE]
+    files = {file for root in roots for file in (root.rglob("*") if root.is_dir() else [root])}
+    total = hashlib.sha256()
+    for file in sorted(files):
+        if "__pycache__" not in file.parts and file.is_file():
+            total.update(file.relative_to(PACKAGE).as_posix().encode() + b"\0" + file.read_bytes())
+    return total.hexdigest()
+
+
+class Digests:
+    """SHA-256 names of values, in which an input file counts by its content and never by its place.
+
+    Parameters
+    ----------
+    known : dict, optional
+        `known` of an earlier instance. A file whose size, inode and times of change are as they were
+        is not read again.
+
+    Examples
+    --------
+    >>> digests = Digests()
+    >>> digests.of({"a": np.ones(2), "b": 1}) == digests.of({"b": 1, "a": np.ones(2)})
+    True
+    """
+
+    def __init__(self, known: Mapping[str, list[Any]] | None = None) -> None:
+        self.known = dict(known or {})
+        self._files: dict[str, str] = {}
+
+    def of(self, value: object, basin: str | None = None) -> str:
+        """Name a value. With `basin`, only that basin's files of a ``{basin}`` pattern count."""
+        return hashlib.sha256(json.dumps(self._outline(value, basin), sort_keys=True).encode()).hexdigest()
+
+    def file(self, path: str) -> str:
+        """Name the content of a file, a folder or a URL."""
+        if path not in self._files:
+            self._files[path] = self._remote(path) if is_url(path) else self._local(Path(path))
+        return self._files[path]
+
+    def _local(self, path: Path) -> str:
+        if path.is_dir():
+            inside = (file for file in path.rglob("*") if file.is_file())
+            return self.of({file.relative_to(path).as_posix(): self._local(file) for file in inside})
+        status = path.stat()
+        stamp = [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
+        *known_stamp, digest = self.known.get(str(path), [""])
+        if known_stamp != stamp:
+            digest = _read(path)
+            if time.time_ns() - status.st_ctime_ns > _SETTLING_NS:
+                self.known[str(path)] = [*stamp, digest]
+        return digest
+
+    def _remote(self, url: str) -> str:
+        import fsspec
+
+        if not url.rstrip("/").endswith(".zarr"):
+            return _read(Path(local_file(url)))
+        # A remote store may be far larger than what is read of it, so its metadata stands for it.
+        store = fsspec.get_mapper(url)
+        return self.of([store.get(name) for name in ("zarr.json", ".zmetadata", ".zattrs")])
+
+    def _outline(self, value: Any, basin: str | None) -> Any:
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, np.ndarray | np.generic):
+            if value.dtype == object:
+                return self._outline(value.tolist(), basin)
+            return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+        if isinstance(value, bytes):
+            return hashlib.sha256(value).hexdigest()
+        if isinstance(value, date):
+            return value.isoformat()
+        if isinstance(value, Mapping):
+            return {str(key): self._outline(item, basin) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._outline(item, basin) for item in value]
+        if isinstance(value, Files):
+            return self._outline({**dict(value), "file": list(self._content(value, basin))}, basin)
+        if isinstance(value, BaseModel):
+            return [type(value).__name__, self._outline(dict(value), basin)]
+        if dataclasses.is_dataclass(value):
+            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.compare}
+            return [type(value).__name__, self._outline(fields, basin)]
+        if hasattr(value, "wkb"):
+            return self._outline(value.wkb, basin)
+        raise TypeError(f"cannot name the content of a {type(value).__name__}")
+
+    def _content(self, files: Files, basin: str | None) -> Iterator[list[str]]:
+        if is_url(files.file) and "{" in (files.filled(basin=basin) if basin else files).file:
+            # A server need not list its files, so there is no telling that they are as they were.
+            yield [uuid.uuid4().hex]
+            return
+        paths = []
+        # A pattern that matches nothing is for its reader to report.
+        with suppress(ValueError):
+            paths = files.paths(basin)
+        # Names say which basin, year or variable a file holds, so they count below the folder they share.
+        shared = os.path.commonprefix([path.rpartition("/")[0] + "/" for path in paths]).rpartition("/")[0]
+        named = len(paths) > 1 or "{" in files.file
+        for path in paths:
+            yield [path[len(shared) :] if named else "", *map(self.file, [path, *sidecars(path)])]
+
+
+def _read(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

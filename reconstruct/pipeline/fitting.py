@@ -1,0 +1,269 @@
+"""Fitting a recipe's model: deciding what an earlier release still covers, and running the rest."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from reconstruct.core import state
+from reconstruct.core.errors import ReconstructError
+from reconstruct.core.periods import Split
+from reconstruct.models.contract import fitting_view
+from reconstruct.pipeline import tasks
+from reconstruct.pipeline.cache import Entry
+from reconstruct.pipeline.digests import code_digest
+from reconstruct.pipeline.inputs import Site, unlabelled, values_of
+from reconstruct.pipeline.saved import basin_file, shared_file
+from reconstruct.pipeline.splits import span
+from reconstruct.pipeline.stages import Outcome
+from reconstruct.pipeline.tasks import Fit, Training
+
+if TYPE_CHECKING:
+    from reconstruct.pipeline.study import Study
+
+log = logging.getLogger(__name__)
+
+MODEL_CODE = ("core", "models", "calibration", "evaluation", "pipeline/tasks.py")
+SERIES_CODE = (
+    *MODEL_CODE,
+    *("bias_correction", "uncertainty", "analysis"),
+    *("pipeline/series.py", "pipeline/skill.py", "pipeline/saved.py", "pipeline/codec.py"),
+)
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """What one basin is to be fitted on, and whether all that its last fit saw is as it was."""
+
+    training: Training
+    same_past: bool
+
+
+class Fitting:
+    """One fit of the recipe's model to all basins.
+
+    Parameters
+    ----------
+    final : bool
+        Train on every observed year, with no test.
+    """
+
+    def __init__(self, study: "Study", final: bool = False) -> None:
+        self.study, self.final = study, final
+        self.role = "final" if final else "held-out"
+        self.folder = "models/held-out" if study.recipe.final_fit and not final else "models"
+        self._runner, self._model, self._seed = study.runner, study.recipe.model, study.recipe.seed
+        self._settings = self._runner.digests.of([self._model, self._seed])
+        self._earlier: dict[str, Any] = study.inherited.get("fits", {}).get(self.role, {})
+        self._split = self._runner.digests.of(None if final else study.recipe.split)
+        self._shared: list[Entry] = []
+        self._trained: list[str] = []
+
+    @cached_property
+    def trainings(self) -> dict[str, Training]:
+        return {name: choice.training for name, choice in self._choices.items()}
+
+    @cached_property
+    def why_afresh(self) -> str | None:
+        """Tell why nothing is taken from the newest release, if so."""
+        if not self._earlier:
+            return "a refit was asked for" if self.study.refit else "no earlier release has this fit"
+        if self._earlier["settings"] != self._settings:
+            return "the model's settings or the seed changed"
+        if self._earlier["split"] != self._split:
+            return "the split changed"
+        if self._earlier["code"] != code_digest(*MODEL_CODE):
+            return "the models' code changed"
+        return None
+
+    @cached_property
+    def why_retrain(self) -> str | None:
+        """Tell why the shared networks cannot be those of the newest release, if so."""
+        if self.why_afresh:
+            return self.why_afresh
+        for name, (first, last) in self._earlier["shared"]["trained_on"].items():
+            test = self.trainings[name].site.split.test if name in self.trainings else None
+            if test and first <= test[1].isoformat() and test[0].isoformat() <= last:
+                return f"they were trained on years that now test basin {name}"
+        if 2 * sum(choice.same_past for choice in self._choices.values()) < len(self._choices):
+            return "more than half of the basins are new or have revised inputs"
+        return None
+
+    def pending(self) -> tuple[bool, list[str]]:
+        """Tell, without doing it, whether shared networks must be trained and which basins fitted."""
+        if self._model.shared_parts() and self.why_retrain:
+            found = self._runner.find("shared networks", self._shared_keys(list(self.trainings)))
+            if len(found) < self._model.shared_parts():
+                return True, list(self.trainings)
+            self._shared = list(found.values())
+        else:
+            self._shared = self._released_shared()
+        keys = self._fit_keys(list(self.trainings))
+        fitted = self._existing(keys)
+        return False, [name for name in keys if name not in fitted]
+
+    def run(self) -> Outcome[Fit]:
+        """Fit what must be fitted, then simulate, correct, band and score every basin."""
+        failed = dict(self.study.left_out)
+        names = list(self.trainings)
+        if self._model.shared_parts() and self.why_retrain:
+            prepared = self._prepare(names, failed)
+            names = self._trained = list(prepared)
+            self._shared = self._train_shared(prepared)
+        else:
+            self._shared = self._released_shared()
+        keys = self._fit_keys(names)
+        fitted = self._existing(keys)
+        jobs = {
+            name: partial(tasks.fit, self._model, self.trainings[name], entry, self._shared, self._seed)
+            for name, entry in self._prepare([name for name in names if name not in fitted], failed).items()
+        }
+        outcome = self._runner.compute("fit", keys, jobs)
+        fitted |= outcome.done
+        fits = self._simulate({name: fitted[name] for name in names if name in fitted})
+        return Outcome(fits.done, dict(sorted((failed | outcome.failed | fits.failed).items())))
+
+    def record(self, names: list[str]) -> dict[str, Any]:
+        """Describe this fit for a release's manifest, for the next run to build on."""
+        digests, keys = self._runner.digests, self._fit_keys(names)
+        if self.why_retrain or not self._shared:
+            spans = {name: [str(day) for day in self.trainings[name].observed] for name in self._trained}
+            shared = {"from_version": None, "trained_on": spans}
+        else:
+            assert self.study.latest is not None
+            shared = self._earlier["shared"]
+            shared = shared | {"from_version": shared["from_version"] or self.study.latest.version}
+        basins = {
+            name: {
+                "key": keys[name],
+                "inputs": self.trainings[name].digest,
+                "record": digests.of(self.trainings[name].site.observed),
+                "forcing_until": str(self.trainings[name].until),
+                "observed_until": str(self.trainings[name].observed[1]),
+            }
+            for name in names
+        }
+        method = {"settings": self._settings, "split": self._split, "code": code_digest(*MODEL_CODE)}
+        return {"folder": self.folder, **method, "shared": shared, "basins": basins}
+
+    def files(self, fits: Mapping[str, Fit], stems: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
+        """Yield the saved models with their names in a release."""
+        for part, entry in enumerate(self._shared):
+            yield shared_file(self.folder, part), entry.read()
+        for name, fit in fits.items():
+            yield basin_file(self.folder, stems[name]), state.dumps(fit.result.load()["model"])
+
+    @cached_property
+    def _choices(self) -> dict[str, _Choice]:
+        return {name: self._choose(site) for name, site in self.study.sites.items()}
+
+    def _choose(self, site: Site) -> _Choice:
+        if self.final:
+            site = replace(site, split=Split(span(site.observed.within(site.covered)), None))
+        now = self._training(site, site.covered[1])
+        earlier = None if self.why_afresh else self._earlier["basins"].get(site.basin.id)
+        if now is None:
+            raise ReconstructError(f"basin {site.basin.id} has no observation to train on")
+        if earlier is None or earlier["inputs"] == now.digest:
+            return _Choice(now, earlier is not None)
+        train = site.split.train[0], min(site.split.train[1], date.fromisoformat(earlier["observed_until"]))
+        then = self._training(
+            replace(site, split=Split(train, site.split.test)), date.fromisoformat(earlier["forcing_until"])
+        )
+        if then is None or then.digest != earlier["inputs"]:
+            return _Choice(now, False)
+        if earlier["record"] != self._runner.digests.of(site.observed):
+            return _Choice(now, True)
+        # Only the forcing has grown. The saved model stays, or the published past would move.
+        if now.observed[1] > then.observed[1]:
+            message = f"observations after {train[1]} are not fitted, so that earlier values stay; --refit fits them"
+            self.study.findings.note(message, site.basin.id)
+            log.info("Note: basin %s: %s", site.basin.id, message)
+        return _Choice(then, True)
+
+    def _training(self, site: Site, until: date) -> Training | None:
+        if until <= site.covered[0]:
+            return None
+        case = site.case(until)
+        if not len(case.observed):
+            return None
+        forcing = fitting_view(case).forcing
+        digest = self._runner.digests.of([unlabelled(site.basin), case.observed, values_of(forcing)])
+        return Training(digest, site, forcing.indexes["time"][-1].date(), span(case.observed))
+
+    def _key(self, stage: str, *inputs: object) -> str:
+        return self._runner.key(stage, [self._settings, *inputs], MODEL_CODE)
+
+    def _fit_keys(self, names: list[str]) -> dict[str, str]:
+        return {name: self._key("fit", self.trainings[name], self._shared) for name in names}
+
+    def _shared_keys(self, names: list[str]) -> dict[str, str]:
+        trainings = {name: self.trainings[name] for name in names}
+        return {str(part): self._key("shared", part, trainings) for part in range(self._model.shared_parts())}
+
+    def _prepare(self, names: list[str], failed: dict[str, str]) -> dict[str, Entry]:
+        keys = {name: self._key("preparation", self.trainings[name]) for name in names}
+        jobs = {name: partial(tasks.prepare, self._model, self.trainings[name], self._seed) for name in names}
+        outcome = self._runner.obtain("preparation", keys, jobs)
+        failed.update(outcome.failed)
+        return outcome.done
+
+    def _train_shared(self, prepared: Mapping[str, Entry]) -> list[Entry]:
+        if not prepared:
+            return []
+        keys, entries = self._shared_keys(list(prepared)), list(prepared.values())
+        jobs = {part: partial(tasks.fit_shared, self._model, int(part), entries, self._seed) for part in keys}
+        outcome = self._runner.obtain("shared networks", keys, jobs)
+        if outcome.failed:
+            raise ReconstructError(next(iter(outcome.failed.values())))
+        return list(outcome.done.values())
+
+    def _released_shared(self) -> list[Entry]:
+        files = (shared_file(self._earlier["folder"], part) for part in range(self._model.shared_parts()))
+        contents = map(self._read_released, files)
+        return [
+            self._runner.cache.store("shared networks", self._runner.digests.of(one), one) for one in contents
+        ]
+
+    def _read_released(self, file: str) -> bytes:
+        assert self.study.latest is not None
+        try:
+            return self.study.latest.read(file)
+        except (ReconstructError, FileNotFoundError) as fault:
+            raise ReconstructError(f"cannot reuse a saved model: {fault}. --refit does without it") from fault
+
+    def _existing(self, keys: Mapping[str, str]) -> dict[str, Entry]:
+        """Find fits in the cache, or else in the newest release, which outlives any cache."""
+        found = self._runner.find("fit", keys)
+        for name, key in keys.items():
+            if name not in found and self._earlier.get("basins", {}).get(name, {}).get("key") == key:
+                assert self.study.latest is not None
+                file = basin_file(self._earlier["folder"], self.study.latest.manifest["basins"][name]["file"])
+                fitted = state.loads(self._read_released(file))["fitted"]
+                found[name] = self._runner.cache.store("fit", key, state.dumps(fitted))
+        return found
+
+    def _simulate(self, fitted: Mapping[str, Entry]) -> Outcome[Fit]:
+        recipe = self.study.recipe
+        common = {
+            "model": self._model,
+            "shared": self._shared,
+            "seed": self._seed,
+            "period": self.study.period,
+        }
+        common |= {"correction": recipe.correction, "glue": recipe.glue}
+        arguments = {
+            name: {
+                "site": self.trainings[name].site,
+                "training": self.trainings[name],
+                "fitted": entry,
+                **common,
+            }
+            for name, entry in fitted.items()
+        }
+        outcome = self._runner.map("simulation", tasks.simulate, arguments, SERIES_CODE)
+        shared = tuple(self._shared)
+        fits = {name: Fit(self.trainings[name].site, entry, shared) for name, entry in outcome.done.items()}
+        return Outcome(fits, outcome.failed)

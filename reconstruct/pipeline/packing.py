@@ -1,0 +1,87 @@
+"""Turning each fitted basin into its part of a release, on the workers and through the cache."""
+
+import calendar
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.archive.record import BasinRecord
+from reconstruct.core.basin import Basin, basin_mean
+from reconstruct.core.periods import DAY, Observations, axis_step, period_bounds
+from reconstruct.core.state import State
+from reconstruct.pipeline.cache import Entry
+from reconstruct.pipeline.stages import Outcome
+from reconstruct.pipeline.study import Study
+from reconstruct.pipeline.tasks import Fit
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_CODE = ("core", "archive", "analysis", "evaluation", "pipeline/packing.py", "pipeline/codec.py")
+
+
+def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fit]) -> Outcome[Entry]:
+    """Pack the series of one fit with the scores of another, which is the same unless there is a final fit."""
+    arguments: dict[str, dict[str, Any]] = {}
+    for name in filter(published.__contains__, scored):
+        gauge = study.gauges[name]
+        arguments[name] = {
+            "scored": scored[name],
+            "published": published[name],
+            "analysis": study.recipe.analysis,
+            "licensed": gauge.licensed,
+            "described": {"license": gauge.license, "source": gauge.source},
+            "station": {"name": gauge.name, "outlet": gauge.outlet},
+        }
+    return study.runner.map("packing", _pack, arguments, _CODE)
+
+
+def _yearly_weather(basin: Basin, forcing: "xr.Dataset") -> "xr.Dataset":
+    """Sum precipitation and average temperature over the basin and over each whole year."""
+    time = forcing.indexes["time"]
+    first, after = period_bounds(time, axis_step(time))
+    days = pd.Series((after - first) // DAY, time.year.rename("year"))
+    counted, rain, warmth = (
+        (days * values).groupby("year").sum()
+        for values in (1, basin_mean(forcing["pr"], basin), basin_mean(forcing["tas"], basin))
+    )
+    whole = counted == [365 + calendar.isleap(year) for year in counted.index]
+    return pd.DataFrame({"precipitation_mm": rain, "temperature_degc": warmth / counted})[whole].to_xarray()
+
+
+def _pack(
+    scored: Fit,
+    published: Fit,
+    analysis: AnalysisSettings,
+    licensed: Observations | None,
+    described: Mapping[str, Any],
+    station: Mapping[str, Any],
+) -> State:
+    from reconstruct.archive.parts import pack_basin
+    from reconstruct.evaluation.grade import grade
+    from reconstruct.forcing.splice import splice_dates
+
+    site, series, skill = scored.site, published.series(), scored.skill().drop(columns="basin")
+    forcing = site.forcing()
+    summary = {"grade": grade(skill), "pet_method": forcing.attrs["pet_method"]}
+    if published.site.split != site.split:
+        skill["fit"] = "held-out"
+        summary["scores_from"] = "the held-out fit; the series are from a final fit on all observed years"
+    # A gauge file may know the station's name and place where the basin table does not.
+    basin = replace(site.basin, **{key: getattr(site.basin, key) or value for key, value in station.items()})
+    record = BasinRecord(
+        basin,
+        series.monthly,
+        series.daily,
+        series.annual.merge(_yearly_weather(basin, forcing), join="outer"),
+        skill,
+        summary,
+        site.split,
+        site.observed,
+        licensed,
+        **described,
+    )
+    return pack_basin(record, analysis, splice_dates(forcing))

@@ -1,0 +1,54 @@
+"""What a release was made from: names for the recipe's inputs as a whole, by file and by basin."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reconstruct.core.source import input_files, is_url
+from reconstruct.pipeline.digests import code_digest
+from reconstruct.pipeline.fitting import SERIES_CODE
+from reconstruct.pipeline.inputs import values_of
+
+if TYPE_CHECKING:
+    from reconstruct.pipeline.study import Study
+
+#: The keys of a recipe that say how values are computed, beside those that say from what.
+_METHOD = ("model", "correction", "glue", "split", "final_fit", "seed")
+_INPUTS = ("basins", "forcing", "covariates", "gauges")
+
+
+def run_key(study: "Study") -> str:
+    """Name the code, the recipe and the content of its input files, without parsing any of them."""
+    recipe = study.recipe
+    keys = (*_METHOD, *_INPUTS, "name", "period", "metadata", "analysis")
+    return study.runner.key("run", {key: getattr(recipe, key) for key in keys})
+
+
+def input_checksums(study: "Study") -> dict[str, str]:
+    """Give each input file's SHA-256, by its path from the recipe's folder."""
+    recipe, checksums = study.recipe, {}
+    sections = [getattr(recipe, key) for key in (*_INPUTS, "model")]
+    for path in dict.fromkeys(path for basin in study.sites for path in input_files(sections, basin)):
+        inside = not is_url(path) and Path(path).is_relative_to(recipe.folder)
+        checksums[Path(path).relative_to(recipe.folder).as_posix() if inside else path] = (
+            study.runner.digests.file(path)
+        )
+    return checksums
+
+
+def fingerprints(study: "Study") -> dict[str, dict[str, str]]:
+    """Name, for each basin, each thing that its values depend on. A change list quotes these words."""
+    digests = study.runner.digests
+    common = {
+        "settings": digests.of({key: getattr(study.recipe, key) for key in _METHOD}),
+        "code": code_digest(*SERIES_CODE),
+    }
+    return {
+        name: {
+            "gauge": digests.of(site.observed),
+            "forcing": digests.of(values_of(site.forcing())),
+            "basin": digests.of(site.basin),
+            "test period": digests.of(site.split.test),
+            **common,
+        }
+        for name, site in study.sites.items()
+    }

@@ -1,0 +1,174 @@
+"""The recipe: all that a user says about a dataset, composed of each subsystem's own settings."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.archive.record import Metadata
+from reconstruct.basins.settings import BasinSettings
+from reconstruct.bias_correction.chain import Chain, chain_from
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Period
+from reconstruct.core.settings import Settings
+from reconstruct.forcing.settings import Covariates, Forcing
+from reconstruct.io.gauge_settings import GaugeSources
+from reconstruct.models.contract import Model
+from reconstruct.models.registry import model_from
+from reconstruct.pipeline.recipe_file import read_yaml
+
+
+def _whole_years(given: Any) -> Any:
+    if not isinstance(given, list | tuple) or len(given) != 2:
+        raise ValueError("give the first and the last day, such as [1991-01-01, 2010-12-31]")
+    days = zip(given, ("01-01", "12-31"), strict=True)
+    return [f"{day}-{end}" if re.fullmatch(r"\d{4}", str(day)) else day for day, end in days]
+
+
+def _in_order(period: Period) -> Period:
+    if period[0] > period[1]:
+        raise ValueError(f"{period[0]} is after {period[1]}; put the first day first")
+    return period
+
+
+#: Two days, both included. A bare year stands for the whole of it.
+PeriodSetting = Annotated[tuple[date, date], BeforeValidator(_whole_years), AfterValidator(_in_order)]
+
+
+class SplitSettings(Settings):
+    """The periods that train and test every basin. What is left out is chosen from each record."""
+
+    train: PeriodSetting | None = None
+    test: PeriodSetting | None = None
+
+    @model_validator(mode="after")
+    def _keep_apart(self) -> Self:
+        if self.train and self.test and self.train[0] <= self.test[1] and self.test[0] <= self.train[1]:
+            raise ValueError("train and test overlap, so the test would not be one; separate them")
+        return self
+
+
+class Recipe(Settings):
+    """A validated recipe. docs/recipe.md describes its keys."""
+
+    name: str
+    period: PeriodSetting | None = None
+    basins: BasinSettings
+    forcing: Forcing
+    covariates: Covariates = Field(default_factory=dict)
+    gauges: GaugeSources
+    split: SplitSettings = Field(default_factory=SplitSettings)
+    preset: Literal["paper"] | None = None
+    model: SerializeAsAny[Model] = Field("hybrid", validate_default=True)  # type: ignore[assignment]
+    correction: Chain = Field("default", validate_default=True)  # type: ignore[assignment]
+    glue: Literal["weighted", "paper"] = "weighted"
+    final_fit: bool = False
+    seed: int = Field(0, ge=0)
+    outputs: str | None = None
+    metadata: Metadata = Field(default_factory=Metadata)
+    analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
+
+    _folder: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._folder = _folder(context)
+
+    @property
+    def folder(self) -> Path:
+        """Where the recipe's relative paths start."""
+        return self._folder
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_the_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        # A key with nothing after it is as good as left out.
+        given = {key: value for key, value in given.items() if value is not None}
+        if given.get("preset") == "paper":
+            return {"model": "paper", "correction": "paper", "glue": "paper"} | given
+        return given
+
+    @field_validator("name")
+    @classmethod
+    def _name_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"\w([\w .+-]{0,98}\w)?", name):
+            raise ValueError(
+                f"{name!r} cannot name a folder; use up to 100 letters and digits, with - _ + . or spaces between"
+            )
+        return name
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _choose_the_model(cls, given: Any, info: ValidationInfo) -> Model:
+        return given if isinstance(given, Model) else model_from(given)
+
+    @field_validator("correction", mode="before")
+    @classmethod
+    def _choose_the_chain(cls, given: Any, info: ValidationInfo) -> Chain:
+        return given if isinstance(given, Chain) else chain_from(given, _folder(info.context))
+
+
+RecipeLike = str | Path | dict[str, Any] | Recipe
+
+
+def _folder(context: Any) -> Path:
+    return Path((context or {}).get("folder", ".")).absolute()
+
+
+def load_recipe(recipe: RecipeLike = "reconstruct.yaml") -> Recipe:
+    """Read and validate a recipe.
+
+    Parameters
+    ----------
+    recipe : path, dict or Recipe
+        A YAML file, or a folder that holds ``reconstruct.yaml``. The paths of a dict start at the
+        working directory.
+
+    Raises
+    ------
+    InputError
+        With every fault of the recipe, one to a line.
+    """
+    if isinstance(recipe, Recipe):
+        return recipe
+    if isinstance(recipe, dict):
+        given, origin, folder = recipe, "recipe", Path.cwd()
+    else:
+        path = Path(recipe).expanduser()
+        path = path / "reconstruct.yaml" if path.is_dir() else path
+        given, origin, folder = read_yaml(path), str(path), path.absolute().parent
+    try:
+        return Recipe.model_validate(given, context={"folder": folder})
+    except ValidationError as faults:
+        raise InputError("\n".join(f"{origin}: {_describe(fault)}" for fault in faults.errors())) from None
+
+
+def _describe(fault: Any) -> str:
+    # pydantic puts the alternatives of a union, by their types' names, among the keys.
+    keys = [
+        str(key + 1) if isinstance(key, int) else key for key in fault["loc"] if not _TYPE.search(str(key))
+    ]
+    where = ".".join(keys)
+    if fault["type"] == "missing":
+        return f"{where} is missing; add it"
+    message = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] != "value_error" and isinstance(fault["input"], str | int | float):
+        message += f", not {fault['input']!r}"
+    return f"{where}: {message}" if where else message
+
+
+_TYPE = re.compile(r"[\[(]|^(float|int|str|bool)$")

@@ -1,0 +1,102 @@
+"""Stages: functions from plain inputs to a state, which run only when the cache lacks their result."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from reconstruct.core import state
+from reconstruct.core.errors import ReconstructError
+from reconstruct.pipeline.cache import Cache, DamagedEntryError, Entry
+from reconstruct.pipeline.digests import Digests, code_digest
+from reconstruct.pipeline.progress import tracked
+from reconstruct.pipeline.workers import Workers
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+Task = Callable[[], state.State]
+
+
+@dataclass
+class Outcome(Generic[Result]):
+    """What became of many jobs: the results of some, and the reasons that the others failed."""
+
+    done: dict[str, Result] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Runner:
+    """The cache and the workers that every stage of a command goes through."""
+
+    cache: Cache
+    digests: Digests
+    workers: Workers
+
+    def key(self, stage: str, inputs: object, code: tuple[str, ...] = (), basin: str | None = None) -> str:
+        """Name a result by its inputs and by the parts of the package that make it (default: all)."""
+        return self.digests.of([stage, code_digest(*code), inputs], basin)
+
+    def find(self, stage: str, keys: Mapping[str, str]) -> dict[str, Entry]:
+        """Return, by label, those results that the cache has."""
+        return {label: entry for label, key in keys.items() if (entry := self.cache.find(stage, key))}
+
+    def compute(self, stage: str, keys: Mapping[str, str], tasks: Mapping[str, Task]) -> Outcome[Entry]:
+        """Run tasks and keep each result under its label's key. One that fails does not stop the others.
+
+        A fault of the machine, such as a full disk, does: it is no reason to leave a basin out.
+        """
+        labels, outcome = list(tasks), Outcome[Entry]()
+        if not labels:
+            return outcome
+        jobs = [partial(_keep, self.cache, stage, keys[label], tasks[label]) for label in labels]
+        for index, result in tracked(self.workers.run(jobs), stage.capitalize(), len(jobs)):
+            if isinstance(result, OSError | MemoryError | DamagedEntryError):
+                raise result
+            if isinstance(result, Exception):
+                known = isinstance(result, ReconstructError)
+                reason = str(result) if known else f"{type(result).__name__}: {result}"
+                outcome.failed[labels[index]] = f"{stage} failed: {reason}"
+                log.debug("%s failed for %s", stage, labels[index], exc_info=result)
+            else:
+                outcome.done[labels[index]] = result
+        return outcome
+
+    def obtain(self, stage: str, keys: Mapping[str, str], tasks: Mapping[str, Task]) -> Outcome[Entry]:
+        """Take results from the cache and compute the rest, keeping the order of `keys`."""
+        found = self.find(stage, keys)
+        outcome = self.compute(stage, keys, {label: tasks[label] for label in keys if label not in found})
+        found |= outcome.done
+        failed = dict(sorted(outcome.failed.items()))
+        return Outcome({label: found[label] for label in keys if label in found}, failed)
+
+    def map(
+        self,
+        stage: str,
+        function: Callable[..., state.State],
+        arguments: Mapping[str, Mapping[str, Any]],
+        code: tuple[str, ...] = (),
+    ) -> Outcome[Entry]:
+        """Call ``function(**keywords)`` for each label's keywords, cached by their content."""
+        name = f"{function.__module__}.{function.__qualname__}"
+        keys = {label: self.key(stage, [name, given], code) for label, given in arguments.items()}
+        return self.obtain(
+            stage, keys, {label: partial(function, **given) for label, given in arguments.items()}
+        )
+
+    def each(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+        """Map a function over items on the workers, without the cache. The first fault is raised."""
+        tasks = [partial(function, item) for item in items]
+        title = getattr(function, "func", function).__name__.strip("_").replace("_", " ").capitalize()
+        results = {}
+        for index, result in tracked(self.workers.run(tasks), title, len(tasks)) if tasks else ():
+            if isinstance(result, Exception):
+                raise result
+            results[index] = result
+        return [results[index] for index in range(len(tasks))]
+
+
+def _keep(cache: Cache, stage: str, key: str, task: Task) -> Entry:
+    return cache.store(stage, key, state.dumps(task()))

@@ -1,0 +1,270 @@
+"""One recipe at work: its inputs and fitted models, which every command gets through one cache."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from reconstruct.archive.versions import latest
+from reconstruct.core import state
+from reconstruct.core.basin import Basin, basin_mean
+from reconstruct.core.errors import Findings
+from reconstruct.core.periods import DAY, Period, Split, axis_step, period_bounds
+from reconstruct.core.source import is_url
+from reconstruct.pipeline.cache import Cache, Entry
+from reconstruct.pipeline.digests import Digests
+from reconstruct.pipeline.fitting import Fit, Fitting
+from reconstruct.pipeline.inputs import Site, build_forcing, common_period, load_forcing, read_basins
+from reconstruct.pipeline.recipe import Recipe, RecipeLike, load_recipe
+from reconstruct.pipeline.splits import choose_split, span
+from reconstruct.pipeline.stages import Outcome, Runner
+from reconstruct.pipeline.workers import Workers
+from reconstruct.pipeline.workspace import Workspace
+
+if TYPE_CHECKING:
+    from reconstruct.archive.published import Published
+    from reconstruct.io.gauges import Gauge
+
+log = logging.getLogger(__name__)
+
+_NOTES_SHOWN = 20
+
+
+class Study:
+    """A recipe's basins, gauges, forcing, splits and models, each made when it is first asked for.
+
+    Open one with `open_study`. Asking for an input raises one `InputError` that lists every fault.
+
+    Attributes
+    ----------
+    findings : Findings
+        The errors and notes of all that has been read.
+    left_out : dict
+        Why each basin that has no `Site` has none, such as a record too short to fit.
+    """
+
+    def __init__(self, recipe: Recipe, workspace: Workspace, runner: Runner, refit: bool = False) -> None:
+        self.recipe, self.workspace, self.runner, self.refit = recipe, workspace, runner, refit
+        self.findings = Findings()
+        self.left_out: dict[str, str] = {}
+
+    @property
+    def outputs(self) -> str:
+        """The folder or URL that holds ``<name>/<version>``."""
+        given = self.recipe.outputs
+        if given is None:
+            return str(self.workspace.outputs.parent)
+        return given if is_url(given) else str(self.recipe.folder / Path(given).expanduser())
+
+    @cached_property
+    def latest(self) -> "Published | None":
+        """The dataset's newest release."""
+        return latest(self.outputs, self.recipe.name)
+
+    @property
+    def inherited(self) -> dict[str, Any]:
+        """What the newest release recorded for the next run to build on; nothing, on a refit."""
+        return {} if self.refit or self.latest is None else self.latest.manifest["run"]
+
+    @property
+    def basins(self) -> dict[str, Basin]:
+        return self._sound(self._basins)
+
+    @property
+    def gauges(self) -> "dict[str, Gauge]":
+        return self._sound(self._gauges)
+
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        """The basins that can be fitted."""
+        notes = self.check().notes
+        self.findings.raise_errors()
+        for note in notes[:_NOTES_SHOWN]:
+            log.info("Note: %s", note)
+        if len(notes) > _NOTES_SHOWN:
+            log.info("... and %d more notes, which `reconstruct check` lists.", len(notes) - _NOTES_SHOWN)
+        return self._sites
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        return {name: site.split for name, site in self.sites.items()}
+
+    @property
+    def period(self) -> Period:
+        """The days that a release covers."""
+        return common_period(self.sites)
+
+    def check(self) -> Findings:
+        """Read every input, gathering faults instead of raising them."""
+        _ = self._sites
+        return self.findings
+
+    def default_tests(self) -> dict[str, list[str]]:
+        """Return the test periods that were chosen rather than given, for later runs to keep."""
+        if self.recipe.split.train or self.recipe.split.test:
+            return {}
+        chosen = {name: [str(day) for day in split.test] for name, split in self.splits.items() if split.test}
+        # A basin that is out of this release keeps its test years for when it comes back.
+        return self.inherited.get("default_tests", {}) | chosen
+
+    def variant(self, **changes: Any) -> "Study":
+        """Replace some keys of the recipe, with validated values, and keep the cache and the workers."""
+        other = Study(self.recipe.model_copy(update=changes), self.workspace, self.runner, self.refit)
+        vars(other)["latest"] = self.latest
+        if not changes.keys() & {"basins", "gauges", "forcing", "covariates", "period", "split"}:
+            vars(other).update(
+                sites=self.sites, _sites=self._sites, _basins=self._basins, _gauges=self._gauges
+            )
+            other.findings.add(*self.findings.items)
+            other.left_out.update(self.left_out)
+        return other
+
+    def forcing_from(
+        self, forcing: Mapping[str, Any], period: Period | None = None, findings: Findings | None = None
+    ) -> dict[str, Entry]:
+        """Build each basin's forcing from other sources. `pipeline.inputs.load_forcing` opens an entry.
+
+        Faults are raised, or else added to `findings` if that is given, and their basins left out.
+        """
+        recipe = self.recipe.model_copy(update={"forcing": forcing, "covariates": {}, "period": period})
+        found = Findings() if findings is None else findings
+        entries = build_forcing(
+            recipe, list(self.basins.values()), self.runner, self.workspace.scratch, found
+        )
+        if findings is None:
+            found.raise_errors()
+        return entries
+
+    def fit(self) -> Outcome[Fit]:
+        """Fit the recipe's model to every basin, or find it in the cache or in the newest release."""
+        return Fitting(self).run()
+
+    def map(
+        self, stage: str, function: Callable[..., state.State], arguments: Mapping[str, Mapping[str, Any]]
+    ) -> Outcome[Entry]:
+        """Run ``function(**keywords)`` for each label on the workers, cached by the keywords' content."""
+        return self.runner.map(stage, function, arguments)
+
+    def _sound(self, value: Any) -> Any:
+        self.findings.raise_errors()
+        return value
+
+    @cached_property
+    def _basins(self) -> dict[str, Basin]:
+        return read_basins(self.recipe, self.runner, self.findings)
+
+    @cached_property
+    def _gauges(self) -> "dict[str, Gauge]":
+        from reconstruct.io.gauges import read_gauges
+
+        basins = list(self._basins.values())
+        return read_gauges(self.recipe.gauges, basins, self.findings) if basins else {}
+
+    @cached_property
+    def _sites(self) -> dict[str, Site]:
+        basins, gauges = list(self._basins.values()), self._gauges
+        entries = build_forcing(self.recipe, basins, self.runner, self.workspace.scratch, self.findings)
+        sites = {}
+        for basin in basins:
+            if basin.id not in gauges:
+                said = [found.message for found in self.findings.items if found.basin == basin.id]
+                self.left_out[basin.id] = next(
+                    (text for text in said if "no gauge record" in text), "it has no gauge record"
+                )
+            elif basin.id in entries and (site := self._join(basin, entries[basin.id])):
+                sites[basin.id] = site
+        if not sites and not self.findings.errors:
+            for name, reason in self.left_out.items():
+                self.findings.error(reason, name)
+        if len({site.covered for site in sites.values()}) > 1:
+            first, last = common_period(sites)
+            if first > last:
+                self.findings.error(
+                    "the basins' forcing has no day in common; give each period its own recipe"
+                )
+            else:
+                self.findings.note(f"the basins' forcing covers different days; all have {first} to {last}")
+        return sites
+
+    def _join(self, basin: Basin, entry: Entry) -> Site | None:
+        from reconstruct.io.gauge_checks import check_against_precipitation, check_length
+
+        forcing, observed = load_forcing(entry), self._gauges[basin.id].runoff
+        time = forcing.time.to_numpy()
+        first, after = period_bounds(time[[0, -1]], axis_step(time))
+        covered = first[0].item(), (after[-1] - DAY).item()
+        usable = observed.on_axis(time)
+        if not len(usable):
+            self.left_out[basin.id] = (
+                "its record ({} to {}) lies outside the forcing ({} to {}); widen `period`, or add forcing"
+            ).format(*span(observed), *covered)
+            return None
+        rain = pd.Series(basin_mean(forcing.pr, basin), pd.DatetimeIndex(time))
+        check_against_precipitation(basin.id, usable, rain, self.findings)
+        given = self.recipe.split
+        recorded = self.inherited.get("default_tests", {}).get(basin.id)
+        test = recorded and (date.fromisoformat(recorded[0]), date.fromisoformat(recorded[1]))
+        split = choose_split(usable, given.train, given.test, test)
+        length = Findings()
+        check_length(basin.id, usable.within(split.train), length)
+        self.findings.add(*length.notes)
+        if length.errors:
+            self.left_out[basin.id] = length.errors[0].message
+            return None
+        return Site(basin, observed, split, covered, entry)
+
+
+@contextmanager
+def open_study(
+    recipe: RecipeLike = "reconstruct.yaml",
+    workspace: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    *,
+    refit: bool = False,
+    read_only: bool = False,
+) -> Iterator[Study]:
+    """Open a recipe for work, and keep other commands off its dataset meanwhile.
+
+    Parameters
+    ----------
+    recipe : path, dict or Recipe
+    workspace : path, optional
+        Where ``outputs/`` and ``catalogs/`` go. By default, the recipe's folder.
+    workers : int, optional
+        Local worker processes, one for each core by default. They start only if there is work for them.
+    scheduler : str, optional
+        The address of a Dask scheduler whose workers see the inputs and the workspace.
+    refit : bool
+        Take neither splits nor models from earlier releases.
+    read_only : bool
+        Use the workspace's cache but leave the workspace as it is.
+    """
+    recipe = load_recipe(recipe)
+    root = recipe.folder if workspace is None else Path(workspace).expanduser().absolute()
+    place = Workspace(root, recipe.name)
+    with ExitStack() as stack:
+        if read_only:
+            spare = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reconstruct-")))
+            cache, place = Cache(spare / "cache", beneath=place.cache), Workspace(root, recipe.name, spare)
+        else:
+            stack.enter_context(place.held())
+            cache = Cache(place.cache)
+        remembered = cache.find("checksums", recipe.name)
+        digests = Digests(remembered and remembered.load())
+        stack.callback(_remember, cache, recipe.name, digests)
+        pool = Workers(workers, scheduler, place.scratch)
+        stack.callback(pool.close)
+        yield Study(recipe, place, Runner(cache, digests, pool), refit)
+
+
+def _remember(cache: Cache, name: str, digests: Digests) -> None:
+    # These only save time, so a disk with no room for them is no fault of the command.
+    with suppress(OSError):
+        cache.store("checksums", name, state.dumps(digests.known))

@@ -1,0 +1,112 @@
+"""What a worker does for one basin, and the small handles that carry work to it and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
+
+from reconstruct.bias_correction.chain import Chain
+from reconstruct.core.basin import Case
+from reconstruct.core.periods import Period
+from reconstruct.core.state import State
+from reconstruct.models.contract import Model, fitting_view
+from reconstruct.pipeline.cache import Entry
+from reconstruct.pipeline.codec import dataset_from, dataset_state, frame_from, frame_state
+from reconstruct.pipeline.inputs import Site, unlabelled
+from reconstruct.pipeline.saved import SavedModel
+
+if TYPE_CHECKING:
+    from reconstruct.pipeline.series import Series
+
+
+@dataclass(frozen=True)
+class Training:
+    """What one basin's fit sees. Only `digest`, which names its content, counts in a key.
+
+    Attributes
+    ----------
+    until : date
+        The last day of forcing.
+    observed : Period
+        The first and last day of the training observations.
+    """
+
+    digest: str
+    site: Site = field(compare=False)
+    until: date = field(compare=False)
+    observed: Period = field(compare=False)
+
+    def case(self) -> Case:
+        case = fitting_view(self.site.case(self.until))
+        return Case(unlabelled(case.basin), case.forcing, case.observed)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One basin's fitted model and what it gives on the recipe's forcing, both in the cache."""
+
+    site: Site
+    result: Entry
+    shared: tuple[Entry, ...]
+
+    def load(self) -> SavedModel:
+        return SavedModel.from_state(self.result.load()["model"], [part.load() for part in self.shared])
+
+    def series(self) -> "Series":
+        """Return the release variables."""
+        from reconstruct.pipeline.series import Series
+
+        saved = self.result.load()
+        daily = saved["daily"] and dataset_from(saved["daily"])
+        return Series(daily, dataset_from(saved["monthly"]), dataset_from(saved["annual"]))
+
+    def skill(self) -> pd.DataFrame:
+        """Return the basin's rows of the skill table."""
+        return frame_from(self.result.load()["skill"])
+
+
+def prepare(model: Model, training: Training, seed: int) -> State:
+    case = training.case()
+    prepared = model.prepare(case, seed)
+    return {"prepared": prepared, "sample": model.sample(case, prepared) if model.shared_parts() else {}}
+
+
+def fit_shared(model: Model, part: int, prepared: Sequence[Entry], seed: int) -> State:
+    return model.fit_shared(part, [entry.load()["sample"] for entry in prepared], seed)
+
+
+def fit(model: Model, training: Training, prepared: Entry, shared: Sequence[Entry], seed: int) -> State:
+    return model.fit(training.case(), prepared.load()["prepared"], [part.load() for part in shared], seed)
+
+
+def simulate(
+    site: Site,
+    training: Training,
+    model: Model,
+    fitted: Entry,
+    shared: Sequence[Entry],
+    correction: Chain,
+    glue: Literal["weighted", "paper"],
+    period: Period,
+    seed: int,
+) -> State:
+    """Run a fitted model through the whole forcing, then correct, band and score it."""
+    from reconstruct.pipeline.series import SeriesSettings, apply_series, fit_series
+    from reconstruct.pipeline.skill import skill_table
+
+    case, learnt, parts = site.case(), fitted.load(), [part.load() for part in shared]
+    basin, forcing = case.basin, case.forcing
+    prediction = model.predict(basin, forcing, learnt, parts)
+    seen = Case(basin, forcing, case.observed.within(training.observed))
+    corrected = fit_series(seen, prediction, SeriesSettings(correction=correction, glue=glue), seed)
+    series = apply_series(corrected, basin, forcing, prediction, site.split, site.observed).between(period)
+    inputs = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
+    return {
+        "model": SavedModel(model, basin, inputs, learnt, parts, corrected).to_state(),
+        "daily": None if series.daily is None else dataset_state(series.daily),
+        "monthly": dataset_state(series.monthly),
+        "annual": dataset_state(series.annual),
+        "skill": frame_state(skill_table(series, basin, site.observed, site.split, prediction)),
+    }

@@ -1,0 +1,197 @@
+"""Running independent tasks: in this process, on local Dask workers or on any Dask cluster."""
+
+import logging
+import signal
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from itertools import islice
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from reconstruct.core.errors import InputError, ReconstructError
+from reconstruct.pipeline.digests import code_digest
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+log = logging.getLogger(__name__)
+
+#: Tasks handed out ahead for each worker thread. Few, so that their arguments never fill the memory.
+_TASKS_AHEAD = 2
+_CONNECT_SECONDS = 15
+
+_LOCAL_SETTINGS = {
+    # loky's processes do not import the user's script again, so it needs no `__main__` guard.
+    "distributed.worker.multiprocessing-method": "loky",
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+
+
+class WorkerError(ReconstructError):
+    """The cluster cannot do the work, whatever the task."""
+
+
+class Workers:
+    """Workers that start when they are first needed. Each task has one thread, wherever it runs.
+
+    Parameters
+    ----------
+    count : int, optional
+        The number of local processes; by default, one for each core that may be used.
+    scheduler : str, optional
+        The address of a ``dask scheduler``, to use in their place.
+    shared : Path
+        A folder that every worker must see.
+    """
+
+    def __init__(self, count: int | None, scheduler: str | None, shared: Path) -> None:
+        if count is not None and count < 1:
+            raise InputError(f"workers is {count}; give 1 or more")
+        if count is not None and scheduler:
+            raise InputError("give workers or a scheduler, not both: a cluster brings its own workers")
+        self._count, self._scheduler, self._shared = count, scheduler, shared
+        self._client: Client | None = None
+        self._stack = ExitStack()
+
+    def run(self, tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
+        """Yield each task's index with its result, or with the exception that it raised, as it ends."""
+        import loky
+
+        count = self._count or loky.cpu_count()
+        if tasks and self._client is None:
+            if self._scheduler:
+                self._client = self._connect(self._scheduler)
+            elif count > 1 and len(tasks) > 1:
+                self._client = self._start(count)
+        return _here(tasks) if self._client is None else self._there(self._client, tasks)
+
+    def close(self) -> None:
+        """Stop local workers, or withdraw from a cluster."""
+        self._client = None
+        self._stack.close()
+
+    def _connect(self, address: str) -> "Client":
+        from distributed import Client
+
+        try:
+            return self._stack.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError) as fault:
+            raise WorkerError(
+                f"no Dask scheduler answers at {address}; check the address, such as tcp://host:8786"
+            ) from fault
+
+    def _start(self, count: int) -> "Client":
+        import dask
+        from distributed import Client, LocalCluster
+
+        self._stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+        # Children inherit this, which leaves Ctrl-C to the process that can stop them all in order.
+        with ExitStack() as starting:
+            with suppress(ValueError, AttributeError):
+                blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+                starting.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+            cluster = LocalCluster(
+                n_workers=count,
+                threads_per_worker=1,
+                memory_limit=0,
+                host="127.0.0.1",
+                # Without TLS, any other user of the machine could run code through these ports.
+                security=True,
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+                local_directory=str(self._shared / "dask"),
+            )
+            self._stack.enter_context(cluster)
+            self._stack.callback(_kill_workers, cluster)
+            return self._stack.enter_context(Client(cluster, set_as_default=False))
+
+    def _there(self, client: "Client", tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
+        waiting = enumerate(tasks)
+        running: dict[Future, int] = {}
+        ended: SimpleQueue[Future] = SimpleQueue()
+        token = self._shared / uuid.uuid4().hex
+        token.parent.mkdir(parents=True, exist_ok=True)
+        token.touch()
+        threads = 1
+        while True:
+            before, threads = threads, _threads(client)
+            if before and not threads and self._scheduler:
+                log.warning("The cluster has no workers; waiting for some.")
+            for index, task in islice(waiting, max(0, max(threads, 1) * _TASKS_AHEAD - len(running))):
+                key = f"reconstruct-{token.name}-{index}"
+                future = client.submit(_on_worker, task, code_digest(), token, key=key)
+                future.add_done_callback(ended.put)
+                running[future] = index
+            if not running:
+                return
+            with suppress(Empty):
+                future = ended.get(timeout=2)
+                yield running.pop(future), _result(future)
+
+
+def _threads(client: "Client") -> int:
+    try:
+        return sum(client.nthreads().values())
+    except Exception as fault:
+        raise WorkerError("the Dask scheduler was lost; run again to resume") from fault
+
+
+def _result(future: "Future") -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        return ReconstructError("it killed every worker that tried it; they may need more memory")
+    except Exception as fault:
+        raise WorkerError(f"the cluster cannot do the work: {fault}") from fault
+
+
+def _kill_workers(cluster: Any) -> None:
+    """Stop at once. Workers keep nothing of value, and asking them would wait for their tasks."""
+    import psutil
+    from distributed.core import Status
+
+    for nanny in list(cluster.workers.values()):
+        nanny.status = Status.closing_gracefully
+        with suppress(psutil.NoSuchProcess):
+            if nanny.pid:
+                psutil.Process(nanny.pid).kill()
+
+
+def _here(tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        for index, task in enumerate(tasks):
+            yield index, _attempt(task)
+
+
+def _on_worker(task: Callable[[], Any], code: str, token: Path) -> Any:
+    from threadpoolctl import threadpool_limits
+
+    if code != code_digest():
+        raise WorkerError(
+            "a worker has another version of streamflow-reconstruct; install the same everywhere"
+        )
+    if not token.exists():
+        raise WorkerError(f"a worker cannot see {token.parent}; put the workspace on a shared file system")
+    threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+    return _attempt(task)
+
+
+def _attempt(task: Callable[[], Any]) -> Any:
+    try:
+        return task()
+    except Exception as fault:
+        return fault

@@ -1,0 +1,71 @@
+"""Where a recipe's releases, catalogs and cache live."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from reconstruct.core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The folders of one dataset. Several datasets may share a `root`, and then share its cache."""
+
+    root: Path
+    name: str
+    temporary: Path | None = None
+
+    @property
+    def outputs(self) -> Path:
+        """The dataset's own folder, ``outputs/<name>``."""
+        return self.root / "outputs" / self.name
+
+    @property
+    def catalogs(self) -> Path:
+        return self.root / "catalogs"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "outputs" / ".cache"
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that workers share, for what need not outlive a command."""
+        return self.temporary or self.root / "outputs" / ".work" / self.name
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other commands off this dataset, waiting for any that is at work on it."""
+        try:
+            self.scratch.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.scratch.with_name(f"{self.name}.lock"), is_singleton=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                log.info("Another command is at work on %s; waiting for it to finish.", self.name)
+                lock.acquire()
+        except OSError as fault:
+            raise InputError(
+                f"cannot write in {self.root} ({fault.strerror}); choose another folder with --workspace"
+            ) from fault
+        try:
+            yield
+        finally:
+            if lock.lock_counter == 1:
+                shutil.rmtree(self.scratch, ignore_errors=True)
+            lock.release()
+
+    @contextmanager
+    def held_with_neighbours(self) -> Iterator[None]:
+        """Hold every dataset that uses this cache."""
+        with ExitStack() as stack:
+            for name in sorted(lock.stem for lock in self.scratch.parent.glob("*.lock")):
+                stack.enter_context(Workspace(self.root, name).held())
+            yield
