@@ -1,0 +1,1 @@
+"""SWAT2012 files: projects, parameter changes, calibrated copies and reach output."""

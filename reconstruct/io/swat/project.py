@@ -1,0 +1,124 @@
+"""A SWAT project as plain data, apart from the files that it came from."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.state import State
+
+#: Columns of `Project.operations`. ``day`` counts days of a leap year, and is 0 where heat units decide.
+OPERATION = ("hru", "code", "day", "heat_fraction", "plant", "heat_units", "lai", "biomass", "curve_number")
+PLANT, HARVEST_AND_KILL, TILL, HARVEST, KILL, END_OF_YEAR = 1, 5, 6, 7, 8, 17
+FERTILISE = (3, 11, 14)
+
+#: Values of ``IPET.bsn``.
+PENMAN_MONTEITH, HARGREAVES, GIVEN_PET = 1, 2, 3
+
+LEAP_MONTH_DAYS = np.array([31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+
+
+@dataclass(frozen=True, eq=False)
+class Weather:
+    """Daily weather at each subbasin's gauges.
+
+    Attributes
+    ----------
+    series : dict of (subbasin, time) arrays
+        ``pr`` and ``pet`` (mm), ``tasmax`` and ``tasmin`` (degC), ``radiation`` (MJ/m2), ``humidity``
+        (a fraction, or else a dew point) and ``wind`` (m/s). What is NaN or absent comes from the
+        project's monthly statistics.
+    pr_elevation_m, tas_elevation_m : (subbasin,)
+        The elevations from which the lapse rates count.
+    """
+
+    time: pd.DatetimeIndex
+    series: dict[str, np.ndarray]
+    pr_elevation_m: np.ndarray
+    tas_elevation_m: np.ndarray
+
+    def to_state(self) -> State:
+        return {**vars(self), "time": [str(day.date()) for day in self.time[[0, -1]]]}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**{**state, "time": pd.date_range(*state["time"])})
+
+
+@dataclass(frozen=True)
+class Reach:
+    """A channel, with the subbasins and reaches that enter its top. All count from 0."""
+
+    index: int
+    subbasins: list[int]
+    upstream: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """What the water balance needs of a project.
+
+    Attributes
+    ----------
+    values : dict
+        Numbers as the files hold them, under names such as ``CN2.mgt``. The first axis is the basin
+        (of length 1), the subbasin, the HRU or the plant. Soil layers (NaN below the last), elevation
+        bands and months make a second axis.
+    subbasin : (hru,)
+        Each HRU's subbasin, from 0, in ascending order.
+    labels : dict of lists
+        Each HRU's ``group`` (hydrologic), ``texture``, ``land_use`` and ``slope`` class.
+    operations : (operation, column)
+        The schedules, HRU by HRU. See `OPERATION`.
+    reaches : list
+        In an order that puts every reach after those that feed it.
+    climate : dict of (subbasin, month) arrays
+        The weather generator's ``tasmax``, ``tasmin``, ``pr`` (mm a month), ``wet_days``, ``radiation``,
+        ``humidity`` and ``wind``.
+    first_year : int
+        The year in which rotations start.
+    files : dict
+        For each extension, the file behind each row of its values.
+    """
+
+    values: dict[str, np.ndarray]
+    subbasin: np.ndarray
+    labels: dict[str, list[str]]
+    operations: np.ndarray
+    reaches: list[Reach]
+    climate: dict[str, np.ndarray]
+    first_year: int
+    weather: Weather | None = None
+    files: dict[str, list[str]] = field(default_factory=dict)
+
+    def drainage(self) -> dict[int, list[int]]:
+        """Return the subbasins above the end of each reach."""
+        above: dict[int, list[int]] = {}
+        for reach in self.reaches:
+            above[reach.index] = reach.subbasins + [sub for up in reach.upstream for sub in above[up]]
+        return above
+
+    def outlet(self, reach: int | None = None) -> tuple[int, float]:
+        """Return the index and drainage area (km2) of a reach numbered from 1, by default the largest."""
+        areas = {index: self.values["SUB_KM.sub"][subs].sum() for index, subs in self.drainage().items()}
+        index = max(reversed(areas), key=areas.__getitem__) if reach is None else reach - 1
+        if index not in areas:
+            raise InputError(f"the SWAT project has no reach {reach}; its reaches are 1 to {max(areas) + 1}")
+        return index, float(areas[index])
+
+    def to_state(self) -> State:
+        """Return all but the file names."""
+        return {
+            **vars(self),
+            "reaches": [vars(reach) for reach in self.reaches],
+            "weather": self.weather.to_state() if self.weather else None,
+            "files": {},
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        reaches = [Reach(**reach) for reach in state["reaches"]]
+        weather = Weather.from_state(state["weather"]) if state["weather"] else None
+        return cls(**{**state, "reaches": reaches, "weather": weather})

@@ -1,0 +1,277 @@
+"""Read a SWAT2012 TxtInOut folder, and refuse by name whatever the engine does not model."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from reconstruct.core.errors import InputError
+from reconstruct.io.swat import project as swat
+from reconstruct.io.swat.layout import NOT_MODELLED, PLANT_WORDS, ROWS, Row
+from reconstruct.io.swat.project import Project, Reach
+from reconstruct.io.swat.text import Folder, Text
+from reconstruct.io.swat.weather import read_statistics, read_weather
+
+_FILE_NAME = re.compile(r"\S+?\.(hru|mgt|sol|chm|gw|ops|sep|sdr|rte|swq)", re.IGNORECASE)
+
+_REFUSED_COMMANDS = {
+    "routres": "reservoirs",
+    "transfer": "water transfers",
+    **dict.fromkeys(["rechour", "recday", "recmon", "recyear"], "point sources or inlets"),
+}
+_REFUSED_OPERATIONS = {2: "irrigation", 9: "grazing", 10: "irrigation", 13: "impoundments", 16: "burning"}
+#: Fertiliser, pesticide and street sweeping move no water.
+_IGNORED_OPERATIONS = {*swat.FERTILISE, 4, 12, 15}
+_OPERATIONS = {swat.PLANT, swat.HARVEST_AND_KILL, swat.TILL, swat.HARVEST, swat.KILL, swat.END_OF_YEAR}
+
+
+def read_project(folder: Path | str, *, weather: bool = True) -> Project:
+    """Read a SWAT2012 project.
+
+    Parameters
+    ----------
+    folder : path
+        The TxtInOut folder.
+    weather : bool
+        Whether to read its gauge files too.
+
+    Raises
+    ------
+    InputError
+        If a file is faulty, or the project uses processes that are not modelled. All of those are named.
+    """
+    return _Reading(Folder(folder)).project(weather)
+
+
+def plant_lines(text: Text) -> list[list[int]]:
+    """Return the numbers of each plant's five lines in plant.dat."""
+    filled = [n for n, line in enumerate(text.lines, 1) if line.strip()]
+    if len(filled) % 5:
+        raise InputError(f"{text.path}: each plant needs five lines, as in SWAT2012's own plant.dat")
+    return [filled[first : first + 5] for first in range(0, len(filled), 5)]
+
+
+class _Reading:
+    """What has been gathered so far from one folder."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.values: dict[str, list] = defaultdict(list)
+        self.files: dict[str, list[str]] = defaultdict(list)
+        self.labels: dict[str, list[str]] = defaultdict(list)
+        self.climate: dict[str, list] = defaultdict(list)
+        self.refused: dict[str, list[str]] = defaultdict(list)
+        self.subbasin: list[int] = []
+        self.operations: list[tuple[float, ...]] = []
+
+    def project(self, weather: bool) -> Project:
+        cio = self.folder.open("file.cio")
+        self.take(cio, "cio")
+        self.take(self.folder.open_named(cio, 47), "bsn")
+        self.plants(self.folder.open_named(cio, 49))
+        subbasins, channels, reaches = self.network(self.folder.open_named(cio, 7))
+        for index, name in enumerate(subbasins):
+            self.read_subbasin(index, self.folder.open(name))
+            self.take(self.folder.open(channels[index]), "rte")
+        self.paving(cio)
+        self.refuse_the_rest()
+        values = {name: np.array(rows) for name, rows in self.values.items()}
+        for name in ROWS["sol"]:
+            values[f"{name}.sol"][np.array(self.values["SOL_Z.sol"]) <= 0] = np.nan
+        project = Project(
+            values,
+            np.array(self.subbasin),
+            dict(self.labels),
+            np.array(self.operations, float).reshape(-1, len(swat.OPERATION)),
+            reaches,
+            {name: np.array(rows) for name, rows in self.climate.items()},
+            int(values["IYR.cio"][0]),
+            read_weather(self.folder, cio, values) if weather else None,
+            dict(self.files),
+        )
+        self.check(project)
+        return project
+
+    def take(self, text: Text, extension: str) -> None:
+        self.files[extension].append(text.path.name)
+        for name, value in text.values(extension).items():
+            self.values[name].append(value)
+            if name in NOT_MODELLED and value > 0:
+                self.refused[NOT_MODELLED[name]].append(f"{name.partition('.')[0]} in {text.path.name}")
+
+    def plants(self, text: Text) -> None:
+        self.files["plant.dat"].append(text.path.name)
+        for lines in plant_lines(text):
+            for name, (line, word) in PLANT_WORDS.items():
+                words = text.line(lines[line]).split()
+                value = text.number(lines[line], words[word], name) if word < len(words) else 0.0
+                self.values[f"{name}.plant.dat"].append(value)
+
+    def plant_index(self, text: Text, line: int, number: float) -> int:
+        if number not in self.values["ICNUM.plant.dat"]:
+            raise text.fault(line, f"plant {number:g} is not in {self.files['plant.dat'][0]}; add it there")
+        return self.values["ICNUM.plant.dat"].index(number)
+
+    def network(self, fig: Text) -> tuple[list[str], dict[int, str], list[Reach]]:
+        """Follow fig.fig's hydrographs, to find what enters each reach."""
+        subbasins, channels, reaches = {}, {}, []
+        flows: dict[int, tuple[list[int], list[int]]] = {}
+        for n, line in enumerate(fig.lines, 1):
+            if not line[:10].strip() or line.startswith("*"):
+                continue
+            command = line.split()[0].lower()
+            if command == "finish":
+                break
+            if command in ("save", "saveconc", "structure", "autocal"):
+                continue
+            _, out, first, second = fig.row(Row((n,), 4, 6, indent=10), command).astype(int).tolist()
+            inputs = {"route": [second], "add": [first, second]}.get(command, [])
+            if not set(inputs) <= flows.keys():
+                raise fig.fault(n, f"{command} uses a hydrograph that no earlier line makes")
+            if command == "subbasin":
+                subbasins[first - 1], flows[out] = fig.line(n + 1).strip(), ([first - 1], [])
+            elif command == "route":
+                channels[first - 1], flows[out] = fig.line(n + 1)[10:23].strip(), ([], [first - 1])
+                reaches.append(Reach(first - 1, *flows[second]))
+                if fig.number(n, line[40:46], "FLOW_OVN"):
+                    self.refused["overland routing between subbasins"].append(f"{fig.path.name}, line {n}")
+            elif command == "add":
+                flows[out] = (flows[first][0] + flows[second][0], flows[first][1] + flows[second][1])
+            else:
+                flows[out] = ([], [])
+                # ArcSWAT gives every subbasin a constant point source, most often of nothing.
+                if command != "reccnst" or self.discharges(self.folder.open_named(fig, n + 1)):
+                    what = _REFUSED_COMMANDS.get("recday" if command == "reccnst" else command, command)
+                    self.refused[what].append(f"{fig.path.name}, line {n}")
+        every = list(range(len(subbasins)))
+        if not every or sorted(subbasins) != every or sorted(reach.index for reach in reaches) != every:
+            raise InputError(f"{fig.path}: subbasins must be numbered from 1, and each reach routed once")
+        return [subbasins[index] for index in every], channels, reaches
+
+    @staticmethod
+    def discharges(source: Text) -> bool:
+        return source.number(7, "".join(source.line(7).split()[:1]), "FLOCNST") != 0
+
+    def read_subbasin(self, index: int, sub: Text) -> None:
+        self.take(sub, "sub")
+        generator = self.folder.open_named(sub, 12)
+        for name, months in read_statistics(generator).items():
+            self.climate[name].append(months)
+        if self.values["LATITUDE.sub"][-1] <= 0:  # SWAT takes a southern latitude for a missing one.
+            self.values["LATITUDE.sub"][-1] = generator.number(2, generator.line(2)[12:19], "LATITUDE")
+        if ".sno" in sub.line(14).lower():
+            self.refused["snow parameters by band"].append(sub.path.name)
+        self.take(self.folder.open_named(sub, 31), "pnd")
+        use = self.folder.open_named(sub, 33)
+        if any(
+            use.number(n, w, "water use") for n, line in enumerate(use.lines[3:], 4) for w in line.split()
+        ):
+            self.refused["consumptive water use"].append(use.path.name)
+        for n in range(62, 62 + int(self.values["HRUTOT.sub"][-1])):
+            names = {match[1].lower(): match[0] for match in _FILE_NAME.finditer(sub.line(n))}
+            if not {"hru", "mgt", "sol", "gw"} <= names.keys():
+                raise sub.fault(n, "an HRU needs its .hru, .mgt, .sol and .gw files; check HRUTOT")
+            self.read_hru(names)
+            self.subbasin.append(index)
+
+    def read_hru(self, names: dict[str, str]) -> None:
+        texts = {kind: self.folder.open(names[kind]) for kind in ("hru", "mgt", "sol", "gw")}
+        for extension, text in texts.items():
+            self.take(text, extension)
+        if names.get("sep", "") in self.folder:
+            self.take(self.folder.open(names["sep"]), "sep")
+        if names.get("ops", "") in self.folder and len(self.folder.open(names["ops"]).lines) > 1:
+            self.refused["scheduled conservation practices"].append(names["ops"])
+        if self.values["R2ADJ.hru"][-1] not in (0, 1):
+            self.refused["an adjusted retention parameter"].append(f"R2ADJ in {names['hru']}")
+        for label, word in {"land_use": "Luse", "slope": "Slope"}.items():
+            found = re.search(rf"{word}:?\s*(\S+)", texts["hru"].line(1))
+            self.labels[label].append(found[1] if found else "")
+        for label, line in {"group": 3, "texture": 7}.items():
+            self.labels[label].append(texts["sol"].line(line).partition(":")[2].strip())
+        if self.values["IGRO.mgt"][-1]:
+            self.plant_index(texts["mgt"], 5, self.values["PLANT_ID.mgt"][-1])
+        self.schedule(texts["mgt"])
+
+    def schedule(self, mgt: Text) -> None:
+        fields = {"MONTH": (0, 3), "DAY": (3, 6), "HUSC": (6, 15), "MGT_OP": (15, 18), "PLANT_ID": (18, 23)}
+        fields |= {"MGT4": (30, 43), "MGT5": (43, 50), "MGT6": (50, 62), "MGT9": (74, 80)}
+        for n, line in enumerate(mgt.lines[30:], 31):
+            if not line.strip():
+                continue
+            month, day, heat, code, plant, fourth, lai, biomass, last = (
+                mgt.number(n, line[start:end], name) for name, (start, end) in fields.items()
+            )
+            code = int(code) or swat.END_OF_YEAR
+            if code in _REFUSED_OPERATIONS:
+                self.refused[_REFUSED_OPERATIONS[code]].append(f"{mgt.path.name}, line {n}")
+                continue
+            if code not in _OPERATIONS | _IGNORED_OPERATIONS:
+                raise mgt.fault(n, f"{code} is no SWAT2012 operation; the code belongs in columns 17-18")
+            if month and not (1 <= month <= 12 and 1 <= day <= swat.LEAP_MONTH_DAYS[int(month) - 1]):
+                raise mgt.fault(n, f"month {month:g} and day {day:g} are no date")
+            day = swat.LEAP_MONTH_DAYS[: int(month) - 1].sum() + day if month else 0
+            if code == swat.PLANT:
+                details = (self.plant_index(mgt, n, plant), fourth, lai, biomass, last)
+            else:
+                details = (0, 0, 0, 0, fourth if code in (swat.HARVEST_AND_KILL, swat.TILL) else 0)
+            self.operations.append((len(self.subbasin), code, day, heat, *details))
+
+    def paving(self, cio: Text) -> None:
+        """Look up the impervious shares of urban HRUs."""
+        kinds = [
+            kind * (on > 0)
+            for on, kind in zip(self.values["IURBAN.mgt"], self.values["URBLU.mgt"], strict=True)
+        ]
+        table = {0.0: [0.0, 0.0, 0.0]}
+        if any(kinds):
+            text = self.folder.open_named(cio, 53)
+            rows = [(n, line.split()) for n, line in enumerate(text.lines, 1) if line.strip()]
+            for (n, first), (_, second) in zip(rows[::2], rows[1::2], strict=False):
+                number, *shares = (text.number(n, w, "a value") for w in [first[0], *first[-2:], second[-1]])
+                table[number] = shares
+        for kind, file in zip(kinds, self.files["mgt"], strict=True):
+            if kind not in table:
+                raise InputError(
+                    f"{self.folder.path / file}: URBLU {kind:g} is not in urban.dat; add it there"
+                )
+            for name, value in zip(("FIMP", "FCIMP", "URBCN2"), table[kind], strict=True):
+                self.values[f"{name}.mgt"].append(value)
+
+    def refuse_the_rest(self) -> None:
+        if (method := self.values["IPET.bsn"][0]) not in (swat.PENMAN_MONTEITH, swat.HARGREAVES):
+            what = "PET read from a file" if method else "Priestley-Taylor PET"
+            self.refused[what].append(f"IPET in {self.files['bsn'][0]}")
+        if "lup.dat" in self.folder and any(self.folder.open("lup.dat").lines):
+            self.refused["land-use updates"].append("lup.dat")
+        if self.refused:
+            uses = [
+                f"{what} ({places[0]}{f' and {len(places) - 1} more' * (len(places) > 1)})"
+                for what, places in self.refused.items()
+            ]
+            raise InputError(
+                f"{self.folder.path} uses what is not modelled here: {'; '.join(uses)}. "
+                "Turn these off in a copy of the project, or run it with SWAT itself"
+            )
+
+    def check(self, project: Project) -> None:
+        values = project.values
+        shares = np.bincount(project.subbasin, values["HRU_FR.hru"], len(self.files["sub"]))
+        bands = values["ELEVB_FR.sub"].sum(axis=1)
+        depths = values["SOL_Z.sol"]
+        faults = [
+            ("sub", values["SUB_KM.sub"] <= 0, "SUB_KM must be above 0"),
+            ("sub", abs(values["LATITUDE.sub"]) >= 90, "LATITUDE must be in degrees"),
+            ("sub", abs(shares - 1) > 0.05, "the HRU_FR of its HRUs must sum to 1"),
+            ("sub", (bands > 0) & (abs(bands - 1) > 0.05), "ELEVB_FR must sum to 1"),
+            (
+                "sol",
+                np.isnan(depths[:, 0]) | (np.diff(depths) <= 0).any(axis=1),
+                "layer depths must increase",
+            ),
+            ("rte", (values["CH_W2.rte"] <= 0) | (values["CH_D.rte"] <= 0), "CH_W2 and CH_D must be above 0"),
+        ]
+        for extension, wrong, rule in faults:
+            if wrong.any():
+                raise InputError(f"{self.folder.path / self.files[extension][wrong.argmax()]}: {rule}")

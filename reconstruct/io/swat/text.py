@@ -1,0 +1,91 @@
+"""One of SWAT's text files, read by line and column, with errors that point at the place."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from reconstruct.core.errors import InputError
+from reconstruct.io.swat.layout import LINES, OPTIONAL_FROM, ROWS, Row
+
+_LABEL = re.compile(r"\|\s*(\w+)")
+
+
+class Text:
+    """A file's lines. Bytes that are not UTF-8, as in ArcSWAT's comments, pass through untouched."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            self.lines = file.read().rstrip().split("\n")
+            self.newline = file.newlines if isinstance(file.newlines, str) else "\r\n"
+
+    def save(self, path: Path) -> None:
+        text = "\n".join(self.lines) + "\n"
+        path.write_text(text, encoding="utf-8", errors="surrogateescape", newline=self.newline)
+
+    def fault(self, line: int, message: str) -> InputError:
+        return InputError(f"{self.path}, line {line}: {message}")
+
+    def line(self, line: int) -> str:
+        if line > len(self.lines):
+            raise self.fault(line, "the file ends early; write it again from ArcSWAT, QSWAT or SWAT Editor")
+        return self.lines[line - 1]
+
+    def number(self, line: int, word: str, name: str) -> float:
+        """Read one word or fixed-width field of a line. A blank is 0, as it is to SWAT."""
+        try:
+            value = float(word.strip() or 0)
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise self.fault(line, f"{name} is {word.strip()!r}; write a number, with a point for decimals")
+        return value
+
+    def row(self, row: Row, name: str) -> np.ndarray:
+        """Read fixed-width numbers."""
+        starts = range(row.indent, row.indent + row.per_line * row.width, row.width)
+        fields = [(n, self.line(n)[start : start + row.width]) for n in row.lines for start in starts]
+        return np.array([self.number(n, field, name) for n, field in fields])
+
+    def values(self, extension: str) -> dict[str, np.ndarray | float]:
+        """Read all that the layout lists for this kind of file, under names such as ``CN2.mgt``."""
+        found: dict[str, np.ndarray | float] = {}
+        lines = LINES.get(extension, {})
+        for name, line in lines.items():
+            absent = line > len(self.lines) and line >= OPTIONAL_FROM.get(extension, math.inf)
+            text = "" if absent else self.line(line)
+            label = _LABEL.search(text)
+            if label and lines.get(label[1], line) != line:
+                raise self.fault(
+                    line, f"{label[1]} stands where SWAT reads {name}; undo the added or lost line"
+                )
+            words = text.partition("|")[0].split()
+            found[name] = self.number(line, words[0] if words else "", name)
+        found |= {name: self.row(row, name) for name, row in ROWS.get(extension, {}).items()}
+        return {f"{name}.{extension}": value for name, value in found.items()}
+
+
+class Folder:
+    """A TxtInOut folder. Names match in any case, as they do on Windows, where projects are made."""
+
+    def __init__(self, path: Path | str) -> None:
+        path = Path(path)
+        self.path = path.parent if path.name.lower() == "file.cio" else path
+        if not self.path.is_dir():
+            raise InputError(f"{path} is not a folder; give the SWAT project's TxtInOut folder, unpacked")
+        self._names = {file.name.lower(): file for file in sorted(self.path.iterdir())}
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._names
+
+    def open(self, name: str) -> Text:
+        if name not in self:
+            raise InputError(f"{self.path} has no file {name!r}; give a whole SWAT2012 TxtInOut folder")
+        exact = self.path / name
+        return Text(exact if exact.is_file() else self._names[name.lower()])
+
+    def open_named(self, text: Text, line: int) -> Text:
+        """Open the file whose name starts a line of another."""
+        return self.open(text.line(line).partition("|")[0].strip())

@@ -1,0 +1,76 @@
+"""Write a calibrated copy of a project, in which nothing but the changed numbers differs."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from reconstruct.core.errors import InputError
+from reconstruct.io.swat.changes import changed
+from reconstruct.io.swat.layout import LINES, PLANT_WORDS, ROWS, SWITCHES
+from reconstruct.io.swat.reader import plant_lines, read_project
+from reconstruct.io.swat.text import Folder, Text
+
+
+def write_copy(source: Path | str, target: Path | str, changes: Mapping[str, float]) -> Path:
+    """Copy a TxtInOut folder with changes in SWAT-CUP's notation applied, and without old output.
+
+    The source is left as it is. The copy appears whole or not at all, and never replaces anything.
+    """
+    folder, target = Folder(source), Path(target)
+    if target.exists() or folder.path.resolve() in target.resolve().parents:
+        raise InputError(f"{target} exists or lies inside the project; name a new folder for the copy")
+    project = read_project(folder.path, weather=False)
+    edited: dict[str, Text] = {}
+    for key, values in changed(project, changes).values.items():
+        extension = key.partition(".")[2]
+        for place in np.argwhere((values != project.values[key]) & np.isfinite(values)):
+            name = project.files[extension][0 if extension == "plant.dat" else place[0]]
+            if name not in edited:
+                edited[name] = folder.open(name)
+            _put(edited[name], key, int(place[-1]), values[tuple(place)])
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+        copy = Path(scratch, "copy")
+        copy.mkdir()
+        for file in folder.path.iterdir():
+            if file.name in edited:
+                edited[file.name].save(copy / file.name)
+            elif file.is_file() and file.stem.lower() != "output":
+                shutil.copy(file, copy)
+        copy.rename(target)
+    return target
+
+
+def _fixed_width(value: float, width: int) -> str:
+    """Keep as many decimals as fit, and always the point, without which Fortran would scale the number."""
+    whole = len(f"{value:.0f}")
+    if whole + 1 > width:
+        raise InputError(f"{value:g} does not fit SWAT's {width} columns; use a smaller change")
+    return f"{value:#{width}.{min(max(width - whole - 2, 0), 8)}f}"
+
+
+def _put(text: Text, key: str, position: int, value: float) -> None:
+    """Replace one number. `position` is the layer, band, month or plant, where the value has one."""
+    name, _, extension = key.partition(".")
+    if extension == "plant.dat":
+        line, word = PLANT_WORDS[name]
+        n = plant_lines(text)[position][line]
+        words = text.line(n).split()
+        words += ["0.0"] * (word + 1 - len(words))
+        words[word] = f"{value:.8g}"
+        text.lines[n - 1] = "  " + "   ".join(words)
+    elif name in ROWS.get(extension, {}):
+        row = ROWS[extension][name]
+        n, start = row.lines[position // row.per_line], row.indent + position % row.per_line * row.width
+        old = text.line(n).ljust(start)
+        text.lines[n - 1] = old[:start] + _fixed_width(value, row.width) + old[start + row.width :]
+    else:
+        n = LINES[extension][name]
+        # SWAT takes an early end of the file for zeros, so zeros may fill the lines up to this one.
+        text.lines += [f"{0:16d}"] * (n - len(text.lines))
+        number = f"{value:16.0f}" if key in SWITCHES else _fixed_width(value, 16)
+        text.lines[n - 1] = number + re.sub(r"^\s*[^\s|]*", "", text.line(n))

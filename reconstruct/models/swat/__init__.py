@@ -1,0 +1,1 @@
+"""The water balance of SWAT2012, for many parameter sets at once."""

@@ -1,0 +1,177 @@
+"""SWAT as a simulator: batches of changes in SWAT-CUP's notation in, hydrographs out."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Period
+from reconstruct.core.simd import LANES
+from reconstruct.core.simulator import Parameter, ParameterSpace
+from reconstruct.io.swat.changes import Change, batch_values, changed
+from reconstruct.io.swat.layout import SWITCHES
+from reconstruct.io.swat.project import Project, Weather
+from reconstruct.io.swat.reader import read_project
+from reconstruct.models.swat.blocks import TRACE
+from reconstruct.models.swat.engine import Engine
+from reconstruct.models.swat.settings import SNOW_RANGES, USUAL_RANGES, GrowthCaps
+
+_UNITS = {"soil_water": "mm", "swe": "mm", "lai": "m2 m-2"}
+
+
+def usual_ranges(project: Project, weather: Weather) -> dict[str, tuple[float, float]]:
+    """Return the parameters most often calibrated, with snow's where 2% of precipitation falls in the cold."""
+    series, values = weather.series, project.values
+    highest = values["ELEVB.sub"].max(axis=1)
+    cooling = (highest > 0) * values["TLAPS.sub"] * (highest - weather.tas_elevation_m) / 1000
+    cold = (series["tasmax"] + series["tasmin"]) / 2 + cooling[:, None] < 1
+    snowy = np.nansum(series["pr"] * cold) > 0.02 * np.nansum(series["pr"])
+    return USUAL_RANGES | (SNOW_RANGES if snowy else {})
+
+
+class SWAT:
+    """A project and its weather, ready to be run with many sets of changes.
+
+    Parameters
+    ----------
+    project : Project
+        From `read_project` or `simple_project`.
+    ranges : mapping, optional
+        The lowest and highest amount of each change, such as ``{"r__CN2.mgt": (-0.2, 0.2)}``.
+        By default, `usual_ranges`.
+    period : (date, date), optional
+        The days of the output. By default, all of the weather's.
+    weather : Weather, optional
+        To use in place of the project's own.
+    reach : int, optional
+        The reach that ends at the gauge. By default, the one that drains the most.
+    fixed : mapping, optional
+        Changes to apply first, to every set.
+    spin_up_years : int, optional
+        Start this many years before the period, repeating the first years where the weather has too few.
+        By default, start on the weather's first day, as SWAT does.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+        *,
+        period: Period | None = None,
+        weather: Weather | None = None,
+        reach: int | None = None,
+        fixed: Mapping[str, float] | None = None,
+        spin_up_years: int | None = None,
+        growth_caps: GrowthCaps | None = None,
+    ) -> None:
+        weather = weather or project.weather
+        if weather is None:
+            raise InputError("the SWAT project has no weather; read it with its own, or give some")
+        self.project = project = changed(project, fixed or {})
+        if ranges is None:
+            taken = {Change.parse(text, project).key for text in fixed or {}}
+            usual = usual_ranges(project, weather).items()
+            ranges = {text: ends for text, ends in usual if Change.parse(text, project).key not in taken}
+        self._changes = [Change.parse(text, project) for text in ranges]
+        pairs = zip(ranges.items(), self._changes, strict=True)
+        self.space = ParameterSpace(
+            {text: self._parameter(text, ends, change) for (text, ends), change in pairs}
+        )
+        self.reach, self.area_km2 = project.outlet(reach)
+
+        covered = weather.time[0].date(), weather.time[-1].date()
+        first, last = period or covered
+        if not covered[0] <= first <= last <= covered[1]:
+            raise InputError(f"the weather covers {covered[0]} to {covered[1]}, not {first} to {last}")
+        start = covered[0] if spin_up_years is None else date(first.year - spin_up_years, 1, 1)
+        days = pd.date_range(start, last, name="time")
+        self._first = (first - start).days
+        self.time = days[self._first :]
+        source = np.arange(len(days)) + (start - covered[0]).days
+        if source[0] < 0:
+            cycle = round(max(min(len(weather.time) // 365, 4), 1) * 365.25)
+            source = np.where(source < 0, np.minimum(source % cycle, len(weather.time) - 1), source)
+        self._engine = Engine(project, weather, days, source, growth_caps or GrowthCaps())
+
+    def _parameter(self, text: str, ends: tuple[float, float], change: Change) -> Parameter:
+        if change.key in SWITCHES:
+            raise InputError(f"{text} chooses a method, and cannot be calibrated; give it a fixed value")
+        if not -np.inf < ends[0] < ends[1] < np.inf:
+            raise InputError(f"{text}: the range {list(ends)} must run from a lower number to a higher one")
+        as_it_is = self.project.values[change.key][change.where].mean() if change.how == "v" else 0
+        # A range of two decades or more would otherwise leave its lowest one almost unsampled.
+        log = change.how == "v" and 0 < 50 * ends[0] <= ends[1]
+        return Parameter(*ends, default=float(np.clip(as_it_is, *ends)), log=log)
+
+    def _run(
+        self, parameters: np.ndarray, trace: bool = False
+    ) -> list[tuple[dict[int, np.ndarray], np.ndarray]]:
+        parameters = np.atleast_2d(np.asarray(parameters, float))
+        if parameters.shape[1] != len(self.space) or not np.isfinite(parameters).all():
+            raise InputError(f"each set needs one finite number for each of {self.space.names}")
+        batches = (parameters[first : first + LANES] for first in range(0, len(parameters), LANES))
+        return [
+            self._engine.run(batch_values(self.project, self._changes, x), len(x), trace) for x in batches
+        ]
+
+    def _runoff(self, runs: list[tuple[dict[int, np.ndarray], np.ndarray]]) -> np.ndarray:
+        volumes = np.concatenate([outflow[self.reach][self._first :] for outflow, _ in runs], axis=1)
+        return (volumes / np.float32(1000 * self.area_km2)).T
+
+    def __call__(self, parameters: np.ndarray) -> np.ndarray:
+        """Map amounts of change, (set, parameter), to runoff at the gauge in mm/day, (set, time)."""
+        return self._runoff(self._run(parameters))
+
+    def details(self, parameters: np.ndarray) -> xr.Dataset:
+        """Return ``runoff``, each reach's ``discharge``, and means over the project's land of what lies behind them."""
+        runs = self._run(parameters, trace=True)
+        traces = np.concatenate([traces[self._first :] for _, traces in runs], axis=2)
+        found = {
+            name: (("set", "time"), traces[:, field].T, {"units": _UNITS.get(name, "mm day-1")})
+            for field, name in enumerate(TRACE.names)
+        }
+        reaches = sorted(runs[0][0])
+        volumes = [
+            np.concatenate([out[reach][self._first :] for out, _ in runs], axis=1).T for reach in reaches
+        ]
+        return xr.Dataset(
+            {
+                "runoff": (("set", "time"), self._runoff(runs), {"units": "mm day-1"}),
+                "discharge": (
+                    ("set", "reach", "time"),
+                    np.stack(volumes, axis=1) / 86400,
+                    {"units": "m3 s-1"},
+                ),
+                **found,
+            },
+            {"time": self.time, "reach": np.array(reaches) + 1},
+        )
+
+
+def simulate_swat(
+    project: Project | Path | str,
+    changes: Mapping[str, float] | None = None,
+    *,
+    growth_caps: GrowthCaps | None = None,
+) -> pd.DataFrame:
+    """Run a project on its own weather, for the whole period in its file.cio.
+
+    Parameters
+    ----------
+    project : Project or path
+        A TxtInOut folder, or what `read_project` made of one.
+    changes : mapping, optional
+        In SWAT-CUP's notation, such as ``{"r__CN2.mgt": -0.1}``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on.
+    """
+    project = project if isinstance(project, Project) else read_project(project)
+    run = SWAT(project, {}, fixed=changes, growth_caps=growth_caps).details(np.empty((1, 0)))
+    return run["discharge"][0].to_pandas().T.add_prefix("reach_").rename_axis(index="date", columns=None)
