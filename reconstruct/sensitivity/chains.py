@@ -56,6 +56,10 @@ class Chains:
         sets = self.draws.reshape(-1, len(self.names))
         return sets if count is None else sets[np.linspace(0, len(sets) - 1, count).astype(int)]
 
+    def best(self) -> np.ndarray:
+        """Return the likeliest set."""
+        return self.sets()[self.log_density.argmax()]
+
     def verdict(self) -> str:
         """Say in a sentence whether the chains are a posterior."""
         worst = self.diagnostics["r_hat"]
@@ -73,8 +77,7 @@ class Chains:
         """Tabulate each parameter's posterior beside its diagnostics."""
         sets = pd.DataFrame(self.sets(), columns=self.names)
         quantiles = sets.quantile([0.025, 0.5, 0.975]).set_axis(["p2.5", "median", "p97.5"]).T
-        best = self.sets()[self.log_density.argmax()]
-        table = pd.concat([sets.agg(["mean", "std"]).T, quantiles], axis=1).assign(best=best)
+        table = pd.concat([sets.agg(["mean", "std"]).T, quantiles], axis=1).assign(best=self.best())
         return table.join(self.diagnostics).rename_axis("parameter")
 
     def to_datatree(self) -> "xr.DataTree":

@@ -1,0 +1,130 @@
+"""The figures of a sensitivity analysis. Each takes its tables and returns a matplotlib figure."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy import stats
+
+from reconstruct.report.style import COLOURS, PALETTE, band, figure
+from reconstruct.sensitivity.factorial import Factorial
+
+_YEARS_SHOWN = 4
+_LEVELS = ("low", "middle", "high")
+
+
+def ranks(table: pd.DataFrame) -> Figure:
+    """Draw LH-OAT's effects and ranks with their intervals."""
+    fig, axes = figure(1, 2, height=1 + 0.2 * len(table), sharey=True)
+    for ax, name, label in zip(axes, ("effect", "rank"), ("Mean effect on RMSE (%)", "Rank"), strict=True):
+        ax.hlines(table.index, table[f"{name}_lower"], table[f"{name}_upper"], color=COLOURS["band"], lw=4)
+        ax.plot(table[name], table.index, "o", ms=4)
+        ax.set_xlabel(f"{label}, with 95% interval")
+    axes[0].invert_yaxis()
+    axes[1].locator_params("x", integer=True)
+    return fig
+
+
+def posteriors(draws: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw each parameter's histogram under each error model."""
+    names = list(next(iter(draws.values())))
+    rows = -(-len(names) // 4)
+    fig, axes = figure(rows, 4, height=0.5 + 1.2 * rows, squeeze=False)
+    for ax, name in zip(axes.flat, names, strict=False):
+        for (label, sets), colour in zip(draws.items(), PALETTE, strict=False):
+            if name in sets:
+                counts, edges = np.histogram(sets[name], 30)
+                ax.stairs(counts / counts.max(), edges, fill=True, alpha=0.6, color=colour, label=label)
+        ax.set_title(name, fontsize=9)
+        ax.set_yticks([])
+        ax.locator_params("x", nbins=3)
+    for ax in axes.flat[len(names) :]:
+        ax.remove()
+    fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    return fig
+
+
+def correlations(table: pd.DataFrame) -> Figure:
+    """Draw the posterior correlations as a matrix."""
+    fig, ax = figure(height=6.3)
+    fig.colorbar(ax.imshow(table, cmap="PuOr_r", vmin=-1, vmax=1), label="Posterior correlation", shrink=0.7)
+    ax.set_xticks(range(len(table)), table.columns, rotation=90)
+    ax.set_yticks(range(len(table)), table.index)
+    ax.grid(False)
+    return fig
+
+
+def residuals(errors: pd.DataFrame) -> Figure:
+    """Check the errors' spread, normality and memory before and after the transform."""
+    titles = {"raw": "Raw errors", "transformed": "Transformed", "innovation": "Without memory"}
+    fig, axes = figure(3, 3, height=6.5)
+    for (spread, normal, memory), (name, title) in zip(axes, titles.items(), strict=True):
+        error = errors[name] / errors[name].std()
+        spread.plot(errors["sim"], error, ".", ms=2, alpha=0.4)
+        spread.set_ylabel(f"{title} (SD)")
+        normal.plot(*stats.probplot(error.dropna(), fit=False), ".", ms=2)
+        normal.axline((0, 0), slope=1, color=COLOURS["observed"], lw=0.6)
+        lags = range(1, min(30, len(error) // 4) + 1)
+        memory.bar(lags, [error.autocorr(lag) for lag in lags])
+        memory.set_ylim(-0.5, 1)
+    labels = ("Simulated runoff (mm/day)", "Normal quantile", "Lag (steps)")
+    for top, bottom, title, label in zip(
+        axes[0], axes[-1], ("Spread", "Normality", "Autocorrelation"), labels, strict=True
+    ):
+        top.set_title(title, fontsize=10)
+        bottom.set_xlabel(label)
+    return fig
+
+
+def bands(
+    runs: Mapping[str, tuple[pd.DataFrame, Mapping[str, float]]], obs: pd.Series, period: str
+) -> Figure:
+    """Draw the last years' parameter and total bands, labelled with their coverage of the whole period."""
+    fig, axes = figure(len(runs), squeeze=False, sharex=True, sharey=True)
+    obs = obs[obs.index[-1] - pd.DateOffset(years=_YEARS_SHOWN) :]
+    # A missing value inside each gap keeps the band from bridging it.
+    before_gap = obs.index[:-1][np.diff(obs.index) > np.timedelta64(32, "D")]
+    obs = obs.reindex(obs.index.union(before_gap + pd.Timedelta(days=1)))
+    for ax, (title, (table, scores)) in zip(axes.flat, runs.items(), strict=True):
+        table = table.reindex(obs.index)
+        for name, colour in (("total", COLOURS["band"]), ("parameter", COLOURS["simulated"])):
+            label = f"{name} band: holds {scores[f'{name}_coverage']:.0%}"
+            band(ax, table.index, table[f"{name}_lower"], table[f"{name}_upper"], color=colour, label=label)
+        ax.plot(obs, ".", ms=1.5 if len(obs) > 200 else 4, color=COLOURS["observed"], label="observed")
+        ax.set_title(f"{title}, {period} years", fontsize=10, loc="left")
+        ax.set_ylabel("Discharge (m³/s)")
+        ax.legend(ncols=3, fontsize=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.98))
+    return fig
+
+
+def main_effects(found: Factorial) -> Figure:
+    """Draw each response at each factor's three levels, with the factor's share of the variance."""
+    runs, factors = found.runs, found.runs.index.names
+    rows = len(runs.columns)
+    fig, axes = figure(rows, len(factors), height=0.5 + 1.8 * rows, squeeze=False, sharey="row", sharex="col")
+    for row, response in zip(axes, runs, strict=True):
+        row[0].set_ylabel(f"{response}\n(m³/s)", fontsize=9)
+        for ax, factor in zip(row, factors, strict=True):
+            ax.plot(runs[response].groupby(factor).mean(), "o-")
+            ax.set_title(f"{factor}: {found.terms.loc[(response, factor), 'share']:.0%}", fontsize=9)
+            ax.locator_params("x", nbins=3)
+            ax.ticklabel_format(useOffset=False)
+    return fig
+
+
+def interactions(found: Factorial) -> Figure:
+    """Draw each response's strongest pair of factors. Parallel lines mean no interaction."""
+    runs = found.runs
+    fig, axes = figure(len(runs.columns), width="single", squeeze=False)
+    for ax, response in zip(axes.flat, runs, strict=True):
+        pairs = found.terms.loc[response].filter(like=" x ", axis=0)
+        pair = pairs["sum_of_squares"].idxmax()
+        first, second = pair.split(" x ")
+        means = runs[response].groupby([first, second]).mean().unstack()
+        ax.plot(means, "o-", label=[f"{level} {second}" for level in _LEVELS])
+        ax.set(xlabel=first, ylabel="m³/s")
+        ax.set_title(f"{response}: {pairs.loc[pair, 'share']:.2%}", fontsize=9)
+        ax.ticklabel_format(useOffset=False)
+        ax.legend(fontsize=8, frameon=False)
+    return fig

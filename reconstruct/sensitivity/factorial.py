@@ -1,0 +1,122 @@
+"""Three-level full factorial analysis: how parameters shape a response, alone and in pairs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Observations
+from reconstruct.core.settings import suggestion
+from reconstruct.core.simulator import ParameterSpace, Simulator
+from reconstruct.evaluation.climatology import month_of
+from reconstruct.sensitivity.screening import Output, in_batches
+from reconstruct.sensitivity.settings import Response
+
+_STATISTICS = {"mean": np.mean, "maximum": np.max, "minimum": np.min, "std": np.std}
+
+
+@dataclass(frozen=True, eq=False)
+class Factorial:
+    """A three-level design and its analysis of variance.
+
+    Attributes
+    ----------
+    runs
+        The responses, indexed by each factor's value.
+    terms
+        By response and term, ``sum_of_squares`` and its ``share`` of the total. For one factor,
+        ``effect`` is the high level's mean minus the low one's, and ``curvature`` is the middle
+        level's mean minus their average. For a pair, ``effect`` is half the change in one's effect
+        across the other's range. The term "higher order" holds the rest.
+    """
+
+    runs: pd.DataFrame
+    terms: pd.DataFrame
+
+
+def check_factors(names: Sequence[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"{name!r} is not a sampled parameter: {suggestion(name, known)}")
+
+
+def factorial(
+    output: Output,
+    space: ParameterSpace,
+    base: np.ndarray,
+    ranges: Mapping[str, tuple[float, float]],
+    responses: Sequence[str] = ("response",),
+) -> Factorial:
+    """Run each parameter of `ranges` at its ends and middle, with the others as in `base`.
+
+    >>> from reconstruct.core.simulator import Parameter
+    >>> space = ParameterSpace({name: Parameter(-1, 1, 0) for name in "ab"})
+    >>> found = factorial(lambda sets: sets @ [1, 3], space, space.default, {"a": (-1, 1), "b": (-1, 1)})
+    >>> found.terms.loc["response", "share"].round(6).to_dict()
+    {'a': 0.1, 'b': 0.9, 'a x b': 0.0}
+    """
+    check_factors(list(ranges), space.names)
+    levels = [
+        (np.geomspace if space.parameters[name].log else np.linspace)(low, high, 3)
+        for name, (low, high) in ranges.items()
+    ]
+    design = pd.MultiIndex.from_product(levels, names=list(ranges))
+    sets = np.tile(np.asarray(base, float), (len(design), 1))
+    sets[:, [space.names.index(name) for name in ranges]] = design.to_frame().to_numpy()
+    runs = pd.DataFrame(in_batches(output, sets).astype(float), design, list(responses))
+    terms = {name: _terms(runs[name].to_numpy().reshape((3,) * len(ranges)), list(ranges)) for name in runs}
+    return Factorial(runs, pd.concat(terms, names=["response", "term"]))
+
+
+def _terms(values: np.ndarray, names: list[str]) -> pd.DataFrame:
+    rest = values - values.mean()
+    total, rows = (rest**2).sum(), {}
+    for order in (1, 2):
+        for axes in combinations(range(len(names)), order):
+            part = rest.mean(axis=tuple(set(range(len(names))) - set(axes)), keepdims=True)
+            rest, means = rest - part, part.squeeze()
+            row = {"sum_of_squares": (part**2).mean() * values.size}
+            if order == 1:
+                row |= {"effect": means[2] - means[0], "curvature": means[1] - (means[0] + means[2]) / 2}
+            else:
+                row["effect"] = (means[2, 2] - means[2, 0] - means[0, 2] + means[0, 0]) / 2
+            rows[" x ".join(names[axis] for axis in axes)] = row
+    if len(names) > 2:
+        rows["higher order"] = {"sum_of_squares": (rest**2).sum()}
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    return table.assign(share=table["sum_of_squares"] / total if total else np.nan)
+
+
+def seasonal_responses(observed: Observations) -> dict[str, Response]:
+    """Return mean flow in the flood season, outside it and over the year.
+
+    The flood season is the calendar months whose observed mean is above that of all months.
+    """
+    means = pd.Series(observed.value).groupby(month_of(observed.start) + 1).mean()
+    flood = tuple(means.index[means > means.mean()].tolist()) or (int(means.idxmax()),)
+    return {
+        "flood season": Response(months=flood),
+        "outside the flood season": Response(months=tuple(m for m in range(1, 13) if m not in flood)),
+        "whole year": Response(),
+    }
+
+
+def flow_responses(simulator: Simulator, responses: Mapping[str, Response]) -> Output:
+    """Return the function from parameter sets to these summaries of their runoff, (set, response)."""
+    days = {name: np.isin(simulator.time.month, response.months) for name, response in responses.items()}
+    if empty := [name for name, chosen in days.items() if not chosen.any()]:
+        raise InputError(f"the training period has no day in the months of the response {empty[0]!r}")
+
+    def output(sets: np.ndarray) -> np.ndarray:
+        flow = simulator(sets).astype(np.float64)
+        return np.column_stack(
+            [
+                _STATISTICS[response.statistic](flow[:, days[name]], axis=1)
+                for name, response in responses.items()
+            ]
+        )
+
+    return output

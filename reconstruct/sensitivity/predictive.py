@@ -1,0 +1,79 @@
+"""What a posterior predicts, and whether its errors are what the likelihood assumes."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from reconstruct.core.periods import Observations
+from reconstruct.core.simulator import Simulator
+from reconstruct.evaluation.intervals import LEVEL, coverage, interval_score
+from reconstruct.evaluation.metrics import correlation, nse, pbias
+from reconstruct.sensitivity.chains import Chains
+from reconstruct.sensitivity.likelihood import Likelihood
+from reconstruct.sensitivity.screening import in_batches
+
+_DRAWS = 256
+BANDS = ("parameter", "total")
+
+
+def predictive_bands(
+    likelihood: Likelihood, chains: Chains, simulator: Simulator, at: Observations, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Return the posterior's median runoff and 90% bands for the periods of `at`, in mm/day.
+
+    The ``parameter`` band is the spread of the simulations, and the ``total`` band adds the error
+    model. `simulator` has the likelihood's parameters, over any period; the values of `at` are unread.
+    """
+    sets = chains.sets(_DRAWS)
+    parameters, errors = likelihood.split(sets)
+    exponent, phi = errors.T[..., None]
+    sigma = in_batches(lambda batch: likelihood.draw_sigma(batch, rng), sets)[:, None]
+    flows = in_batches(lambda batch: at.means_of(simulator(batch), simulator.time), parameters)
+    noise = sigma / np.sqrt(1 - phi**2) * rng.standard_normal(flows.shape)
+    noisy = likelihood.restore(likelihood.transform(flows, exponent) + noise, exponent)
+    table = pd.DataFrame({"median": np.median(flows, axis=0)}, at.to_series().index)
+    for name, draws in zip(BANDS, (flows, noisy), strict=True):
+        edges = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0, method="weibull")
+        table[f"{name}_lower"], table[f"{name}_upper"] = edges
+    return table
+
+
+def band_summary(bands: pd.DataFrame, obs: pd.Series) -> dict[str, float]:
+    """Score `predictive_bands` on the dates of `obs`. Widths are in the data's unit."""
+    bands = bands.loc[obs.index]
+    summary = {"nse": nse(bands["median"], obs), "pbias": pbias(bands["median"], obs)}
+    for name in BANDS:
+        lower, upper = bands[f"{name}_lower"], bands[f"{name}_upper"]
+        summary |= {f"{name}_coverage": coverage(lower, upper, obs), f"{name}_width": (upper - lower).mean()}
+    return summary | {"interval_score": interval_score(bands["total_lower"], bands["total_upper"], obs)}
+
+
+def residuals(likelihood: Likelihood, chains: Chains) -> pd.DataFrame:
+    """Return the likeliest set's flow, and its errors: raw, transformed, and then rid of their memory.
+
+    The last are missing after a gap.
+    """
+    parameters, errors = likelihood.split(chains.best()[None])
+    (exponent, phi), obs = errors[0], likelihood.observed
+    sim = obs.means_of(likelihood.simulator(parameters)[0], likelihood.simulator.time)
+    transformed = likelihood.transform(obs.value, exponent) - likelihood.transform(sim, exponent)
+    innovation = np.where(likelihood.lag == 1, transformed - phi * np.roll(transformed, 1), np.nan)
+    columns = {"sim": sim, "raw": obs.value - sim, "transformed": transformed, "innovation": innovation}
+    return pd.DataFrame(columns, obs.to_series().index)
+
+
+def residual_checks(errors: pd.DataFrame) -> pd.DataFrame:
+    """Measure how far each kind of `residuals` is from constant-variance Gaussian white noise.
+
+    All four columns are near zero for such noise. ``size_with_flow`` is the rank correlation of the
+    error's size with the simulated flow.
+    """
+    rows = {}
+    for name, error in errors.drop(columns="sim").items():
+        rows[name] = {
+            "size_with_flow": correlation(error.abs().rank(), errors["sim"].rank()),
+            "lag_one": correlation(error, error.shift()),
+            "skewness": stats.skew(error.dropna()),
+            "excess_kurtosis": stats.kurtosis(error.dropna()),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("residual")
