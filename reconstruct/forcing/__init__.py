@@ -1,0 +1,1 @@
+"""Weather by elevation band, from grids, arrays and tables."""

@@ -1,0 +1,81 @@
+"""Area-weighted means of a grid that is already in memory, over any polygons."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import shapely
+import xarray as xr
+
+from reconstruct.core.errors import InputError
+from reconstruct.forcing.overlap import LEAST_COVERAGE, overlap
+from reconstruct.forcing.weights import Weights, stack
+from reconstruct.io.grid_cells import Grid, find_grid
+from reconstruct.io.sheets import naming
+
+
+class BasinMeans:
+    """Exact overlaps of a grid's cells with some polygons, to be applied to any array on that grid.
+
+    Missing cells are left out. A mean is NaN when less than half of its polygon has values.
+
+    Parameters
+    ----------
+    grid
+        Any array on the grid. Only its coordinates are read.
+    outlines
+        WGS84 polygons by basin id, such as a GeoSeries.
+    crs
+        The CRS of a projected grid that does not state it.
+
+    Examples
+    --------
+    >>> cells = {"lat": [0.5], "lon": [0.5, 1.5]}
+    >>> rain = xr.DataArray([[[10, np.nan]], [[10, 20]], [[np.nan] * 2]], cells, ("time", "lat", "lon"))
+    >>> means = BasinMeans(rain, {"A1": shapely.box(0, 0, 2, 1)})
+    >>> means(rain).values, means.coverage(rain).values
+    (array([[10., 15., nan]], dtype=float32), array([[0.5, 1. , 0. ]], dtype=float32))
+    """
+
+    def __init__(
+        self, grid: xr.DataArray, outlines: Mapping[str, shapely.Geometry], crs: str | None = None
+    ) -> None:
+        self._crs = crs
+        self._grid = self._grid_of(grid)
+        self._ids, weights = [], []
+        for basin, outline in outlines.items():
+            with naming(f"basin {basin}"):
+                cells, _, share = overlap(self._grid, outline)
+            self._ids.append(str(basin))
+            weights.append(Weights(cells.row, cells.column, share[None], cells.row))
+        flat = [one.row * grid.sizes[self._grid.dims[1]] + one.column for one in weights]
+        self._used = np.unique(np.concatenate(flat))
+        self._matrix = stack(weights, [np.searchsorted(self._used, own) for own in flat], LEAST_COVERAGE)
+
+    def __call__(self, values: xr.DataArray) -> xr.DataArray:
+        """Average over each basin. ``basin`` comes first, in place of the grid's two dimensions."""
+        from reconstruct.forcing.kernel import weighted_means
+
+        if self._grid_of(values).key != self._grid.key:
+            raise InputError("these values are on another grid; make a BasinMeans for it")
+        others = [dim for dim in values.dims if dim not in self._grid.dims]
+        laid = values.transpose(*others, *self._grid.dims).to_numpy()
+        flat = np.ascontiguousarray(laid, np.result_type(laid, np.float32)).reshape(
+            -1, np.prod(laid.shape[-2:])
+        )
+        means = weighted_means(flat, self._used, *self._matrix)[0].reshape(-1, *laid.shape[:-2])
+        kept = {name: coord for name, coord in values.coords.items() if set(coord.dims) <= set(others)}
+        return xr.DataArray(
+            means, {"basin": self._ids, **kept}, ("basin", *others), values.name, values.attrs
+        )
+
+    def coverage(self, values: xr.DataArray) -> xr.DataArray:
+        """Give the share of each basin that has values."""
+        on_grid = np.add.reduceat(self._matrix.weights, self._matrix.starts[:-1]).astype(np.float32)
+        valid = self(values.copy(data=values.notnull().to_numpy()))
+        return (valid * xr.DataArray(on_grid, dims="basin")).drop_attrs().rename("coverage")
+
+    def _grid_of(self, values: xr.DataArray) -> Grid:
+        grid = find_grid(values.to_dataset(name="values"), "values", self._crs)
+        if grid is None:
+            raise InputError("the array has no coordinates such as lat and lon, or y and x; add them")
+        return grid

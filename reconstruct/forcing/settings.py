@@ -1,0 +1,100 @@
+"""The ``forcing`` and ``covariates`` sections of a recipe."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
+
+from reconstruct.core.settings import suggestion
+from reconstruct.core.source import input_files
+from reconstruct.io.catalog_source import CatalogSource
+
+__all__ = ["Covariates", "Forcing", "ForcingSource", "Sources", "input_files"]
+
+KNOWN = ("pr", "tas", "tasmin", "tasmax", "hurs", "ps", "rsds", "sfcwind", "pet")
+
+
+class ForcingSource(CatalogSource):
+    """Where one weather variable comes from.
+
+    Attributes
+    ----------
+    utc_offset : float
+        Hours by which the gauges' days are ahead of the stamps of a sub-daily grid.
+    accumulation : {"interval", "running"}, optional
+        Whether each total covers its own step, or all the time since midnight UTC. By default this is
+        read from the values of ECMWF's variables.
+    select : dict
+        A label, or ``mean``, for each further dimension of an array.
+    crs : str, optional
+        The CRS of a projected grid that does not state it.
+    fill_gaps : int
+        The longest gap, in days, that may be filled. Every filled gap is noted.
+    adjust : bool
+        In a list of sources, whether this one is adjusted to those before it on their overlap.
+    """
+
+    utc_offset: float = Field(0.0, ge=-12, le=14)
+    accumulation: Literal["interval", "running"] | None = None
+    select: dict[str, str] = Field(default_factory=dict)
+    crs: str | None = None
+    fill_gaps: int = Field(0, ge=0, le=366)
+    adjust: bool = True
+    _quantity: str = PrivateAttr("")
+
+    def catalog_parameters(self) -> dict[str, str]:
+        return {"variable": self.variable or self._quantity}
+
+
+Sources = Mapping[str, tuple[ForcingSource, ...]]
+
+
+def _as_lists(given: Any) -> Any:
+    if not isinstance(given, Mapping):
+        return given
+    lists: dict[Any, Any] = {}
+    for name, sources in given.items():
+        # CMIP6 writes sfcWind, which must not become an unknown input that PET never sees.
+        key = name.lower() if isinstance(name, str) and name.lower() in KNOWN else name
+        if key in lists:
+            raise ValueError(f"{key} is given twice; keep one, or give a list to splice them")
+        lists[key] = sources if isinstance(sources, list | tuple) else [sources]
+    return lists
+
+
+def _named(sources: dict[str, tuple[ForcingSource, ...]]) -> dict[str, tuple[ForcingSource, ...]]:
+    named = {}
+    for name, listed in sources.items():
+        if not listed:
+            raise ValueError(f"{name} has an empty list of sources")
+        if name in ("time", "band") or name in (f"{other}_source" for other in sources):
+            raise ValueError(f"the name {name!r} is taken; choose another")
+        named[name] = tuple(source.model_copy() for source in listed)
+        for source in named[name]:
+            source._quantity = name
+    return named
+
+
+def _complete(sources: Sources) -> Sources:
+    others = [name for name in sources if name not in KNOWN]
+    needs = {"pr": "pr" in sources, "tas": "tas" in sources or {"tasmin", "tasmax"} <= set(sources)}
+    for name, present in needs.items():
+        if not present:
+            close = [other for other in others if repr(name) in suggestion(other, list(KNOWN))]
+            hint = f"; rename {close[0]!r} to {name!r}" if close else ""
+            raise ValueError(f"forcing needs pr, and tas or both tasmin and tasmax{hint}")
+    return sources
+
+
+def _only_further_inputs(sources: Sources) -> Sources:
+    if taken := [name for name in sources if name in KNOWN]:
+        raise ValueError(f"{taken[0]} may have no gaps; move it to `forcing`")
+    return sources
+
+
+#: Names and their sources, with none required. Several sources for one name are spliced.
+Variables = Annotated[
+    dict[str, tuple[ForcingSource, ...]], BeforeValidator(_as_lists), AfterValidator(_named)
+]
+Forcing = Annotated[Variables, AfterValidator(_complete)]
+Covariates = Annotated[Variables, AfterValidator(_only_further_inputs)]

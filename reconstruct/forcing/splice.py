@@ -1,0 +1,103 @@
+"""Extend one product with others, each adjusted on its overlap with what came before."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import DAY, Observations, monthly_means, period_bounds
+from reconstruct.forcing.checks import Note, runs
+from reconstruct.forcing.series import Daily
+from reconstruct.io.grid_products import ISIMIP_SPLICE, joined_products
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: A shorter stretch from another source patches a gap. It is flagged, but is no step to test for.
+SPLICE_DAYS = 365
+
+
+class Part(NamedTuple):
+    """One source's series, its name, whether it is to be adjusted, and its ISIMIP3a product, if any."""
+
+    series: Daily
+    label: str
+    adjust: bool = True
+    product: str = ""
+
+
+def splice(parts: Sequence[Part], *, additive: bool, note: Note) -> tuple[Daily, np.ndarray]:
+    """Take each day from the first source that has it. Also return that source's place, or -1."""
+    first, after = min(part.series.first for part in parts), max(part.series.after for part in parts)
+    joined = parts[0].series.between(first, after).values.copy()
+    origin = np.where(np.isnan(joined[0]), -1, 0).astype(np.int8)
+    for place, part in enumerate(parts[1:], 1):
+        series = part.series
+        if part.adjust:
+            reference = Daily(first, joined).between(series.first, series.after)
+            series = _adjusted(part, reference, additive, note)
+        values = series.between(first, after).values
+        taken = (origin < 0) & ~np.isnan(values[0])
+        joined[:, taken], origin[taken] = values[:, taken], place
+    return Daily(first, joined), origin
+
+
+def _adjusted(part: Part, reference: Daily, additive: bool, note: Note) -> Daily:
+    """Give every row the reference's mean in each calendar month of the overlap."""
+    from reconstruct.bias_correction.scaling import LinearScaling
+
+    series = part.series
+    time = pd.date_range(series.first, periods=series.values.shape[1], unit="s")
+    months, wanted = monthly_means(reference.values, time)
+    own = monthly_means(series.values[0], time)[1]
+    shared = np.isfinite(wanted[0] + own)
+    if len(np.unique(months[shared].astype("datetime64[M]").astype(int) % 12)) < 12:
+        raise InputError(
+            f"{part.label} overlaps the sources before it by {shared.sum()} whole months, and adjusting it needs "
+            "every calendar month; give a longer overlap, or set `adjust: false` to take it as it is"
+        )
+    start, end = period_bounds(months[shared], "monthly")
+    # Factors that change within a month would invent daily weather for a monthly product.
+    scaling = LinearScaling(additive=additive, smooth=series.step == "daily", shrink=0)
+    rows = [
+        scaling.apply(scaling.fit(row, time, Observations(start, end, target[shared])), row, time)
+        for row, target in zip(series.values.astype(float), wanted, strict=True)
+    ]
+    before, after = own[shared].mean(), wanted[0, shared].mean()
+    change = f"{after - before:+.2f}" if additive else f"a factor of {after / max(before, 1e-9):.2f}"
+    note(
+        f"{part.label} is adjusted by {change} on average, from its overlap of {start[0]} to {end[-1] - DAY}"
+    )
+    return replace(series, values=np.array(rows, np.float32))
+
+
+def find_splices(
+    name: str, parts: Sequence[Part], first: np.datetime64, origin: np.ndarray
+) -> list[dict[str, str]]:
+    """List where a variable changes source, between the parts or inside one of them."""
+    stretches = sorted(
+        (start, place)
+        for place in range(len(parts))
+        for start, stop in zip(*runs(origin == place), strict=True)
+        if stop - start >= SPLICE_DAYS or start == 0 or stop == len(origin)
+    )
+    changes = [
+        (str(first + start * DAY), parts[before].label, parts[place].label)
+        for (_, before), (start, place) in zip(stretches, stretches[1:], strict=False)
+        if before != place
+    ]
+    inside = int((np.datetime64(ISIMIP_SPLICE) - first) // DAY)
+    if 0 < inside < len(origin) and origin[inside - 1] == origin[inside]:
+        if joined := joined_products(parts[origin[inside]].product):
+            changes.append((ISIMIP_SPLICE, *joined))
+    return [{"date": day, "variable": name, "before": old, "after": new} for day, old, new in sorted(changes)]
+
+
+def splice_dates(forcing: "xr.Dataset") -> list[date]:
+    """List the days on which any variable of a basin's forcing changes its source."""
+    return sorted({date.fromisoformat(one["date"]) for one in json.loads(forcing.attrs.get("splices", "[]"))})

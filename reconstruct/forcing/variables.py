@@ -1,0 +1,48 @@
+"""The weather variables that are known by name: their units, and the values that they can take."""
+
+from dataclasses import dataclass
+from math import inf
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One kind of forcing.
+
+    Attributes
+    ----------
+    possible
+        A daily value outside this range is a fault, and counts as missing.
+    usual
+        A mean over a year or more outside this range shows that the units are wrong.
+    floor
+        Possible values below this are rounding errors, and are raised to it.
+    flux
+        Whether one hour can hold all of a day's total.
+    """
+
+    units: str | None = None
+    possible: tuple[float, float] = (-inf, inf)
+    usual: tuple[float, float] = (-inf, inf)
+    floor: float = -inf
+    flux: bool = False
+    lapsed: bool = False
+
+
+_TEMPERATURE = Variable("degC", (-90, 65), (-62, 42), lapsed=True)
+
+VARIABLES = {
+    "pr": Variable("mm/day", (-5, 990), (0.02, 36), floor=0, flux=True),
+    "tas": Variable("degC", (-90, 65), (-60, 36), lapsed=True),
+    "tasmin": _TEMPERATURE,
+    "tasmax": _TEMPERATURE,
+    "hurs": Variable("%", (0, 150), (5, 101)),
+    "ps": Variable("Pa", (25_000, 115_000), (30_000, 110_000)),
+    "rsds": Variable("W/m2", (-5, 1000), (30, 480), floor=0, flux=True),
+    "sfcwind": Variable("m/s", (0, 90), (0.05, 25)),
+    "pet": Variable("mm/day", (-5, 60), (0.05, 12), floor=0, flux=True),
+}
+
+
+def variable_of(name: str) -> Variable:
+    """Look a name up. Any other input is taken as it comes."""
+    return VARIABLES.get(name, Variable())

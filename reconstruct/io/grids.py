@@ -1,0 +1,90 @@
+"""Open NetCDF files and Zarr stores, wherever they lie and however they were packed for download."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reconstruct.core.errors import InputError
+from reconstruct.core.source import is_url, local_file
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: Past this, one member of a ZIP archive is more likely a fault than a download.
+MAX_UNPACKED_BYTES = 200 * 2**30
+
+
+def is_zarr(path: str) -> bool:
+    return path.rstrip("/").lower().endswith(".zarr") or (not is_url(path) and Path(path).is_dir())
+
+
+def file_name(path: str) -> str:
+    """Name a file without its folder, as messages that end up in a release must.
+
+    >>> file_name("/data/era5.zarr/"), file_name("zip://accum.nc::/data/era5.nc")
+    ('era5.zarr', 'accum.nc')
+    """
+    return Path(path.partition("::")[0]).name
+
+
+def members(path: str) -> list[str]:
+    """List the NetCDF files inside a ZIP archive, whatever its name, or else return the path itself."""
+    if is_zarr(path) or path.startswith("zip://"):
+        return [path]
+    local = local_file(path)
+    with Path(local).open("rb") as stream:
+        if stream.read(4) != b"PK\x03\x04":
+            return [path]
+    with unreadable(path), zipfile.ZipFile(local) as archive:
+        inside = [
+            member
+            for member in archive.infolist()
+            if member.filename.lower().endswith((".nc", ".nc4")) and "__MACOSX" not in member.filename
+        ]
+    if not inside:
+        raise InputError(f"{file_name(path)} is a ZIP archive without NetCDF files; unpack it, and name one")
+    if max(member.file_size for member in inside) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{file_name(path)} holds a file over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it first"
+        )
+    return sorted(f"zip://{member.filename}::{path}" for member in inside)
+
+
+@contextmanager
+def unreadable(path: str) -> Iterator[None]:
+    """Turn a library's complaint about a damaged file into an error that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, KeyError, zipfile.BadZipFile) as fault:
+        reason = getattr(fault, "strerror", None) or str(fault).partition("\n")[0].replace(path, "it")
+        raise InputError(
+            f"cannot read {file_name(path)} as NetCDF or Zarr ({reason}); if it is damaged or cut short, "
+            "download it again, and if it is GRIB, download it as NetCDF"
+        ) from fault
+
+
+def _open(path: str, **options: Any) -> "xr.Dataset":
+    import xarray as xr
+
+    with unreadable(path):
+        if is_zarr(path):
+            consolidated = None if is_url(path) else False
+            return xr.open_dataset(path, engine="zarr", consolidated=consolidated, **options)
+        return xr.open_dataset(local_file(path), engine="netcdf4", **options)
+
+
+def open_dataset(path: str) -> "xr.Dataset":
+    """Open a file lazily, with its times and packed values decoded."""
+    import xarray as xr
+
+    parts = [_open(member, decode_timedelta=False) for member in members(path)]
+    return parts[0] if len(parts) == 1 else xr.merge(parts, join="outer", compat="override")
+
+
+def open_raw(path: str) -> "xr.Dataset":
+    """Open one of `members` lazily, with every value as it is stored."""
+    return _open(path, decode_cf=False, cache=False, create_default_indexes=False)
