@@ -13,7 +13,7 @@ import typer
 from reconstruct.cli.output import printable, say
 from reconstruct.core.errors import ReconstructError
 
-COMMANDS = ("init", "check", "run", "verify", "diff", "prune", "delineate")
+COMMANDS = ("init", "check", "run", "report", "verify", "diff", "prune", "delineate", "sensitivity", "swat")
 
 _THREAD_POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -66,7 +66,7 @@ def _start(
 
 
 def main() -> None:
-    """Run a command. Its status is 0 if all was done, 1 if not, 2 for a mistyped command and 130 on Ctrl-C."""
+    """Run a command. The status is 0 if all was done, 1 if not, 2 if it was mistyped and 130 on Ctrl-C."""
     os.environ.update(dict.fromkeys(_THREAD_POOLS, "1"))
     # A job manager's request to stop gets the same orderly end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -75,7 +75,7 @@ class Valley:
         return self.outline.area * _KM_PER_DEG**2 * np.cos(np.radians(self.lat))
 
     def relief(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the elevation in metres of the mountains around this valley, and whether a place is in it."""
+        """Return the elevation in metres in and around this valley, and whether each place is in it."""
         east = (lon - self.lon) * np.cos(np.radians(self.lat))
         place = (east + 1j * (lat - self.lat)) * _KM_PER_DEG * np.exp(-1j * self.heading)
         angle = np.angle(place)

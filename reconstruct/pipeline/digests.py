@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import json
-import os
+import posixpath
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -124,10 +124,11 @@ class Digests:
         with suppress(ValueError):
             paths = files.paths(basin)
         # Names say which basin, year or variable a file holds, so they count below the folder they share.
-        shared = os.path.commonprefix([path.rpartition("/")[0] + "/" for path in paths]).rpartition("/")[0]
+        shared = posixpath.commonpath([posixpath.dirname(Path(path).as_posix()) for path in paths] or [""])
         named = len(paths) > 1 or "{" in files.file
         for path in paths:
-            yield [path[len(shared) :] if named else "", *map(self.file, [path, *sidecars(path)])]
+            name = Path(path).as_posix().removeprefix(shared) if named else ""
+            yield [name, *map(self.file, [path, *sidecars(path)])]
 
 
 def _read(path: Path) -> str:

@@ -26,10 +26,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MODEL_CODE = ("core", "models", "calibration", "evaluation", "pipeline/tasks.py")
+_POSTERIOR_CODE = (*MODEL_CODE, "sensitivity", "pipeline/posterior.py")
 SERIES_CODE = (
     *MODEL_CODE,
     *("bias_correction", "uncertainty", "analysis"),
     *("pipeline/series.py", "pipeline/skill.py", "pipeline/saved.py", "pipeline/codec.py"),
+    "pipeline/posterior.py",
 )
 
 
@@ -178,7 +180,7 @@ class Fitting:
             return _Choice(now, True)
         # Only the forcing has grown. The saved model stays, or the published past would move.
         if now.observed[1] > then.observed[1]:
-            message = f"observations after {train[1]} are not fitted, so that earlier values stay; --refit fits them"
+            message = f"flow after {train[1]} is not fitted, so that earlier values stay; --refit fits it"
             self.study.findings.note(message, site.basin.id)
             log.info("Note: basin %s: %s", site.basin.id, message)
         return _Choice(then, True)
@@ -245,25 +247,31 @@ class Fitting:
                 found[name] = self._runner.cache.store("fit", key, state.dumps(fitted))
         return found
 
-    def _simulate(self, fitted: Mapping[str, Entry]) -> Outcome[Fit]:
+    def _posteriors(self, names: list[str]) -> Outcome[Entry]:
         recipe = self.study.recipe
-        common = {
-            "model": self._model,
-            "shared": self._shared,
-            "seed": self._seed,
-            "period": self.study.period,
-        }
-        common |= {"correction": recipe.correction, "glue": recipe.glue}
+        common = {"model": self._model, "settings": recipe.sensitivity, "seed": self._seed}
+        arguments = {name: {"training": self.trainings[name], **common} for name in names}
+        wanted = arguments if recipe.members == "posterior" else {}
+        return self._runner.map("posterior", tasks.posterior, wanted, _POSTERIOR_CODE)
+
+    def _simulate(self, fitted: Mapping[str, Entry]) -> Outcome[Fit]:
+        recipe, shared, drawn = self.study.recipe, tuple(self._shared), self._posteriors(list(fitted))
         arguments = {
             name: {
                 "site": self.trainings[name].site,
                 "training": self.trainings[name],
+                "model": self._model,
                 "fitted": entry,
-                **common,
+                "shared": shared,
+                "posterior": drawn.done.get(name),
+                "correction": recipe.correction,
+                "glue": recipe.glue,
+                "period": self.study.period,
+                "seed": self._seed,
             }
             for name, entry in fitted.items()
+            if name not in drawn.failed
         }
         outcome = self._runner.map("simulation", tasks.simulate, arguments, SERIES_CODE)
-        shared = tuple(self._shared)
         fits = {name: Fit(self.trainings[name].site, entry, shared) for name, entry in outcome.done.items()}
-        return Outcome(fits, outcome.failed)
+        return Outcome(fits, drawn.failed | outcome.failed)

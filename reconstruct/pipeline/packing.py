@@ -24,7 +24,7 @@ _CODE = ("core", "archive", "analysis", "evaluation", "pipeline/packing.py", "pi
 
 
 def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fit]) -> Outcome[Entry]:
-    """Pack the series of one fit with the scores of another, which is the same unless there is a final fit."""
+    """Pack the series of one fit with the scores of another, which differs if there is a final fit."""
     arguments: dict[str, dict[str, Any]] = {}
     for name in filter(published.__contains__, scored):
         gauge = study.gauges[name]

@@ -11,16 +11,14 @@ from reconstruct.pipeline.inputs import values_of
 if TYPE_CHECKING:
     from reconstruct.pipeline.study import Study
 
-#: The keys of a recipe that say how values are computed, beside those that say from what.
-_METHOD = ("model", "correction", "glue", "split", "final_fit", "seed")
 _INPUTS = ("basins", "forcing", "covariates", "gauges")
 
 
 def run_key(study: "Study") -> str:
     """Name the code, the recipe and the content of its input files, without parsing any of them."""
     recipe = study.recipe
-    keys = (*_METHOD, *_INPUTS, "name", "period", "metadata", "analysis")
-    return study.runner.key("run", {key: getattr(recipe, key) for key in keys})
+    keys = (*_INPUTS, "name", "period", "metadata", "analysis")
+    return study.runner.key("run", {key: getattr(recipe, key) for key in keys} | recipe.method)
 
 
 def input_checksums(study: "Study") -> dict[str, str]:
@@ -39,7 +37,7 @@ def fingerprints(study: "Study") -> dict[str, dict[str, str]]:
     """Name, for each basin, each thing that its values depend on. A change list quotes these words."""
     digests = study.runner.digests
     common = {
-        "settings": digests.of({key: getattr(study.recipe, key) for key in _METHOD}),
+        "settings": digests.of(study.recipe.method),
         "code": code_digest(*SERIES_CODE),
     }
     return {

@@ -26,16 +26,18 @@ from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
 from reconstruct.forcing.settings import Covariates, Forcing
 from reconstruct.io.gauge_settings import GaugeSources
+from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.recipe_file import read_yaml
+from reconstruct.sensitivity.settings import SensitivitySettings
 
 
 def _whole_years(given: Any) -> Any:
     if not isinstance(given, list | tuple) or len(given) != 2:
         raise ValueError("give the first and the last day, such as [1991-01-01, 2010-12-31]")
     days = zip(given, ("01-01", "12-31"), strict=True)
-    return [f"{day}-{end}" if re.fullmatch(r"\d{4}", str(day)) else day for day, end in days]
+    return [f"{day}-{end}" if re.fullmatch(r"\d{4}", str(day)) else str(day) for day, end in days]
 
 
 def _in_order(period: Period) -> Period:
@@ -75,11 +77,13 @@ class Recipe(Settings):
     model: SerializeAsAny[Model] = Field("hybrid", validate_default=True)  # type: ignore[assignment]
     correction: Chain = Field("default", validate_default=True)  # type: ignore[assignment]
     glue: Literal["weighted", "paper"] = "weighted"
+    members: Literal["model", "posterior"] = "model"
     final_fit: bool = False
     seed: int = Field(0, ge=0)
     outputs: str | None = None
     metadata: Metadata = Field(default_factory=Metadata)
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
+    sensitivity: SensitivitySettings = Field(default_factory=SensitivitySettings)
 
     _folder: Path = PrivateAttr()
 
@@ -102,12 +106,25 @@ class Recipe(Settings):
             return {"model": "paper", "correction": "paper", "glue": "paper"} | given
         return given
 
+    @property
+    def method(self) -> dict[str, Any]:
+        """The settings that say how a release's values are computed, as opposed to from what."""
+        keys = ["model", "correction", "glue", "members", "split", "final_fit", "seed"]
+        return {key: getattr(self, key) for key in keys + ["sensitivity"] * (self.members == "posterior")}
+
+    @model_validator(mode="after")
+    def _sample_only_simulators(self) -> Self:
+        if self.members == "posterior" and not isinstance(self.model, Conceptual):
+            raise ValueError(f"`members: posterior` needs model hbv or swat, not {self.model.kind}")
+        return self
+
     @field_validator("name")
     @classmethod
     def _name_a_folder(cls, name: str) -> str:
         if not re.fullmatch(r"\w([\w .+-]{0,98}\w)?", name):
             raise ValueError(
-                f"{name!r} cannot name a folder; use up to 100 letters and digits, with - _ + . or spaces between"
+                f"{name!r} cannot name a folder; use up to 100 letters and digits, "
+                "with - _ + . or spaces between them"
             )
         return name
 

@@ -42,6 +42,8 @@ class SavedModel:
         The units of each forcing variable that it was fitted with.
     fitted, shared, series : State
         What was learnt for this basin, across all basins, and for the correction and bands.
+    posterior : State, optional
+        The parameter sets that give the members, if those are drawn from a posterior.
     """
 
     model: Model
@@ -50,6 +52,7 @@ class SavedModel:
     fitted: State
     shared: Sequence[State]
     series: State
+    posterior: State | None = None
 
     def __repr__(self) -> str:
         return f"<SavedModel: {self.model.kind} of basin {self.basin.id}, from {', '.join(self.inputs)}>"
@@ -83,7 +86,12 @@ class SavedModel:
                 f"basin {self.basin.id} needs forcing on its {len(self.basin.bands)} elevation bands; "
                 "build it with the model's `forcing` method"
             )
-        return self.model.predict(self.basin, forcing, self.fitted, self.shared)
+        prediction = self.model.predict(self.basin, forcing, self.fitted, self.shared)
+        if self.posterior is None:
+            return prediction
+        from reconstruct.pipeline.posterior import with_posterior
+
+        return with_posterior(prediction, self.posterior, self.model, self.basin, forcing)
 
     def run(self, forcing: "xr.Dataset") -> "Series":
         """Return the daily, monthly and yearly release variables for band forcing."""
@@ -112,12 +120,15 @@ class SavedModel:
             "fitted": self.fitted,
             "shared_parts": len(self.shared),
             "series": self.series,
+            "posterior": self.posterior,
         }
 
     @classmethod
     def from_state(cls, saved: State, shared: Sequence[State]) -> Self:
         model, basin = model_from(saved["model"]), basin_from(saved["basin"])
-        return cls(model, basin, saved["inputs"], saved["fitted"], shared, saved["series"])
+        return cls(
+            model, basin, saved["inputs"], saved["fitted"], shared, saved["series"], saved["posterior"]
+        )
 
 
 def load_model(release: Published | str | Path, basin: str) -> SavedModel:

@@ -1,7 +1,7 @@
 """What a worker does for one basin, and the small handles that carry work to it and back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import TYPE_CHECKING, Literal
 
@@ -16,6 +16,7 @@ from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import dataset_from, dataset_state, frame_from, frame_state
 from reconstruct.pipeline.inputs import Site, unlabelled
 from reconstruct.pipeline.saved import SavedModel
+from reconstruct.sensitivity.settings import SensitivitySettings
 
 if TYPE_CHECKING:
     from reconstruct.pipeline.series import Series
@@ -81,12 +82,19 @@ def fit(model: Model, training: Training, prepared: Entry, shared: Sequence[Entr
     return model.fit(training.case(), prepared.load()["prepared"], [part.load() for part in shared], seed)
 
 
+def posterior(model: Model, training: Training, settings: SensitivitySettings, seed: int) -> State:
+    from reconstruct.pipeline.posterior import posterior_members
+
+    return posterior_members(training.case(), model, settings, seed)
+
+
 def simulate(
     site: Site,
     training: Training,
     model: Model,
     fitted: Entry,
     shared: Sequence[Entry],
+    posterior: Entry | None,
     correction: Chain,
     glue: Literal["weighted", "paper"],
     period: Period,
@@ -96,15 +104,17 @@ def simulate(
     from reconstruct.pipeline.series import SeriesSettings, apply_series, fit_series
     from reconstruct.pipeline.skill import skill_table
 
-    case, learnt, parts = site.case(), fitted.load(), [part.load() for part in shared]
+    case = site.case()
     basin, forcing = case.basin, case.forcing
-    prediction = model.predict(basin, forcing, learnt, parts)
+    inputs = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
+    parts = [part.load() for part in shared]
+    saved = SavedModel(model, basin, inputs, fitted.load(), parts, {}, posterior and posterior.load())
+    prediction = saved.simulate(forcing)
     seen = Case(basin, forcing, case.observed.within(training.observed))
     corrected = fit_series(seen, prediction, SeriesSettings(correction=correction, glue=glue), seed)
     series = apply_series(corrected, basin, forcing, prediction, site.split, site.observed).between(period)
-    inputs = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
     return {
-        "model": SavedModel(model, basin, inputs, learnt, parts, corrected).to_state(),
+        "model": replace(saved, series=corrected).to_state(),
         "daily": None if series.daily is None else dataset_state(series.daily),
         "monthly": dataset_state(series.monthly),
         "annual": dataset_state(series.annual),

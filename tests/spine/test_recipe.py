@@ -1,0 +1,91 @@
+import re
+from datetime import date
+
+import pytest
+
+from reconstruct import InputError, load_recipe
+
+MINIMAL = """\
+name: test
+basins: {file: basins.csv, id: id}
+forcing:
+  pr: {file: pr.nc}
+  tas: {file: tas.nc}
+gauges: {file: flow.csv}
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(more="", text=MINIMAL, encoding="utf-8"):
+        (tmp_path / "reconstruct.yaml").write_bytes((text + more).encode(encoding))
+        return load_recipe(tmp_path / "reconstruct.yaml")
+
+    return loaded
+
+
+def test_the_defaults_are_the_hybrid_with_gamma_mapping_then_linear_scaling(load):
+    recipe = load("split:\nmetadata:\n")
+    assert (recipe.model.kind, recipe.seed, recipe.split.train) == ("hybrid", 0, None)
+    assert [step.kind for step in recipe.correction.steps] == ["gamma", "linear_scaling"]
+
+
+def test_the_paper_preset_changes_every_default_but_yields_to_given_keys(load):
+    paper, default = load("preset: paper"), load()
+    assert all(getattr(paper, key) != getattr(default, key) for key in ("model", "correction", "glue"))
+    assert load("preset: paper\ncorrection: none").correction.steps == ()
+
+
+def test_a_chain_is_found_in_the_folder_beside_the_recipe(load, tmp_path):
+    (tmp_path / "bias_correction").mkdir()
+    (tmp_path / "bias_correction" / "mine.yaml").write_text("steps: [loci, power]")
+    assert [step.kind for step in load("correction: mine").correction.steps] == ["loci", "power"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_saved_by_notepad_is_the_same_recipe(load, encoding):
+    assert load(text=MINIMAL.replace("\n", "\r\n"), encoding=encoding) == load()
+
+
+@pytest.mark.parametrize("name", ["01022500", "NO", "2020-01-01", "1_000", "Нарын 2"])
+def test_text_is_not_read_as_a_number_a_date_or_a_truth(load, name):
+    assert load(text=MINIMAL.replace("test", name)).name == name
+
+
+def test_bare_years_stand_for_whole_years(load):
+    assert load("period: [1901, 2019]").period == (date(1901, 1, 1), date(2019, 12, 31))
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ("modle: hbv", "unknown key 'modle': did you mean 'model'?"),
+        ("model: hvb", "did you mean 'hbv'?"),
+        ("model: {kind: hbv, run: 100}", "did you mean 'runs'?"),
+        ("split: {trian: [2001, 2002]}", "split: unknown key 'trian': did you mean 'train'?"),
+        ("split: {train: [2001, 2010], test: [2010, 2012]}", "train and test overlap"),
+        ("period: [2019-01-01, 1901-01-01]", "put the first day first"),
+        ("period: [2001-02-30, 2002-01-01]", "not '2001-02-30'"),
+        ("period: [20010101, 20020101]", "not '20010101'"),
+        ("period: 1901-2019", "give the first and the last day"),
+        ("correction: papr", "did you mean 'paper'?"),
+        ("name: again", "line 7: 'name' is given twice"),
+        ("covariates: {lai: {file: {basin}.csv}}", "'single quotes'"),
+        ("covariates:\n\tlai: a.csv", "line 8"),
+        ("seed: !!python/object/apply:os.getpid []", "could not determine a constructor"),
+    ],
+)
+def test_a_fault_names_the_recipe_the_key_and_the_remedy(load, more, said):
+    with pytest.raises(InputError, match=re.escape(said)) as caught:
+        load(more)
+    assert "reconstruct.yaml" in str(caught.value)
+
+
+def test_every_fault_is_listed_at_once(load):
+    with pytest.raises(InputError) as caught:
+        load("seed: many", text=MINIMAL.replace("gauges: {file: flow.csv}\n", "").replace("test", "../up"))
+    assert [line.split(": ")[1].split()[0] for line in str(caught.value).splitlines()] == [
+        "name",
+        "gauges",
+        "seed",
+    ]
