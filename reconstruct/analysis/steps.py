@@ -38,11 +38,14 @@ class StepTest:
         return self.abrupt and self.p < alpha
 
 
-def step_test(series: pd.Series, year: int) -> StepTest:
+def step_test(series: pd.Series, year: int, reference: pd.Series | None = None) -> StepTest:
     """Test a yearly series for a step between ``year - 1`` and `year`, by least squares with AR(1) errors.
 
     A bend looks like a step to a straight line, so the step must also beat a quadratic and a cubic
     by Akaike's criterion. With under three years on a side, or ten in all, the result is NaN.
+
+    A step much smaller than the year-to-year variation cannot be told from it. `reference`, a related
+    series that has no step, such as a station's or another product's, takes that variation out.
 
     >>> rain = pd.Series([99.0, 101.0] * 15 + [109.0, 111.0] * 15, range(1949, 2009))
     >>> step = step_test(rain, 1979)
@@ -50,28 +53,34 @@ def step_test(series: pd.Series, year: int) -> StepTest:
     (True, 10)
     """
     x = Yearly.of(series)
+    shared = np.empty((len(x), 0))
+    if reference is not None:
+        other = Yearly.of(reference)
+        years, here, there = np.intersect1d(x.years, other.years, return_indices=True)
+        x, shared = Yearly(years, x.values[here]), other.values[there, None]
     after = x.years >= year
     if min(after.sum(), (~after).sum()) < YEARS_EACH_SIDE or len(x) < MINIMUM_YEARS:
         return StepTest()
     time = (x.years - year + 0.5) / 100
-    design = np.column_stack([after, np.vander(time, 2)])
+    shared = shared - shared.mean(axis=0)
+    design = np.column_stack([after, np.vander(time, 2), shared])
     rho = x.persistence(least_squares(design, x.values)[1], 3)
     white, design = x.whiten(x.values, rho), x.whiten(design, rho)
-    (size, slope, level), residuals = least_squares(design, white)
+    (size, slope, level, *_), residuals = least_squares(design, white)
     # The floor keeps rounding error in a noiseless series from passing for evidence.
-    floor = 1e-20 * (white @ white) + np.finfo(float).tiny
-    misfit = residuals @ residuals + floor
-    error = np.sqrt(misfit / (len(x) - 3) * np.linalg.inv(design.T @ design)[0, 0])
-    smooth = min(
-        (np.sum(least_squares(x.whiten(np.vander(time, terms), rho), white)[1] ** 2) + floor)
-        * np.exp(2 * (terms - 3) / len(x))
-        for terms in (3, 4)
-    )
+    floor = 1e-12 * (white @ white) + np.finfo(float).tiny
+    misfit, freedom = residuals @ residuals + floor, len(x) - design.shape[1]
+    error = np.sqrt(misfit / freedom * np.linalg.pinv(design.T @ design)[0, 0])
+
+    def smooth_misfit(terms: int) -> float:
+        left = least_squares(x.whiten(np.column_stack([np.vander(time, terms), shared]), rho), white)[1]
+        return (left @ left + floor) * np.exp(2 * (terms - 3) / len(x))
+
     return StepTest(
         size=float(size),
         percent=float(100 * size / abs(level)) if level else np.nan,
         standard_error=float(error),
         slope_per_year=float(slope / 100),
-        abrupt=bool(misfit < smooth),
-        p=float(2 * special.stdtr(len(x) - 3, -abs(size / error))),
+        abrupt=bool(misfit < min(smooth_misfit(3), smooth_misfit(4))),
+        p=float(2 * special.stdtr(freedom, -abs(size / error))),
     )

@@ -72,16 +72,32 @@ def _description(old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Change]:
             yield "", "input", name, was and was[:12], now and now[:12]
 
 
-def _chunks(release: Published, step: str) -> dict[str, dict[str, list[str]]]:
-    """Group a store's checksums by basin and variable."""
-    basins = list(release.manifest["basins"])
-    grouped: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for path, digest in release.manifest["files"].items():
-        store, _, key = path.partition("/")
-        name, _, chunk = key.partition("/")
-        if store == f"{step}.zarr" and name in release.manifest["stores"][step] and chunk[0].isdigit():
-            grouped[basins[int(chunk.partition(".")[0])]][name].append(digest)
-    return grouped
+class _Store:
+    """One store of a release, read only through files that match their checksums."""
+
+    def __init__(self, release: Published, step: str) -> None:
+        self.release, self.basins = release, list(release.manifest["basins"])
+        self.paths: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for path in release.manifest["files"]:
+            store, _, key = path.partition("/")
+            name, _, chunk = key.partition("/")
+            if store != f"{step}.zarr" or chunk.startswith("."):
+                continue
+            if name in release.manifest["stores"][step]:
+                self.paths[self.basins[int(chunk.partition(".")[0])]][name].append(path)
+            else:
+                release.read(path)
+        self.dataset = release.store(step)
+
+    def checksums(self, basin: str) -> dict[str, list[str]]:
+        files = self.release.manifest["files"]
+        return {name: [files[path] for path in paths] for name, paths in self.paths[basin].items()}
+
+    def series(self, name: str, basin: str, positions: dict[Any, np.ndarray]) -> np.ndarray:
+        for path in self.paths[basin][name]:
+            self.release.read(path)
+        series = self.dataset.variables[name][self.basins.index(basin)].load()
+        return series.isel(positions, missing_dims="ignore").to_numpy()
 
 
 def _values(old: Published, new: Published, shared: list[str]) -> Iterator[_Change]:
@@ -96,18 +112,16 @@ def _values(old: Published, new: Published, shared: list[str]) -> Iterator[_Chan
                 None,
             )
             continue
-        before, after = _chunks(old, step), _chunks(new, step)
-        stores = old.store(step), new.store(step)
-        overlap = _overlap(*stores)
+        stores = _Store(old, step), _Store(new, step)
+        overlap = _overlap(*(store.dataset for store in stores))
         for basin in shared:
-            for name in _differing(before[basin], after[basin]):
-                if name not in before[basin] or name not in after[basin]:
-                    fate = "added" if name in after[basin] else "removed"
+            before, after = (store.checksums(basin) for store in stores)
+            for name in _differing(before, after):
+                if name not in before or name not in after:
+                    fate = "added" if name in after else "removed"
                     yield basin, "values", f"{step} {name} {fate}", None, None
                     continue
-                was, now = (
-                    _series(store, name, basin, at) for store, at in zip(stores, overlap, strict=True)
-                )
+                was, now = (store.series(name, basin, at) for store, at in zip(stores, overlap, strict=True))
                 moved = (was != now) & ~(np.isnan(was) & np.isnan(now))
                 if moved.any():
                     item = f"{step} {name}: {moved.sum()} of {moved.size} values"
@@ -130,11 +144,6 @@ def _overlap(old: "xr.Dataset", new: "xr.Dataset") -> list[dict[Any, np.ndarray]
         {dim: store.indexes[dim].get_indexer(labels) for dim, labels in common.items()}
         for store in (old, new)
     ]
-
-
-def _series(store: "xr.Dataset", name: str, basin: str, overlap: dict[Any, np.ndarray]) -> np.ndarray:
-    series = store.variables[name][store.indexes["basin"].get_loc(basin)].load()
-    return series.isel(overlap, missing_dims="ignore").to_numpy()
 
 
 def _mean(values: np.ndarray) -> float | None:

@@ -19,8 +19,9 @@ _OWN_CHECKSUM = re.compile(rb'(?<="checksum": ")[0-9a-f]{64}(?="\n}\n\Z)')
 
 _ROOT = r"(?:file://|~|[A-Za-z]:|\\|\.\.)?[/\\]"
 _WHOLE_PATH = re.compile(rf"\A{_ROOT}(?:[^\n]*[/\\])?")
-#: The folders of a path inside a sentence. A folder's name may hold spaces, but no punctuation of prose.
-_FOLDERS = re.compile(rf"""(?<![^\s'"`(\[=,;]){_ROOT}(?:[^\s/\\'"`,;:][^\n/\\'"`,;:]*(?<!\s)[/\\]+)+""")
+#: A folder in a sentence. Its name may hold spaces, but not after what looks like a file's name.
+_FOLDER = r"""(?![^/\\\n]*\.\w+[,;:.]?\s)[^\s/\\'"`][^\n/\\'"`;:]*(?<!\s)[/\\]+"""
+_FOLDERS = re.compile(rf"""(?<![^\s'"`(\[=,;]){_ROOT}(?:{_FOLDER})+""")
 _URL = re.compile(r"""\b([a-z][a-z0-9+]*://)(?:[^\s/]*@)?([^\s?'"]*)(?:\?[^\s'"]*)?""")
 _SECRET_KEYS = ("storage_options",)
 

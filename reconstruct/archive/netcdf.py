@@ -19,6 +19,10 @@ def write_netcdf(store: xr.Dataset, path: Path) -> None:
         chunks = variable.encoding["chunks"]
         copy[name] = copy[name].chunk(dict(zip(variable.dims, chunks, strict=True)))
         encoding[name] = {"zlib": True, "complevel": 1, "shuffle": True, "chunksizes": chunks}
+    for name, labels in store.coords.items():
+        if labels.dtype.kind in "UO":
+            # CF's coordinate variables are numbers; labels are arrays of characters.
+            encoding[name] |= {"dtype": "S1"}
     if "time" in store.coords:
         encoding["time"] |= {key: store["time"].encoding[key] for key in ("units", "calendar", "dtype")}
     if "flag" in copy:

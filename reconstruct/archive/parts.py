@@ -130,7 +130,8 @@ def _row(record: BasinRecord, published: bool) -> dict[str, Any]:
 def _flagged(series: xr.Dataset) -> dict[str, Any]:
     if "flag" not in series:
         return {}
-    flag = series["flag"].to_numpy()[np.isfinite(series["discharge"].to_numpy())]
+    flag = series.variables["flag"].set_dims(series["discharge"].sizes).to_numpy()
+    flag = flag[np.isfinite(series["discharge"].to_numpy())]
     return {
         "extrapolated_fraction": float(np.mean(flag & Flag.EXTRAPOLATED > 0)),
         "has_band": not (flag & Flag.NO_BAND).all(),

@@ -71,9 +71,9 @@ class Published:
         try:
             data = self.fs.cat_file(f"{self.root}/{path}")
         except FileNotFoundError:
-            raise ReconstructError(f"{self.url}/{path} is missing; restore it from a copy") from None
+            raise ReconstructError(f"{path} is missing from {self.url}; restore it from a copy") from None
         if checksum(data) != self.manifest["files"].get(path):
-            raise ReconstructError(f"{self.url}/{path} does not match its checksum; restore it from a copy")
+            raise ReconstructError(f"{path} has been altered in {self.url}; restore it from a copy")
         return data
 
     def table(self, name: str) -> "pd.DataFrame":
@@ -107,3 +107,12 @@ class Published:
 
 def as_published(release: "Published | Location") -> Published:
     return release if isinstance(release, Published) else Published(release)
+
+
+def outside_releases(folder: Path) -> Path:
+    """Refuse to write into a release, which is never changed once published."""
+    folder = folder.expanduser().resolve()
+    for parent in (folder, *folder.parents):
+        if (parent / MANIFEST).is_file() and (parent / "monthly.zarr").is_dir():
+            raise InputError(f"{folder} lies in a release, which is never changed; choose another folder")
+    return folder

@@ -135,7 +135,8 @@ def _annual(contents: Contents, row: Row, observed: Observations | None) -> Char
         ]
     for shared in contents.rows("observed_trends", basin):
         words.append(
-            f"On the {shared['years']:.0f} whole gauged years the trend is {10 * shared['simulated_slope_per_year']:+.1f} "
+            f"On the {shared['years']:.0f} whole gauged years the trend is "
+            f"{10 * shared['simulated_slope_per_year']:+.1f} "
             f"simulated and {10 * shared['observed_slope_per_year']:+.1f} observed."
         )
     return Chart(

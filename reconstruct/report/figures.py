@@ -1,7 +1,8 @@
 """The page's figures in matplotlib, for notebooks and papers."""
 
 import calendar
-from collections.abc import Iterator, Mapping, Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as Outline
 
-from reconstruct.archive.published import Location, Published
+from reconstruct.archive.published import Location, Published, outside_releases
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
@@ -72,13 +73,14 @@ def map_figure(release: Published | Location, colour: str | None = None) -> Figu
 
 def save_figures(
     release: Published | Location,
-    folder: Path,
+    folder: Path | str,
     kind: str = "png",
     *,
     basins: Sequence[str] | None = None,
     observed: Mapping[str, Observations] | None = None,
-) -> Iterator[Path]:
-    """Save the main maps and each basin's figures as ``png``, ``pdf`` or ``svg``, yielding each path."""
+) -> list[Path]:
+    """Save the main maps and each basin's figures as ``png``, ``pdf`` or ``svg``, and list the files."""
+    folder, paths = outside_releases(Path(folder)), []
     contents = Contents(release, observed)
     known = contents.release.manifest["basins"]
     rows = [contents.basin(basin) for basin in basins or known]
@@ -86,19 +88,22 @@ def save_figures(
     for key, colouring in colourings(contents).items():
         if key in _MAPS:
             save(_map_figure(outlines, colouring), path := folder / f"map_{key}.{kind}")
-            yield path
+            paths.append(path)
     for row in rows:
         for name, chart in basin_charts(contents, row["basin"]).items():
             path = folder / "basins" / known[row["basin"]]["file"] / f"{name}.{kind}"
             save(_chart_figure(chart, name, label(row)), path)
-            yield path
+            paths.append(path)
+    return paths
 
 
 def _chart_figure(chart: Chart, kind: str, basin: str) -> Figure:
     wide = kind in _WIDE
     fig, ax = figure(width="double" if wide else "single", height=3.3)
     draw(ax, chart)
-    ax.set_title(f"{basin}: {chart.title.lower()}", loc="left", fontsize=10, wrap=True)
+    ax.set_title(
+        textwrap.fill(f"{basin}: {chart.title.lower()}", 85 if wide else 42), loc="left", fontsize=10
+    )
     fig.legend(
         loc="outside lower center",
         ncols=(4 if kind == "annual" else 5) if wide else 3,

@@ -63,6 +63,11 @@ def limits(contents: Contents) -> Iterator[str]:
     )
     if manifest["missing"]:
         yield f"Missing from this release: {some(manifest['missing'])}. The reasons are under Notes."
+    if "scores_from" in basins:
+        yield (
+            "The published series come from a final fit on all observed years. Scores are from an earlier fit "
+            "that left the test years out, so the hydrographs look better there than the scores say."
+        )
 
     def column(name: str, table: pd.DataFrame = basins) -> pd.Series:
         return table[name] if name in table else pd.Series(dtype=float)

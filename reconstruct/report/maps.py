@@ -53,7 +53,10 @@ PERIOD_NAMES = {"test": "test years", "train": "training years"}
 
 @dataclass(frozen=True)
 class Colouring:
-    """For each basin, its class in `legend` and its value as text; `marks` are 1 or -1 where a trend is significant."""
+    """For each basin, its class in `legend` and its value as text.
+
+    `marks` are 1 or -1 where a trend is significant.
+    """
 
     group: str
     title: str
@@ -108,7 +111,7 @@ def _categories(group: str, title: str, series: pd.Series, colours: dict[str, st
 
 
 def colourings(contents: Contents) -> dict[str, Colouring]:
-    """Return each way to colour the basins, by keys such as ``grade``, ``nse_daily_test`` and ``trend_jja_mm``."""
+    """Return each way to colour the basins, by keys such as ``nse_daily_test`` and ``trend_jja_mm``."""
     basins = contents.table("basins").set_index("basin")
     found = {}
     if "grade" in basins:
@@ -151,7 +154,7 @@ def colourings(contents: Contents) -> dict[str, Colouring]:
 
 @dataclass(frozen=True)
 class Shape:
-    """A basin's rings as (point, lon and lat), a point inside it, and its area, which orders nested basins."""
+    """A basin's rings of (lon, lat), a point inside it, and its area, which orders nested basins."""
 
     rings: list[np.ndarray]
     centre: tuple[float, float]

@@ -1,0 +1,41 @@
+"""``reconstruct report``."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reconstruct.cli.options import RECIPE, WorkspaceOption
+from reconstruct.cli.output import say
+
+
+class Format(StrEnum):
+    PNG = "png"
+    PDF = "pdf"
+    SVG = "svg"
+
+
+def command(
+    source: Annotated[
+        Path, typer.Argument(metavar="[RECIPE]", help="The recipe; or a release's folder, for its figures.")
+    ] = RECIPE,
+    workspace: WorkspaceOption = None,
+    version: Annotated[str | None, typer.Option(metavar="V", help="The version, if not the newest.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write in.")] = None,
+    figures: Annotated[Format | None, typer.Option(help="Also save the figures, in this format.")] = None,
+) -> None:
+    """Make a private page that shows restricted observations too, or save a release's figures."""
+    if source.is_dir() and (source / "manifest.json").is_file():
+        from reconstruct.report.figures import save_figures
+
+        if version or workspace:
+            raise typer.BadParameter("--version and --workspace go with a recipe, not with a release")
+        folder = out or Path("figures")
+        say(f"Saved {len(save_figures(source, folder, figures or Format.PNG))} figures in {folder}")
+        return
+    from reconstruct.pipeline.report import private_report
+
+    page = private_report(source, workspace, version=version, out=out, figures=figures)
+    say(f"Wrote {page}{' and the figures beside it' if figures else ''}")
+    say("It shows observations that may be restricted: do not publish it.")
