@@ -206,9 +206,9 @@ class Fitting:
         return {str(part): self._key("shared", part, trainings) for part in range(self._model.shared_parts())}
 
     def _prepare(self, names: list[str], failed: dict[str, str]) -> dict[str, Entry]:
-        keys = {name: self._key("preparation", self.trainings[name]) for name in names}
+        keys = {name: self._key("calibration", self.trainings[name]) for name in names}
         jobs = {name: partial(tasks.prepare, self._model, self.trainings[name], self._seed) for name in names}
-        outcome = self._runner.obtain("preparation", keys, jobs)
+        outcome = self._runner.obtain("calibration", keys, jobs)
         failed.update(outcome.failed)
         return outcome.done
 

@@ -128,9 +128,6 @@ def build_forcing(
             name: partial(_assemble, job, [note for note in found.notes if note.basin in (None, name)])
             for name, job in jobs.items()
         }
-        # What was read beside a faulty source is worth checking, but is not the forcing that its key names.
-        if any(error.basin is None for error in found.errors):
-            keys = {name: f"incomplete-{key}" for name, key in keys.items()}
         built = runner.compute("forcing", keys, tasks)
         shutil.rmtree(folder)
         if built.failed:
@@ -142,6 +139,9 @@ def build_forcing(
         findings.add(*(Finding(*row) for row in saved["findings"]))
         if saved["forcing"]:
             usable[name] = entries[name]
+        else:
+            # The fault may pass while the files stay as they are, as a lost connection does.
+            entries[name].path.unlink(missing_ok=True)
     return usable
 
 

@@ -69,7 +69,7 @@ def test_one_failed_basin_does_not_stop_the_others_and_is_tried_again(fresh, fir
         for _ in range(2):
             status, printed = command("run", fresh.recipe, "--workers", 1)
             assert (status, fresh.versions()) == (1, ["1.0.0"])
-            assert "basin N3 is missing from the release: preparation failed: ZeroDivisionError" in printed
+            assert "basin N3 is missing from the release: calibration failed: ZeroDivisionError" in printed
             assert "Traceback" not in printed
     assert list(reconstruct.Published(fresh.outputs / "1.0.0").manifest["missing"]) == ["N3"]
     assert fresh.run().missing == {}
@@ -147,7 +147,7 @@ def test_a_killed_run_resumes_and_gives_the_same_values(fresh, first, started, c
     process.wait()
     assert fresh.versions() == []
     fresh.run()
-    assert ("preparation" in computed) == moment.startswith("Forcing")
+    assert ("calibration" in computed) == moment.startswith("Forcing")
     assert_as_undisturbed(fresh, first)
 
 
@@ -210,7 +210,7 @@ def test_a_real_cluster_that_loses_a_worker_midway_gives_the_same_values(fresh, 
         client.wait_for_workers(2, timeout=120)
         names = {address: about["name"] for address, about in client.scheduler_info()["workers"].items()}
         process = started(fresh.start("run", "--scheduler", client.scheduler.address))
-        read_until(process, "Preparation: 0 of")
+        read_until(process, "Calibration: 0 of")
         wait_for(
             lambda: any(tasks and names[address] == "a" for address, tasks in client.processing().items())
         )

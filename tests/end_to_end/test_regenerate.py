@@ -42,7 +42,7 @@ def test_a_new_year_at_one_gauge_refits_that_basin_alone(published, computed):
 
     release = published.run().release
     assert release.version == "1.1.0"
-    assert computed == {stage: ["N3"] for stage in ("preparation", "fit", "simulation", "packing")}
+    assert computed == {stage: ["N3"] for stage in ("calibration", "fit", "simulation", "packing")}
     before, after = published.daily("1.0.0"), published.daily("1.1.0")
     xr.testing.assert_equal(before.drop_sel(basin="N3"), after.drop_sel(basin="N3"))
     assert "Values changed in N3 (cause: gauge)." in release.manifest["changes"]
