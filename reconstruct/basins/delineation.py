@@ -1,7 +1,8 @@
-"""Basin outlines from outlets and a DEM, by D8 flow directions on the depression-filled surface."""
+"""Basin outlines from outlets and a DEM."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,11 @@ import numpy as np
 import shapely
 from rasterio import features
 
+from reconstruct.basins.drainage import KM_PER_DEGREE, Drainage, Outlet
 from reconstruct.basins.rows import Row, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io.dem import Raster, read_dem, tiles_of
+from reconstruct.io.dem import read_dem, tiles_of
 from reconstruct.io.sheets import naming, short_name
 from reconstruct.io.vectors import WGS84, area_km2, reproject
 
@@ -21,20 +23,8 @@ if TYPE_CHECKING:
 
 #: The delineated area may differ from the reported one by this factor.
 MAX_AREA_RATIO = 1.25
-#: In snapping, a move by the whole radius weighs as much as this relative error in area.
-DISTANCE_WEIGHT = 0.1
-#: Without a reported area, an outlet moves no further than this, or one cell, to find its river.
-BLIND_SNAP_M = 150.0
 
-_KM_PER_DEGREE = 111.2
 _RIM_CELLS = 2
-
-
-@dataclass(frozen=True, eq=False)
-class _Drainage:
-    raster: Raster
-    flow: Any
-    upstream_km2: np.ndarray
 
 
 def delineate(
@@ -105,111 +95,87 @@ def delineate_rows(rows: list[Row], settings: BasinSettings, findings: Findings)
         raise InputError("outlets need a `dem` to be delineated on; add one")
     settings.dem.paths()
     done: list[Row] = []
-    latest: list[_Drainage] = []
+    latest: list[Drainage] = []
     for row in rows:
         with findings.collecting(row.id):
-            done.append(_delineated(row, settings.dem.paths(row.id), settings, latest))
+            done.append(_delineated(row, settings.dem.paths(row.id), settings, latest, findings))
     for basin, parent in nesting({row.id: row.shape for row in done}).items():
         findings.note(f"it is nested in basin {parent}", basin)
     return done
 
 
-def _delineated(row: Row, paths: list[str], settings: BasinSettings, latest: list[_Drainage]) -> Row:
-    tiles = tiles_of(paths)
+def _delineated(
+    row: Row, paths: list[str], settings: BasinSettings, latest: list[Drainage], findings: Findings
+) -> Row:
+    crs = tiles_of(paths)[0].crs
+    reported = row.figures.get("area_km2")
     with naming(short_name(settings.file)):
-        outlet = row.position(settings.crs or (None if tiles[0].crs.is_geographic else tiles[0].crs))
-        if outlet is None:
+        position = row.position(settings.crs or (None if crs.is_geographic else crs))
+        if position is None:
             raise InputError("its outlet has no position; give lon and lat, or easting and northing")
-        reported = row.figures.get("area_km2")
         if reported is not None and reported <= 0:
             raise InputError(f"its area of {reported:g} km2 is impossible; correct it, or leave it empty")
-    lon, lat = outlet
-    extent = shapely.union_all([shapely.box(*tile.bounds) for tile in tiles])
-    if not extent.intersects(shapely.Point(outlet)):
+    outlet, inside = _traced(position, reported, paths, settings.snap_m, latest)
+    if not _agrees(outlet, reported):
+        raise InputError(
+            f"no river within {settings.snap_m:g} m of its outlet drains the reported {reported:g} km2 (the "
+            f"best has {outlet.area_km2:.4g}); check the position and area, raise `snap_m`, or extend the DEM"
+        )
+    # A divide may touch the edge of a DEM that was cut to fit, but does not run along it.
+    if reported is None and _on_rim(inside) > 0.2 * math.sqrt(inside.sum()):
+        raise InputError("it runs off the edge of the DEM; add the missing tiles, or give its area_km2")
+    for hollow in latest[0].hollows:
+        about = f"a hollow {hollow.depth_m:.0f} m deep that drains {hollow.catchment_km2:.3g} km2"
+        if hollow is outlet.closed:
+            findings.note(f"{about} is left out as closed, which gives the reported area", row.id)
+        elif not reported and inside.flat[hollow.cells[0]] and hollow.catchment_km2 > 0.02 * outlet.area_km2:
+            findings.note(f"{about} is taken to overflow; give area_km2 if it drains elsewhere", row.id)
+    raster = latest[0].raster
+    pieces = features.shapes(inside.view(np.uint8), mask=inside, transform=raster.transform)
+    outline = shapely.union_all([shapely.geometry.shape(piece) for piece, _ in pieces])
+    line, column = np.unravel_index(outlet.cell, inside.shape)
+    snapped = reproject(shapely.Point(raster.transform @ (column + 0.5, line + 0.5)), raster.crs, WGS84)
+    figures = row.figures | {"lon": snapped.x, "lat": snapped.y, "moved_m": outlet.moved_m}
+    return replace(row, shape=reproject(outline, raster.crs, WGS84), figures=figures)
+
+
+def _traced(
+    position: tuple[float, float],
+    reported: float | None,
+    paths: list[str],
+    snap_m: float,
+    latest: list[Drainage],
+) -> tuple[Outlet, np.ndarray]:
+    """Snap an outlet and mark its basin on `latest`, the window that was routed last.
+
+    The window grows until it holds the whole basin, so that a continent of tiles is never read.
+    """
+    lon, lat = position
+    extent = shapely.union_all([shapely.box(*tile.bounds) for tile in tiles_of(paths)])
+    if not extent.intersects(shapely.Point(position)):
         raise InputError(
             f"its outlet at longitude {lon:.3f}, latitude {lat:.3f} is off the DEM; check the order of the "
             "coordinates and `crs`, or add the tiles"
         )
-    # The window grows until it holds the whole basin, so that a continent of tiles is never read.
-    reach = (2 * math.sqrt(reported or 400) + settings.snap_m / 1000) / _KM_PER_DEGREE
-    while True:
-        wide = reach / math.cos(math.radians(lat))
-        window = shapely.box(lon - wide, lat - reach, lon + wide, lat + reach)
-        drainage = _drainage(read_dem(paths, window.intersection(extent.envelope).bounds), latest)
-        cell, moved_m = _snap(drainage, outlet, reported, settings.snap_m)
-        inside = drainage.flow.basins(idxs=np.array([cell])) > 0
-        at_rim = inside.sum() > inside[_RIM_CELLS:-_RIM_CELLS, _RIM_CELLS:-_RIM_CELLS].sum()
-        found = float(drainage.upstream_km2.flat[cell])
-        agrees = reported is None or max(found / reported, reported / found) <= MAX_AREA_RATIO
-        if (
-            (agrees and not at_rim)
-            or window.covers(extent)
-            or (not at_rim and reported and reach > 8 * math.sqrt(reported) / _KM_PER_DEGREE)
-        ):
+    reach = (2 * math.sqrt(reported or 400) + snap_m / 1000) / KM_PER_DEGREE
+    for doubling in count():
+        tall = reach * 2**doubling
+        wide = tall / math.cos(math.radians(lat))
+        window = shapely.box(lon - wide, lat - tall, lon + wide, lat + tall)
+        raster = read_dem(paths, window.intersection(extent.envelope).bounds)
+        same = latest and latest[0].raster.transform == raster.transform
+        if not (same and np.array_equal(latest[0].raster.values, raster.values, equal_nan=True)):
+            latest[:] = [Drainage(raster)]
+        outlet = latest[0].snap(position, reported, snap_m)
+        inside = latest[0].above(outlet)
+        if window.covers(extent) or (not _on_rim(inside) and (_agrees(outlet, reported) or doubling)):
             break
-        reach *= 2
-    if not agrees:
-        raise InputError(
-            f"no river within {settings.snap_m:g} m of its outlet drains the reported {reported:g} km2 (the best "
-            f"has {found:.4g}); check the position and the area, raise `snap_m`, or extend the DEM"
-        )
-    if reported is None and at_rim and _is_cut(inside):
-        raise InputError("it runs off the edge of the DEM; add the missing tiles, or give its area_km2")
-    raster = drainage.raster
-    pieces = features.shapes(inside.view(np.uint8), mask=inside, transform=raster.transform)
-    outline = shapely.union_all([shapely.geometry.shape(piece) for piece, _ in pieces])
-    line, column = np.unravel_index(cell, inside.shape)
-    snapped = reproject(shapely.Point(raster.transform * (column + 0.5, line + 0.5)), raster.crs, WGS84)
-    figures = row.figures | {"lon": snapped.x, "lat": snapped.y, "moved_m": moved_m}
-    return replace(row, shape=reproject(outline, raster.crs, WGS84), figures=figures)
+    return outlet, inside
 
 
-def _is_cut(inside: np.ndarray) -> bool:
-    """Tell a basin that the raster's edge cuts through from one that only touches it."""
-    rim = inside.sum() - inside[_RIM_CELLS:-_RIM_CELLS, _RIM_CELLS:-_RIM_CELLS].sum()
-    return bool(rim > 0.2 * math.sqrt(inside.sum()))
+def _agrees(outlet: Outlet, reported: float | None) -> bool:
+    return reported is None or 1 / MAX_AREA_RATIO <= outlet.area_km2 / reported <= MAX_AREA_RATIO
 
 
-def _drainage(raster: Raster, latest: list[_Drainage]) -> _Drainage:
-    """Route water over a window, unless it is the one that was routed last."""
-    import pyflwdir
-
-    if not (
-        latest
-        and latest[0].raster.transform == raster.transform
-        and np.array_equal(latest[0].raster.values, raster.values, equal_nan=True)
-    ):
-        if np.isnan(raster.values).all():
-            raise InputError("the DEM has no heights around its outlet; add the missing tiles")
-        flow = pyflwdir.from_dem(
-            np.nan_to_num(raster.values, nan=-9999),
-            nodata=-9999,
-            transform=raster.transform,
-            latlon=raster.crs.is_geographic,
-        )
-        upstream = np.where(np.isnan(raster.values), 0, flow.accuflux(raster.cell_areas_m2() / 1e6))
-        latest[:] = [_Drainage(raster, flow, upstream)]
-    return latest[0]
-
-
-def _snap(
-    drainage: _Drainage, outlet: tuple[float, float], reported: float | None, snap_m: float
-) -> tuple[int, float]:
-    """Choose the outlet's cell. Returns its flat index, and its distance in metres."""
-    lon, lat = drainage.raster.lon_lat()
-    metres = (
-        1000
-        * _KM_PER_DEGREE
-        * np.hypot((lon - outlet[0]) * math.cos(math.radians(outlet[1])), lat - outlet[1])
-    )
-    cell_m = math.sqrt(drainage.raster.cell_areas_m2().flat[metres.argmin()])
-    radius = max(snap_m if reported else min(snap_m, BLIND_SNAP_M), 1.5 * cell_m)
-    near = np.flatnonzero((metres <= radius) & (drainage.upstream_km2 > 0))
-    if not len(near):
-        raise InputError("the DEM has no heights at its outlet; check the position, or add the missing tiles")
-    upstream, distance = drainage.upstream_km2.flat[near], metres.flat[near]
-    if reported:
-        best = np.argmin(np.abs(np.log(upstream / reported)) + DISTANCE_WEIGHT * distance / radius)
-    else:
-        best = np.argmin(np.where(upstream >= 0.5 * upstream.max(), distance, np.inf))
-    return int(near[best]), float(distance[best])
+def _on_rim(inside: np.ndarray) -> int:
+    return int(inside.sum() - inside[_RIM_CELLS:-_RIM_CELLS, _RIM_CELLS:-_RIM_CELLS].sum())

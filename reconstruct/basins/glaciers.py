@@ -45,7 +45,7 @@ def sliced(
         measured = weight * ~np.isnan(water_mm[icy])
         if measured.sum() < 0.5 * weight.sum():
             raise InputError(
-                f"`thickness` has values for {measured.sum() / weight.sum():.0%} of the ice; add its other files"
+                f"`thickness` covers {measured.sum() / weight.sum():.0%} of the ice; add its other files"
             )
         known = np.bincount(which, measured)
         totals = np.bincount(which, measured * np.nan_to_num(water_mm[icy]))

@@ -91,9 +91,8 @@ def _place(
     outlet = row.position(settings.crs)
     if row.shape is None:
         if reported is None or outlet is None:
-            raise InputError(
-                "without a polygon it needs area_km2, lat and lon; add them, or a `dem` to delineate on"
-            )
+            lacking = "lat and lon" if reported else "area_km2"
+            raise InputError(f"it has neither a polygon nor {lacking}; add that, or a `dem` to delineate on")
         return reported, *outlet, outlet
     west, _, east, _ = row.shape.bounds
     if east - west > 180 or east > 180:

@@ -160,7 +160,12 @@ def _rows(
 
     def figures(column: int) -> list[float]:
         values = _figures(
-            table.iloc[:, column], ids, faulty, f"{file}, column {headings[column]!r}", findings
+            table.iloc[:, column],
+            ids,
+            faulty,
+            f"{file}, column {headings[column]!r}",
+            settings.decimal,
+            findings,
         )
         return np.where(sentinel_mask(np.minimum(values, 0)), np.nan, values).tolist()
 
@@ -186,7 +191,7 @@ def _rows(
 
 
 def _figures(
-    cells: pd.Series, ids: list[str], faulty: set[str], place: str, findings: Findings
+    cells: pd.Series, ids: list[str], faulty: set[str], place: str, decimal: str | None, findings: Findings
 ) -> np.ndarray:
     """Read a column of numbers, and blame each cell that is not one on its own basin."""
     if pd.api.types.is_numeric_dtype(cells):
@@ -201,7 +206,7 @@ def _figures(
             faulty.add(basin)
             cells[line] = ""
     with naming(place.partition(", ")[2]):
-        return numbers(cells)
+        return numbers(cells, decimal)
 
 
 def _store(targets: list[dict], key: object, values: np.ndarray) -> None:
@@ -211,7 +216,7 @@ def _store(targets: list[dict], key: object, values: np.ndarray) -> None:
 
 
 def _area_column(headings: list[str], settings: BasinSettings, outlined: bool) -> tuple[int, float] | None:
-    """Find the reported area, and its size in km2. A bare ``area`` is km2 only in GRDC's and Caravan's files."""
+    """Find the reported area, and its size in km2. A bare ``area`` is km2 for GRDC and Caravan alone."""
     column = require_column(headings, settings.area) if settings.area else find_column(headings, _AREAS)
     if column is None:
         return None

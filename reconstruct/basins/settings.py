@@ -76,8 +76,8 @@ class BasinSettings(Shapes):
         The only further columns that models may use.
     band_m : float
         The height of an elevation band.
-    sheet : str, optional
-        The worksheet of a workbook.
+    sheet, decimal : str, optional
+        As for a `Source`.
     snap_m : float
         How far an outlet may move to reach its river.
     """
@@ -92,4 +92,5 @@ class BasinSettings(Shapes):
     attributes: tuple[str, ...] = ()
     band_m: float = Field(500.0, ge=50)
     sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
     snap_m: float = Field(1000.0, ge=0, le=50_000)

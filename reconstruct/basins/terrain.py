@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
 
 from reconstruct.core.basin import ASPECTS
 from reconstruct.core.errors import Findings, InputError
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 MAX_PIXELS = 4_000_000
 #: Gentler slopes face nowhere.
 FLAT_DEGREES = 3.0
-#: The least share of a basin that its DEM must cover.
-MIN_COVERAGE = 0.8
+#: The least shares of a basin that must lie on the DEM's tiles, and have heights. Voids are scattered,
+#: but a missing tile takes away one end of the basin.
+MIN_ON_TILES, MIN_WITH_HEIGHTS = 0.9, 0.5
 
 _NEUTRAL = ASPECTS.index("east_west")
 _QUANTILES = 4000
@@ -91,7 +93,7 @@ def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | No
 
 def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, findings: Findings) -> Terrain:
     """Weigh each DEM cell by its true area inside a WGS84 outline."""
-    from reconstruct.io.dem import read_dem
+    from reconstruct.io.dem import read_dem, tiles_of
 
     paths = dem.paths(basin)
     raster = read_dem(paths, outline.bounds, MAX_PIXELS)
@@ -109,7 +111,8 @@ def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, find
         valid &= ~zero
     covered = area[valid].sum() / 1e6 / area_km2
     message = f"{short_name(paths[0])}: the DEM has heights for {covered:.0%} of the basin"
-    if covered < MIN_COVERAGE:
+    tiled = shapely.union_all([shapely.box(*tile.bounds) for tile in tiles_of(paths)])
+    if covered < MIN_WITH_HEIGHTS or outline.intersection(tiled).area < MIN_ON_TILES * outline.area:
         raise InputError(f"{message}; add the missing tiles, and check that its heights are in metres")
     if covered < 0.97:
         findings.note(f"{message}, and the rest is taken to be like them", basin)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,12 @@ ID_NAMES = (
 SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -7777, -8888, -9999, -9999.9, -32768, -99999, -999999)
 
 _NO_VALUE = (
-    "na n/a n.a. nan null none nd n.d. m missing nodata inf -inf #n/a #nv #value! #div/0! <na> "
+    "na n/a n.a. nan null none nd n.d. m missing nodata inf -inf infinity #n/a #nv #value! #div/0! #ref! <na> "
     "ice eqp ssn dis rat bkw mnt fld pr tst"
 )
 _WORDS = dict.fromkeys(_NO_VALUE.split(), np.nan) | dict.fromkeys(["dry", "zfl", "trace", "t"], 0.0)
 _DASHES = "-*?./_\N{EN DASH}\N{EM DASH}\N{HORIZONTAL ELLIPSIS}"
-_PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", " '\xa0\u202f\u2009\u2019")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", " '\N{RIGHT SINGLE QUOTATION MARK}")
 _NUMBER = re.compile(r"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d+)?)(?:\*+|e)?")
 _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
@@ -36,7 +37,7 @@ _UNIT_IN_HEADING = (
     re.compile(r"(.*?)\s*[(\[](.+)[)\]]"),
     re.compile(r"(.+?)(?:,\s*|\s+in\s+)(.+)"),
     re.compile(
-        r"(.+?)[ _]((?:m3|m³|ft3|l|mm)(?:/|_per_|_)?(?:s|sec|d|day|month)|mm|deg_?[cf]|°[cf]|cfs|cms|km2|km²)",
+        r"(.+?)[ _]((?:m3|ft3|l|mm)(?:/|_per_|_)?(?:s|sec|d|day|month)|mm|deg_?[cf]|°[cf]|cfs|cms|km2)",
         re.IGNORECASE,
     ),
 )
@@ -44,24 +45,24 @@ _UNIT_IN_HEADING = (
 
 def folded(name: str) -> str:
     """Reduce a heading to its lower-case letters and digits."""
-    return re.sub(r"[\W_]", "", name.casefold().replace("²", "2").replace("³", "3"))
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
 
 
 def split_heading(heading: str) -> tuple[str, str | None]:
     """Part a heading into its name and the units that it states.
 
     >>> split_heading("Discharge [m³/s]"), split_heading("flow (gauged)")
-    (('Discharge', 'm³/s'), ('flow (gauged)', None))
+    (('Discharge', 'm3/s'), ('flow (gauged)', None))
     """
     for pattern in _UNIT_IN_HEADING:
-        match = pattern.fullmatch(heading)
+        match = pattern.fullmatch(normalize("NFKC", heading))
         if match and is_unit(match[2]):
             return match[1], match[2]
     return heading, None
 
 
 def is_unit(cell: str) -> bool:
-    return not is_number(cell) and units.is_known(cell)
+    return bool(re.search(r"[^\W\d]|%", cell)) and not is_number(cell) and units.is_known(cell)
 
 
 def find_column(headings: Sequence[str], names: Iterable[str]) -> int | None:
@@ -112,14 +113,25 @@ class Ids:
         return {label: basin for label, basin in found if basin and (label == basin or basin not in present)}
 
 
+def _plain(cell: str) -> str:
+    return normalize("NFKC", cell).strip().lower().translate(_SIGNS)
+
+
+def whole_number(cell: str) -> int | None:
+    """Read a count such as a year or a day, which an export may have written as ``1990.0``."""
+    digits = cell.strip().removesuffix(".0").removesuffix(",0")
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else None
+
+
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell.lower().translate(_PLAIN)) is not None
+    return _NUMBER.fullmatch(_plain(cell)) is not None
 
 
 def numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
     """Read a column as float64, with NaN for blanks and for words such as ``NA`` or ``Ice``.
 
-    The decimal mark is the one that the column as a whole shows. The index holds line numbers.
+    The decimal mark is the one that the column as a whole shows, or else its table, in ``attrs["decimal"]``.
+    The index holds line numbers.
 
     >>> numbers(pd.Series(["1.234,5", "0,25", "-"])).tolist()
     [1234.5, 0.25, nan]
@@ -132,14 +144,17 @@ def numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64)
     codes, distinct = pd.factorize(cells.fillna(""))
-    plain = [str(cell).strip().lower().translate(_PLAIN) for cell in distinct]
+    plain = [_plain(str(cell)) for cell in distinct]
     matches = [_NUMBER.fullmatch(cell) for cell in plain]
     typed = {match[1]: position for position, match in enumerate(matches) if match}
 
     def place(position: int) -> str:
         return f"line {cells.index[np.argmax(codes == position)]}: {distinct[position]!r}"
 
-    grouping, doubtful = ({".": ",", ",": "."}[decimal], None) if decimal else _thousands_mark(list(typed))
+    if decimal:
+        grouping, doubtful = "," if decimal == "." else ".", None
+    else:
+        grouping, doubtful = _thousands_mark(list(typed), cells.attrs.get("decimal"))
     if doubtful:
         raise InputError(
             f"{place(typed[doubtful])} may have a decimal mark or a thousands separator; "
@@ -160,19 +175,37 @@ def numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
     return values[codes]
 
 
-def _thousands_mark(typed: list[str]) -> tuple[str, str | None]:
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark, if some numbers show it beyond doubt and none shows the other.
+
+    >>> decimal_mark(["1.234", "0,5"]), decimal_mark(["1,234"])
+    (',', None)
+    """
+    shown = {
+        match[1]
+        for cell in cells
+        if (match := re.fullmatch(r"[+-]?[\d.,]*\d([.,])\d+", cell))
+        and cell.count(match[1]) == 1
+        and not _GROUPED[match[1]].fullmatch(cell)
+    }
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _thousands_mark(typed: list[str], in_table: str | None) -> tuple[str, str | None]:
     """Return the mark that groups thousands, if any does, and a number that leaves this in doubt."""
     marked = {mark: [cell for cell in typed if mark in cell] for mark in ".,"}
-    for mark, other in (",.", ".,"):
+    for mark, other in ((",", "."), (".", ",")):
         if not marked[mark] or not all(map(_GROUPED[mark].fullmatch, marked[mark])):
             continue
         if any(other in cell or cell.count(mark) > 1 for cell in marked[mark]):
             return mark, None
-        # Thousands come with hundreds, which carry no mark.
+        # Thousands come with hundreds, which do not carry their mark.
         hundreds = any(mark not in cell and re.match(r"[+-]?\d{3}", cell) for cell in typed)
-        if hundreds and marked[other]:
+        if marked[other]:
+            return (mark, None) if hundreds else ("", marked[mark][0])
+        if in_table == other:
             return mark, None
-        if hundreds or marked[other] or mark == ",":
+        if in_table != mark and (mark == "," or (in_table == "either" and hundreds)):
             return "", marked[mark][0]
     return "", None
 

@@ -55,6 +55,10 @@ def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Rec
     for column, value in where.items():
         body = _keep(body, column, names[column], value)
     time, step, typed = row_dates(body, heading.dating, source.date_format)
+    if np.isnat(time).all() and len(time) and source.date_format:
+        raise InputError(f"{typed.iloc[0]!r} does not fit `date_format` {source.date_format!r}; correct it")
+    if np.isnat(time).all():
+        return []
     for column in guard:
         _refuse_shifted_cells(body[column][~np.isnat(time)])
     if np.isnat(time).any():
@@ -130,6 +134,7 @@ def _value_columns(
     named = caravan or [column for column in free if folded(bare[column]) in aliases]
     if not named:
         others = {name for known in (*QUANTITY_NAMES.values(), *PART_NAMES.values()) for name in known}
+        others = others if request.quantity in QUANTITY_NAMES else set()
         rows = sheet.head[heading.first :]
         numeric = [n for n in free if any(is_number(cell) for row in rows for cell in row[n : n + 1])]
         named = [n for n in numeric or free if names[n] and folded(bare[n]) not in others]

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
+from reconstruct.io.cells import whole_number
 
 FIRST_YEAR, LAST_YEAR = 1678, 2261
 EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
@@ -44,6 +45,10 @@ _CLOCK = re.compile(
 _PACKED = {6: (4, 2), 8: (4, 2, 2), 10: (4, 2, 2, 2), 12: (4, 2, 2, 2, 2)}
 _FIELDS = ("year", "month", "day", "hour", "minute")
 _LONGEST = 40
+_MANY = 70_000
+_MONTH_STARTS = (
+    np.arange(str(FIRST_YEAR), f"{LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
+)
 
 
 def month_number(cell: str) -> int | None:
@@ -52,8 +57,8 @@ def month_number(cell: str) -> int | None:
     >>> month_number("Okt."), month_number("VIII"), month_number("03")
     (10, 8, 3)
     """
-    word = cell.strip(" .").lower()
-    return int(word) if word.isdecimal() and 1 <= int(word) <= 12 else _MONTHS.get(word)
+    word = cell.strip(" .月").lower()
+    return number if (number := whole_number(word)) and number <= 12 else _MONTHS.get(word)
 
 
 @lru_cache(maxsize=4096)
@@ -108,7 +113,7 @@ def looks_like_date(cell: str, *, bare_numbers: bool = False) -> bool:
 
 
 def _read_fields(cells: np.ndarray) -> dict[str, np.ndarray]:
-    text = cells.astype(f"U{min(max(map(len, cells), default=0), _LONGEST) or 1}")
+    text = cells.astype(f"U{min(max(map(len, cells.tolist())), _LONGEST) or 1}")
     characters = text.view(np.uint32).reshape(len(text), -1)
     digits = characters - np.uint32(ord("0"))
     shapes = characters - digits * (digits < 10)
@@ -131,10 +136,9 @@ def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np
     """Join numbers into datetime64[s], with NaT for days that no calendar has."""
     valid = (year >= FIRST_YEAR) & (year <= LAST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1)
     index = np.where(valid, (year - FIRST_YEAR) * 12 + month - 1, 0).astype(np.intp)
-    starts = np.arange(str(FIRST_YEAR), f"{LAST_YEAR + 1}-02", dtype="datetime64[M]").astype("datetime64[D]")
-    days = starts.view(np.int64)[index] + np.where(valid, day, 1).astype(np.int64) - 1
+    days = _MONTH_STARTS[index] + np.where(valid, day, 1).astype(np.int64) - 1
     time = (days * 86400).view("datetime64[s]")
-    time[~valid | (days >= starts.view(np.int64)[index + 1])] = np.datetime64("NaT")
+    time[~valid | (days >= _MONTH_STARTS[index + 1])] = np.datetime64("NaT")
     return time
 
 
@@ -153,6 +157,13 @@ def parse_dates(cells: pd.Series, date_format: str | None = None) -> tuple[np.nd
     """
     if cells.empty:
         return np.empty(0, "datetime64[s]"), False
+    if len(cells) > _MANY:
+        # So many rows hold several series, which share their dates.
+        codes, distinct = pd.factorize(cells)
+        if len(distinct) < len(cells):
+            first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+            time, monthly = parse_dates(cells.iloc[first], date_format)
+            return time[codes], monthly
     if date_format:
         return _with_format(cells, date_format), not re.search("%[dej]", date_format)
     fields = _read_fields(cells.to_numpy())
@@ -198,5 +209,6 @@ def _with_format(cells: pd.Series, date_format: str) -> np.ndarray:
         time = time.where(time.dt.year <= date.today().year, time - pd.DateOffset(years=100))
     # A spreadsheet turns some cells of a column into true dates, which reach us year first.
     stored = time.isna() & text.str.fullmatch(r"\d{4}-\d\d-\d\d( [\d:]+)?")
-    time[stored] = pd.to_datetime(text[stored], format="ISO8601", errors="coerce")
-    return time.to_numpy("datetime64[s]")
+    return time.fillna(pd.to_datetime(text[stored], format="ISO8601", errors="coerce")).to_numpy(
+        "datetime64[s]"
+    )

@@ -43,10 +43,10 @@ class Raster:
         """Positions, and metres east and north for each column and row, at points spread over the raster."""
         rows, columns = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.values.shape), indexing="ij")
         to_degrees = Transformer.from_crs(self.crs, WGS84, always_xy=True).transform
-        lon, lat = to_degrees(*(self.transform * (columns, rows)))
+        lon, lat = to_degrees(*(self.transform @ (columns, rows)))
         fields = {"lon": lon, "lat": lat}
         for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
-            beside = to_degrees(*(self.transform * (columns + across, rows + down)))
+            beside = to_degrees(*(self.transform @ (columns + across, rows + down)))
             azimuth, _, metres = Geod(ellps="WGS84").inv(lon, lat, *beside)
             fields[f"east_by_{axis}"] = 1e3 * metres * np.sin(np.radians(azimuth))
             fields[f"north_by_{axis}"] = 1e3 * metres * np.cos(np.radians(azimuth))
@@ -94,8 +94,8 @@ class Raster:
         height, width = self.values.shape
         placed = reproject(shapely.segmentize(shape, 0.01), WGS84, self.crs)
         # In units of cells, with rows counted from the bottom, every raster is north-up.
-        to_cells = Affine(1, 0, 0, 0, -1, height) * ~self.transform
-        outline = shapely.transform(placed, lambda x, y: to_cells * (x, y), interleaved=False)
+        to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
+        outline = shapely.transform(placed, lambda x, y: to_cells @ (x, y), interleaved=False)
         feature = {"type": "Feature", "properties": {}, "geometry": outline.__geo_interface__}
         cells = NumPyRasterSource(np.zeros((height, width), np.int8), 0, 0, width, height)
         found = exact_extract(cells, [feature], ["cell_id", "coverage"])[0]["properties"]
@@ -133,7 +133,7 @@ def _tile(path: str, modified_ns: int) -> Tile:
             raise InputError(
                 "it has no coordinate reference system (CRS); assign one, as gdal_edit -a_srs does"
             )
-        x, y = raster.transform * (
+        x, y = raster.transform @ (
             np.array([0, 0, 1, 1]) * raster.width,
             np.array([0, 1, 0, 1]) * raster.height,
         )

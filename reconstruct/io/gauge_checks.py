@@ -52,8 +52,8 @@ def note_oddities(basin: str, runoff: Observations, findings: Findings) -> None:
     if missing.any():
         longest = missing.argmax()
         findings.note(
-            f"the gauge record has {np.count_nonzero(missing)} gaps of {missing.sum()} days in all; the longest "
-            f"is {runoff.end[longest]} to {runoff.start[longest + 1] - DAY}",
+            f"gaps in the gauge record: {np.count_nonzero(missing)}, of {missing.sum()} days in all; "
+            f"the longest is {runoff.end[longest]} to {runoff.start[longest + 1] - DAY}",
             basin,
         )
     first = np.flatnonzero(np.append(True, (np.diff(runoff.value) != 0) | (missing > 0)))
@@ -63,7 +63,7 @@ def note_oddities(basin: str, runoff: Observations, findings: Findings) -> None:
     for kind, lengths in (("flat lines", days * ~dry), ("dry spells", days * dry)):
         if count := np.count_nonzero(lengths >= LONG_SPELL_DAYS):
             findings.note(
-                f"the gauge record has {count} {kind} of {LONG_SPELL_DAYS} days or more; the longest is "
+                f"{kind} of {LONG_SPELL_DAYS} days or more in the gauge record: {count}; the longest is "
                 f"{lengths.max()} days from {runoff.start[first[lengths.argmax()]]}",
                 basin,
             )
@@ -97,7 +97,7 @@ def check_length(basin: str, runoff: Observations, findings: Findings) -> None:
     days = int(runoff.days.sum())
     if days < MIN_TRAINING_DAYS:
         findings.error(
-            f"the record is too short: {days} observed days lie in the training period and under the forcing, "
+            f"the record is too short: {days} observed days with forcing lie in the training period, "
             f"and {MIN_TRAINING_DAYS} are needed; widen `split.train` or `period`, or add observations",
             basin,
         )

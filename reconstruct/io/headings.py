@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.periods import Step
-from reconstruct.io.cells import find_column, folded, is_number, is_unit, numbers, split_heading
+from reconstruct.io.cells import find_column, folded, is_number, is_unit, numbers, split_heading, whole_number
 from reconstruct.io.dates import from_parts, looks_like_date, month_number, parse_dates
 from reconstruct.io.records import Request
 from reconstruct.io.sheets import Sheet
@@ -24,7 +24,7 @@ PART_NAMES = {
     "doy": ("doy", "dayofyear", "jday", "julianday"),
     "hour": ("hour", "hr", "hh", "time", "hhmm", "zeit", "uhrzeit"),
 }
-_SAMPLE = 40
+_SAMPLE = 30
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Heading:
     dating: dict[str, int]
 
 
-def is_year(cell: str) -> bool:
-    return len(cell) == 4 and cell.isdecimal() and 1700 <= int(cell) <= 2200
+def as_year(cell: str) -> int | None:
+    return year if 1700 <= (year := whole_number(cell) or 0) <= 2200 else None
 
 
 def _cell(row: list[str], column: int) -> str:
@@ -76,8 +76,6 @@ def find_heading(sheet: Sheet, request: Request) -> Heading | None:
 
     line, names = max(candidates, key=merit)
     names = [names[0].lstrip("# "), *names[1:]]
-    if sheet.delimiter == " " and not names[0] and len(names) > width:
-        names = names[1:]
     # Remarks may stand in a column that has no heading; numbers may not.
     remarks = all(not is_number(_cell(row, len(names))) for n, row in data if n >= start)
     if len(names) == 1 and not remarks:
@@ -94,9 +92,9 @@ def find_heading(sheet: Sheet, request: Request) -> Heading | None:
 
 def _holds_units(row: list[str], date_column: int) -> bool:
     cells = [cell.strip("()[]") for n, cell in enumerate(row) if n != date_column and cell.strip("-#")]
-    return folded(_cell(row, date_column)) not in DATE_NAMES and 2 * sum(map(is_unit, cells)) >= max(
-        len(cells), 1
-    )
+    return folded(_cell(row, date_column)) not in (*DATE_NAMES, *PART_NAMES["year"][:2]) and 2 * sum(
+        map(is_unit, cells)
+    ) >= max(len(cells), 1)
 
 
 Rows = list[tuple[int, list[str]]]
@@ -123,7 +121,7 @@ def _by_date_column(rows: Rows, data: Rows, request: Request) -> tuple[int, dict
             continue
         dates = [cell for row in sample if is_date(cell := _cell(row, column), column)]
         if dates and (column in titled or 2 * len(dates) >= min(len(sample), 6)):
-            merit = (column in titled, len(set(dates)))
+            merit = (2 * len(dates) >= len(sample), column in titled, len(set(dates)))
             best = max(best, (merit, -column)) if best else (merit, -column)
     if best is None:
         return None
@@ -146,9 +144,9 @@ def _by_parts(rows: Rows, data: Rows) -> tuple[int, dict[str, int]] | None:
             found = {part: find_column(row, names) for part, names in PART_NAMES.items()}
             dating = {part: column for part, column in found.items() if column is not None}
             if "year" in dating and ("month" in dating or "doy" in dating):
-                years = (n for n, below in data if n > line and is_year(_cell(below, dating["year"])))
+                years = (n for n, below in data if n > line and as_year(_cell(below, dating["year"])))
                 return None if (start := next(years, None)) is None else (start, dating)
-    dated = [(line, row) for line, row in data if len(row) > 2 and is_year(row[0]) and month_number(row[1])]
+    dated = [(line, row) for line, row in data if len(row) > 2 and as_year(row[0]) and month_number(row[1])]
     if not dated or 2 * len(dated) < len(data):
         return None
     days = len({tuple(row[:2]) for _, row in dated}) < len(dated)

@@ -72,6 +72,7 @@ def grdc_records(sheet: Sheet, request: Request) -> list[Record] | None:
     text = re.sub(r"(?m)^(\d{4}-\d\d)-00", r"\1-01", sheet.text) if monthly else sheet.text
     table = Sheet(text, sheet.file, known_delimiter=next((m for m in ";\t" if m in lines[start]), ","))
     names = table.head[start]
+    table.decimal = "," if table.decimal == "," else "."
     at = {name: find_column(names, [name]) for name in ("value", "original", "calculated", "flag")}
     body = table.body(start + 1, len(names), [0], [column for column in at.values() if column is not None])
     value, original, calculated, flag = (

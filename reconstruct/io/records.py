@@ -137,8 +137,8 @@ def _dated_values(
             first = twice[0]
             when = str(time[first]).removesuffix("T00:00:00")
             raise InputError(
-                f"duplicate dates ({len(twice)}), first {when} on lines {lines[first]} and {lines[first + 1]}; "
-                "keep one row for each date or, if the table holds several series, set `id` or `where`"
+                f"duplicate dates: {when} is on lines {lines[first]} and {lines[first + 1]} ({len(twice)} "
+                "repeats in all); keep one row for each date, or set `id` or `where` to part several series"
             )
     return time, values
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -17,14 +17,13 @@ import pandas as pd
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.core.source import is_url, local_file
-from reconstruct.io.cells import is_number
+from reconstruct.io.cells import decimal_mark, is_number
 
 MAX_TEXT_BYTES = 2**30
 MAX_WORKBOOK_BYTES = 2**27
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
-#: The layout of a table is told from this many rows.
-HEAD_ROWS = 250
+_HEAD_ROWS = 120
 
 
 @contextmanager
@@ -53,7 +52,12 @@ class Sheet:
     @cached_property
     def lines(self) -> list[str]:
         """The first lines."""
-        return [line.rstrip("\n") for line in islice(_lines(self.text), HEAD_ROWS)]
+        return [line.rstrip("\n") for line in islice(_lines(self.text), self._head_rows)]
+
+    @cached_property
+    def _head_rows(self) -> int:
+        """Enough rows to tell a layout by, past any length of opening comments."""
+        return _HEAD_ROWS + sum(1 for _ in takewhile(lambda line: line[0] in "#\n", _lines(self.text)))
 
     @cached_property
     def delimiter(self) -> str:
@@ -71,7 +75,7 @@ class Sheet:
         """Go through every row, without the blanks around cells and the empty cells at its end."""
         lines = _lines(self.text)
         if self.delimiter == " ":
-            lines = (" ".join(line.split()) for line in lines)
+            lines = (" ".join(line.split()).replace("# ", "#", 1) for line in lines)
         try:
             for row in csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True):
                 cells = [" ".join(cell.split()) for cell in row]
@@ -84,7 +88,13 @@ class Sheet:
     @cached_property
     def head(self) -> list[list[str]]:
         """The first rows."""
-        return list(islice(self.rows(), HEAD_ROWS))
+        return list(islice(self.rows(), self._head_rows))
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The decimal mark that the first rows show; ``either`` for a table of semicolons that shows none."""
+        shown = decimal_mark(cell for row in self.head[-40:] for cell in row[:40])
+        return shown or ("either" if self.delimiter == ";" else None)
 
     def body(
         self, first: int, width: int, text: Collection[int], values: Collection[int] = ()
@@ -94,8 +104,7 @@ class Sheet:
         `text` columns stay text. `values` come as numbers if that is plainly what they are. A number
         beyond the table's `width` is refused, since an unquoted decimal comma shifts cells that way.
         """
-        # Where semicolons part cells, a point may group thousands, which only the text can show.
-        as_text = {*text, width, *(values if self.delimiter == ";" else ())}
+        as_text = {*text, width, *(values if self.decimal == "either" else ())}
         heading = self.delimiter.join(map(str, range(width + 1)))
         try:
             frame = pd.read_csv(
@@ -103,7 +112,8 @@ class Sheet:
                 sep=r"\s+" if self.delimiter == " " else self.delimiter,
                 skiprows=range(1, first + 1),
                 usecols=sorted({*as_text, *values}),
-                dtype={str(column): object for column in as_text},
+                dtype={str(column): object for column in as_text} | {str(width): "category"},
+                decimal="," if self.decimal == "," else ".",
                 keep_default_na=False,
                 na_values={
                     str(column): ["", "NA", "NaN", "nan"] for column in values if column not in as_text
@@ -117,12 +127,13 @@ class Sheet:
             raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
         frame.columns, frame.index = frame.columns.astype(int), frame.index + first + 1
         beyond = frame.pop(width)
-        for line, cell in beyond[beyond.to_numpy() != ""].items():
+        for line, cell in beyond[beyond != ""].items():
             if is_number(cell) and not next(islice(_lines(self.text), line - 1, None), "").startswith("#"):
                 raise InputError(
                     f"line {line} has more cells than the table has columns; "
                     "if its numbers hold commas, quote them or part the columns with semicolons"
                 )
+        frame.attrs["decimal"] = self.decimal
         return frame
 
 
@@ -157,23 +168,26 @@ def _refuse_above(size: int, limit: int) -> None:
 
 def _text(file: Path, name: str) -> str:
     import fsspec
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
     with file.open("rb") as raw:
         stream = fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
         data = stream.read(MAX_TEXT_BYTES + 1)
     _refuse_above(len(data), MAX_TEXT_BYTES)
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252", "cp1251"], threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
         raise InputError("it is not text; save it as CSV in UTF-8, or as .xlsx")
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def _worksheets(file: Path, name: str, wanted: str | None) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with file.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+        with (
+            file.open("rb") as stream,
+            CalamineWorkbook.from_filelike(stream, load_merged_cells=False) as book,
+        ):
             if wanted is not None and wanted not in book.sheet_names:
                 raise InputError(f"there is no sheet {wanted!r}; {suggestion(wanted, book.sheet_names)}")
             titles = [wanted] if wanted else book.sheet_names

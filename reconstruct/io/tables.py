@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import Source
-from reconstruct.io.cells import Ids, find_column, folded, is_number
+from reconstruct.io.cells import Ids, find_column, folded, is_number, is_unit
 from reconstruct.io.columns import column_records
 from reconstruct.io.ghcn import ghcn_records
 from reconstruct.io.headings import find_heading
@@ -162,6 +163,8 @@ def _records_in(path: str, request: Request) -> Iterator[tuple[str, Record]]:
 
 
 def _sheet_records(sheet: Sheet, request: Request) -> list[Record]:
+    if request.source.decimal:
+        sheet.decimal = request.source.decimal
     for layout in _LAYOUTS:
         if records := layout(sheet, request):
             return records
@@ -196,7 +199,7 @@ def _joined(parts: list[tuple[str, DatedSeries]]) -> DatedSeries:
         if differ.any():
             raise InputError(
                 f"duplicate dates: {parts[origin[there[differ][0]]][0]} and {place} give different values for "
-                f"{record.start[here[differ][0]]}; narrow `file` or set `sheet` so that one of them is read"
+                f"{record.start[here[differ][0]]}; narrow `file` or set `sheet` to read only one"
             )
     stated = next((part.units for _, part in parts if part.units), None)
     return DatedSeries(merged, stated, first.station)
@@ -206,6 +209,7 @@ def read_table(path: str, sheet: str | None = None, expect: Sequence[str] = ()) 
     """Read a table without dates as text, indexed by line number, passing over titles and empty rows.
 
     The heading is the first row that has one of the `expect` names and is about as wide as the table.
+    Units in a row below it are added to the names, in brackets.
     """
     with naming(short_name(path)):
         sheets = read_sheets(path, sheet)
@@ -217,10 +221,21 @@ def read_table(path: str, sheet: str | None = None, expect: Sequence[str] = ()) 
             raise InputError("it has no row of column names; add one")
         found, line = chosen
         names = [found.head[line][0].lstrip("# "), *found.head[line][1:]]
-        body = found.body(line + 1, len(names), range(len(names))).apply(lambda column: column.str.strip())
+        first = line + 1
+        for below, row in enumerate(found.head[first : first + 2], first):
+            stated = [cell if is_unit(cell := text.strip("()[]")) else "" for text in row]
+            if any(map(is_number, row)):
+                break
+            if 4 * sum(map(bool, stated)) >= max(sum(map(bool, row)), 1):
+                pairs = zip_longest(names, stated[: len(names)])
+                names, first = [f"{name} ({unit})" if unit else name for name, unit in pairs], below + 1
+        body = found.body(first, len(names), range(len(names)))
+        body = body.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
         filled = body.ne("").sum(axis=1)
         remark = body[0].str.startswith("#") & (2 * filled < len(names) + 1)
-        return body[(filled > 0) & ~remark & body.ne(names).any(axis=1)].set_axis(names, axis=1)
+        table = body[(filled > 0) & ~remark & body.ne(names).any(axis=1)].set_axis(names, axis=1)
+    table.attrs["decimal"] = found.decimal
+    return table
 
 
 def _wide_rows(sheet: Sheet) -> list[int]:

@@ -9,12 +9,13 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Step
-from reconstruct.io.cells import ID_NAMES, find_column, folded, is_number, is_unit
+from reconstruct.io.cells import ID_NAMES, find_column, folded, is_number, is_unit, whole_number
 from reconstruct.io.dates import from_parts, month_number
-from reconstruct.io.headings import PART_NAMES, is_year
+from reconstruct.io.headings import PART_NAMES, as_year
 from reconstruct.io.records import Record, Request
 from reconstruct.io.sheets import Sheet
 
+_NUMBERS = [str(number) for number in range(1, 32)]
 _YEAR_IN_TEXT = re.compile(r"(?<![\d.])(1[7-9]\d\d|20\d\d)(?!\.?\d)")
 
 
@@ -67,13 +68,15 @@ def _units_in_titles(head: list[list[str]]) -> str | None:
 def _months_start(row: list[str]) -> int | None:
     """Find the column at which a heading of twelve months starts."""
     for start in range(1, min(len(row) - 11, 6)):
-        if row[0][:1].isdigit() and row[start].isdigit() and not is_year(row[0]):
+        if not month_number(row[start]) or (
+            row[0][:1].isdigit() and row[start].isdigit() and not as_year(row[0])
+        ):
             continue
         months = [month_number(cell) for cell in row[start : start + 12]]
         if months[0] and months == [(months[0] + n - 1) % 12 + 1 for n in range(12)]:
             # A year's row of data may count from 1 to 12 by chance.
             numbered = row[start].isdigit() and (
-                is_year(row[start - 1]) or row[start + 12 : start + 13] == ["13"]
+                as_year(row[start - 1]) or row[start + 12 : start + 13] == ["13"]
             )
             return None if numbered else start
     return None
@@ -84,11 +87,11 @@ def _days_start(row: list[str]) -> int | None:
     if len(row) < 33 or find_column(row[:6], PART_NAMES["month"]) is None:
         return None
     numbers = [re.sub(r"^\D*0?", "", cell) for cell in row]
-    return next((n for n in range(2, 7) if numbers[n : n + 31] == [str(day) for day in range(1, 32)]), None)
+    return next((n for n in range(2, 7) if numbers[n : n + 31] == _NUMBERS), None)
 
 
 def _day(cell: str) -> int | None:
-    return int(cell) if cell.isdecimal() and 1 <= int(cell) <= 31 else None
+    return day if (day := whole_number(cell)) and day <= 31 else None
 
 
 def _has_days_down(rows: list[list[str]], start: int) -> bool:
@@ -105,11 +108,11 @@ def _require_calendar_year(heading: list[str], start: int) -> None:
 
 def _years_in(text: str, request: Request) -> set[int]:
     years = set(_YEAR_IN_TEXT.findall(text))
-    return {int(year) for year in years - set(request.ids.all) or years}
+    return {int(year) for year in years - set(request.ids.all)}
 
 
 def _days_down(sheet: Sheet, request: Request) -> Iterator[_Entry]:
-    """Read blocks of days by months. A block's year is beside it, above it, or in the sheet's or file's name."""
+    """Read blocks of days by months. A year stands beside, above, or in the sheet's or file's name."""
     start, last_day, year = 0, 31, 0
     titles: list[str] = []
     label: str | None = None
@@ -119,7 +122,9 @@ def _days_down(sheet: Sheet, request: Request) -> Iterator[_Entry]:
             start, last_day = found, 31
             titles.append(" ".join(row[:found]))
         elif start and len(row) >= start and (day := _day(row[start - 1])):
-            beside = [int(cell) for cell in row[: start - 1] if is_year(cell) and cell not in request.ids.all]
+            beside = [
+                at for cell in row[: start - 1] if (at := as_year(cell)) and cell not in request.ids.all
+            ]
             if beside:
                 year = beside[-1]
             elif day <= last_day:
@@ -177,7 +182,7 @@ def _days_across(sheet: Sheet) -> Iterator[_Entry]:
                 )
             columns = (at_year, at_month, find_column(row[:found], ID_NAMES))  # type: ignore[assignment]
         elif start and len(row) > start and (month := month_number(row[columns[1]])):
-            year = int(row[columns[0]]) if is_year(row[columns[0]]) else 0 if row[columns[0]] else year
+            year = (as_year(row[columns[0]]) or 0) if row[columns[0]] else year
             label = None if columns[2] is None else row[columns[2]]
             yield from (
                 _Entry(label, line, year, month, *pair) for pair in enumerate(row[start : start + 31], 1)
@@ -187,7 +192,7 @@ def _days_across(sheet: Sheet) -> Iterator[_Entry]:
 def _year_rows_layout(head: list[list[str]], across: tuple[int, int] | None) -> tuple[int, int, int] | None:
     """Find the column of years, that of the first value, and the number of values in a year."""
     for column in (across[1] - 1,) if across else (2, 1, 0):
-        rows = [row for row in head if len(row) > column + 1 and is_year(row[column])]
+        rows = [row for row in head if len(row) > column + 1 and as_year(row[column])]
         years = [tuple(row[: column + 1]) for row in rows]
         if not rows or (not across and (len(set(years)) < 0.9 * len(years) or len(rows) < len(head) - 12)):
             continue
@@ -195,9 +200,11 @@ def _year_rows_layout(head: list[list[str]], across: tuple[int, int] | None) -> 
         if across:
             _require_calendar_year(head[across[0]], across[1])
             return column, column + 1, 12
-        # One more column is the year's mean or total, but only a heading can vouch for that.
-        titled = any(len(row) == count + column + 1 and not is_year(row[column]) for row in head)
-        if count in (12, 36) or (count == 37 and titled):
+        above = head[: head.index(rows[0])]
+        heading = next((row[column + 1 :] for row in above if len(row) == count + column + 1), None)
+        # Twelve columns under other names may be twelve gauges. A 37th is the year's mean or total.
+        numbered = heading is None or [re.sub(r"^\D*0?", "", cell) for cell in heading] == _NUMBERS[:12]
+        if (count == 12 and numbered) or count == 36 or (count == 37 and heading):
             return column, column + 1, min(count, 36)
     return None
 
@@ -208,7 +215,7 @@ def _year_rows(sheet: Sheet, at_year: int, start: int, count: int) -> Iterator[_
     for line, row in enumerate(sheet.rows(), 1):
         if len(row) <= start or row[0].startswith("#"):
             continue
-        if not is_year(row[at_year]):
+        if not (year := as_year(row[at_year])):
             if re.fullmatch(r"\d\w{1,4}\*?", row[at_year]) and sum(map(is_number, row)) > 6:
                 raise InputError(f"line {line}: {row[at_year]!r} is not a year; write it with four digits")
             continue
@@ -216,4 +223,4 @@ def _year_rows(sheet: Sheet, at_year: int, start: int, count: int) -> Iterator[_
             raise InputError(f"line {line} lacks a cell, and spaces do not show which; write - for gaps")
         label = (row[0] or label) if at_year else None
         for n, cell in enumerate(row[start : start + count]):
-            yield _Entry(label, line, int(row[at_year]), n // each + 1, n % each * 10 + 1, cell)
+            yield _Entry(label, line, year, n // each + 1, n % each * 10 + 1, cell)

@@ -1,0 +1,137 @@
+"""Where water goes on a DEM: D8 directions on the filled surface, closed hollows, and snapped outlets."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyflwdir
+from scipy import ndimage
+
+from reconstruct.core.errors import InputError
+from reconstruct.io.dem import Raster
+
+KM_PER_DEGREE = 111.2
+#: In snapping, a move by the whole radius weighs as much as this relative error in area.
+DISTANCE_WEIGHT = 0.1
+#: Without a reported area, an outlet moves no further than this to find its river.
+BLIND_SNAP_M = 150.0
+
+#: A hollow may be truly closed, as in karst, if it is this deep and floods this share of its catchment.
+#: The pits that a DEM makes in gorges are deep too, but tiny beside the land above them.
+HOLLOW_DEPTH_M, HOLLOW_SHARE = 20.0, 0.01
+#: It is taken as closed only if that brings the area within this share of the reported one.
+HOLLOW_FIT = 0.02
+
+_NODATA = -9999.0
+#: Steps in rows and columns, clockwise from east, in the order of the D8 codes 1, 2, 4 ... 128.
+_D8 = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Hollow:
+    """A depression: its flat cell indices, the area that drains to it, and the cells of its overflow."""
+
+    cells: np.ndarray
+    depth_m: float
+    catchment_km2: float
+    overflow: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Outlet:
+    """A snapped outlet: its flat cell index, how far it moved, what it drains, and a hollow left out."""
+
+    cell: int
+    moved_m: float
+    area_km2: float
+    closed: Hollow | None = None
+
+
+def _turn_to_steepest(directions: np.ndarray, filled: np.ndarray, raster: Raster) -> None:
+    """Point each cell down its steepest slope. Filling points it at its lowest neighbour, often a diagonal."""
+    height, width = filled.shape
+    across, down = abs(raster.transform.a), abs(raster.transform.e)
+    if raster.crs.is_geographic:
+        across *= math.cos(math.radians(raster.transform.f - down * height / 2))
+    around = np.pad(filled, 1, constant_values=np.nan)
+    steepest = np.zeros_like(filled)
+    for bit, (row, column) in enumerate(_D8):
+        neighbour = around[1 + row : 1 + row + height, 1 + column : 1 + column + width]
+        slope = (filled - neighbour) / math.hypot(row * down, column * across)
+        directions[slope > steepest] = 1 << bit
+        np.fmax(steepest, slope, out=steepest)
+
+
+class Drainage:
+    """The flow network of one raster."""
+
+    def __init__(self, raster: Raster) -> None:
+        missing = np.isnan(raster.values)
+        if missing.all():
+            raise InputError("the DEM has no heights around its outlet; add the missing tiles")
+        filled, directions = pyflwdir.dem.fill_depressions(
+            np.where(missing, _NODATA, raster.values), nodata=_NODATA
+        )
+        self.raster = raster
+        _turn_to_steepest(directions, np.where(missing, np.nan, filled), raster)
+        self._flow = pyflwdir.from_array(directions, ftype="d8", check_ftype=False)
+        self._depth_m = np.where(missing, 0, filled - raster.values)
+        self._cell_km2 = raster.cell_areas_m2() / 1e6
+        self._upstream_km2 = np.where(missing, 0, self._flow.accuflux(self._cell_km2)).ravel()
+
+    @cached_property
+    def hollows(self) -> list[Hollow]:
+        """The depressions that may be closed."""
+        labels, _ = ndimage.label(self._depth_m > 0, np.ones((3, 3)))
+        deep = np.isin(labels, labels[self._depth_m >= HOLLOW_DEPTH_M])
+        found = []
+        for where in ndimage.value_indices((labels * deep).ravel(), ignore_value=0).values():
+            cells = where[0]
+            leaving = cells[~np.isin(self._flow.idxs_ds[cells], cells)]
+            catchment = float(self._upstream_km2[leaving].sum())
+            if len(leaving) and self._cell_km2.flat[cells].sum() >= HOLLOW_SHARE * catchment:
+                overflow = [int(leaving[self._upstream_km2[leaving].argmax()])]
+                while (below := int(self._flow.idxs_ds[overflow[-1]])) != overflow[-1]:
+                    overflow.append(below)
+                found.append(
+                    Hollow(cells, float(self._depth_m.flat[cells].max()), catchment, np.array(overflow))
+                )
+        return found
+
+    def snap(self, position: tuple[float, float], reported_km2: float | None, snap_m: float) -> Outlet:
+        """Move a (lon, lat) to the near cell whose area fits best or, without an area, onto the river."""
+        lon, lat = self.raster.lon_lat()
+        east = (lon - position[0]) * math.cos(math.radians(position[1]))
+        metres = 1000 * KM_PER_DEGREE * np.hypot(east, lat - position[1]).ravel()
+        cell_m = 1000 * math.sqrt(self._cell_km2.flat[metres.argmin()])
+        radius = max(snap_m if reported_km2 else min(snap_m, BLIND_SNAP_M), 1.5 * cell_m)
+        near = np.flatnonzero((metres <= radius) & (self._upstream_km2 > 0))
+        if not len(near):
+            raise InputError(
+                "the DEM has no heights at its outlet; check the position, or add the missing tiles"
+            )
+        upstream, distance = self._upstream_km2[near], metres[near]
+        if not reported_km2:
+            best = np.argmin(np.where(upstream >= 0.5 * upstream.max(), distance, np.inf))
+            return Outlet(int(near[best]), float(distance[best]), float(upstream[best]))
+        options = []
+        for hollow in (None, *self.hollows):
+            area = upstream
+            if hollow:
+                area = np.maximum(upstream - hollow.catchment_km2, 1e-9)
+            misfit = np.abs(np.log(area / reported_km2))
+            if hollow:
+                fits = np.isin(near, hollow.overflow) & (misfit <= HOLLOW_FIT)
+                misfit = np.where(fits, misfit + HOLLOW_FIT, np.inf)
+            cost = misfit + DISTANCE_WEIGHT * distance / radius
+            best = cost.argmin()
+            options.append(
+                (cost[best], Outlet(int(near[best]), float(distance[best]), float(area[best]), hollow))
+            )
+        return min(options, key=lambda option: option[0])[1]
+
+    def above(self, outlet: Outlet) -> np.ndarray:
+        """Mark the cells that drain to an outlet."""
+        closed = outlet.closed.cells if outlet.closed else np.empty(0, int)
+        return self._flow.basins(idxs=np.append(outlet.cell, closed)) == 1

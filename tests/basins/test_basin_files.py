@@ -1,0 +1,162 @@
+import json
+import shutil
+
+import geopandas as gpd
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reconstruct.basins.bands import band_index, build_bands, has_elevation
+from reconstruct.basins.glaciers import ice_on_highest_ground, sliced
+from reconstruct.basins.terrain import terrain_from_percentiles
+
+TABLE = (
+    "basin,name,area_km2,lat,lon,elevation_m\n01,Чу,587.676,42.125,74.5,2100\n=A/1.10,Inn,443,46.5,350,980\n"
+)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TABLE,
+        "\ufeffBasins of the study\n\n" + TABLE.replace("\n", "\r\n\r\n").replace("basin,name", "Basin,NAME"),
+        TABLE.replace(",", ";").replace(".676", ",676").replace(".125", ",125").replace(".5;", ",5;"),
+        TABLE.replace("area_km2", "Area").replace("elevation_m\n", "Elevation\n,,km²,,,m\n"),
+    ],
+)
+def test_a_table_gives_basins_with_ids_as_text(folder, saved):
+    basins = folder.load(folder.text("basins.csv", saved))
+    assert [(b.id, b.name, b.area_km2, b.lat, b.lon, b.elevation_m, len(b.bands)) for b in basins] == [
+        ("01", "Чу", 587.676, 42.125, 74.5, 2100, 1),
+        ("=A/1.10", "Inn", 443, 46.5, -10, 980, 1),
+    ]
+
+
+def test_every_faulty_row_is_reported_and_the_others_load(folder):
+    rows = {
+        "ok": "10,40,70,900,0",
+        "area": "-5,40,70,900,0",
+        "swapped": "10,140,70,900,0",
+        "word": "large,40,70,900,0",
+        "feet": "10,40,70,14000,0",
+        "percent": "10,40,70,900,12",
+        "blank": ",40,70,900,0",
+        "twice": "10,40,70,900,0\ntwice,11,40,70,900,0",
+    }
+    text = "basin,area_km2,lat,lon,elevation_m,glacier_frac\n" + "\n".join(map(",".join, rows.items()))
+    assert [basin.id for basin in folder.load(folder.text("basins.csv", text))] == ["ok"]
+    assert {finding.basin for finding in folder.findings.errors} == set(rows) - {"ok"}
+
+
+def test_only_named_attributes_are_kept_and_gaps_are_noted(folder):
+    file = folder.text(
+        "b.csv", "id,area_km2,lat,lon,sand,q_mean,Einzugsgebiet\nA,9,1,2,,5,Rhein\nB,9,1,2,0.4,5,Po\n"
+    )
+    first, second = folder.load(file, attributes=["sand"], group="Einzugsgebiet")
+    assert (np.isnan(first.attributes["sand"]), second.attributes, second.group) == (
+        True,
+        {"sand": 0.4},
+        "Po",
+    )
+    assert any(note.basin == "A" and "sand" in note.message for note in folder.findings.notes)
+    assert not has_elevation(first)
+    assert "did you mean 'sand'" in folder.error(file, attributes=["snad"])
+
+
+def test_hypsometry_gives_bands_and_ice_on_the_highest_ground(folder):
+    text = "id,area_km2,lat,lon,elevation_p0,elevation_p50,elevation_p100,glacier_frac,glacier_year\n"
+    basin = folder.one(folder.text("b.csv", text + "A,100,46,8,1000,1500,3500,0.2,2003\n"))
+    np.testing.assert_allclose(basin.bands.fraction, [0.5, 0.125, 0.125, 0.125, 0.125])
+    np.testing.assert_allclose(basin.bands.elevation_m, [1250, 1750, 2250, 2750, 3250])
+    np.testing.assert_allclose(basin.bands.glacier_fraction, [0, 0, 0, 0.075, 0.125], atol=1e-9)
+    assert (basin.glacier.year, round(basin.glacier.elevation_m[0], -1)) == (2003, pytest.approx(2705, abs=5))
+
+
+@given(
+    st.lists(st.integers(-400, 8000), min_size=3, max_size=3),
+    st.floats(0, 1),
+    st.floats(0, 1),
+    st.integers(50, 900),
+)
+def test_bands_and_slices_account_for_all_ground_and_ice(heights, mean, ice, band_m):
+    low, middle, high = sorted(heights)
+    terrain = terrain_from_percentiles({0: low, 50: middle, 100: high}, low + mean * (high - low))
+    band, icy = band_index(terrain.elevation_m, band_m), ice_on_highest_ground(terrain, ice)
+    bands = build_bands(terrain, band, band_m, icy, np.zeros(len(band)))
+    assert (bands.fraction.sum(), bands.glacier_fraction.sum()) == pytest.approx((1, ice), abs=1e-9)
+    assert (bands.fraction > 0).all()
+    assert (
+        np.abs(bands.elevation_m - bands.edges_m.mean(1)) <= np.ptp(bands.edges_m, axis=1) / 2 + 1e-6
+    ).all()
+    if glacier := sliced(terrain, band, icy, 100):
+        in_bands = np.bincount(glacier.band, glacier.fraction, len(bands))
+        np.testing.assert_allclose(in_bands, bands.glacier_fraction, atol=1e-9)
+        assert (np.diff(glacier.elevation_m) > 0).all()
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857", "EPSG:32642", "EPSG:3413"])
+def test_area_is_true_in_any_crs_and_holes_are_left_out(folder, crs):
+    ring = folder.cells((0, 100), (0, 100)).difference(folder.cells((20, 70), (20, 60)))
+    moved = gpd.GeoSeries([ring], crs="EPSG:32643").to_crs(crs)
+    basin = folder.one(folder.shapes("b.gpkg", moved, crs, id=[7]))
+    # Lengths on a UTM zone's central meridian are 0.9996 of the true ones.
+    assert (basin.id, basin.area_km2) == ("7", pytest.approx(80 / 0.9996**2, rel=1e-4))
+
+
+def test_a_crossed_outline_is_repaired(folder):
+    bow_tie = shapely.Polygon([(500e3, 47e5), (502e3, 4702e3), (502e3, 47e5), (500e3, 4702e3)])
+    assert folder.one(folder.shapes("b.shp", [bow_tie], id=["A"])).area_km2 == pytest.approx(2, rel=2e-3)
+
+
+def test_a_polygon_far_from_its_reported_area_is_refused(folder):
+    file = folder.shapes("b.gpkg", [folder.cells((0, 1), (0, 1))], id=["A"], area_km2=[100.0])
+    assert "reports an area of 100 km2, but the basin has 0.01" in folder.error(file)
+
+
+def test_metres_in_a_file_of_degrees_are_refused_until_crs_is_set(folder):
+    file = folder.shapes("b.geojson", [folder.cells((0, 10), (0, 10))], "EPSG:4326", id=["A"])
+    assert "set `crs`" in folder.error(file)
+    assert folder.one(file, crs=32643).area_km2 == pytest.approx(1, rel=1e-3)
+
+
+def test_ids_may_come_from_file_names(folder):
+    for name in ("007", "B"):
+        folder.shapes(f"outline_{name}.gpkg", [folder.cells((0, 10), (0, 10))], id=[1])
+    assert [basin.id for basin in folder.load("outline_{basin}.gpkg")] == ["007", "B"]
+
+
+def test_grdc_basins_in_esri_json(folder):
+    attributes = {"grdc_no": 1160635.0, "station": "INVENTED", "area": 120.0, "lat_pp": 0.05, "long_pp": 20.0}
+    rings = [[[20, 0], [20, 0.1], [20.1, 0.1], [20.1, 0], [20, 0]]]
+    fields = [
+        {"name": k, "type": f"esriFieldType{'String' if k == 'station' else 'Double'}"} for k in attributes
+    ]
+    content = {
+        "geometryType": "esriGeometryPolygon",
+        "spatialReference": {"wkid": 4326},
+        "fields": fields,
+        "features": [{"attributes": attributes, "geometry": {"rings": rings}}],
+    }
+    basin = folder.one(folder.text("stationbasins.geojson", json.dumps(content)))
+    assert (basin.id, basin.name, basin.outlet) == ("1160635", "INVENTED", (20, 0.05))
+    assert basin.area_km2 == pytest.approx(11.132 * 11.0574, rel=1e-4)
+
+
+def test_the_rhone_outline_and_then_without_its_crs(real, folder):
+    basin = real.one("swiss_alpine/ch_rhone_gletsch/outline.shp")
+    assert (basin.area_km2, basin.lat) == (pytest.approx(39.41, abs=0.01), pytest.approx(46.6, abs=0.05))
+    for ending in ("shp", "shx", "dbf"):
+        shutil.copy(real.path / f"swiss_alpine/ch_rhone_gletsch/outline.{ending}", folder.path)
+    assert "outline.shp: it has no coordinate reference system (CRS)" in folder.error("outline.shp")
+
+
+def test_providers_station_lists(real):
+    camels = {basin.id: basin for basin in real.load("formats/camels_us/camels_topo.txt")}
+    assert (len(camels), camels["01022500"].area_km2, camels["01022500"].elevation_m) == (671, 573.6, 92.68)
+    assert "area_gages2" in real.findings.notes[0].message
+    mopex = {basin.id: basin for basin in real.load("formats/mopex/allrfc438.gls")}
+    assert mopex["01060000"].area_km2 == pytest.approx(365.188, abs=1e-3)
+    caravan = real.load("formats/caravan/*.shp")
+    assert "camels_01022500" in [basin.id for basin in caravan]

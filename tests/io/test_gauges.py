@@ -1,0 +1,168 @@
+"""Invented gauge records, from the recipe's sources to checked runoff."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
+
+from reconstruct.core.basin import Bands, Basin
+from reconstruct.core.errors import Findings
+from reconstruct.core.periods import Observations
+from reconstruct.io.gauge_checks import check_against_precipitation, check_length
+from reconstruct.io.gauge_settings import GaugeSources
+from reconstruct.io.gauges import read_gauges
+from reconstruct.io.steps import merge
+
+DAYS = pd.date_range("1990-01-01", "1991-12-31")
+FLOW = pd.Series(2 + np.sin(np.arange(len(DAYS)) / 58).round(4), DAYS, name="q")
+
+
+def basin(name, area_km2=86.4):
+    """At this area, 1 m3/s is 1 mm/day."""
+    return Basin(name, area_km2, 42, 75, Bands(np.zeros(1), np.zeros((1, 2)), np.full((1, 3, 3), 1 / 9)))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def gauges_of(sources, basins=("A",), **files):
+        for name, series in files.items():
+            series.to_csv(tmp_path / f"{name}.csv", index_label="date")
+        findings = Findings()
+        settings = TypeAdapter(GaugeSources).validate_python(sources, context={"folder": tmp_path})
+        gauges = read_gauges(settings, [basin(b) if isinstance(b, str) else b for b in basins], findings)
+        assert not any(str(tmp_path) in note.message for note in findings.notes)
+        return gauges, findings
+
+    return gauges_of
+
+
+PER_BASIN = {"file": "{basin}.csv", "units": "m3/s"}
+
+
+def test_a_sentinel_is_missing_and_zero_is_a_measurement(read):
+    gauges, findings = read(
+        {"file": "A.csv", "units": "ft3/s"}, A=pd.Series([10, -999, 0, 20], DAYS[:4], name="q")
+    )
+    assert len(gauges["A"].runoff) == 3
+    assert gauges["A"].runoff.value.mean() == pytest.approx(0.283, abs=5e-4)
+    assert "sentinels" in findings.notes[0].message
+
+
+def test_monthly_depths_are_spread_over_their_own_days(read):
+    gauges, _ = read({"file": "A.csv", "units": "mm"}, A=FLOW.resample("MS").count() * 3)
+    np.testing.assert_allclose(gauges["A"].runoff.value, 3)
+
+
+def test_sources_join_and_only_licensed_values_may_be_published(read):
+    sources = [
+        {"file": "months.csv", "units": "m3/s", "name": "Yearbook"},
+        {"file": "days.csv", "units": "l/s", "license": "CC0-1.0"},
+        {"file": "later.csv", "units": "m3/s"},
+    ]
+    days = FLOW["1991-01-01":"1991-12-03"]
+    gauges, _ = read(sources, months=FLOW.resample("MS").mean(), days=days * 1000, later=days + 1)
+    gauge = gauges["A"]
+    assert gauge.runoff.days.tolist() == [*DAYS[:365].days_in_month[DAYS[:365].day == 1], *[1] * 334, 31]
+    np.testing.assert_allclose(gauge.licensed.value, days[:334])
+    assert (gauge.license, gauge.source) == ("CC0-1.0", "Yearbook; days.csv")
+
+
+def test_each_source_may_serve_other_basins(read, tmp_path):
+    array = xr.DataArray([FLOW, 2 * FLOW], {"basin": ["B", "Z"], "time": DAYS}, attrs={"units": "mm/day"})
+    array.rename("q_obs").to_netcdf(tmp_path / "array.nc")
+    gauges, findings = read([PER_BASIN, "array.nc"], ["A", basin("B", 500), "C"], A=FLOW)
+    for gauge in gauges.values():
+        np.testing.assert_allclose(gauge.runoff.value, FLOW)
+    assert (list(gauges), findings.errors) == (["A", "B"], [])
+    assert [(note.basin, "no gauge record" in note.message) for note in findings.notes] == [("C", True)]
+
+
+def test_a_source_that_serves_no_basin_is_an_error(read):
+    _, findings = read([PER_BASIN, {"file": "typo_{basin}.csv"}], A=FLOW)
+    assert "typo_A.csv" in findings.errors[0].message
+
+
+def test_every_fault_is_found_in_one_pass(read):
+    files = {
+        "litres": FLOW * 1000,
+        "twice": pd.concat([FLOW, FLOW[:1]]),
+        "spike": FLOW.mask(DAYS == "1990-05-05", 7777),
+        "zero": FLOW * 0,
+        "good": FLOW,
+    }
+    gauges, findings = read(PER_BASIN, list(files), **files)
+    errors = {finding.basin: finding.message for finding in findings.errors}
+    assert list(gauges) == ["good"]
+    for name, cause in {
+        "litres": "`units`",
+        "twice": "duplicate",
+        "spike": "1990-05-05",
+        "zero": "zero",
+    }.items():
+        assert cause in errors[name]
+        assert f"{name}.csv" in errors[name]
+
+
+def test_units_are_never_assumed(read):
+    assert "set `units`" in read("A.csv", A=FLOW)[1].errors[0].message
+
+
+def test_what_real_rivers_do_is_a_note(read):
+    flow = FLOW.copy()
+    flow["1990-02":"1990-03"], flow["1990-07":"1990-08"], flow["1991-06-01":"1991-06-10"] = 1.2345, 0, np.nan
+    flow["1991-09-09"] = -1
+    gauges, findings = read(PER_BASIN, A=flow)
+    notes = "\n".join(note.message for note in findings.notes)
+    assert (len(gauges["A"].runoff), findings.errors) == (730 - 11, [])
+    for words in (
+        "1 negative",
+        "1991-06-01 to 1991-06-10",
+        "59 days from 1990-02-01",
+        "62 days from 1990-07-01",
+    ):
+        assert words in notes
+    assert "1.23" not in notes
+
+
+@pytest.mark.parametrize(("area_km2", "levels"), [(0.01, ["error"]), (80, ["note"]), (99, [])])
+def test_a_reported_area_must_agree_with_the_basin(read, tmp_path, area_km2, levels):
+    text = "# GRDC-No.: 1\n# Catchment area (km2): 100\nYYYY-MM-DD;hh:mm;Value\n1990-01-01;--:--;2.0\n"
+    (tmp_path / "1.txt").write_text(text)
+    _, findings = read("1.txt", [basin("1", area_km2)])
+    assert [(f.level, "reports an area of 100" in f.message) for f in findings.items] == [
+        (x, True) for x in levels
+    ]
+
+
+@pytest.mark.parametrize(("pr", "levels"), [(4, []), (1.5, ["note"]), (0.1, ["error"]), (2000, ["error"])])
+def test_runoff_against_precipitation(pr, levels):
+    findings = Findings()
+    check_against_precipitation("A", Observations.from_series(FLOW), pd.Series(pr, DAYS), findings)
+    assert [finding.level for finding in findings.items] == levels
+
+
+@pytest.mark.parametrize(("months", "levels"), [(6, ["error"]), (24, ["note"]), (60, [])])
+def test_length_counts_days_and_not_values(months, levels):
+    findings = Findings()
+    record = pd.Series(1.0, pd.date_range("1990-01-01", periods=months, freq="MS"))
+    check_length("A", Observations.from_series(record, "monthly"), findings)
+    assert [finding.level for finding in findings.items] == levels
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["daily", "ten-day", "monthly"]), st.sets(st.integers(0, 89))), min_size=1
+    )
+)
+def test_joined_records_never_overlap_or_invent_values(offers):
+    records = []
+    for number, (step, days) in enumerate(offers):
+        record = Observations.from_series(pd.Series(float(number), DAYS[sorted(days)]), step)
+        records.append(record[np.unique(record.start, return_index=True)[1]])
+    joined, origin = merge(records)
+    assert (joined.start[1:] >= joined.end[:-1]).all()
+    assert (joined.value == origin).all()
+    assert 4 * joined.days.sum() >= max(record.days.sum() for record in records)
