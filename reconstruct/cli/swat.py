@@ -50,3 +50,51 @@ def copy(
     from reconstruct.io.swat.writer import write_copy
 
     say(f"Wrote {write_copy(folder, out, read_changes(changes, change or []))}.")
+
+
+@app.command()
+def calibrate(
+    folder: Folder,
+    observed: Annotated[Path, typer.Argument(help="A dated table of discharge at the gauge.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the calibrated project and its tables.")],
+    ranges: Annotated[
+        Path | None,
+        typer.Option(help="Lines of a change, its lowest and its highest amount, as in par_inf.txt."),
+    ] = None,
+    years: Annotated[tuple[int, int] | None, typer.Option(help="The first and last year to fit.")] = None,
+    reach: Annotated[
+        int | None, typer.Option(help="The reach that ends at the gauge. Default: the outlet.")
+    ] = None,
+    variable: Annotated[str | None, typer.Option(help="The table's column of discharge.")] = None,
+    units: Annotated[str | None, typer.Option(help="Its units, where the table does not say.")] = None,
+    date_format: Annotated[
+        str | None, typer.Option(help="Such as %d/%m/%Y, where dates read both ways.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=1)] = 4,
+    runs: Annotated[int, typer.Option(min=1, help="Simulations in each round.")] = 512,
+    criterion: Annotated[str, typer.Option(help="nse, nse_sqrt, kge or rmse.")] = "nse",
+    seed: int = 0,
+) -> None:
+    """Calibrate by SUFI-2, and write the calibrated project, the 95PPU band and the sensitivities."""
+    from datetime import date
+
+    from reconstruct.cli.output import say, show_table
+    from reconstruct.io.gauge_settings import GaugeSource
+    from reconstruct.io.swat.changes import read_ranges
+    from reconstruct.models.swat.calibrate import calibrate_swat
+
+    found = calibrate_swat(
+        folder,
+        GaugeSource(file=str(observed), variable=variable, units=units, date_format=date_format),
+        out,
+        read_ranges(ranges) if ranges else None,
+        period=(date(max(years[0], 1), 1, 1), date(min(years[1], 9999), 12, 31)) if years else None,
+        reach=reach,
+        rounds=rounds,
+        runs=runs,
+        criterion=criterion,
+        seed=seed,
+    )
+    show_table(found.parameters, "Parameters")
+    show_table(found.rounds, "Rounds")
+    say(f"Wrote {out}.")

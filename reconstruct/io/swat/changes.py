@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -113,25 +114,39 @@ def changed(project: Project, changes: Mapping[str, float]) -> Project:
     return replace(project, values={key: value[0] for key, value in batch.items()})
 
 
+def _amounts(path: Path | str | None, more: Sequence[str], example: str) -> dict[str, list[float]]:
+    """Read lines that are like `example`, as many as a heading in SWAT-CUP's style asks for."""
+    lines = [
+        (f"{path}, line {n}: ", line) for n, line in enumerate(Text(Path(path)).lines if path else [], 1)
+    ]
+    found: dict[str, list[float]] = {}
+    most = None
+    for place, line in [*lines, *(("", line) for line in more)]:
+        words = line.partition("#")[0].replace("=", " ").split()
+        if count := re.match(r"\s*(\d+)\s*:\s*(number of param)?", line, re.IGNORECASE):
+            most = int(count[1]) if count[2] else most
+        if not words or count or len(found) == most:
+            continue
+        if words[0] in found:
+            raise InputError(f"{place}{words[0]} is given twice; keep one")
+        with suppress(ValueError):
+            found[words[0]] = [float(word) for word in words[1:]]
+        if len(found.get(words[0], ())) != len(example.split()) - 1:
+            raise InputError(f"{place}cannot read {line.strip()!r}; write it like {example!r}")
+    if path and not found:
+        raise InputError(f"{path} lists no change; write lines like {example!r}")
+    return found
+
+
 def read_changes(path: Path | str | None, more: Sequence[str] = ()) -> dict[str, float]:
     """Read names with amounts from a file such as SWAT-CUP's ``model.in``, then `more`. ``#`` starts a comment.
 
     >>> read_changes(None, ["r__CN2.mgt=-0.1", "v__ESCO.hru  0.7  # drier"])
     {'r__CN2.mgt': -0.1, 'v__ESCO.hru': 0.7}
     """
-    lines = [
-        (f"{path}, line {n}: ", line) for n, line in enumerate(Text(Path(path)).lines if path else [], 1)
-    ]
-    changes = {}
-    for place, line in [*lines, *(("", line) for line in more)]:
-        if words := line.partition("#")[0].replace("=", " ").split():
-            if words[0] in changes:
-                raise InputError(f"{place}{words[0]} is given twice; keep one")
-            try:
-                name, amount = words
-                changes[name] = float(amount)
-            except ValueError:
-                raise InputError(
-                    f"{place}{line.strip()!r} is not a change and a number, as in r__CN2.mgt=-0.1"
-                ) from None
-    return changes
+    return {name: amount for name, (amount,) in _amounts(path, more, "r__CN2.mgt -0.1").items()}
+
+
+def read_ranges(path: Path | str) -> dict[str, tuple[float, float]]:
+    """Read names with their lowest and highest amounts, as in SWAT-CUP's ``par_inf.txt``."""
+    return {name: (low, high) for name, (low, high) in _amounts(path, (), "r__CN2.mgt -0.2 0.2").items()}

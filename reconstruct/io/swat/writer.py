@@ -3,7 +3,8 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +16,24 @@ from reconstruct.io.swat.reader import plant_lines, read_project
 from reconstruct.io.swat.text import Folder, Text
 
 
+@contextmanager
+def new_folder(target: Path, project: Path) -> Iterator[Path]:
+    """Give a folder to fill, which then appears as `target` whole or not at all."""
+    if target.exists() or project.resolve() in target.resolve().parents:
+        raise InputError(f"{target} exists or lies inside the project; name a new folder")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+        (filled := Path(scratch, "new")).mkdir()
+        yield filled
+        filled.rename(target)
+
+
 def write_copy(source: Path | str, target: Path | str, changes: Mapping[str, float]) -> Path:
     """Copy a TxtInOut folder with changes in SWAT-CUP's notation applied, and without old output.
 
     The source is left as it is. The copy appears whole or not at all, and never replaces anything.
     """
     folder, target = Folder(source), Path(target)
-    if target.exists() or folder.path.resolve() in target.resolve().parents:
-        raise InputError(f"{target} exists or lies inside the project; name a new folder for the copy")
     project = read_project(folder.path, weather=False)
     edited: dict[str, Text] = {}
     for key, values in changed(project, changes).values.items():
@@ -32,16 +43,12 @@ def write_copy(source: Path | str, target: Path | str, changes: Mapping[str, flo
             if name not in edited:
                 edited[name] = folder.open(name)
             _put(edited[name], key, int(place[-1]), values[tuple(place)])
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-        copy = Path(scratch, "copy")
-        copy.mkdir()
+    with new_folder(target, folder.path) as copy:
         for file in folder.path.iterdir():
             if file.name in edited:
                 edited[file.name].save(copy / file.name)
             elif file.is_file() and file.stem.lower() != "output":
                 shutil.copy(file, copy)
-        copy.rename(target)
     return target
 
 

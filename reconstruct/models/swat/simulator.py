@@ -1,6 +1,6 @@
 """SWAT as a simulator: batches of changes in SWAT-CUP's notation in, hydrographs out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 
@@ -20,17 +20,26 @@ from reconstruct.models.swat.blocks import TRACE
 from reconstruct.models.swat.engine import Engine
 from reconstruct.models.swat.settings import SNOW_RANGES, USUAL_RANGES, GrowthCaps
 
+Ranges = Mapping[str, tuple[float, float]]
+
 _UNITS = {"soil_water": "mm", "swe": "mm", "lai": "m2 m-2"}
 
 
-def usual_ranges(project: Project, weather: Weather) -> dict[str, tuple[float, float]]:
-    """Return the parameters most often calibrated, with snow's where 2% of precipitation falls in the cold."""
+def usual_ranges(
+    project: Project, weather: Weather, fixed: Iterable[str] = (), more: Ranges | None = None
+) -> Ranges:
+    """Return the parameters most often calibrated, and `more`, but for those that are `fixed`.
+
+    Snow's are among them where 2% of the precipitation falls in the cold.
+    """
     series, values = weather.series, project.values
     highest = values["ELEVB.sub"].max(axis=1)
     cooling = (highest > 0) * values["TLAPS.sub"] * (highest - weather.tas_elevation_m) / 1000
     cold = (series["tasmax"] + series["tasmin"]) / 2 + cooling[:, None] < 1
     snowy = np.nansum(series["pr"] * cold) > 0.02 * np.nansum(series["pr"])
-    return USUAL_RANGES | (SNOW_RANGES if snowy else {})
+    taken = {Change.parse(text, project).key for text in fixed}
+    ranges = {**USUAL_RANGES, **(SNOW_RANGES if snowy else {}), **(more or {})}
+    return {text: ends for text, ends in ranges.items() if Change.parse(text, project).key not in taken}
 
 
 class SWAT:
@@ -53,13 +62,14 @@ class SWAT:
         Changes to apply first, to every set.
     spin_up_years : int, optional
         Start this many years before the period, repeating the first years where the weather has too few.
-        By default, start on the weather's first day, as SWAT does.
+        The shallow aquifer then starts at the level that it would take decades to settle at. By default,
+        start on the weather's first day with the project's own stores, as SWAT does.
     """
 
     def __init__(
         self,
         project: Project,
-        ranges: Mapping[str, tuple[float, float]] | None = None,
+        ranges: Ranges | None = None,
         *,
         period: Period | None = None,
         weather: Weather | None = None,
@@ -72,15 +82,13 @@ class SWAT:
         if weather is None:
             raise InputError("the SWAT project has no weather; read it with its own, or give some")
         self.project = project = changed(project, fixed or {})
-        if ranges is None:
-            taken = {Change.parse(text, project).key for text in fixed or {}}
-            usual = usual_ranges(project, weather).items()
-            ranges = {text: ends for text, ends in usual if Change.parse(text, project).key not in taken}
+        ranges = usual_ranges(project, weather, fixed or ()) if ranges is None else ranges
         self._changes = [Change.parse(text, project) for text in ranges]
         pairs = zip(ranges.items(), self._changes, strict=True)
         self.space = ParameterSpace(
             {text: self._parameter(text, ends, change) for (text, ends), change in pairs}
         )
+        self._settled = spin_up_years is not None
         self.reach, self.area_km2 = project.outlet(reach)
 
         covered = weather.time[0].date(), weather.time[-1].date()
@@ -113,10 +121,15 @@ class SWAT:
         parameters = np.atleast_2d(np.asarray(parameters, float))
         if parameters.shape[1] != len(self.space) or not np.isfinite(parameters).all():
             raise InputError(f"each set needs one finite number for each of {self.space.names}")
-        batches = (parameters[first : first + LANES] for first in range(0, len(parameters), LANES))
-        return [
-            self._engine.run(batch_values(self.project, self._changes, x), len(x), trace) for x in batches
-        ]
+        runs = []
+        for first in range(0, len(parameters), LANES):
+            batch = parameters[first : first + LANES]
+            values = batch_values(self.project, self._changes, batch)
+            if self._settled:
+                values["SHALLST.gw"] = np.maximum(values["GWQMN.gw"], values["REVAPMN.gw"])
+            outflow, traces = self._engine.run(values, len(batch), trace)
+            runs.append((outflow if trace else {self.reach: outflow[self.reach]}, traces))
+        return runs
 
     def _runoff(self, runs: list[tuple[dict[int, np.ndarray], np.ndarray]]) -> np.ndarray:
         volumes = np.concatenate([outflow[self.reach][self._first :] for outflow, _ in runs], axis=1)

@@ -1,0 +1,138 @@
+"""``model: swat``."""
+
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidationInfo, model_validator
+
+from reconstruct.basins.settings import LandCoverSettings
+from reconstruct.core.basin import Basin, Case, basin_mean
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Period
+from reconstruct.core.simulator import Simulator
+from reconstruct.core.source import Files
+from reconstruct.core.state import State
+from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.swat.settings import FORCING_RANGES, GrowthCaps
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: The most by which the area above the project's reach may differ from the basin's.
+AREA_TOLERANCE = 0.15
+
+_SPIN_UP_YEARS = 3
+
+
+class Swat(Conceptual):
+    """SWAT's water balance, from a SWAT2012 project or from one that is built for the basin.
+
+    Attributes
+    ----------
+    project
+        A TxtInOut folder, which may hold ``{basin}``.
+    reach
+        The project's reach that ends at the gauge, or one for each basin. Default: the outlet.
+    weather
+        Whether to run on the recipe's forcing or on the project's own gauges.
+    parameters, changes
+        Ranges to calibrate, and amounts to apply first, in SWAT-CUP's notation.
+    soils, classes, dem, land_cover
+        What `simple_project` builds from. A recipe's basins section supplies the last two.
+    """
+
+    kind: Literal["swat"] = "swat"
+    criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse",), min_length=1)
+    runs: int = Field(2048, ge=64)
+    project: Files | None = None
+    reach: int | dict[str, int] | None = None
+    weather: Literal["recipe", "project"] = "recipe"
+    parameters: dict[str, tuple[float, float]] | None = Field(None, min_length=1)
+    changes: dict[str, float] = Field(default_factory=dict)
+    growth_caps: GrowthCaps = Field(default_factory=GrowthCaps)
+    soils: Files | None = None
+    classes: dict[Literal["forest", "crops", "urban"], tuple[str, ...]] = Field(default_factory=dict)
+    dem: Files | None = None
+    land_cover: LandCoverSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _build_on_the_recipes_maps(cls, given: Any, info: ValidationInfo) -> Any:
+        basins = (info.context or {}).get("basins")
+        if basins is None or not isinstance(given, dict) or given.get("project"):
+            return given
+        return {"dem": basins.dem, "land_cover": basins.land_cover} | given
+
+    @model_validator(mode="after")
+    def _refuse_settings_without_effect(self) -> Self:
+        if self.project and (self.soils or self.classes or self.dem or self.land_cover):
+            raise ValueError("a `project` has its own soils and land uses; remove it, or those settings")
+        if not self.project and (self.reach or self.weather == "project"):
+            raise ValueError("`reach` and `weather: project` need a `project`; add its TxtInOut folder")
+        return self
+
+    def describe(self, case: Case) -> State:
+        return self._described(case.basin, case.forcing)
+
+    def _described(self, basin: Basin, forcing: "xr.Dataset") -> State:
+        """Gather the whole project and its ranges, so that a saved model needs no file and no default."""
+        from reconstruct.io.swat.reader import read_project
+        from reconstruct.models.swat.forcing import weather_from
+        from reconstruct.models.swat.simple import simple_project
+        from reconstruct.models.swat.simulator import usual_ranges
+
+        if self.project:
+            folder, *others = self.project.paths(basin.id)
+            if others:
+                raise InputError(f"`project` matches {len(others) + 1} paths; name one TxtInOut folder")
+            project = read_project(folder, weather=self.weather == "project")
+        else:
+            maps: dict[str, Any] = {
+                name: getattr(self, name) for name in ("dem", "land_cover", "soils", "classes")
+            }
+            project = simple_project(basin, forcing, **maps)
+        reach, area_km2 = project.outlet(
+            self.reach.get(basin.id) if isinstance(self.reach, dict) else self.reach
+        )
+        if abs(area_km2 / basin.area_km2 - 1) > AREA_TOLERANCE:
+            raise InputError(
+                f"the SWAT project drains {area_km2:.4g} km2 at reach {reach + 1}, but the basin has "
+                f"{basin.area_km2:.4g} km2; set `reach` to the one that ends at the gauge"
+            )
+        weather = project.weather or weather_from(forcing, basin, project)
+        ranges = self.parameters or usual_ranges(
+            project, weather, self.changes, {} if project.weather else FORCING_RANGES
+        )
+        return {
+            "project": project.to_state(),
+            "reach": reach + 1,
+            "ranges": ranges,
+            "first_year_pr": _first_year_pr(basin, forcing),
+        }
+
+    def build(
+        self, basin: Basin, forcing: "xr.Dataset", period: Period | None, description: State
+    ) -> Simulator:
+        from reconstruct.io.swat.project import Project
+        from reconstruct.models.swat.forcing import weather_from
+        from reconstruct.models.swat.simulator import SWAT
+
+        description = description or self._described(basin, forcing)
+        project, time = Project.from_state(description["project"]), forcing.indexes["time"]
+        if project.weather and not np.isclose(_first_year_pr(basin, forcing), description["first_year_pr"]):
+            raise InputError("this model runs on its project's weather alone; fit it with `weather: recipe`")
+        return SWAT(
+            project,
+            description["ranges"],
+            period=period or (time[0].date(), time[-1].date()),
+            weather=project.weather or weather_from(forcing, basin, project),
+            reach=description["reach"],
+            fixed=self.changes,
+            spin_up_years=None if project.weather else _SPIN_UP_YEARS,
+            growth_caps=self.growth_caps,
+        )
+
+
+def _first_year_pr(basin: Basin, forcing: "xr.Dataset") -> float:
+    """Tell one forcing from another, however far each has been extended."""
+    return float(basin_mean(forcing["pr"][:365], basin).sum(dtype=float))
