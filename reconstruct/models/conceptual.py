@@ -29,14 +29,11 @@ class Conceptual(Model):
         What each fold is calibrated to. NSE favours floods, and NSE of square roots the rest.
     runs
         Simulations in each calibration.
-    search
-        Differential evolution, or the best of `runs` random sets.
     """
 
     folds: int = Field(5, ge=2, le=32)
     criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse", "nse_sqrt"), min_length=1)
     runs: int = Field(4000, ge=64)
-    search: Literal["evolution", "monte_carlo"] = "evolution"
 
     def describe(self, case: Case) -> State:
         """Return what `build` needs beside the basin and its forcing. It is saved with the model."""
@@ -57,10 +54,10 @@ class Conceptual(Model):
         """Return the best parameter set that the search finds."""
         from reconstruct.calibration.evolution import differential_evolution
         from reconstruct.calibration.objectives import Objective
-        from reconstruct.calibration.sampling import monte_carlo
 
-        search = differential_evolution if self.search == "evolution" else monte_carlo
-        return search(Objective(simulator, observed, criterion), simulator.space, rng, self.runs)[0][0]
+        return differential_evolution(
+            Objective(simulator, observed, criterion), simulator.space, rng, self.runs
+        )[0][0]
 
     def prepare(self, case: Case, seed: int) -> State:
         description = self.describe(case)
@@ -95,6 +92,11 @@ class Conceptual(Model):
     def details(self, basin: Basin, forcing: "xr.Dataset", fitted: State) -> "xr.Dataset":
         """Run every calibrated set through the whole forcing."""
         return self.build(basin, forcing, None, fitted["description"]).details(fitted["parameters"])
+
+    def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
+        """Say what a network reads of `details`, as (set, time). `scale` is a typical flow, in mm/day."""
+        daily = {str(name): one.to_numpy() for name, one in details.items() if one.dims == ("set", "time")}
+        return {name: np.arcsinh(values / scale) for name, values in daily.items()}
 
     def predict(
         self, basin: Basin, forcing: "xr.Dataset", fitted: State, shared: Sequence[State]

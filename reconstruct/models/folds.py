@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, Period, as_days
 from reconstruct.core.state import State
 
@@ -20,8 +21,10 @@ def span(observed: Observations) -> Period:
 class Folds:
     """Consecutive blocks of the training period, dealt in turn to the folds.
 
-    `edges` are the blocks' first days and the day after the last, counted from 1970. A block holds
-    a year of observations, or less where the record has fewer years than there are folds.
+    `edges` are the blocks' first days and the day after the last, counted from 1970. Blocks are years
+    from October, and a year's fold follows from its number alone: when a record grows, networks that
+    were trained before still have not seen the years that they are said to leave out. A record too
+    short or patchy for that is cut into equal parts.
     """
 
     edges: np.ndarray
@@ -29,14 +32,14 @@ class Folds:
 
     @classmethod
     def of(cls, observed: Observations, folds: int) -> Self:
-        before = np.cumsum(observed.days) - observed.days
-        total = observed.days.sum()
-        blocks = max(folds, round(total / 365.25))
-        firsts = np.unique(
-            np.minimum(np.searchsorted(before, np.arange(blocks) * total / blocks), len(before) - 1)
-        )
-        edges = np.r_[observed.start[firsts], observed.end[-1]].astype(np.int64)
-        return cls(edges, np.arange(len(firsts)) % folds)
+        if len(observed) < folds:
+            raise InputError(f"{len(observed)} training observations are too few for {folds} folds")
+        years = (observed.start.astype("datetime64[M]").astype(np.int64) + 3) // 12
+        block, total = years, observed.days.sum()
+        if np.bincount(years % folds, observed.days, folds).min() < 0.4 * total / folds:
+            block = np.arange(len(observed)) * folds // len(observed)
+        labels, firsts = np.unique(block, return_index=True)
+        return cls(np.r_[observed.start[firsts], observed.end[-1]].astype(np.int64), labels % folds)
 
     def at(self, time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
         """Return each date's fold, or -1 outside the training period."""

@@ -1,30 +1,57 @@
-"""The models that a recipe can name."""
+"""The models and networks that a recipe can name."""
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.settings import suggestion
+from reconstruct.core.settings import Settings, suggestion
 from reconstruct.models.contract import Model
+from reconstruct.models.networks.settings import Network
 
 #: Each kind's settings class. Its module must import quickly: no numba or torch at the top.
-KINDS = {
+MODELS = {
+    "hybrid": "reconstruct.models.coupled:Hybrid",
+    "lstm": "reconstruct.models.coupled:PlainLstm",
     "hbv": "reconstruct.models.hbv.model:Hbv",
+    "coupled": "reconstruct.models.coupled:Coupled",
+    "paper": "reconstruct.models.paper:Paper",
     "swat": "reconstruct.models.swat.model:Swat",
 }
+NETWORKS = {
+    "lstm": "reconstruct.models.networks.settings:Lstm",
+}
+
+Choice = str | Mapping[str, Any]
 
 
-def model_from(choice: str | Mapping[str, Any] | Model) -> Model:
+def model_from(choice: Choice | Model, context: Any = None) -> Model:
     """Make a model from its name, or from a mapping with ``kind`` and settings.
+
+    `context` reaches the settings' validators, and may hold the ``folder`` that paths start from.
 
     >>> model_from({"kind": "hbv", "runs": 1000}).runs
     1000
     """
-    if isinstance(choice, Model):
+    return _chosen("model", MODELS, choice, context)
+
+
+def network_from(choice: Choice | Network, context: Any = None) -> Network:
+    """Make a network from its name, or from a mapping with ``kind`` and settings."""
+    return _chosen("network", NETWORKS, choice, context)
+
+
+def paper_model() -> Model:
+    """Return the model of ``preset: paper``."""
+    return model_from("paper")
+
+
+def _chosen(what: str, kinds: Mapping[str, str], choice: Choice | Settings, context: Any) -> Any:
+    """Look a kind up. Without one, the first in the table is meant."""
+    if isinstance(choice, Settings):
         return choice
     settings = dict(choice) if isinstance(choice, Mapping) else {"kind": choice}
-    kind = str(settings.pop("kind", "hybrid")).lower()
-    if kind not in KINDS:
-        raise InputError(f"unknown model {kind!r}: {suggestion(kind, list(KINDS))}")
-    return resolve_name(KINDS[kind]).model_validate(settings)
+    kind = str(settings.pop("kind", next(iter(kinds)))).lower()
+    if kind not in kinds:
+        raise InputError(f"unknown {what} {kind!r}: {suggestion(kind, list(kinds))}")
+    return resolve_name(kinds[kind]).model_validate(settings, context=context)

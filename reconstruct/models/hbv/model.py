@@ -3,6 +3,7 @@
 from datetime import date
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import Field
 
 from reconstruct.core.basin import Basin, Case
@@ -70,3 +71,21 @@ class Hbv(Conceptual):
             mean_pet=self.mean_pet,
             spin_up_years=_CALIBRATION_SPIN_UP_YEARS if period else SPIN_UP_YEARS,
         )
+
+    def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
+        mm = {str(name): values.to_numpy() for name, values in details.items()}
+        mm["melt"] = mm["snowmelt"] + mm["glacier_snowmelt"]
+        flows = ("runoff", "quick_flow", "slow_flow", "recharge", "melt", "ice_melt", "glacier_flow")
+        names = fitted["names"]
+        capacity = (
+            fitted["parameters"][:, [names.index("FC")]]
+            if "FC" in names
+            else fitted["description"]["fixed"]["FC"]
+        )
+        return {name: np.sqrt(mm[name] / scale) for name in flows} | {
+            "rain": np.sqrt(mm["rain"] + mm["glacier_rain"]),
+            "evaporation": mm["evaporation"],
+            "snow": np.log1p(mm["snow"]),
+            "soil": mm["soil"] / capacity,
+            "snow_cover": mm["snow_cover"],
+        }

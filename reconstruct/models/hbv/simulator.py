@@ -59,6 +59,8 @@ class HBV:
         Years run before the period: those that precede it, and then the first ones repeated.
     wetness
         The soil's first content, as a share of LP * FC.
+    moving_ice
+        If not, the ice keeps the inventory's area, and no day depends on later weather.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class HBV:
         mean_pet: bool = False,
         spin_up_years: int = SPIN_UP_YEARS,
         wetness: float = 1.0,
+        moving_ice: bool = True,
     ) -> None:
         days = pd.DatetimeIndex(forcing.indexes["time"])
         if axis_step(days) != "daily" or len(days) < _YEAR:
@@ -85,7 +88,7 @@ class HBV:
         for name in (*free, *fixed):
             if name not in PARAMETERS:
                 raise InputError(f"HBV has no parameter {name!r}: {suggestion(name, list(PARAMETERS))}")
-        self.basin, self.wetness = basin, wetness
+        self.basin, self.wetness, self.moving_ice = basin, wetness, moving_ice
         self.space = ParameterSpace({name: PARAMETERS[name] for name in free})
         self.units = response_units(basin, splits)
         self._defaults = np.array([fixed.get(name, p.default) for name, p in PARAMETERS.items()])
@@ -111,7 +114,7 @@ class HBV:
         years = days.year.to_numpy() + (days.month.to_numpy() >= (10 if self.basin.lat >= 0 else 4))
         anchor = (ice.year if ice and ice.year else usual_year) + 1
         first, last = wanted[0], wanted[-1]
-        if ice:
+        if ice and self.moving_ice:
             known = min(int(np.searchsorted(years, anchor)), len(days) - 1)
             first, last = min(first, known), max(last, known)
         lacking = -(-max(spin_up_years * _YEAR - first, 0) // _YEAR)
@@ -145,7 +148,10 @@ class HBV:
         nothing = np.zeros((years + 1, LANES), np.float32)
         ice = glacier.History(np.zeros((years, n_ice, LANES), np.float32), nothing, nothing)
         common = (p, self._weather, self._summer, self._steps, self._year_starts, self._settle, self.wetness)
-        if n_ice:
+        if n_ice and not self.moving_ice:
+            ice.area[:] = units.ice_area[glacier.LEVELS, :, None]
+            ice = ice._replace(mass=nothing + np.float32(units.ice_mm))
+        elif n_ice:
             ice_alone = (units.band[n_land:], units.table[n_land:], units.ground[:0], units.partner)
             kernel.simulate(*common, *ice_alone, *ice, flow, balance, trace[:0])
             ice = glacier.history(units.ice_area, units.ice_mm, balance, self._first_year, self._anchor)
@@ -180,21 +186,23 @@ class HBV:
         starts, ends = self._year_starts[self._first_year : -1], self._year_starts[self._first_year + 1 :]
         return (starts >= self._shown.start) & (ends <= self._shown.stop) & (ends - starts >= _YEAR)
 
-    def details(self, parameters: np.ndarray) -> xr.Dataset:
+    def details(self, parameters: np.ndarray, components: bool = True) -> xr.Dataset:
         """Return runoff, its components, everything in `kernel.TRACED`, and the ice by hydrological year."""
         blocks = [
-            self._details(p, min(LANES, len(parameters) - LANES * i))
+            self._details(p, min(LANES, len(parameters) - LANES * i), components)
             for i, p in enumerate(self._blocks(parameters))
         ]
         return blocks[0] if len(blocks) == 1 else xr.concat(blocks, "set")
 
-    def _details(self, p: np.ndarray, sets: int) -> xr.Dataset:
+    def _details(self, p: np.ndarray, sets: int, components: bool) -> xr.Dataset:
         flow, trace, area, balance = self._run(p, traced=True)
         stores = trace[self._shown, :, :sets].transpose(1, 2, 0).copy()
         daily = dict(zip(kernel.TRACED, stores, strict=True))
         routed = np.empty((len(self.time), 1, LANES), np.float32)
         names = ["runoff", *(f"runoff_{source}" for source in SOURCES)]
-        for name, unrouted in zip(names, [flow, *unrouted_components(trace)], strict=True):
+        for name, unrouted in zip(
+            names, [flow, *(unrouted_components(trace) if components else ())], strict=False
+        ):
             kernel.route(p, unrouted, routed, 0)
             daily[name] = routed[:, 0, :sets].T.copy()
         out = xr.Dataset(

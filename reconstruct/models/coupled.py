@@ -1,0 +1,158 @@
+"""Any simulator feeding any network: ``hybrid``, ``lstm``, and the couplings of the papers."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from reconstruct.core.basin import Basin, Case
+from reconstruct.core.periods import Period
+from reconstruct.core.settings import Settings
+from reconstruct.core.simulator import Simulator
+from reconstruct.core.state import State
+from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.contract import Model
+from reconstruct.models.hbv.model import Hbv
+from reconstruct.models.networks.settings import Lstm, Network
+from reconstruct.models.registry import model_from, network_from
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+#: The groups of inputs that come from the calibrated simulator.
+SIMULATED = ("flow", "states")
+
+
+class Role(Settings):
+    """One kind of network in the ensemble.
+
+    Attributes
+    ----------
+    inputs
+        Forcing variables by name, and groups: "weather" (all forcing, transformed), "raw" (all of it as
+        it is), "season", "stores" (two uncalibrated HBVs), "lagged" (the variable and lag that correlate
+        best with flow), and the simulator's "flow" and "states".
+    predicts
+        The flow itself, or the simulator's error.
+    effort
+        Multiplies the network's epochs.
+    """
+
+    inputs: tuple[str, ...] = Field(min_length=1)
+    predicts: Literal["flow", "error"] = "flow"
+    effort: float = Field(1, gt=0)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it needs the simulator."""
+        return self.predicts == "error" or any(group in SIMULATED for group in self.inputs)
+
+
+class Coupled(Model):
+    """An ensemble with one network for each role and fold, which may read a calibrated simulator.
+
+    Attributes
+    ----------
+    base
+        The simulator's model, as in a recipe. Its `folds` follow this model's.
+    network, roles
+        A network's kind or settings, and what the ensemble's networks read and predict.
+    folds
+        Each member leaves out one of this many sets of training years, which stop its training and give
+        the errors behind the prediction band.
+    pooled
+        Train the networks across all basins first. They then read each basin's traits too.
+    tuning
+        Epochs for which a pooled network goes on to train on each basin alone.
+    blend
+        Let the simulator's own flow be part of the weighted mean.
+    search
+        Trials of Bayesian search for each network's settings. Default: none.
+    """
+
+    kind: str = "coupled"
+    base: SerializeAsAny[Conceptual] | None = None
+    network: SerializeAsAny[Network] = Field(default_factory=Lstm)
+    roles: tuple[Role, ...] = Field(min_length=1)
+    folds: int = Field(4, ge=2, le=32)
+    pooled: bool = False
+    tuning: float = Field(0, ge=0)
+    blend: bool = False
+    search: int = Field(0, ge=0)
+
+    @field_validator("base", "network", mode="before")
+    @classmethod
+    def _complete(cls, given: Any, info: ValidationInfo) -> Any:
+        """Read a name or a mapping. Settings that are given change this kind's default, and keep the rest."""
+        default = cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
+        if (
+            isinstance(given, dict)
+            and default is not None
+            and given.get("kind", default.kind) == default.kind
+        ):
+            given = {"kind": default.kind} | default.model_dump(exclude_unset=True) | given
+        return given and (model_from if info.field_name == "base" else network_from)(given, info.context)
+
+    @model_validator(mode="after")
+    def _roles_have_their_simulator(self) -> Self:
+        if self.base is None and (self.blend or any(role.simulated for role in self.roles)):
+            raise ValueError("these roles read a simulator: name one as `base`, such as hbv")
+        return self
+
+    def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
+        return (self.base or super()).simulator(basin, forcing, period)
+
+    def shared_parts(self) -> int:
+        return self.folds * len(self.roles) if self.pooled else 0
+
+    def prepare(self, case: Case, seed: int) -> State:
+        from reconstruct.models.ensemble import prepare
+
+        return prepare(self, case, seed)
+
+    def sample(self, case: Case, prepared: State) -> State:
+        from reconstruct.models.ensemble import sample
+
+        return sample(self, case, prepared)
+
+    def fit_shared(self, part: int, samples: Sequence[State], seed: int) -> State:
+        from reconstruct.models.ensemble import fit_part
+
+        return fit_part(self, part, samples, seed)
+
+    def fit(self, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+        from reconstruct.models.ensemble import fit
+
+        return fit(self, case, prepared, shared, seed)
+
+    def predict(
+        self, basin: Basin, forcing: "xr.Dataset", fitted: State, shared: Sequence[State]
+    ) -> "xr.Dataset":
+        from reconstruct.models.ensemble import predict
+
+        return predict(self, basin, forcing, fitted, shared)
+
+
+class Hybrid(Coupled):
+    """The default. Some networks correct a calibrated HBV, and others never see it, so their errors differ."""
+
+    kind: str = "hybrid"
+    base: SerializeAsAny[Conceptual] | None = Field(default_factory=lambda: Hbv(runs=3200))
+    roles: tuple[Role, ...] = Field(
+        (
+            Role(inputs=("weather", "season", "flow", "states"), predicts="error", effort=0.7),
+            Role(inputs=("weather", "season", "stores"), effort=1.5),
+        ),
+        min_length=1,
+    )
+    pooled: bool = True
+    blend: bool = True
+
+
+class PlainLstm(Coupled):
+    """Networks that read the weather alone, with windows long enough to hold a snowpack."""
+
+    kind: str = "lstm"
+    network: SerializeAsAny[Network] = Field(default_factory=lambda: Lstm(window=256, warm_up=224, batch=16))
+    roles: tuple[Role, ...] = Field((Role(inputs=("weather", "season")),), min_length=1)
+    pooled: bool = True

@@ -1,0 +1,190 @@
+"""The stages of a coupled model: calibrate, train across basins, tune and weigh, then predict."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from scipy.optimize import nnls
+
+from reconstruct.core.basin import Basin, Case
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import axis_step
+from reconstruct.core.seeds import generator
+from reconstruct.core.state import State
+from reconstruct.models.coupled import Coupled, Role
+from reconstruct.models.ensemble_inputs import (
+    Inputs,
+    basin_inputs,
+    record_of,
+    training_sample,
+    trait_variants,
+)
+from reconstruct.models.features import profile
+from reconstruct.models.folds import Folds
+from reconstruct.models.networks.settings import Network
+from reconstruct.models.prediction import prediction, water_sources
+
+#: Steps kept before the first observation, for windows to warm up on.
+_MARGIN = 2 * 366
+#: The simulator's share of the mean before a basin's own errors are seen.
+_SIMULATOR_WEIGHT = 0.1
+#: Weights leave their prior only as far as this many years of evidence against it allow.
+_PRIOR_YEARS = 2.0
+
+
+def prepare(model: Coupled, case: Case, seed: int) -> State:
+    monthly = axis_step(case.forcing.indexes["time"]) == "monthly"
+    prepared: State = {
+        "monthly": monthly,
+        "folds": Folds.of(case.observed, model.folds).to_state(),
+        "profile": profile(case, [group for role in model.roles for group in role.inputs]),
+    }
+    if model.base is not None and not monthly:
+        prepared["base"] = model.base.model_copy(update={"folds": model.folds}).prepare(case, seed)
+    return prepared
+
+
+def sample(model: Coupled, case: Case, prepared: State) -> State:
+    return training_sample(case, prepared, basin_inputs(model, case.basin, case.forcing, prepared), _MARGIN)
+
+
+def _place(model: Coupled, part: int) -> tuple[Role, int]:
+    """Return a member's role and the fold that it leaves out."""
+    return model.roles[part // model.folds], part % model.folds
+
+
+def fit_candidates(model: Coupled, part: int, samples: Sequence[State], seed: int) -> list[State]:
+    """Train one member on these basins: once, or once for each trial of a search. The best comes first."""
+    from reconstruct.models.networks.member import fit_member
+
+    role, left_out = _place(model, part)
+    samples = sorted(samples, key=lambda one: one["basin"])
+    columns = [Inputs(one["groups"]).columns(role) for one in samples]
+    # An input that is zero throughout, such as ice melt where there is no ice, would only cost time.
+    names = [
+        name
+        for name in columns[0]
+        if all(name in own for own in columns) and any(own[name].any() for own in columns)
+    ]
+    if not names:
+        raise InputError(
+            f"the inputs {', '.join(role.inputs)} give a network nothing to read with this forcing"
+        )
+    traits = sorted({name for one in samples for name in one["traits"]}) if len(samples) > 1 else []
+    records = [record_of(one, role, names, traits) for one in samples]
+    rng = generator(seed, "network", part, *([] if model.pooled else [samples[0]["basin"]]))
+    corrects = Inputs(samples[0]["groups"]).corrects(role)
+    train = partial(
+        fit_member,
+        records=records,
+        left_out=left_out,
+        rng=rng,
+        monthly=samples[0]["monthly"],
+        corrects=corrects,
+    )
+    network = model.network.model_copy(update={"epochs": model.network.epochs * role.effort})
+    if model.search:
+        from reconstruct.models.networks.search import search
+
+        found = search(network, model.search, train, rng)
+    else:
+        found = [train(network)]
+    return [member | {"inputs": names, "traits": traits} for member in found]
+
+
+def fit_part(model: Coupled, part: int, samples: Sequence[State], seed: int) -> State:
+    return fit_candidates(model, part, samples, seed)[0]
+
+
+def _tuned(model: Coupled, part: int, own: State, start: State, seed: int) -> State:
+    from reconstruct.models.networks.member import fit_member
+
+    role, left_out = _place(model, part)
+    network: Network = model.network.model_copy(update=start["settings"])
+    gentle = {"epochs": model.tuning, "min_steps": 1, "batch": 8, "learning_rate": network.learning_rate / 4}
+    records = [record_of(own, role, start["inputs"], start["traits"])]
+    rng = generator(seed, "tuning", part, own["basin"])
+    kind = {"monthly": start["monthly"], "corrects": start["corrects"]}
+    return start | fit_member(network.model_copy(update=gentle), records, left_out, rng, start=start, **kind)
+
+
+def run_network(model: Coupled, part: int, member: State, inputs: Inputs, summary: State) -> np.ndarray:
+    """Return one member's runoff, in mm/day."""
+    from reconstruct.models.networks.member import run_member
+
+    role, left_out = _place(model, part)
+    if lacking := [name for name in member["inputs"] if name not in inputs.columns(role)]:
+        raise InputError(f"the networks were trained with {', '.join(lacking)}, which this forcing lacks")
+    values, base = inputs.arrays(role, member["inputs"], left_out)
+    traits = trait_variants(summary["traits"], member["traits"])[0]
+    return summary["scale"] * run_member(model.network, member, values[0], base[0], traits)
+
+
+def _flows(model: Coupled, members: Sequence[State], inputs: Inputs, summary: State) -> np.ndarray:
+    """Return (source, fold, time): each role's networks, then the simulator if it is blended in."""
+    flows = [run_network(model, part, member, inputs, summary) for part, member in enumerate(members)]
+    if model.blend and "flow" in inputs.groups:
+        flows.extend(inputs.groups["flow"]["simulated flow"] * summary["scale"])
+    return np.reshape(flows, (-1, model.folds, len(flows[0])))
+
+
+def _weigh(held_out: np.ndarray, obs: np.ndarray, days: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Find weights that are not negative and sum to one, from out-of-fold errors (source, period)."""
+    errors = (held_out - obs) * np.sqrt(days / days.sum())
+    errors /= np.linalg.norm(prior @ errors) + 1e-9
+    pull = np.sqrt(_PRIOR_YEARS * 365 / days.sum())
+    rows = np.vstack([errors.T, pull * np.eye(len(prior)), np.full(len(prior), 100)])
+    weights = nnls(rows, np.r_[np.zeros(len(obs)), pull * prior, 100])[0]
+    return weights / weights.sum()
+
+
+def _runs(
+    model: Coupled, flows: np.ndarray, weights: np.ndarray, inputs: Inputs
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each network with each parameter set of its fold. Return the runs and the folds they left out."""
+    networks = flows[: len(model.roles), :, None]
+    if len(weights) > len(model.roles) and inputs.details is not None:
+        sets = inputs.details["runoff"].to_numpy().reshape(model.folds, -1, flows.shape[-1])
+        networks = networks + np.float32(weights[-1]) * (sets - networks)
+    left_out = np.broadcast_to(np.arange(model.folds)[:, None], networks.shape[:3])
+    return networks.reshape(-1, flows.shape[-1]), left_out.ravel()
+
+
+def fit(model: Coupled, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+    inputs = basin_inputs(model, case.basin, case.forcing, prepared)
+    fitted = dict(prepared)
+    if not model.pooled or model.tuning:
+        own = training_sample(case, prepared, inputs, _MARGIN)
+        fitted["networks"] = [
+            _tuned(model, part, own, shared[part], seed)
+            if model.pooled
+            else fit_part(model, part, [own], seed)
+            for part in range(model.folds * len(model.roles))
+        ]
+    flows = _flows(model, fitted.get("networks", shared), inputs, prepared["profile"])
+    folds, time, observed = Folds(**prepared["folds"]), case.forcing.indexes["time"], case.observed
+    held_out = np.stack([folds.held_out(source, np.arange(model.folds), time) for source in flows])
+    prior = np.full(len(flows), 1 / len(model.roles))
+    if len(flows) > len(model.roles):
+        prior = np.r_[prior[:-1] * (1 - _SIMULATOR_WEIGHT), _SIMULATOR_WEIGHT]
+    weights = _weigh(observed.means_of(held_out, time), observed.value, observed.days, prior)
+    member_nse = folds.validation_nse(*_runs(model, flows, weights, inputs), time, observed)
+    return fitted | {"weights": weights, "member_nse": member_nse}
+
+
+def predict(
+    model: Coupled, basin: Basin, forcing: xr.Dataset, fitted: State, shared: Sequence[State]
+) -> xr.Dataset:
+    time = forcing.indexes["time"]
+    if fitted["monthly"] != (axis_step(time) == "monthly"):
+        raise InputError(
+            f"basin {basin.id} was fitted to {'monthly' if fitted['monthly'] else 'daily'} forcing, and needs that step"
+        )
+    inputs = basin_inputs(model, basin, forcing, fitted)
+    flows = _flows(model, fitted.get("networks", shared), inputs, fitted["profile"])
+    by_fold = (flows * fitted["weights"][:, None, None]).sum(axis=0)
+    held_out = Folds(**fitted["folds"]).held_out(by_fold, np.arange(model.folds), time)
+    runs, _ = _runs(model, flows, fitted["weights"], inputs)
+    found = prediction(time, by_fold.mean(axis=0), held_out, runs, fitted["member_nse"])
+    return found if inputs.details is None else found.merge(water_sources(inputs.details))

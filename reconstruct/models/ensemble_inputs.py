@@ -1,0 +1,93 @@
+"""One basin's inputs for every role of a coupled model, and its training record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from reconstruct.core.basin import Basin, Case
+from reconstruct.core.state import State
+from reconstruct.models.coupled import SIMULATED, Coupled, Role
+from reconstruct.models.features import DAILY_TRAITS, SPREAD_FLOOR, forcing_columns
+from reconstruct.models.folds import Folds
+from reconstruct.models.networks.windows import Record
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Each group's columns: (time,) from the forcing, or (fold, time) from that fold's calibrations."""
+
+    groups: dict[str, dict[str, np.ndarray]]
+    details: xr.Dataset | None = None
+
+    def columns(self, role: Role) -> dict[str, np.ndarray]:
+        return {name: values for group in role.inputs for name, values in self.groups.get(group, {}).items()}
+
+    def corrects(self, role: Role) -> bool:
+        """Tell whether a role predicts errors. Monthly forcing has no simulator, so no role does there."""
+        return role.predicts == "error" and "flow" in self.groups
+
+    def arrays(self, role: Role, names: list[str], fold: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the named inputs as (variant, time, input), and the flow to correct as (variant, time)."""
+        columns = self.columns(role)
+        base = self.groups["flow"]["simulated flow"] if self.corrects(role) else np.zeros((1, 1), np.float32)
+        base, *chosen = np.broadcast_arrays(base, *(columns[name] for name in names))
+        wanted = slice(None) if fold is None or len(base) == 1 else slice(fold, fold + 1)
+        return np.stack([one[wanted] for one in chosen], axis=-1, dtype=np.float32), base[wanted]
+
+
+def basin_inputs(model: Coupled, basin: Basin, forcing: xr.Dataset, prepared: State) -> Inputs:
+    """Compute every group that some role reads."""
+    summary = prepared["profile"]
+    wanted = dict.fromkeys(group for role in model.roles for group in role.inputs if group not in SIMULATED)
+    groups = {group: forcing_columns(group, basin, forcing, summary) for group in wanted}
+    if model.base is None or "base" not in prepared:
+        return Inputs(groups)
+    details = model.base.details(basin, forcing, prepared["base"])
+
+    def by_fold(values: np.ndarray) -> np.ndarray:
+        return values.reshape(model.folds, -1, values.shape[-1]).mean(axis=1, dtype=np.float32)
+
+    groups["flow"] = {"simulated flow": by_fold(details["runoff"].to_numpy() / summary["scale"])}
+    if any("states" in role.inputs for role in model.roles):
+        states = model.base.network_inputs(details, prepared["base"], summary["scale"])
+        groups["states"] = {f"simulated {name}": by_fold(values) for name, values in states.items()}
+    return Inputs(groups, details)
+
+
+def training_sample(case: Case, prepared: State, inputs: Inputs, margin: int) -> State:
+    """Cut the inputs to the training years and `margin` steps before them, and add the targets."""
+    time, observed, scale = case.forcing.indexes["time"], case.observed, prepared["profile"]["scale"]
+    first, after = observed.positions(time)
+    kept = np.arange(max(first[0] - margin, 0), after[-1])
+    period = np.searchsorted(after, kept, side="right")
+    seen = first[period] <= kept
+    spread = np.sqrt(np.cov(observed.value, fweights=observed.days))
+    return {
+        "basin": case.basin.id,
+        "monthly": prepared["monthly"],
+        "groups": {
+            group: {name: values[..., kept].astype(np.float32) for name, values in columns.items()}
+            for group, columns in inputs.groups.items()
+        },
+        "traits": prepared["profile"]["traits"],
+        "targets": {
+            "target": (observed.value[period] / scale).astype(np.float32),
+            "first": (first[period] - kept[0]).astype(np.int32),
+            "after": (after[period] - kept[0]).astype(np.int32),
+            "fold": np.where(seen, Folds(**prepared["folds"]).at(observed.start)[period], -1).astype(np.int8),
+            "weight": scale / (spread + SPREAD_FLOOR),
+        },
+    }
+
+
+def trait_variants(traits: dict[str, float], names: list[str]) -> np.ndarray:
+    """Return (2, trait): as they are, and as if the gauge were monthly. A trait that is absent is NaN."""
+    as_monthly = traits | dict.fromkeys(DAILY_TRAITS, np.nan) | {"has_daily": 0.0}
+    return np.array([[one.get(name, np.nan) for name in names] for one in (traits, as_monthly)], np.float32)
+
+
+def record_of(sample: State, role: Role, names: list[str], traits: list[str]) -> Record:
+    """Arrange a sample for one role's network."""
+    arrays = Inputs(sample["groups"]).arrays(role, names)
+    return Record(*arrays, trait_variants(sample["traits"], traits), **sample["targets"])

@@ -1,0 +1,172 @@
+"""What the networks read: groups of daily inputs, and the traits that tell basins apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from reconstruct.core.basin import Basin, Case, basin_mean
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Observations, axis_step
+from reconstruct.core.settings import suggestion
+from reconstruct.core.state import State
+
+Columns = dict[str, np.ndarray]
+
+#: Added to a basin's spread of flow, in mm/day, so that nearly dry basins do not rule the loss.
+SPREAD_FLOOR = 0.1
+#: Traits that only a daily gauge can give.
+DAILY_TRAITS = ("daily_spread", "flashiness", "low_flow", "has_daily")
+
+_LONGEST_LAG = 50
+#: A quick, shallow catchment and a slow, deep and cold one. They are never calibrated.
+_STORES = {"FC": (120, 450), "CFMAX": (4, 2.5), "TCORR": (0, -1.5), "K2": (0.03, 0.008)}
+_STORES_FIXED = {"TTI": 3, "TSPREAD": 1.5, "MAXBAS": 1, "SP": 0.6, "ECORR": 1.2}
+
+
+def profile(case: Case, inputs: Sequence[str]) -> State:
+    """Summarise a basin's training years: its flow scale, its traits, and what its `inputs` need."""
+    basin, observed, time = case.basin, case.observed, case.forcing.indexes["time"]
+    first, after = observed.positions(time)
+    trained = slice(first[0], after[-1])
+    pr, tas, pet = (
+        basin_mean(case.forcing[name], basin)[trained].astype(float) for name in ("pr", "tas", "pet")
+    )
+    mean = float(np.average(observed.value, weights=observed.days)) + 0.01
+    months = observed.monthly()
+    # From monthly means, so that the scale means the same whatever the gauge's step.
+    scale = 1.5 * float((months if len(months) > 5 else observed).value.std()) + SPREAD_FLOOR
+    season = _season(basin, case.forcing)
+    traits = {
+        "mean_flow": np.log(mean),
+        "scale": np.log(scale),
+        "mean_pr": np.log(pr.mean() + 0.01),
+        "runoff_ratio": np.sqrt(mean / (pr.mean() + 0.01)),
+        "pr_to_scale": np.log((pr.std() + 0.01) / scale),
+        "mean_tas": tas.mean(),
+        "mean_pet": pet.mean(),
+        "snow_share": pr[tas < 0].sum() / (pr.sum() + 1e-9),
+        "summer_pr": pr @ season["summer"][trained] / (pr.sum() + 1e-9),
+        "low_month": np.sqrt(np.quantile((months if len(months) else observed).value, 0.1) / mean),
+        "area": np.log(basin.area_km2),
+        "lat": abs(basin.lat),
+        "elevation": basin.elevation_m,
+        "relief": np.sqrt(np.ptp(basin.bands.edges_m)),
+        "ice": np.sqrt(basin.bands.glacier_fraction.sum()),
+        **_daily_traits(observed, mean, scale),
+        **{f"attribute {name}": value for name, value in basin.attributes.items()},
+    }
+    found = {
+        "scale": scale,
+        "pr_spread": pr.std() + 0.01,
+        "traits": {name: float(v) for name, v in traits.items()},
+    }
+    if "stores" in inputs and axis_step(time) == "daily":
+        found["stores"] = _describe_stores(case, trained, mean)
+    if "lagged" in inputs:
+        found["lagged"] = best_lag(case)
+    return found
+
+
+def _daily_traits(observed: Observations, mean: float, scale: float) -> dict[str, float]:
+    daily = observed[observed.days == 1]
+    changes = np.abs(np.diff(daily.value))[daily.start[1:] == daily.end[:-1]]
+    if len(changes) < 180:
+        return dict.fromkeys(DAILY_TRAITS, np.nan) | {"has_daily": 0.0}
+    return {
+        "daily_spread": np.log((daily.value.std() + SPREAD_FLOOR) / scale),
+        "flashiness": np.log(changes.mean() / mean + 0.01),
+        "low_flow": np.sqrt(np.quantile(daily.value, 0.1) / mean),
+        "has_daily": 1.0,
+    }
+
+
+def best_lag(case: Case) -> State:
+    """Find the forcing variable and the lag, of 0 to 50 steps, that correlate best with training flow."""
+    time, found = case.forcing.indexes["time"], []
+    obs = case.observed.value - case.observed.value.mean()
+    for name, variable in case.forcing.items():
+        values = np.nan_to_num(basin_mean(variable, case.basin))
+        for lag in range(_LONGEST_LAG + 1):
+            means = case.observed.means_of(_delayed(values, lag), time)
+            means = means - means.mean(dtype=float)
+            found.append((means @ obs / np.sqrt((means @ means) * (obs @ obs) + 1e-30), str(name), lag))
+    correlation, name, lag = max(found, key=lambda one: abs(one[0]))
+    return {"variable": name, "lag": lag, "correlation": correlation}
+
+
+def _delayed(values: np.ndarray, lag: int) -> np.ndarray:
+    return values[np.maximum(np.arange(len(values)) - lag, 0)]
+
+
+def _season(basin: Basin, forcing: xr.Dataset) -> Columns:
+    angle = 2 * np.pi * (forcing.indexes["time"].dayofyear.to_numpy() - 196) / 365.25 + np.pi * (
+        basin.lat < 0
+    )
+    return {"summer": np.cos(angle), "autumn": np.sin(angle)}
+
+
+def _raw(basin: Basin, forcing: xr.Dataset) -> Columns:
+    return {name: basin_mean(forcing[name], basin) for name in sorted(map(str, forcing))}
+
+
+def _weather(basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
+    columns = _raw(basin, forcing)
+    pr = np.maximum(columns.pop("pr"), 0)
+    if "tasmin" in columns and "tasmax" in columns:
+        columns["tas range"] = columns.pop("tasmax") - columns.pop("tasmin")
+    return columns | {"pr root": np.sqrt(pr), "pr relative": pr / np.float32(summary["pr_spread"])}
+
+
+def _run_stores(basin: Basin, forcing: xr.Dataset, described: State) -> xr.Dataset:
+    from reconstruct.models.hbv.simulator import HBV
+
+    fixed = _STORES_FIXED | {"PCORR": described["factor"]}
+    simulator = HBV(basin, forcing, free=list(_STORES), fixed=fixed, spin_up_years=6, moving_ice=False)
+    return simulator.details(np.array(list(_STORES.values())).T, components=False)
+
+
+def _describe_stores(case: Case, trained: slice, mean_flow: float) -> State:
+    """Scale precipitation only where the water balance shows it to be far off, as reanalyses can be."""
+    pr, pet = (float(basin_mean(case.forcing[name], case.basin)[trained].mean()) for name in ("pr", "pet"))
+    described: State = {
+        "factor": np.clip(pr, mean_flow + 0.4 * min(pet, pr), mean_flow + 1.8 * pet) / (pr + 1e-9)
+    }
+    stores = _run_stores(case.basin, case.forcing, described).isel(time=trained)
+    return described | {
+        name: np.sqrt(stores[name].to_numpy()).std(axis=1) + 0.2 for name in ("recharge", "slow_flow")
+    }
+
+
+def _stores(basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
+    """Run two uncalibrated HBVs. Their snow and soil are a long memory that no gauge has overfitted."""
+    if "stores" not in summary:
+        return {}
+    described = summary["stores"]
+    mm = {str(name): values.to_numpy() for name, values in _run_stores(basin, forcing, described).items()}
+    pairs = {name: np.sqrt(mm[name]) / described[name][:, None] for name in ("recharge", "slow_flow")} | {
+        "melt": np.sqrt(mm["snowmelt"] + mm["glacier_snowmelt"]),
+        "snow": np.log1p(mm["snow"]),
+        "soil": mm["soil"],
+        "ice_melt": np.sqrt(mm["ice_melt"]),
+    }
+    return {f"store {i} {name}": values for name, pair in pairs.items() for i, values in enumerate(pair)}
+
+
+def forcing_columns(group: str, basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
+    """Compute one group of inputs that needs no calibrated simulator, or take one forcing variable."""
+    if group == "lagged":
+        chosen = summary["lagged"]
+        return {group: _delayed(basin_mean(forcing[chosen["variable"]], basin), chosen["lag"])}
+    groups = {
+        "weather": lambda: _weather(basin, forcing, summary),
+        "raw": lambda: _raw(basin, forcing),
+        "season": lambda: _season(basin, forcing),
+        "stores": lambda: _stores(basin, forcing, summary),
+    }
+    if group in groups:
+        return groups[group]()
+    if group not in forcing:
+        known = [*groups, "lagged", "flow", "states", *map(str, forcing)]
+        raise InputError(f"a network asks for the unknown input {group!r}: {suggestion(group, known)}")
+    return {group: basin_mean(forcing[group], basin)}

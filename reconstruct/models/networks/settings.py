@@ -1,0 +1,95 @@
+"""Settings of networks and of their training. Nothing here imports torch until a network is built."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from reconstruct.core.settings import Settings
+
+if TYPE_CHECKING:
+    from optuna import Trial
+    from torch import nn
+
+
+class Training(Settings):
+    """How weights are fitted.
+
+    Attributes
+    ----------
+    epochs, min_steps
+        Passes over the training days, and the fewest updates however small the data.
+    batch
+        Windows in each update.
+    loss
+        Squared error that turns linear beyond two standard deviations, plain squared error, or
+        0.7 of the absolute plus 0.3 of the squared error.
+    weight_decay
+        Decoupled for "adamw", and an L2 penalty for the others.
+    clip
+        The largest norm of a gradient.
+    """
+
+    epochs: float = Field(30, gt=0)
+    min_steps: int = Field(300, ge=1)
+    batch: int = Field(32, ge=1)
+    loss: Literal["huber", "mse", "mae_mse"] = "huber"
+    optimiser: Literal["adamw", "adam", "rmsprop", "sgdm"] = "adamw"
+    learning_rate: float = Field(5e-3, gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+    clip: float = Field(0.3, gt=0)
+
+
+class Network(Training):
+    """An architecture with its training. Subclasses add their layers' settings and `build`.
+
+    Attributes
+    ----------
+    window, warm_up, look_ahead
+        A training window has `window` days of targets, with days before and after them that are only read.
+    lags
+        Each day also gets the inputs of this many days before it.
+    """
+
+    kind: str
+    dropout: float = Field(0.1, ge=0, lt=1)
+    window: int = Field(128, ge=32)
+    warm_up: int = Field(48, ge=0)
+    look_ahead: int = Field(0, ge=0)
+    lags: int = Field(0, ge=0, le=366)
+
+    def build(self, inputs: int, outputs: int) -> "nn.Module":
+        """Make a module from (time, batch, inputs) to (time, batch, outputs)."""
+        raise NotImplementedError
+
+    def suggest(self, trial: "Trial") -> dict[str, Any]:
+        """Draw settings for a Bayesian search. The ranges are those of the Tianshan method."""
+        optimiser = trial.suggest_categorical("optimiser", ["adam", "rmsprop", "sgdm"])
+        fastest = 1.0 if optimiser == "sgdm" else 0.03
+        return {
+            "optimiser": optimiser,
+            "learning_rate": fastest * trial.suggest_float("relative_rate", 0.01, 1, log=True),
+            "weight_decay": trial.suggest_float("weight_decay", 1e-7, 0.01, log=True),
+            "clip": trial.suggest_float("clip", 0.1, 3),
+            "dropout": trial.suggest_float("dropout", 0, 0.5),
+            "lags": trial.suggest_int("lags", 0, 7),
+        }
+
+
+class Lstm(Network):
+    """Stacked LSTM layers and a linear read-out."""
+
+    kind: Literal["lstm"] = "lstm"
+    cells: int = Field(64, ge=1)
+    layers: int = Field(1, ge=1, le=8)
+
+    def build(self, inputs: int, outputs: int) -> "nn.Module":
+        from reconstruct.models.networks.lstm import LstmModule
+
+        return LstmModule(inputs, outputs, self.cells, self.layers, self.dropout)
+
+    def suggest(self, trial: "Trial") -> dict[str, Any]:
+        size = {
+            "layers": trial.suggest_int("layers", 1, 3),
+            "cells": trial.suggest_int("cells", 16, 64, step=16),
+        }
+        return super().suggest(trial) | size

@@ -1,0 +1,121 @@
+"""The one training loop, and the torch set-up that makes it repeatable."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import nn
+
+from reconstruct.core.state import State
+from reconstruct.models.networks.settings import Training
+
+_WARM_STEPS = 30
+_CHECKS = 8
+#: The averaged weights remember about this share of the updates.
+_MEMORY = 0.2
+
+
+def device() -> torch.device:
+    """Return the GPU where there is one."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def repeatable(rng: np.random.Generator | None = None) -> Iterator[None]:
+    """Run torch on one thread, seeded from `rng`, and leave the caller's settings as they were.
+
+    Sums split over threads depend on the number of threads, and the workers are the parallelism.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        with torch.random.fork_rng([0] if torch.cuda.is_available() else [], enabled=rng is not None):
+            if rng is not None:
+                torch.manual_seed(int(rng.integers(2**62)))
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+def weights_of(module: nn.Module) -> State:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def load_weights(module: nn.Module, weights: State) -> None:
+    module.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+
+
+def penalty(error: torch.Tensor, settings: Training) -> torch.Tensor:
+    """Apply the loss to each standardised error."""
+    if settings.loss == "huber":
+        return 2 * nn.functional.huber_loss(error, torch.zeros_like(error), reduction="none", delta=2.0)
+    return error.square() if settings.loss == "mse" else 0.7 * error.abs() + 0.3 * error.square()
+
+
+def _optimiser(weights: list[torch.Tensor], settings: Training) -> torch.optim.Optimizer:
+    rate, decay = settings.learning_rate, settings.weight_decay
+    if settings.optimiser == "adamw":
+        return torch.optim.AdamW(weights, rate, (0.9, 0.98), weight_decay=decay, fused=True)
+    if settings.optimiser == "adam":
+        return torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)
+    if settings.optimiser == "rmsprop":
+        return torch.optim.RMSprop(weights, rate, alpha=0.9, weight_decay=decay)
+    return torch.optim.SGD(weights, rate, momentum=0.9, weight_decay=decay)
+
+
+def train(
+    module: nn.Module,
+    batch_loss: Callable[[], torch.Tensor],
+    steps: int,
+    settings: Training,
+    validate: Callable[[], float] | None = None,
+) -> float:
+    """Fit a module in place, and leave it in evaluation mode.
+
+    `batch_loss` draws a batch and returns its loss. A running average of the weights is kept, which
+    generalises better than the last ones. With `validate`, the average is scored at intervals and the
+    best is kept, the starting weights included. Returns that score, or NaN without `validate`.
+    """
+    weights: list[torch.Tensor] = [weight for weight in module.parameters() if weight.requires_grad]
+    optimiser = _optimiser(weights, settings)
+    averaged = [weight.detach().clone() for weight in weights]
+    # Without these instructions bfloat16 is emulated, and slower than float32.
+    halved = weights[0].is_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+    def put(values: list[torch.Tensor]) -> None:
+        with torch.no_grad():
+            torch._foreach_copy_(weights, values)
+
+    def score() -> float:
+        current = [weight.detach().clone() for weight in weights]
+        put(averaged)
+        module.eval()
+        with torch.no_grad():
+            found = validate() if validate else math.nan
+        put(current)
+        return found
+
+    lowest, best = score(), [weight.clone() for weight in averaged]
+    for step in range(1, steps + 1):
+        if not module.training:
+            module.train()
+        rate = min(step / _WARM_STEPS, 1, 3 * (1 - step / steps) + 0.01)
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * rate
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+            loss = batch_loss()
+        optimiser.zero_grad()
+        loss.backward()
+        if not nn.utils.clip_grad_norm_(weights, settings.clip, foreach=True).isfinite():
+            break
+        optimiser.step()
+        with torch.no_grad():
+            torch._foreach_lerp_(averaged, weights, min(1 / (_MEMORY * step), 1))
+        if validate and step * _CHECKS % steps < _CHECKS and (found := score()) < lowest:
+            lowest, best = found, [weight.clone() for weight in averaged]
+    put(best if validate else averaged)
+    module.eval()
+    return lowest
