@@ -13,6 +13,7 @@ import yaml
 from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
+from reconstruct.archive.manifest import public_text
 from reconstruct.archive.names import file_stem
 from reconstruct.archive.published import TABLE_OPTIONS, Location, Published, StorageOptions
 from reconstruct.archive.staging import work_folder
@@ -92,8 +93,12 @@ def _manifests(outputs: Location, name: str, storage_options: StorageOptions) ->
 def _seen_from(catalogs: Path, url: str, storage_options: StorageOptions) -> str:
     fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
     if not isinstance(fs, LocalFileSystem):
-        return url
-    return "{CATALOG_DIR}/" + Path(os.path.relpath(root, catalogs.resolve())).as_posix()
+        return public_text(url)
+    # A path through a linked folder still holds when the workspace moves, so it is the first choice.
+    relative = os.path.relpath(root, catalogs)
+    if (catalogs / relative).resolve() != Path(root).resolve():
+        relative = os.path.relpath(Path(root).resolve(), catalogs.resolve())
+    return "{CATALOG_DIR}/" + Path(relative).as_posix()
 
 
 def refresh_catalog(

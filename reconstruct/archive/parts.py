@@ -81,12 +81,9 @@ def _years(series: xr.Dataset) -> np.ndarray:
 
 
 def _columns(table: pd.DataFrame) -> dict[str, list]:
-    return {
-        str(name): (column.astype(str) if column.dtype.kind == "M" else column)
-        .to_numpy(object, na_value=None)
-        .tolist()
-        for name, column in table.items()
-    }
+    dated = {name: str for name, dtype in table.dtypes.items() if dtype.kind == "M"}
+    cells = (table.astype(dated) if dated else table).to_numpy(object, na_value=None)
+    return dict(zip(map(str, table.columns), cells.T.tolist(), strict=True))
 
 
 def _bands(record: BasinRecord) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """Reading a release, on any file system."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from reconstruct.archive.manifest import MANIFEST, checksum, load_manifest
+from reconstruct.archive.manifest import MANIFEST, checksum, load_manifest, public_text
 from reconstruct.core.errors import InputError, ReconstructError
 
 if TYPE_CHECKING:
@@ -29,16 +31,29 @@ TABLE_OPTIONS: dict[str, Any] = {
 }
 
 
+@contextmanager
+def reaching(url: str) -> Iterator[None]:
+    """Explain a failure to reach a file system. Each kind has exceptions of its own, with no common base."""
+    try:
+        yield
+    except (ReconstructError, FileNotFoundError, NotADirectoryError):
+        raise
+    except Exception as fault:
+        address = public_text(url) if "://" in url else url
+        raise InputError(
+            f"cannot reach {address}: {fault}. Check the address and your credentials"
+        ) from fault
+
+
 class Published:
     """One version of a dataset: a folder or URL that holds ``manifest.json``."""
 
     def __init__(self, location: Location, storage_options: StorageOptions = None) -> None:
         self.storage_options = storage_options
-        self.fs, root = fsspec.url_to_fs(str(location), **(storage_options or {}))
-        self.root: str = root.rstrip("/").removesuffix(f"/{MANIFEST}").removesuffix("/catalog.yaml")
-        self.url: str = (
-            self.root if isinstance(self.fs, LocalFileSystem) else self.fs.unstrip_protocol(self.root)
-        )
+        url = str(location).rstrip("/").removesuffix(f"/{MANIFEST}").removesuffix("/catalog.yaml")
+        with reaching(url):
+            self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
+        self.url: str = self.root if isinstance(self.fs, LocalFileSystem) else url
 
     def __repr__(self) -> str:
         return f"Published({self.url!r})"
@@ -46,7 +61,8 @@ class Published:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         try:
-            return load_manifest(self.fs.cat_file(f"{self.root}/{MANIFEST}"), self.url)
+            with reaching(self.url):
+                return load_manifest(self.fs.cat_file(f"{self.root}/{MANIFEST}"), self.url)
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(
                 f"{self.url} is not a release: it has no {MANIFEST}. "

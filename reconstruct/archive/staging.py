@@ -16,7 +16,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from reconstruct.archive.manifest import MANIFEST, checksum, stream_checksum
 from reconstruct.archive.names import file_stem
-from reconstruct.archive.published import Location, StorageOptions
+from reconstruct.archive.published import Location, StorageOptions, reaching
 from reconstruct.archive.versions import dataset_url
 from reconstruct.core.errors import ReconstructError
 
@@ -65,7 +65,8 @@ class Destination:
     """The folder of a dataset's versions. Use it inside `drafting`."""
 
     def __init__(self, url: str, storage_options: StorageOptions, work: Path) -> None:
-        self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
+        with reaching(url):
+            self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
         self._work = work
         self._claim: str | None = None
 
@@ -115,11 +116,14 @@ class Destination:
                 self.fs.put(
                     [str(draft.folder / name) for name in batch], [f"{target}/{name}" for name in batch]
                 )
-        except BaseException:
-            # If the store is out of reach this raises too, and the claim stays for the next run to resume.
+        except BaseException as fault:
+            # Where the store is out of reach, the claim stays, and the next run clears up and resumes.
             claim, self._claim = self._claim, None
-            self._clear(target)
-            self._claim = claim
+            with suppress(Exception):
+                self._clear(target)
+                self._claim = claim
+            if isinstance(fault, Exception):
+                raise OSError(fault) from fault
             raise
 
     def release_claim(self) -> None:

@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 from numcodecs import Blosc, blosc
 
+from reconstruct.archive.published import Published
 from reconstruct.archive.variables import ATTRIBUTES
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.flags import FLAG_DTYPE
@@ -40,6 +41,14 @@ def pack_store(dataset: xr.Dataset) -> State:
             chunks[f"{name}/{{}}{key}"] = np.frombuffer(CODEC.encode(values[index]), np.uint8)
     axes = {dim: _plain_axis(dataset[dim].to_numpy()) for dim in dataset.dims}
     return {"axes": axes, "variables": variables, "chunks": chunks}
+
+
+def read_series(release: Published, step: str, name: str, position: int) -> np.ndarray | None:
+    """Read one basin's plain series straight from its checked chunk, or None if it has none."""
+    path = f"{step}.zarr/{name}/{position}.0"
+    if path not in release.manifest["files"]:
+        return None
+    return np.frombuffer(CODEC.decode(release.read(path)), _dtype(name))
 
 
 def _dtype(name: str) -> type:

@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from reconstruct.archive.manifest import MANIFEST
 from reconstruct.archive.names import file_stem
-from reconstruct.archive.published import Location, Published, StorageOptions
+from reconstruct.archive.published import Location, Published, StorageOptions, reaching
 from reconstruct.core.errors import InputError
 
 FIRST = "1.0.0"
@@ -30,13 +30,15 @@ def _is_version(text: str) -> bool:
 
 def list_versions(outputs: Location, name: str, storage_options: StorageOptions = None) -> list[str]:
     """List the finished versions, lowest first."""
-    fs, root = fsspec.url_to_fs(dataset_url(outputs, name), **(storage_options or {}))
-    fs.invalidate_cache()
-    try:
-        folders = [path.rstrip("/").rpartition("/")[2] for path in fs.ls(root, detail=False)]
-    except FileNotFoundError:
-        return []
-    finished = [v for v in folders if _is_version(v) and fs.isfile(f"{root}/{v}/{MANIFEST}")]
+    url = dataset_url(outputs, name)
+    with reaching(url):
+        fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
+        fs.invalidate_cache()
+        try:
+            folders = [path.rstrip("/").rpartition("/")[2] for path in fs.ls(root, detail=False)]
+        except FileNotFoundError:
+            return []
+        finished = [v for v in folders if _is_version(v) and fs.isfile(f"{root}/{v}/{MANIFEST}")]
     return sorted(finished, key=Version)
 
 

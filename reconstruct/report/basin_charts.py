@@ -55,22 +55,20 @@ def _hydrograph(contents: Contents, row: Row, observed: Observations | None, ste
     layers = list(spans.values())
     if lower is not None and upper is not None:
         layers.append(Layer("area", "90% prediction band", COLOURS["band"], upper, lower))
-    layers.append(Layer("line", "Reconstructed", COLOURS["simulated"], flow, width=1.1))
     if observed:
         values = observed_on(observed, days)
         if np.isfinite(values).any():
-            layers.append(Layer("line", "Observed", COLOURS["observed"], values, width=0.8, opacity=0.85))
+            layers.append(Layer("line", "Observed", COLOURS["observed"], values, width=1.0))
         means = observed[observed.days > 1]
         if step == "daily" and len(means):
             middle = means.start.astype(int) + means.days // 2
             layers.append(
                 Layer("points", "Observed period means", COLOURS["observed"], means.value, x=middle)
             )
-    ranges = {span.label: tuple(np.asarray(span.x).tolist()) for span in reversed(spans.values())}
-    views = (
-        {"Gauged years": (min(map(min, ranges.values())), max(map(max, ranges.values())))} if ranges else {}
-    )
-    views |= ranges | {"Whole period": (int(x[0]), int(x[-1]))}
+    layers.append(Layer("line", "Reconstructed", COLOURS["simulated"], flow, width=1.0))
+    ranges = {span.label.split()[0]: tuple(np.asarray(span.x).tolist()) for span in reversed(spans.values())}
+    views = {"Gauged": (min(map(min, ranges.values())), max(map(max, ranges.values())))} if ranges else {}
+    views |= ranges | {"All years": (int(x[0]), int(x[-1]))}
     caption = ""
     if step == "daily" and row["gauge_step"] not in (None, "daily"):
         caption = f"The gauge reports {row['gauge_step']} means, so the daily values are unverified."
@@ -166,7 +164,7 @@ def _regime(contents: Contents, row: Row, observed: Observations | None) -> Char
     layers.append(Layer("line", "Reconstructed", COLOURS["simulated"], _by_month(flow, days)))
     if observed and len(monthly := observed.monthly().on_axis(days)):
         same = _by_month(monthly.means_of(flow, days), monthly.start)
-        layers.append(Layer("line", "Same, gauged months", COLOURS["observed"], same, dash="dashed", width=1))
+        layers.append(Layer("line", "Gauged months only", COLOURS["observed"], same, dash="dashed", width=1))
         layers.append(
             Layer("points", "Observed", COLOURS["observed"], _by_month(monthly.value, monthly.start))
         )

@@ -6,17 +6,18 @@ COLOURS = {
     "simulated": "#0072b2",
     "raw": "#e69f00",
     "observed": "#1a1a1a",
-    "band": "#b9d9ee",
+    "band": "#a9d0ea",
     "rain": "#009e73",
     "snow": "#a8d8f5",
     "ice": "#7b3f8c",
     "trend": "#d55e00",
-    "train": "#efefec",
+    "train": "#f2f2f0",
     "test": "#fdf0cf",
     "land": "#d9d2c3",
-    "absent": "#d4d4d4",
 }
 
 #: Scales that also differ in lightness: better or more is darker, and drier is brown.
 SEQUENTIAL = ["#f6e96b", "#8fd06c", "#2fa58a", "#2d6e8e", "#403078"]
 DIVERGING = ["#8c510a", "#d8b365", "#f2f0e8", "#5ab4ac", "#01665e"]
+#: From the best grade to the worst, and then "untested".
+GRADED = ["#1f6fb2", "#8cc4e8", "#f2d45c", "#c9500a", "#ededed"]

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.archive.published import Location, Published, as_published
+from reconstruct.archive.stores import read_series
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Step, period_bounds
 from reconstruct.core.settings import suggestion
@@ -72,10 +73,8 @@ class Contents:
 
     def series(self, step: str, name: str, basin: str) -> np.ndarray | None:
         """Return one basin's values, or None where it has none."""
-        if step not in self.stores or name not in self.stores[step].variables:
-            return None
-        values = self.stores[step].variables[name][self._positions[basin]].to_numpy()
-        return values if np.isfinite(values).any() else None
+        values = read_series(self.release, step, name, self._positions[basin])
+        return values if values is not None and np.isfinite(values).any() else None
 
     def observed(self, basin: str) -> Observations | None:
         """Return the observed discharge in m3/s, on periods that the release covers."""

@@ -65,7 +65,7 @@ def limits(contents: Contents) -> Iterator[str]:
         yield f"Missing from this release: {some(manifest['missing'])}. The reasons are under Notes."
     if "scores_from" in basins:
         yield (
-            "The published series come from a final fit on all observed years. Scores are from an earlier fit "
+            "The published series come from a final fit on all observed years. Scores are from a fit "
             "that left the test years out, so the hydrographs look better there than the scores say."
         )
 

@@ -10,7 +10,7 @@ import shapely
 
 from reconstruct.archive.basin_table import published_scores
 from reconstruct.evaluation.grade import GRADES
-from reconstruct.report.colours import COLOURS, DIVERGING, SEQUENTIAL
+from reconstruct.report.colours import COLOURS, DIVERGING, GRADED, SEQUENTIAL
 from reconstruct.report.contents import Contents
 
 _EFFICIENCY = ([0.3, 0.5, 0.65, 0.8], SEQUENTIAL)
@@ -41,13 +41,7 @@ DEPTH_NAMES = {
     "jja_mm": "Jun-Aug",
     "son_mm": "Sep-Nov",
 }
-GRADE_COLOURS = dict(
-    zip(
-        GRADES,
-        [SEQUENTIAL[4], SEQUENTIAL[2], SEQUENTIAL[0], COLOURS["trend"], COLOURS["absent"]],
-        strict=True,
-    )
-)
+GRADE_COLOURS = dict(zip(GRADES, GRADED, strict=True))
 PERIOD_NAMES = {"test": "test years", "train": "training years"}
 
 
@@ -140,7 +134,7 @@ def colourings(contents: Contents) -> dict[str, Colouring]:
             found[variable] = _numbers("Runoff depth", f"{name} runoff (mm)", rows["mean"])
         if rows["percent_per_decade"].notna().any():
             marks = (np.sign(rows["slope_per_year"].fillna(0)) * rows["significant"]).astype(int).tolist()
-            largest = float(f"{max(rows['percent_per_decade'].abs().quantile(0.9), 1) / 1.5:.1g}")
+            largest = float(f"{max(rows['percent_per_decade'].abs().quantile(0.9), 3) / 1.5:.1g}")
             scale = [-largest, -largest / 4, largest / 4, largest], DIVERGING
             title = f"{name} runoff trend (% a decade)"
             found[f"trend_{variable}"] = _numbers("Trends", title, rows["percent_per_decade"], scale, marks)

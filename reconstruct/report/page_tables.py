@@ -126,7 +126,9 @@ def system_table(contents: Contents) -> list[list[str]]:
         trends = [
             ""
             if pd.isna(row.median_percent_per_decade)
-            else f"{row.median_percent_per_decade:+z.1f} (▲{row.rising} ▼{row.falling})"
+            else f"{row.median_percent_per_decade:+z.1f}"
+            + f" ▲{row.rising}" * (row.rising > 0)
+            + f" ▼{row.falling}" * (row.falling > 0)
             for row in by_variable.itertuples()
         ]
         table.append(

@@ -170,3 +170,21 @@ def test_a_failed_upload_is_cleared_away(tmp_path, record, release_in, monkeypat
     with pytest.raises(ReconstructError, match="quota exceeded"):
         release_in(tmp_path, [small(record)], outputs=outputs)
     assert fs.find(outputs) == []
+
+
+def test_a_store_that_cannot_be_reached_is_explained(monkeypatch):
+    def refuse(*_, **__):
+        raise RuntimeError("Unable to locate credentials")
+
+    monkeypatch.setattr(type(fsspec.filesystem("memory")), "ls", refuse)
+    with pytest.raises(InputError, match="cannot reach memory://host/demo: Unable to locate credentials"):
+        list_versions("memory://me:password@host", "demo")
+    with pytest.raises(InputError, match="Protocol not known"):
+        list_versions("s4://bucket", "demo")
+
+
+def test_a_workspace_reached_through_a_link_can_still_be_moved(tmp_path, record, release_in):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    release_in(tmp_path / "link", [small(record)])
+    assert listed((tmp_path / "real").rename(tmp_path / "moved")) == ["1.0.0"]

@@ -24,7 +24,8 @@ from reconstruct.report.style import figure
 
 SCRIPT = "<script>"
 MARKUP = '</script><img src=x onerror="console.error(1)"> $a^$ {{ 7*7 }}'
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+QUIET = "--disable-gpu --disable-quic --no-first-run"
+QUIET += " --disable-background-networking --disable-component-update --disable-sync"
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +154,7 @@ def test_the_hydrograph_zooms(visit):
     assert canvas.screenshot() != before
     page.click("[aria-label='Zoom in']")
     assert days_shown(page)[0] > first
-    page.click("#hydrograph >> text=Whole period")
+    page.click("#hydrograph button >> text=All")
     page.click("#hydrograph >> text=log")
     page.click("#hydrograph button >> text=monthly")
     assert days_shown(page)[0] == pd.Timestamp("1960-01-01")
@@ -208,7 +209,7 @@ def test_a_large_release_shows_monthly_values_and_further_sections(visit, releas
     pages.save_page(release, tmp_path / "large.html", sections=[section])
     page = visit(tmp_path / "large.html")
     assert page.text_content("#hydrograph h3") == "Monthly discharge"
-    assert page.locator("table:has-text('Peaks') td").all_text_contents() == [SCRIPT, "1.23"]
+    assert page.locator("table[aria-label=Peaks] td").all_text_contents() == [SCRIPT, "1.23"]
     assert page.locator("img").evaluate("image => image.naturalWidth") > 500
 
 

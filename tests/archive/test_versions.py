@@ -28,7 +28,7 @@ def test_the_catalog_tells_1_10_from_1_1_and_refuses_an_absent_version(tmp_path,
             catalog(version=version)["daily_csv"].read()["discharge"], expected, rtol=1e-6
         )
     for entry in ("daily", "daily_csv"):
-        with pytest.raises(OSError, match="9.9"):
+        with pytest.raises(OSError, match=r"9\.9"):
             catalog(version="9.9")[entry].read()
 
 
