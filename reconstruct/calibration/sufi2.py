@@ -1,4 +1,4 @@
-"""Sequential Uncertainty Fitting (SUFI-2; Abbaspour et al. 2004): Latin hypercubes over ranges that close in."""
+"""Sequential Uncertainty Fitting (SUFI-2; Abbaspour et al. 2004): Latin hypercubes on shrinking ranges."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

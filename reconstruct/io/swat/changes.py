@@ -139,7 +139,7 @@ def _amounts(path: Path | str | None, more: Sequence[str], example: str) -> dict
 
 
 def read_changes(path: Path | str | None, more: Sequence[str] = ()) -> dict[str, float]:
-    """Read names with amounts from a file such as SWAT-CUP's ``model.in``, then `more`. ``#`` starts a comment.
+    """Read names with amounts from a file such as SWAT-CUP's ``model.in``, then from `more`.
 
     >>> read_changes(None, ["r__CN2.mgt=-0.1", "v__ESCO.hru  0.7  # drier"])
     {'r__CN2.mgt': -0.1, 'v__ESCO.hru': 0.7}

@@ -62,7 +62,9 @@ ROWS = {
     },
     "sol": {
         name: Row((line,), 10, 12, indent=27)
-        for name, line in {"SOL_Z": 8, "SOL_BD": 9, "SOL_AWC": 10, "SOL_K": 11, "SOL_CLAY": 13, "SOL_ALB": 17}.items()
+        for name, line in {
+            "SOL_Z": 8, "SOL_BD": 9, "SOL_AWC": 10, "SOL_K": 11, "SOL_CLAY": 13, "SOL_ALB": 17,
+        }.items()
     },
 }
 
@@ -96,7 +98,7 @@ SWITCHES = {"IPET.bsn": (1, 2), "IRTE.bsn": (0, 1)}
 
 #: Identifiers and areas, which are not parameters.
 STRUCTURE = {
-    "SUB_KM", "LATITUDE", "ELEV", "IRGAGE", "ITGAGE", "ISGAGE", "IHGAGE", "IWGAGE", "HRUTOT", "HRU_FR", "IGRO",
-    "PLANT_ID", "IURBAN", "URBLU", "ICNUM", "IDC", "R2ADJ", "FIMP", "FCIMP", "URBCN2",
+    "SUB_KM", "LATITUDE", "ELEV", "IRGAGE", "ITGAGE", "ISGAGE", "IHGAGE", "IWGAGE", "HRUTOT", "HRU_FR",
+    "IGRO", "PLANT_ID", "IURBAN", "URBLU", "ICNUM", "IDC", "R2ADJ", "FIMP", "FCIMP", "URBCN2",
 }
 # fmt: on

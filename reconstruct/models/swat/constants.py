@@ -15,22 +15,23 @@ Values = dict[str, np.ndarray]
 # fmt: off
 #: What SWAT uses where a file holds 0 or less.
 _DEFAULTS = {
-    "SMFMX.bsn": 4.5, "SMFMN.bsn": 4.5, "TIMP.bsn": 1, "SNOCOVMX.bsn": 1, "SNO50COV.bsn": 0.5, "ESCO.bsn": 0.95,
+    "SMFMX.bsn": 4.5, "SMFMN.bsn": 4.5, "TIMP.bsn": 1, "SNOCOVMX.bsn": 1, "SNO50COV.bsn": 0.5,
     "EPCO.bsn": 1, "SURLAG.bsn": 4, "MSK_X.bsn": 0.2, "EVRCH.bsn": 0.6, "CN_FROZ.bsn": 0.000862,
     "DEPIMP_BSN.bsn": 6000, "CO2.sub": 330, "SLSUBBSN.hru": 50, "SOL_BD.sol": 1.3, "CH_SIDE.rte": 2,
-    "GW_DELAY.gw": 0.1,
+    "GW_DELAY.gw": 0.1, "ESCO.bsn": 0.95,
 }
 #: SWAT's own limits, and those without which an equation would have no meaning.
 _LIMITS: dict[str, tuple[float, float | None]] = {
     "CN2.mgt": (35, 98), "CH_N2.rte": (0.01, 0.7), "SOL_ALB.sol": (0.1, 1), "SOL_AWC.sol": (0.01, 0.8),
     "SOL_BD.sol": (0.1, 2), "SOL_CLAY.sol": (0, 100), "SNO50COV.bsn": (0.001, 0.94), "MSK_X.bsn": (0, 0.5),
     "CO2.sub": (1, 1100), "RFINC.sub": (-100, None),
-    **dict.fromkeys(["TIMP.bsn", "ESCO.bsn", "EPCO.bsn", "ESCO.hru", "EPCO.hru", "RCHRG_DP.gw", "TRNSRCH.bsn"], (0, 1)),
+    **dict.fromkeys(["TIMP.bsn", "ESCO.bsn", "EPCO.bsn", "ESCO.hru", "EPCO.hru", "RCHRG_DP.gw",
+                     "TRNSRCH.bsn"], (0, 1)),
     **dict.fromkeys(["CH_K2.rte", "CANMX.hru", "GW_REVAP.gw", "ALPHA_BF.gw", "ALPHA_BF_D.gw", "GWQMN.gw",
                      "REVAPMN.gw", "SHALLST.gw", "SNO_SUB.sub", "SNOEB.sub", "MSK_CO1.bsn", "MSK_CO2.bsn",
                      "RSDIN.hru", "LAI_INIT.mgt", "BIO_INIT.mgt"], (0, None)),
-    **dict.fromkeys(["HRU_SLP.hru", "OV_N.hru", "SOL_K.sol", "CH_S1.sub", "CH_L1.sub", "CH_N1.sub", "CH_S2.rte",
-                     "CH_L2.rte", "CH_W2.rte", "CH_D.rte", "GSI.plant.dat"], (1e-4, None)),
+    **dict.fromkeys(["HRU_SLP.hru", "OV_N.hru", "SOL_K.sol", "CH_S1.sub", "CH_L1.sub", "CH_N1.sub",
+                     "CH_S2.rte", "CH_L2.rte", "CH_W2.rte", "CH_D.rte", "GSI.plant.dat"], (1e-4, None)),
 }
 # fmt: on
 

@@ -13,10 +13,14 @@ from reconstruct.core.source import Files
 _LEGENDS = {
     "worldcover": ((10, 95), (40,), (50,)),
     "copernicus": (range(111, 127), (40,), (50,)),
-    "corine": ((311, 312, 313, 324, 23, 24, 25, 29), (*range(211, 224), *range(241, 245), *range(12, 18), *range(19, 23)), (*range(111, 125), *range(1, 7))),
+    "corine": (
+        (311, 312, 313, 324, 23, 24, 25, 29),
+        (*range(211, 224), *range(241, 245), *range(12, 18), *range(19, 23)),
+        (*range(111, 125), *range(1, 7)),
+    ),
     "esa-cci": ((*range(50, 101), 160, 170), (10, 11, 12, 20, 30), (190,)),
     "igbp": ((1, 2, 3, 4, 5, 8), (12, 14), (13,)),
-}  # fmt: skip
+}
 _MAPPED = ("forest", "crops", "urban")
 
 

@@ -43,6 +43,7 @@ class Swat(Conceptual):
 
     kind: Literal["swat"] = "swat"
     criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse",), min_length=1)
+    folds: int = Field(4, ge=2, le=32)
     runs: int = Field(2048, ge=64)
     project: Files | None = None
     reach: int | dict[str, int] | None = None

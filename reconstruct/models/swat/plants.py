@@ -88,7 +88,7 @@ def root_depth(hru: Any, plant: Any) -> Any:
 def grow(
     hru: Any, plant: Any, awake: Any, supplied: Any, tas: Any, tasmin: Any, light: Any, deficit: Any
 ) -> None:
-    """Add a day's heat, leaves, height and biomass. `supplied` is the share of the plants' demand that was met."""
+    """Add a day's heat, leaves, height and biomass. `supplied` is the share of demand that was met."""
     hru.heat += where(awake, maximum(tas - plant.T_BASE, 0.0) / hru.heat_units, 0.0)
     active = awake & (hru.heat <= 1.0)
     if not some(active):

@@ -140,7 +140,7 @@ class SWAT:
         return self._runoff(self._run(parameters))
 
     def details(self, parameters: np.ndarray) -> xr.Dataset:
-        """Return ``runoff``, each reach's ``discharge``, and means over the project's land of what lies behind them."""
+        """Return ``runoff``, each reach's ``discharge``, and the land's mean stores and fluxes."""
         runs = self._run(parameters, trace=True)
         traces = np.concatenate([traces[self._first :] for _, traces in runs], axis=2)
         found = {

@@ -81,7 +81,7 @@ def sublimate(hru: Any, bands: np.ndarray, demand: Any) -> Any:
 
 @inline
 def set_curve_number(hru: Any, number: Any) -> None:
-    """Fit retention to soil water, through field capacity and saturation, in lanes where `number` is above 0."""
+    """Fit retention to soil water, through field capacity and saturation, where `number` is above 0."""
     cn2 = minimum(maximum(number, 35.0), 98.0)
     k = 100.0 - cn2
     dry = 25400.0 / maximum(cn2 - 20.0 * k / (k + exp(2.533 - 0.0636 * k)), 0.4 * cn2) - 254.0

@@ -1,0 +1,52 @@
+"""``reconstruct compare``."""
+
+from typing import Annotated
+
+import typer
+
+from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+
+
+def command(
+    recipe: RecipeArgument = RECIPE,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            "-m",
+            help="A model's name, names with commas, or 'LABEL={kind: hbv, runs: 1000}'. May be repeated.",
+        ),
+    ] = None,
+    workspace: WorkspaceOption = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Fit several models to a recipe, rank them, and show their scores and their peak and low flows."""
+    import yaml
+
+    from reconstruct.cli.output import say, show_table
+    from reconstruct.core.errors import InputError
+    from reconstruct.pipeline.compare import compare
+
+    models = {}
+    for text in [part for given in model or [] for part in ([given] if "{" in given else given.split(","))]:
+        label, labelled, choice = text.partition("=")
+        try:
+            settings = yaml.safe_load(choice if labelled else label)
+        except yaml.YAMLError:
+            raise InputError(
+                f"cannot read --model {text!r}; write 'LABEL={{kind: hbv, runs: 1000}}'"
+            ) from None
+        if label.strip() in models:
+            raise InputError(f"--model {label} is given twice; give each its own label")
+        models[label.strip()] = settings
+    found = compare(recipe, models, workspace, workers, scheduler)
+    tested = found.scores[found.scores["period"] == "test"]
+    if len(tested):
+        show_table(tested.drop(columns="period"), "Test years, before correction (flows in m3/s)")
+    show_table(found.ranking, "Ranking by compromise programming on validation years")
+    say(f"\nTables and figures are in {found.folder}.")
+    for (label, basin), reason in found.failed.items():
+        say(f"Error: {label}, basin {basin}: {reason}", err=True)
+    if found.failed:
+        raise typer.Exit(1)

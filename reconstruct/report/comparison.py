@@ -1,0 +1,41 @@
+"""One basin's figure in a comparison of models."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from reconstruct.report.style import COLOURS, PALETTE, figure
+
+
+def comparison_figure(basin: str, scores: pd.DataFrame, durations: pd.DataFrame) -> Figure:
+    """Show NSE, flow-duration curves, and peak and low flows, on test years or else validation years.
+
+    The tables are one basin's rows of those in a `Comparison`.
+    """
+    period = "test" if (scores["period"] == "test").any() else "validation"
+    own = scores[scores["period"] == period].set_index("model")
+    colours = {model: PALETTE[index % len(PALETTE)] for index, model in enumerate(own.index)}
+    fig, ((skill, curves), (peaks, lows)) = figure(2, 2)
+    fig.suptitle(f"{basin}: {period} years, before correction")
+    rows = np.arange(len(own))
+    for ax, column, label in (
+        (skill, "nse", "NSE"),
+        (peaks, "peak_flow", "Mean yearly peak (m³/s)"),
+        (lows, "low_flow", "Mean yearly low (m³/s)"),
+    ):
+        ax.barh(rows, own[column], color=list(colours.values()))
+        ax.set_yticks(rows, own.index if ax is not lows else [])
+        ax.set(xlabel=label, ylim=(len(own) - 0.4, -0.6))
+        if column != "nse":
+            ax.axvline(own[f"observed_{column}"].iloc[0], color=COLOURS["observed"], linestyle="--")
+    shown = durations[durations["period"] == period]
+    for model, curve in shown.groupby("model", sort=False):
+        gauge = {"color": COLOURS["observed"], "linestyle": "--", "label": "observed", "zorder": 3}
+        style = {"color": colours[model], "linewidth": 1.1} if model in colours else gauge
+        curves.plot(curve["exceeded_percent"], curve["discharge"], **style)
+    if (highest := shown["discharge"].max()) > 0:
+        lowest = shown["discharge"][shown["discharge"] > 0].min()
+        curves.set(yscale="log", ylim=(max(lowest / 1.5, highest / 1e4), 1.5 * highest))
+    curves.set(xlabel="Time exceeded (%)", ylabel="Discharge (m³/s)")
+    curves.legend(frameon=False)
+    return fig
