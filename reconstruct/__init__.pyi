@@ -11,9 +11,13 @@ from .basins.delineation import delineate as delineate
 from .core.errors import InputError as InputError
 from .core.errors import ReconstructError as ReconstructError
 from .evaluation.metrics import scores as scores
+from .forcing.build import basin_forcing as basin_forcing
+from .forcing.means import BasinMeans as BasinMeans
+from .pipeline.fetch import fetch as fetch
 from .pipeline.init import init as init
 from .pipeline.preview import check as check
 from .pipeline.preview import plan as plan
+from .pipeline.products import rank_products as rank_products
 from .pipeline.prune import prune as prune
 from .pipeline.recipe import Recipe as Recipe
 from .pipeline.recipe import load_recipe as load_recipe

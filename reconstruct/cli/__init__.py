@@ -13,7 +13,20 @@ import typer
 from reconstruct.cli.output import printable, say
 from reconstruct.core.errors import ReconstructError
 
-COMMANDS = ("init", "check", "run", "report", "verify", "diff", "prune", "delineate", "sensitivity", "swat")
+COMMANDS = (
+    "init",
+    "check",
+    "run",
+    "report",
+    "verify",
+    "diff",
+    "prune",
+    "delineate",
+    "fetch",
+    "products",
+    "sensitivity",
+    "swat",
+)
 
 _THREAD_POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 

@@ -9,6 +9,7 @@ basins:
   group: system
   dem: inputs/dem.tif
   glaciers: {file: inputs/glaciers.geojson, year: 2000}
+  land_cover: {file: inputs/land_cover.tif, legend: worldcover}
 
 forcing:
   pr: {file: inputs/weather/invented_pr_*.nc, variable: pr}
@@ -25,6 +26,10 @@ gauges:
   variable: discharge
   units: m3/s
   license: CC0-1.0
+
+# The default is hybrid. Others to try:
+# model: hbv
+# model: {kind: swat, soils: inputs/soils.csv}
 
 metadata:
   title: Streamflow of an invented mountain region, 1901-2019

@@ -10,6 +10,7 @@ import shapely
 import xarray as xr
 from shapely.geometry import mapping
 
+from reconstruct.example import land
 from reconstruct.example.region import Region
 from reconstruct.example.rivers import gauge_record, local_weather, runoff
 from reconstruct.example.weather import weather
@@ -39,11 +40,12 @@ def outlines(region: Region) -> str:
 
 
 def write_inputs(region: Region, folder: Path) -> None:
-    """Write ``dem.tif``, ``glaciers.geojson``, ``weather/`` and ``gauges/``."""
+    """Write the DEM, land cover, soils and glaciers, and the folders ``weather`` and ``gauges``."""
     for inner in ("weather", "gauges"):
         (folder / inner).mkdir(parents=True)
     (folder / "README.txt").write_text(LABEL)
     region.write_raster(folder / "dem.tif", region.terrain[0].astype(np.int16))
+    land.write(region, folder)
     ice = (({}, outline) for outline in region.glaciers())
     (folder / "glaciers.geojson").write_text(_geojson("invented_glaciers", ice))
     local = []

@@ -24,7 +24,7 @@ from reconstruct.bias_correction.chain import Chain, chain_from
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
-from reconstruct.forcing.settings import Covariates, Forcing
+from reconstruct.forcing.settings import Covariates, Forcing, Products
 from reconstruct.io.gauge_settings import GaugeSources
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model
@@ -84,6 +84,7 @@ class Recipe(Settings):
     metadata: Metadata = Field(default_factory=Metadata)
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
     sensitivity: SensitivitySettings = Field(default_factory=SensitivitySettings)
+    products: Products | None = None
 
     _folder: Path = PrivateAttr()
 
@@ -131,12 +132,12 @@ class Recipe(Settings):
     @field_validator("model", mode="before")
     @classmethod
     def _choose_the_model(cls, given: Any, info: ValidationInfo) -> Model:
-        return given if isinstance(given, Model) else model_from(given)
+        return model_from(given, {"folder": _folder(info.context), "basins": info.data.get("basins")})
 
     @field_validator("correction", mode="before")
     @classmethod
     def _choose_the_chain(cls, given: Any, info: ValidationInfo) -> Chain:
-        return given if isinstance(given, Chain) else chain_from(given, _folder(info.context))
+        return chain_from(given, _folder(info.context))
 
 
 RecipeLike = str | Path | dict[str, Any] | Recipe

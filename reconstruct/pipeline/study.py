@@ -45,14 +45,12 @@ class Study:
     ----------
     findings : Findings
         The errors and notes of all that has been read.
-    left_out : dict
-        Why each basin that has no `Site` has none, such as a record too short to fit.
     """
 
     def __init__(self, recipe: Recipe, workspace: Workspace, runner: Runner, refit: bool = False) -> None:
         self.recipe, self.workspace, self.runner, self.refit = recipe, workspace, runner, refit
         self.findings = Findings()
-        self.left_out: dict[str, str] = {}
+        self._left_out: dict[str, str] = {}
 
     @property
     def outputs(self) -> str:
@@ -92,6 +90,12 @@ class Study:
         return self._sites
 
     @property
+    def left_out(self) -> dict[str, str]:
+        """Why each basin that has no site has none, such as a record too short to fit."""
+        self.check()
+        return self._left_out
+
+    @property
     def splits(self) -> dict[str, Split]:
         return {name: site.split for name, site in self.sites.items()}
 
@@ -122,7 +126,7 @@ class Study:
                 sites=self.sites, _sites=self._sites, _basins=self._basins, _gauges=self._gauges
             )
             other.findings.add(*self.findings.items)
-            other.left_out.update(self.left_out)
+            other._left_out.update(self._left_out)
         return other
 
     def forcing_from(
@@ -174,13 +178,13 @@ class Study:
         for basin in basins:
             if basin.id not in gauges:
                 said = [found.message for found in self.findings.items if found.basin == basin.id]
-                self.left_out[basin.id] = next(
+                self._left_out[basin.id] = next(
                     (text for text in said if "no gauge record" in text), "it has no gauge record"
                 )
             elif basin.id in entries and (site := self._join(basin, entries[basin.id])):
                 sites[basin.id] = site
         if not sites and not self.findings.errors:
-            for name, reason in self.left_out.items():
+            for name, reason in self._left_out.items():
                 self.findings.error(reason, name)
         if len({site.covered for site in sites.values()}) > 1:
             first, last = common_period(sites)
@@ -201,7 +205,7 @@ class Study:
         covered = first[0].item(), (after[-1] - DAY).item()
         usable = observed.on_axis(time)
         if not len(usable):
-            self.left_out[basin.id] = (
+            self._left_out[basin.id] = (
                 "its record ({} to {}) lies outside the forcing ({} to {}); widen `period`, or add forcing"
             ).format(*span(observed), *covered)
             return None
@@ -215,7 +219,7 @@ class Study:
         check_length(basin.id, usable.within(split.train), length)
         self.findings.add(*length.notes)
         if length.errors:
-            self.left_out[basin.id] = length.errors[0].message
+            self._left_out[basin.id] = length.errors[0].message
             return None
         return Site(basin, observed, split, covered, entry)
 

@@ -26,6 +26,8 @@ _CONNECT_SECONDS = 15
 _LOCAL_SETTINGS = {
     # loky's processes do not import the user's script again, so it needs no `__main__` guard.
     "distributed.worker.multiprocessing-method": "loky",
+    # Killed workers leave semaphores, which the tracker removes; that is its job, and no news.
+    "distributed.nanny.pre-spawn-environ.PYTHONWARNINGS": "ignore:resource_tracker",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.scheduler.worker-ttl": None,
@@ -120,14 +122,14 @@ class Workers:
         token = self._shared / uuid.uuid4().hex
         token.parent.mkdir(parents=True, exist_ok=True)
         token.touch()
-        threads = 1
+        code, threads = code_digest() if self._scheduler else None, 1
         while True:
             before, threads = threads, _threads(client)
             if before and not threads and self._scheduler:
                 log.warning("The cluster has no workers; waiting for some.")
             for index, task in islice(waiting, max(0, max(threads, 1) * _TASKS_AHEAD - len(running))):
                 key = f"reconstruct-{token.name}-{index}"
-                future = client.submit(_on_worker, task, code_digest(), token, key=key)
+                future = client.submit(_on_worker, task, code, token, key=key)
                 future.add_done_callback(ended.put)
                 running[future] = index
             if not running:
@@ -175,10 +177,10 @@ def _here(tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
             yield index, _attempt(task)
 
 
-def _on_worker(task: Callable[[], Any], code: str, token: Path) -> Any:
+def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
     from threadpoolctl import threadpool_limits
 
-    if code != code_digest():
+    if code and code != code_digest():
         raise WorkerError(
             "a worker has another version of streamflow-reconstruct; install the same everywhere"
         )

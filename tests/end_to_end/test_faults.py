@@ -48,7 +48,8 @@ def started():
     def stop(process):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-        process.communicate()
+        with process:
+            pass
 
     with ExitStack() as stack:
         yield lambda process: (stack.callback(stop, process), process)[1]

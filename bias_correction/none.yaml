@@ -1,0 +1,2 @@
+# What `correction: none` applies, in this order.
+steps: []
