@@ -49,7 +49,7 @@ class Outlet:
 
 
 def _turn_to_steepest(directions: np.ndarray, filled: np.ndarray, raster: Raster) -> None:
-    """Point each cell down its steepest slope. Filling points it at its lowest neighbour, often a diagonal."""
+    """Point each cell down its steepest slope. Filling takes the lowest neighbour, often a diagonal."""
     height, width = filled.shape
     across, down = abs(raster.transform.a), abs(raster.transform.e)
     if raster.crs.is_geographic:

@@ -65,10 +65,10 @@ class IceReader:
 
     def _has(self, files: Files, basin: str, what: str) -> bool:
         """Tell whether a basin has files of some kind. Some may lack their own, but not all."""
-        files.paths()
         try:
             return bool(files.paths(basin))
         except InputError:
+            files.paths()
             self._findings.note(f"it has no {what}: no file matches {short_name(files.file)!r}", basin)
             return False
 
@@ -103,7 +103,8 @@ class IceReader:
         return from_profile(profile.sort_values("elevation_m"), terrain, band, area_km2)
 
     def _with_history(self, glacier: Glacier, settings: GlacierSettings, row: Row) -> Glacier:
-        areas, balances = {}, {}
+        areas: dict[int, float] = {}
+        balances: dict[int, float] = {}
         for year, files in sorted(settings.other_years.items()):
             if row.shape is None:
                 raise InputError("`other_years` needs a basin outline; add one, or remove it")

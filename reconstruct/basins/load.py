@@ -29,7 +29,7 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None) -> li
     with report.collecting():
         rows = _with_outlines(read_rows(settings, report), settings, report)
         region = tuple(
-            shapely.total_bounds([row.shape for row in rows if row.shape] or [shapely.Point(0, 0)])
+            shapely.total_bounds([row.shape for row in rows if row.outlined] or [shapely.Point(0, 0)])
         )
         ice = IceReader(settings.glaciers, Inventories(region), len(rows) == 1, report)
         for files in filter(None, (settings.dem, settings.glaciers, settings.land_cover)):
@@ -43,13 +43,8 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None) -> li
 
 
 def _with_outlines(rows: list[Row], settings: BasinSettings, findings: Findings) -> list[Row]:
-    """Turn points into positions, and delineate what has no polygon. Afterwards a shape is a polygon."""
-    outlined = [row for row in rows if row.shape is not None and row.shape.area]
-    outlets = [row for row in rows if row.shape is None or not row.shape.area]
-    for row in outlets:
-        if isinstance(row.shape, shapely.Point | shapely.MultiPoint) and not row.shape.is_empty:
-            row.figures |= {"lon": row.shape.centroid.x, "lat": row.shape.centroid.y}
-        row.shape = None
+    """Delineate the basins that have no polygon, if there is a DEM."""
+    outlined, outlets = [row for row in rows if row.outlined], [row for row in rows if not row.outlined]
     if not outlets or not settings.dem:
         return rows
     from reconstruct.basins.delineation import delineate_rows
@@ -89,7 +84,8 @@ def _place(
     if reported is not None and not 0 < reported < _LARGEST_BASIN_KM2:
         raise InputError(f"its area of {reported:g} km2 is impossible; give it in square kilometres")
     outlet = row.position(settings.crs)
-    if row.shape is None:
+    if not row.outlined:
+        row.shape = None
         if reported is None or outlet is None:
             lacking = "lat and lon" if reported else "area_km2"
             raise InputError(f"it has neither a polygon nor {lacking}; add that, or a `dem` to delineate on")

@@ -69,16 +69,24 @@ class Row:
     percentiles: dict[float, float] = field(default_factory=dict)
     attributes: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def outlined(self) -> bool:
+        return self.shape is not None and self.shape.area > 0
+
     def position(self, crs: Any) -> tuple[float, float] | None:
         """Return the WGS84 (lon, lat) that the row gives, directly or as x and y in `crs`."""
+        if isinstance(self.shape, shapely.Point | shapely.MultiPoint) and not self.shape.is_empty:
+            return self.shape.centroid.x, self.shape.centroid.y
         if "lon" in self.figures and "lat" in self.figures:
             lon, lat = self.figures["lon"], self.figures["lat"]
-        elif "x" in self.figures and "y" in self.figures and (crs or self.shape is None):
+        elif "x" in self.figures and "y" in self.figures and self.shape is None:
             point = reproject(shapely.Point(self.figures["x"], self.figures["y"]), crs or WGS84, WGS84)
             lon, lat = point.x, point.y
         else:
             return None
         if not (abs(lat) <= 90 and -180 <= lon <= 360):
+            if self.outlined:
+                return None
             raise InputError(
                 f"longitude {lon:g} and latitude {lat:g} are not on Earth; check their order, "
                 "or give easting and northing with `crs`"

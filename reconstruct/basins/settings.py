@@ -46,7 +46,7 @@ class GlacierSettings(Shapes):
         A table of measured yearly balances.
     """
 
-    year: int | None = Field(None, ge=1700, le=2200)
+    year: int | None = Field(default=None, ge=1700, le=2200)
     thickness: Files | None = None
     other_years: dict[int, Shapes] = Field(default_factory=dict)
     mass_balance: Source | None = None
@@ -90,7 +90,7 @@ class BasinSettings(Shapes):
     glaciers: GlacierSettings | None = None
     land_cover: LandCoverSettings | None = None
     attributes: tuple[str, ...] = ()
-    band_m: float = Field(500.0, ge=50)
+    band_m: float = Field(default=500.0, ge=50)
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
-    snap_m: float = Field(1000.0, ge=0, le=50_000)
+    snap_m: float = Field(default=1000.0, ge=0, le=50_000)

@@ -22,8 +22,8 @@ ID_NAMES = (
 SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -7777, -8888, -9999, -9999.9, -32768, -99999, -999999)
 
 _NO_VALUE = (
-    "na n/a n.a. nan null none nd n.d. m missing nodata inf -inf infinity #n/a #nv #value! #div/0! #ref! <na> "
-    "ice eqp ssn dis rat bkw mnt fld pr tst"
+    "na n/a n.a. nan null none nd n.d. m missing nodata inf -inf infinity #n/a #nv #value! #div/0! #ref! "
+    "<na> ice eqp ssn dis rat bkw mnt fld pr tst"
 )
 _WORDS = dict.fromkeys(_NO_VALUE.split(), np.nan) | dict.fromkeys(["dry", "zfl", "trace", "t"], 0.0)
 _DASHES = "-*?./_\N{EN DASH}\N{EM DASH}\N{HORIZONTAL ELLIPSIS}"

@@ -172,7 +172,9 @@ def _groups(body: pd.DataFrame, columns: list[int], request: Request, time: np.n
     for column in columns:
         codes, distinct = pd.factorize(body[column])
         stripped, labels = pd.factorize(np.array([label.strip() for label in distinct], object))
-        splits.append((len(request.ids.assign(labels)), stripped[codes], labels))
+        matches = len(request.ids.assign(labels))
+        if request.source.id or _parts_series(stripped[codes], time, bool(matches), request.source.per_basin):
+            splits.append((matches, stripped[codes], labels))
     if not splits:
         return {None: slice(None)}
     _, codes, labels = max(splits, key=lambda split: split[0])
@@ -188,6 +190,17 @@ def _groups(body: pd.DataFrame, columns: list[int], request: Request, time: np.n
         for label, part in zip(labels, rows, strict=False)
         if not np.isnat(time[part]).all()
     }
+
+
+def _parts_series(codes: np.ndarray, time: np.ndarray, names_basins: bool, per_basin: bool) -> bool:
+    """Tell a column of ids from row numbers and quality codes, which also go by ``id`` and ``code``."""
+    codes, time = codes[~np.isnat(time)], time[~np.isnat(time)]
+    if len(pd.unique(time.view(np.int64))) < len(time) or (codes == codes[0]).all():
+        return True
+    # No date comes twice, so these are series only if they follow one another.
+    count = len(np.unique(codes))
+    in_blocks = np.count_nonzero(np.diff(codes[np.argsort(time)])) < count
+    return in_blocks and 2 * count <= len(codes) and (names_basins or not per_basin)
 
 
 def _one_unit(cells: pd.Series) -> str | None:

@@ -142,6 +142,25 @@ def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np
     return time
 
 
+def time_of_day(hour: np.ndarray, minute: np.ndarray) -> np.ndarray:
+    """Return the time since midnight. 24:00 stays in the day that it ends."""
+    return np.minimum(hour * 3600 + minute * 60, 86399).astype("timedelta64[s]")
+
+
+def _refuse_half_converted(time: np.ndarray, stored: np.ndarray) -> None:
+    """Refuse a column in which a spreadsheet took the days up to 12 for months, and left the rest as text."""
+    if stored.all() or not stored.any():
+        return
+    time, stored = time[~np.isnat(time)], stored[~np.isnat(time)]
+    forwards = time[1:] > time[:-1]
+    early = pd.DatetimeIndex(time).day <= 12
+    if (early == stored).all() and not stored.all() and forwards.any() and not forwards.all():
+        raise InputError(
+            "a spreadsheet seems to have swapped day and month in the dates up to the 12th; "
+            "import the original again with its dates as text"
+        )
+
+
 def parse_dates(cells: pd.Series, date_format: str | None = None) -> tuple[np.ndarray, bool]:
     """Read a column of text as datetime64[s] on its own clock, with NaT where a cell is not a date.
 
@@ -193,7 +212,8 @@ def parse_dates(cells: pd.Series, date_format: str | None = None) -> tuple[np.nd
     time = from_parts(year, month, np.abs(day))
     if fields["hour"].any() or fields["minute"].any():
         hour = np.where(fields["half"], fields["hour"] % 12 + 12 * (fields["half"] - 1), fields["hour"])
-        time += (hour * 3600 + fields["minute"] * 60).astype("timedelta64[s]")
+        time += time_of_day(hour, fields["minute"])
+    _refuse_half_converted(time, order == 0)
     serial = fields["serial"] > 0
     time[serial] = EXCEL_EPOCH + fields["serial"][serial].astype("timedelta64[D]")
     return time, bool(year.any() and (day[year > 0] < 0).all())
@@ -209,6 +229,6 @@ def _with_format(cells: pd.Series, date_format: str) -> np.ndarray:
         time = time.where(time.dt.year <= date.today().year, time - pd.DateOffset(years=100))
     # A spreadsheet turns some cells of a column into true dates, which reach us year first.
     stored = time.isna() & text.str.fullmatch(r"\d{4}-\d\d-\d\d( [\d:]+)?")
-    return time.fillna(pd.to_datetime(text[stored], format="ISO8601", errors="coerce")).to_numpy(
-        "datetime64[s]"
-    )
+    time = time.fillna(pd.to_datetime(text[stored], format="ISO8601", errors="coerce")).to_numpy("M8[s]")
+    _refuse_half_converted(time, stored.to_numpy())
+    return time

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from reconstruct.io.vectors import WGS84, Bounds, reproject
 
 #: Heights outside the range of the Earth's land are undeclared nodata.
 LAND_M = (-500.0, 9000.0)
-MAX_CELLS = 250_000_000
+MAX_CELLS = 150_000_000
 
 _LATTICE = 33
 
@@ -43,10 +43,10 @@ class Raster:
         """Positions, and metres east and north for each column and row, at points spread over the raster."""
         rows, columns = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.values.shape), indexing="ij")
         to_degrees = Transformer.from_crs(self.crs, WGS84, always_xy=True).transform
-        lon, lat = to_degrees(*(self.transform @ (columns, rows)))
+        lon, lat = to_degrees(*_apply(self.transform, columns, rows))
         fields = {"lon": lon, "lat": lat}
         for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
-            beside = to_degrees(*(self.transform @ (columns + across, rows + down)))
+            beside = to_degrees(*_apply(self.transform, columns + across, rows + down))
             azimuth, _, metres = Geod(ellps="WGS84").inv(lon, lat, *beside)
             fields[f"east_by_{axis}"] = 1e3 * metres * np.sin(np.radians(azimuth))
             fields[f"north_by_{axis}"] = 1e3 * metres * np.cos(np.radians(azimuth))
@@ -88,18 +88,26 @@ class Raster:
 
     def coverage(self, shape: shapely.Geometry) -> tuple[np.ndarray, np.ndarray]:
         """Return the flat indices of the cells that a WGS84 polygon touches, and the exact share of each."""
+        return self.coverages(np.array([shape]))[0]
+
+    def coverages(self, shapes: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Find the `coverage` of many polygons at once."""
         from exactextract import exact_extract
         from exactextract.raster import NumPyRasterSource
 
         height, width = self.values.shape
-        placed = reproject(shapely.segmentize(shape, 0.01), WGS84, self.crs)
+        placed = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
         # In units of cells, with rows counted from the bottom, every raster is north-up.
         to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
-        outline = shapely.transform(placed, lambda x, y: to_cells @ (x, y), interleaved=False)
-        feature = {"type": "Feature", "properties": {}, "geometry": outline.__geo_interface__}
+        outlines = shapely.transform(placed, partial(_apply, to_cells), interleaved=False)
+        features = [{"type": "Feature", "properties": {}, "geometry": o.__geo_interface__} for o in outlines]
         cells = NumPyRasterSource(np.zeros((height, width), np.int8), 0, 0, width, height)
-        found = exact_extract(cells, [feature], ["cell_id", "coverage"])[0]["properties"]
-        return np.asarray(found["cell_id"], np.int64), np.asarray(found["coverage"], np.float64)
+        found = (feature["properties"] for feature in exact_extract(cells, features, ["cell_id", "coverage"]))
+        return [(np.asarray(one["cell_id"], np.int64), np.asarray(one["coverage"], float)) for one in found]
+
+
+def _apply(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
+    return transform @ (x, y)
 
 
 @dataclass(frozen=True)
@@ -215,7 +223,7 @@ def _mosaic(
     tiles: Sequence[Tile], grid: Raster, resampling: Resampling, valid: tuple[float, float]
 ) -> np.ndarray:
     values = np.full(grid.values.shape, np.nan, np.float32)
-    height, width = values.shape
+    height, width = grid.values.shape
     target = {"crs": grid.crs, "transform": grid.transform, "width": width, "height": height}
     for tile in tiles:
         with _opened(tile.path) as raster:

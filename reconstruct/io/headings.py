@@ -8,7 +8,7 @@ import pandas as pd
 
 from reconstruct.core.periods import Step
 from reconstruct.io.cells import find_column, folded, is_number, is_unit, numbers, split_heading, whole_number
-from reconstruct.io.dates import from_parts, looks_like_date, month_number, parse_dates
+from reconstruct.io.dates import from_parts, looks_like_date, month_number, parse_dates, time_of_day
 from reconstruct.io.records import Request
 from reconstruct.io.sheets import Sheet
 
@@ -167,7 +167,7 @@ def row_dates(
         time, step = _from_columns(text)
     if "hour" in dating:
         clock = body[dating["hour"]].str.extract(r"^(\d\d?)(?::?(\d\d))?(?::\d\d)?\s*$").fillna("0")
-        time = time + (numbers(clock[0]) * 3600 + numbers(clock[1]) * 60).astype("timedelta64[s]")
+        time = time + time_of_day(numbers(clock[0]), numbers(clock[1]))
     return time, step, typed
 
 

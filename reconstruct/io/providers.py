@@ -23,7 +23,7 @@ def wanted_column(request: Request, provider: str, by_quantity: Mapping[str, str
     """Name the provider's column for the source's `variable` or, without one, for the quantity."""
     if request.source.variable:
         return request.source.variable
-    if request.quantity not in by_quantity:
+    if request.quantity is None or request.quantity not in by_quantity:
         raise InputError(
             f"{provider} files have no {request.quantity}; use this one for {', '.join(by_quantity)}, "
             "or set `variable`"

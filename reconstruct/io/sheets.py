@@ -186,12 +186,13 @@ def _worksheets(file: Path, name: str, wanted: str | None) -> list[Sheet]:
     try:
         with (
             file.open("rb") as stream,
-            CalamineWorkbook.from_filelike(stream, load_merged_cells=False) as book,
+            CalamineWorkbook.from_filelike(stream) as book,
         ):
             if wanted is not None and wanted not in book.sheet_names:
                 raise InputError(f"there is no sheet {wanted!r}; {suggestion(wanted, book.sheet_names)}")
             titles = [wanted] if wanted else book.sheet_names
-            cells = [book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles]
+            found = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
+            cells = [worksheet.to_python(skip_empty_area=False) for worksheet in found]
     except CalamineError as fault:
         raise InputError(f"it is not a workbook ({fault}); save it again as .xlsx or CSV") from None
     return [Sheet(_as_csv(rows), name, title, ",") for title, rows in zip(titles, cells, strict=True)]

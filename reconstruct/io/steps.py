@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, Step, as_days, period_bounds
@@ -64,19 +65,20 @@ def whole_days(time: np.ndarray, values: np.ndarray, *, totals: bool) -> tuple[n
     """Reduce sorted sub-daily values to days, with NaN for days that are not covered.
 
     Totals need every reading of their day. Means need readings in every quarter of it, or as many as
-    the record usually has, and weight the hours equally.
+    is usual at the time, and weight the hours equally.
     """
     present = ~np.isnan(values)
     hours, hour = np.unique(time[present].astype("datetime64[h]"), return_inverse=True)
     days, day = np.unique(as_days(hours), return_inverse=True)
     sums, readings = np.bincount(hour, values[present]), np.bincount(hour)
     if totals:
-        expected = round(86400 / np.median(np.diff(time.view(np.int64))))
+        expected = round(86400 / float(np.median(np.diff(time) / np.timedelta64(1, "s"))))
         return days, np.where(np.bincount(day, readings) >= expected, np.bincount(day, sums), np.nan)
     quarters = np.unique(day * 4 + hours.view(np.int64) % 24 // 6)
     covered = np.bincount(quarters // 4)
+    usual = pd.Series(covered).rolling(31, center=True, min_periods=1).median().to_numpy()
     means = np.bincount(day, sums / readings) / np.bincount(day)
-    return days, np.where(covered >= np.median(covered), means, np.nan)
+    return days, np.where(covered >= usual, means, np.nan)
 
 
 def merge(records: Sequence[Observations]) -> tuple[Observations, np.ndarray]:

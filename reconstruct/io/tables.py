@@ -73,7 +73,9 @@ def read_series(
             paths = source.paths(group[0] if source.per_basin else None)
         except InputError as fault:
             if source.per_basin:
-                lacking[group[0]] = f"no file matches {source.file.replace('{basin}', group[0])!r}; add it"
+                lacking[group[0]] = (
+                    f"no file matches {short_name(source.file).replace('{basin}', group[0])!r}; add it"
+                )
             else:
                 report.error(str(fault))
             continue
@@ -114,8 +116,8 @@ def _read_group(
                 f"{files}: it holds one series, and names none of the basins; "
                 "put {basin} in `file`, add a column of ids, or name a column after each basin"
             )
-        if labels[0] and not shared:
-            report.note(f"{files}: the record of {labels[0]} is taken as this basin's", basins[0])
+        for basin in basins if labels[0] else ():
+            report.note(f"{files}: the series of {labels[0]} is used for this basin", basin)
         return dict.fromkeys(basins, series_of(records, basins[0] if len(basins) == 1 else None))
     by_basin: dict[str | None, list[tuple[str, Record]]] = {}
     for place, record in records:
@@ -167,7 +169,7 @@ def _sheet_records(sheet: Sheet, request: Request) -> list[Record]:
         sheet.decimal = request.source.decimal
     for layout in _LAYOUTS:
         if records := layout(sheet, request):
-            return records
+            return _selected(records, request.source.where)
     heading = find_heading(sheet, request)
     records = column_records(sheet, heading, request) if heading else []
     if not records:
@@ -176,6 +178,17 @@ def _sheet_records(sheet: Sheet, request: Request) -> list[Record]:
             "`date_format`), columns of year, month and day, or a row of 12 or 36 values for each year"
         )
     return records
+
+
+def _selected(records: list[Record], where: dict[str, str]) -> list[Record]:
+    """Apply `where` to a layout that has no columns to filter on but its ids."""
+    kept = [record for record in records if all(value == record.label for value in where.values())]
+    if not kept:
+        labels = ", ".join(dict.fromkeys(record.label for record in records if record.label))
+        raise InputError(
+            f"in this layout `where` can only pick an id ({labels or 'it has none'}); correct it"
+        )
+    return kept
 
 
 def _joined(parts: list[tuple[str, DatedSeries]]) -> DatedSeries:
@@ -198,8 +211,8 @@ def _joined(parts: list[tuple[str, DatedSeries]]) -> DatedSeries:
         )
         if differ.any():
             raise InputError(
-                f"duplicate dates: {parts[origin[there[differ][0]]][0]} and {place} give different values for "
-                f"{record.start[here[differ][0]]}; narrow `file` or set `sheet` to read only one"
+                f"duplicate dates: {parts[origin[there[differ][0]]][0]} and {place} give different values "
+                f"for {record.start[here[differ][0]]}; narrow `file` or set `sheet` to read only one"
             )
     stated = next((part.units for _, part in parts if part.units), None)
     return DatedSeries(merged, stated, first.station)

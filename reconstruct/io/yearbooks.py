@@ -9,13 +9,15 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Step
-from reconstruct.io.cells import ID_NAMES, find_column, folded, is_number, is_unit, whole_number
+from reconstruct.io.cells import ID_NAMES, find_column, is_number, is_unit, whole_number
 from reconstruct.io.dates import from_parts, month_number
 from reconstruct.io.headings import PART_NAMES, as_year
 from reconstruct.io.records import Record, Request
 from reconstruct.io.sheets import Sheet
 
 _NUMBERS = [str(number) for number in range(1, 32)]
+_TEN_DAY_MEANS = re.compile("|".join(PART_NAMES["third"]), re.IGNORECASE)
+_NAMED_YEAR = re.compile(rf"\b(?:{'|'.join(PART_NAMES['year'])})\W{{0,3}}(\d{{4}})\b", re.IGNORECASE)
 _YEAR_IN_TEXT = re.compile(r"(?<![\d.])(1[7-9]\d\d|20\d\d)(?!\.?\d)")
 
 
@@ -125,6 +127,9 @@ def _days_down(sheet: Sheet, request: Request) -> Iterator[_Entry]:
             beside = [
                 at for cell in row[: start - 1] if (at := as_year(cell)) and cell not in request.ids.all
             ]
+            if day <= 3 and _TEN_DAY_MEANS.search(" ".join([*titles[-1:], *row[:start]])):
+                titles.append("decade" if day < 3 else "")
+                continue
             if beside:
                 year = beside[-1]
             elif day <= last_day:
@@ -149,8 +154,9 @@ def _days_down(sheet: Sheet, request: Request) -> Iterator[_Entry]:
 def _year_of_block(places: list[str], line: int, request: Request) -> int:
     """Take the year from the nearest title that names one, unless the titles disagree."""
     *titles, sheet_name, file_name = places
-    labelled = [text for text in titles if set(map(folded, text.split())) & set(PART_NAMES["year"])]
-    for texts in (labelled, titles, [sheet_name], [file_name]):
+    if named := _NAMED_YEAR.search("\n".join(titles)):
+        return int(named[1])
+    for texts in (titles, [sheet_name], [file_name]):
         years = _years_in(" ".join(texts), request)
         if len(years) == 1:
             return years.pop()

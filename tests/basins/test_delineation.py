@@ -85,6 +85,12 @@ def test_a_recipe_with_outlets_and_the_command_agree(folder, dem):
     assert "exists already" in str(CliRunner().invoke(app, arguments).exception)
 
 
+def test_outlets_may_be_points(folder, dem):
+    points = folder.shapes("gauges.shp", gpd.points_from_xy([501_950], [4_694_650]), CODE=[15189])
+    found = delineate(folder.path / points, dem)
+    assert (found.basin[0], found.area_km2[0]) == ("15189", pytest.approx(14.5, rel=0.1))
+
+
 def test_the_sitter_basins_match_their_official_outlines(real_data):
     here = real_data / "swiss_alpine"
     found = delineate(here / "outlets.csv", here / "ch_sitter_*/dem.tif").to_crs("EPSG:2056")

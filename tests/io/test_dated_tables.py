@@ -34,6 +34,11 @@ SAVED = {
     "long comments": "# remark; 1\n" * 400 + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,\n\n"),
     "empty columns": CLEAN.replace("\n", ",,\n,")[:-1].join([",", ""]),
+    "row numbers": "id,date,flow\n1,1982-01-12,0.5\n2,1982-01-13,1234.25\n3,1982-01-14,7\n",
+    "quality codes": "date,flow,code\n1982-01-12,0.5,A\n1982-01-13,1234.25,E\n1982-01-14,7,A\n",
+    "days that end at 24:00": CLEAN.replace("2,", "2 24:00,")
+    .replace("3,", "3 24:00,")
+    .replace("4,", "4 24:00,"),
     "upper case": CLEAN.upper(),
     "no heading": CLEAN[10:],
     "index without a name": CLEAN[4:],
@@ -65,6 +70,7 @@ REFUSED = {
     "date,q\n13/02/1982,1\n02/14/1982,2\n": "day first",
     "date,q\n13/02/31,1\n14/02/31,2\n": "century",
     CLEAN + "1982-01-13,2\n": "duplicate dates: 1982-01-13 is on lines 3 and 5",
+    "date,q\n1982-11-01,1\n1982-12-01,2\n13/01/1982,3\n": "swapped day and month",
     CLEAN + "1982-02-30,2\n": "line 5: '1982-02-30' is not a date",
     CLEAN.replace("1982-01-12", "198-01-12"): "line 2: '198-01-12' is not a date",
     CLEAN.replace("1982-01-13", ""): "line 3: '' is not a date",
@@ -168,6 +174,14 @@ def test_hours_make_whole_days_only(read_text, periods):
         ("2000-01-01", 1, 2),
         ("2000-01-02", 1, 2),
     ]
+
+
+def test_daily_readings_before_a_logger_are_kept(read_text):
+    times = [
+        *pd.date_range("2000-01-01 08:00", periods=40),
+        *pd.date_range("2000-02-10", periods=50 * 24, freq="h"),
+    ]
+    assert len(read_text(table(times, [1] * len(times))).observations) == 90
 
 
 def test_a_table_pasted_twice_is_not_taken_for_hours(read_text):

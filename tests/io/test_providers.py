@@ -170,6 +170,13 @@ def test_ghcn_is_in_tenths_and_flagged(read_text, periods, form):
         read_text(GHCN[form], quantity="tas")
 
 
+def test_where_picks_one_station_of_many(read_text):
+    both = GHCN["long"] + "\nKG000000002,19900201,PRCP,30,,,S,"
+    assert read_text(both, quantity="pr", where={"station": "KG000000002"}).to_series().tolist() == [3]
+    with pytest.raises(InputError, match="can only pick an id"):
+        read_text(both, quantity="pr", where={"element": "PRCP"})
+
+
 def test_a_climate_data_online_order_needs_units(read_text):
     order = "STATION,NAME,DATE,PRCP\nKG000000001,INVENTED,1990-02-01,0.5\nKG000000001,INVENTED,1990-02-02,1\n"
     with pytest.raises(InputError, match="metric or US"):

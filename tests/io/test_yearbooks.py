@@ -20,7 +20,14 @@ def value(year, month, day):
 
 def block(year, months=MONTHS):
     days = [[day, *(value(year, month, day) for month in range(1, 13))] for day in range(1, 32)]
-    return [["Day", *months], *days, ["Mean", *[5.5] * 12], ["Max", *[9.5] * 12]]
+    return [
+        ["Day", *months],
+        *days,
+        ["Dekad"],
+        *([n, *[4.5] * 12] for n in (1, 2, 3)),
+        ["Mean", *[5.5] * 12],
+        ["Max", *[9.5] * 12],
+    ]
 
 
 def text(rows, delimiter=","):
