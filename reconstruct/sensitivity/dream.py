@@ -1,22 +1,25 @@
 """DREAM: differential evolution adaptive Metropolis (Vrugt 2016).
 
 Jumps are differences between earlier states, as in DREAM(ZS). No chain then waits for another, so
-a generation is one batch for the simulator, and a round of jumps is drawn at once. The first
-generations are annealed, which keeps chains out of the many poor local optima of a runoff model.
+a generation is one batch for the simulator, and a round of jumps is drawn at once. A runoff
+model has many local optima, and R-hat cannot tell when every chain has missed the highest. So the
+first generations are annealed, and are followed by a few independent searches for higher peaks.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
+from reconstruct.calibration.evolution import differential_evolution
 from reconstruct.calibration.sampling import latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import ParameterSpace
 from reconstruct.core.state import State
 from reconstruct.sensitivity.chains import Chains, r_hat
+from reconstruct.sensitivity.jumps import CROSSOVERS, REFRESHMENTS, Mixture, differences
 from reconstruct.sensitivity.settings import Sampler
 
 #: Maps (set, parameter) to the log density of each set. NaN counts as impossible.
@@ -24,17 +27,16 @@ LogDensity = Callable[[np.ndarray], np.ndarray]
 
 _ROUND = 20
 _ANNEALING_PER_PARAMETER = 100
-_MOST_DRAWS = 1000
+_SEARCHES = 6
+_SEARCH_RUNS_PER_SQUARED_PARAMETER = 40
+_MOST_DRAWS = 600
 _FEWEST_DRAWS = 100
-_MODE_JUMPS = 0.05
-
-#: Each kind of move: the share of parameters that it changes, and its length against the usual one.
-_MOVES = np.array(list(product((0.1, 1 / 3, 2 / 3, 1.0), (1.0, 0.5, 0.2))))
+_MOVES = len(CROSSOVERS) + len(REFRESHMENTS)
 
 
 @dataclass
 class _Progress:
-    """All that a run needs to go on. Points are on the unit cube."""
+    """All that a run needs to go on. Points are normal scores of the prior, so they have no bounds."""
 
     points: np.ndarray
     density: np.ndarray
@@ -42,9 +44,12 @@ class _Progress:
     draws: np.ndarray
     densities: np.ndarray
     stamps: np.ndarray
-    travelled: np.ndarray = field(default_factory=lambda: np.zeros(len(_MOVES)))
-    tried: np.ndarray = field(default_factory=lambda: np.ones(len(_MOVES)))
+    travelled: np.ndarray = field(default_factory=lambda: np.zeros(_MOVES))
+    tried: np.ndarray = field(default_factory=lambda: np.ones(_MOVES))
+    mixture: State = field(default_factory=dict)
     generation: int = 0
+    next_fit: int = 0
+    searches: int = 0
     thinning: int = 1
     settled: int = 0
     next_check: int = 0
@@ -78,13 +83,16 @@ def dream(
     sampler = sampler or Sampler()
 
     def evaluate(points: np.ndarray) -> np.ndarray:
-        return np.fmax(log_density(space.from_unit(points)), -1e300)
+        return np.fmax(log_density(space.from_unit(ndtr(points))), -1e300)
 
     annealing = _ROUND * -(-_ANNEALING_PER_PARAMETER * len(space) // _ROUND)
     run = _Progress(**resume) if resume else _start(evaluate, len(space), sampler.chains, annealing, seed)
     while not run.converged and run.generation < sampler.max_generations:
         rng = generator(seed, "dream", run.generation)
-        _advance(run, evaluate, annealing, rng)
+        if run.generation == annealing and run.searches < _SEARCHES:
+            _search(run, log_density, space, generator(seed, "dream", "search", run.searches))
+        else:
+            _advance(run, evaluate, annealing, rng)
         if run.generation >= run.next_check:
             run.next_check = int(1.1 * run.generation)
             _replace_strays(run, rng)
@@ -95,12 +103,12 @@ def dream(
         if checkpoint:
             checkpoint(dict(vars(run)))
     kept = run.kept() if run.converged else run.stamps >= run.generation // 2
-    draws = space.from_unit(run.draws[kept].swapaxes(0, 1))
+    draws = space.from_unit(ndtr(run.draws[kept].swapaxes(0, 1)))
     return Chains(space.names, draws, run.densities[kept].T, run.generation, bool(run.converged))
 
 
 def _start(evaluate: LogDensity, dimensions: int, chains: int, annealing: int, seed: int) -> _Progress:
-    points = latin_hypercube(chains, dimensions, generator(seed, "dream", "start"))
+    points = ndtri(latin_hypercube(chains, dimensions, generator(seed, "dream", "start")))
     density = evaluate(points)
     possible = density[density > -1e300]
     if not len(possible):
@@ -114,50 +122,61 @@ def _start(evaluate: LogDensity, dimensions: int, chains: int, annealing: int, s
         density[None],
         np.zeros(1, int),
         settled=annealing,
-        next_check=annealing + _ROUND,
+        next_check=int(1.3 * annealing),
     )
 
 
-def _jumps(archive: np.ndarray, moves: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Draw one symmetric jump for each move. Also tell which are whole differences, made to change mode."""
-    count, dimensions = len(moves), archive.shape[1]
-    pairs = rng.integers(1, 4, count)
-    leaps = rng.random(count) < _MODE_JUMPS
-    pairs[leaps] = 1
-    picked = archive[rng.integers(len(archive), size=(2, 3, count))]
-    difference = ((picked[0] - picked[1]) * (np.arange(3)[:, None] < pairs)[..., None]).sum(axis=0)
-    crossover, length = _MOVES[moves].T
-    changed = (rng.random((count, dimensions)) < crossover[:, None]) | leaps[:, None]
-    changed[np.arange(count), rng.integers(dimensions, size=count)] = True
-    rate = np.where(leaps, 1.0, length * 2.38 / np.sqrt(2 * pairs * changed.sum(axis=1)))
-    rate *= rng.uniform(0.95, 1.05, count)
-    return changed * (rate[:, None] * difference + rng.uniform(-1e-8, 1e-8, changed.shape)), leaps
+def _search(run: _Progress, log_density: LogDensity, space: ParameterSpace, rng: np.random.Generator) -> None:
+    """Look for a narrow peak that annealing passed by, and move the worst chain there if it is higher."""
+    runs = max(_SEARCH_RUNS_PER_SQUARED_PARAMETER * len(space) ** 2, 64)
+    sets, costs = differential_evolution(lambda sets: -log_density(sets), space, rng, runs)
+    run.searches += 1
+    if -costs[0] > run.density.max():
+        worst = np.arange(len(run.density)) == run.density.argmin()
+        peak = ndtri(np.clip(space.to_unit(sets[0]), 1e-9, 1 - 1e-9))
+        run.points = np.where(worst[:, None], peak, run.points)
+        run.density = np.where(worst, -costs[0], run.density)
 
 
 def _advance(run: _Progress, evaluate: LogDensity, annealing: int, rng: np.random.Generator) -> None:
     """Run one round of generations."""
     chains, dimensions = run.points.shape
-    archive = run.draws[run.stamps >= min(0.8 * run.generation, run.stamps[-1])].reshape(-1, dimensions)
-    merit = run.travelled / run.tried + 1e-30
-    moves = rng.choice(len(_MOVES), _ROUND * chains, p=0.9 * merit / merit.sum() + 0.1 / len(_MOVES))
-    jumps, leaps = _jumps(archive, moves, rng)
+    since = (0.8 if run.generation < annealing else 0.5) * run.generation
+    archive = run.draws[run.stamps >= min(since, run.stamps[-1])].reshape(-1, dimensions)
+    if run.generation >= run.next_fit:
+        run.mixture, run.next_fit = (
+            dict(vars(Mixture.fit(archive, rng))),
+            int(1.1 * run.generation) + 2 * _ROUND,
+        )
+    mixture = Mixture(**run.mixture)
+    merits = np.split(run.travelled / run.tried + 1e-30, [len(CROSSOVERS)])
+    crossed, refreshed = (
+        rng.choice(len(merit), (_ROUND // 2, chains), p=0.8 * merit / merit.sum() + 0.2 / len(merit))
+        for merit in merits
+    )
+    jumps = differences(archive, CROSSOVERS[crossed.ravel()], rng).reshape(-1, chains, dimensions)
     temperature = run.heat ** max(1 - run.generation / annealing, 0)
-    hurdles = -temperature * rng.standard_exponential((_ROUND, chains))
-    accepted = np.empty((_ROUND, chains), bool)
+    hurdles = -rng.standard_exponential((_ROUND, chains))
+    start = run.points
     draws, densities = np.empty((_ROUND, chains, dimensions)), np.empty((_ROUND, chains))
-    for i, jump in enumerate(jumps.reshape(_ROUND, chains, dimensions)):
-        # Folding the cube's faces together keeps the jump symmetric; reflection would not.
-        trial = (run.points + jump) % 1
+    for i in range(_ROUND):
+        if i % 2:
+            trial, ratio = mixture.propose(run.points, REFRESHMENTS[refreshed[i // 2]], rng)
+        else:
+            trial, ratio = run.points + jumps[i // 2], np.zeros(chains)
         density = evaluate(trial)
-        accepted[i] = density - run.density > hurdles[i]
-        draws[i] = run.points = np.where(accepted[i, :, None], trial, run.points)
-        densities[i] = run.density = np.where(accepted[i], density, run.density)
+        ratio += (density - run.density) / temperature + 0.5 * (run.points**2 - trial**2).sum(axis=1)
+        accepted = ratio > hurdles[i]
+        draws[i] = run.points = np.where(accepted[:, None], trial, run.points)
+        densities[i] = run.density = np.where(accepted, density, run.density)
 
+    # Moves are chosen in proportion to how far they have lately carried the chains.
+    moves = np.stack([crossed, refreshed + len(CROSSOVERS)], axis=1).ravel()
     spread = archive[:: 1 + len(archive) // 500].var(axis=0) + 1e-18
-    distance = (jumps**2 / spread).sum(axis=1) * accepted.ravel()
+    distance = (np.diff(draws, axis=0, prepend=start[None]) ** 2 / spread).sum(axis=2).ravel()
     memory = 1 - _ROUND / (_ROUND + 0.2 * run.generation)
-    run.travelled = memory * run.travelled + np.bincount(moves, distance * ~leaps, len(_MOVES))
-    run.tried = memory * run.tried + np.bincount(moves, ~leaps, len(_MOVES)) + 1e-9
+    run.travelled = memory * run.travelled + np.bincount(moves, distance, _MOVES)
+    run.tried = memory * run.tried + np.bincount(moves, minlength=_MOVES) + 1e-9
 
     stamps = run.generation + 1 + np.arange(_ROUND)
     run.generation += _ROUND
@@ -174,7 +193,7 @@ def _replace_strays(run: _Progress, rng: np.random.Generator) -> None:
     """Move chains that are stuck far below the others on to those. The draws up to now are then void."""
     recent = run.densities[run.stamps > 0.9 * run.generation]
     level = recent.mean(axis=0)
-    stray = level < np.quantile(level, 0.75) - 3 - 2 * np.median(recent.std(axis=0))
+    stray = level < level.max() - 5 - 3 * np.median(recent.std(axis=0))
     if stray.any():
         source = np.arange(len(stray))
         source[stray] = rng.choice(np.flatnonzero(~stray), stray.sum())
