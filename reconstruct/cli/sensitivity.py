@@ -15,9 +15,9 @@ def command(
 ) -> None:
     """Rank a simulator's parameters, sample their posterior, and find how they interact."""
     from reconstruct.cli.output import say, show_table
-    from reconstruct.pipeline.sensitivity import sensitivity
+    from reconstruct.pipeline.sensitivity import sensitivity_analysis
 
-    result = sensitivity(recipe, workspace, workers, scheduler)
+    result = sensitivity_analysis(recipe, workspace, workers, scheduler)
     if result.folders:
         show_table(result.summary.filter(_SHOWN), "Posteriors and their 90% bands (width in m3/s)")
         say(f"\nChains, tables and figures are in {next(iter(result.folders.values())).parent}")

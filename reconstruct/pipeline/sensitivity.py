@@ -36,7 +36,7 @@ Runs = dict[str, tuple[Likelihood, Chains]]
 
 @dataclass(frozen=True)
 class SensitivityResult:
-    """What `sensitivity` wrote.
+    """What `sensitivity_analysis` wrote.
 
     Attributes
     ----------
@@ -67,7 +67,7 @@ class _Job:
         return Inference(self.site.case(), self.model, self.settings, self.seed)
 
 
-def sensitivity(
+def sensitivity_analysis(
     recipe: RecipeLike = "reconstruct.yaml",
     workspace: str | Path | None = None,
     workers: int | None = None,

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field
 
+from reconstruct.analysis.baseflow import baseflow
 from reconstruct.bias_correction.chain import Chain, chain_from
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
@@ -160,6 +161,7 @@ def apply_series(
     }
     daily, months, means = None, runs.time, flows
     if axis_step(runs.time) == "daily":
+        flows["baseflow"] = baseflow(flows["discharge"])
         band = flow_bands.daily_band(
             fitted["daily_band"], fitted["monthly_band"], flows["discharge"], runs.time, fitted["widen"]
         )
@@ -173,7 +175,7 @@ def apply_series(
         fitted, separate = state["monthly"], _Runs.of(prediction, "_monthly")
         at = separate.time.get_indexer(months)
         own = {name: values[..., at] for name, values in _corrected(separate, fitted, chain).items()}
-        means = _rescaled_sources(means, own["discharge"]) | own
+        means = _rescaled_parts(means, own["discharge"]) | own
     band = apply_band(fitted["monthly_band"], means["discharge"], months, widen=fitted["widen"])
     annual = prediction[[name for name in ("glacier_area_km2", "mass_balance_mm") if name in prediction]]
     return Series(daily, _dataset(means, band, fitted, flag, months, basin), annual)
@@ -185,14 +187,14 @@ def _corrected(runs: _Runs, fitted: State, chain: Chain) -> dict[str, np.ndarray
     return {"discharge": corrected[0], "discharge_raw": runs.best, "runs": corrected[1:]}
 
 
-def _rescaled_sources(means: dict[str, np.ndarray], discharge: np.ndarray) -> dict[str, np.ndarray]:
+def _rescaled_parts(means: dict[str, np.ndarray], discharge: np.ndarray) -> dict[str, np.ndarray]:
     """Split another model's discharge in this one's proportions; where this one is dry, it is rain."""
     wet = means["discharge"] > 0
     total = np.where(wet, means["discharge"], 1)
     return {
-        name: discharge * np.where(wet, means[name] / total, source == "rain")
-        for source in _SOURCES
-        if (name := f"discharge_{source}") in means
+        name: discharge * np.where(wet, means[name] / total, name == "discharge_rain")
+        for name in ("baseflow", *(f"discharge_{source}" for source in _SOURCES))
+        if name in means
     }
 
 

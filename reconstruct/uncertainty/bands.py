@@ -89,7 +89,11 @@ def fit_band(
 
 
 def apply_band(
-    state: State, sim: np.ndarray, time: pd.DatetimeIndex, clues: np.ndarray | None = None, widen: float = 1.0
+    state: State,
+    sim: np.ndarray,
+    time: pd.DatetimeIndex,
+    clues: np.ndarray | None = None,
+    widen: float | np.ndarray = 1.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the lower and upper edges around a simulation, or NaN if the state is empty."""
     if not state:
