@@ -101,10 +101,17 @@ def read_rows(settings: BasinSettings, findings: Findings) -> list[Row]:
     else:
         files = [(path, "") for path in settings.paths()]
     rows: list[Row] = []
+    own = Findings()
     for path, basin in files:
         table, shapes = _read(path, settings)
         with naming(short_name(path)):
-            rows += _rows(table, shapes, basin, short_name(path), settings, findings)
+            rows += _rows(table, shapes, basin, short_name(path), settings, own)
+    known = [*(row.id for row in rows), *(fault.basin for fault in own.errors if fault.basin)]
+    if unknown := sorted(set(settings.only) - set(known)):
+        raise InputError(f"{short_name(settings.file)} has no basin {', '.join(unknown)}; correct `only`")
+    wanted = {None, *(settings.only or known)}
+    findings.add(*(finding for finding in own.items if finding.basin in wanted))
+    rows = [row for row in rows if row.id in wanted]
     twice = [basin for basin, count in Counter(row.id for row in rows).items() if count > 1]
     for basin in twice:
         findings.error(

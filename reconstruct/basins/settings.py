@@ -72,6 +72,8 @@ class BasinSettings(Shapes):
     ----------
     id, name, group, area : str, optional
         The columns of ids, names, river systems and reported areas, where their headings do not show it.
+    only : tuple of str
+        The ids to keep. The default is all.
     attributes : tuple of str
         The only further columns that models may use.
     band_m : float
@@ -89,6 +91,7 @@ class BasinSettings(Shapes):
     dem: Files | None = None
     glaciers: GlacierSettings | None = None
     land_cover: LandCoverSettings | None = None
+    only: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
     band_m: float = Field(default=500.0, ge=50)
     sheet: str | None = None

@@ -16,10 +16,13 @@ class GaugeSource(CatalogSource):
         The terms under which the observations may be passed on. Without it they are never published.
     name : str, optional
         Who provides the record. The default is the provider that the format shows.
+    basin : str, optional
+        The one basin that the source is for, where its file names none.
     """
 
     license: str | None = None
     name: str | None = None
+    basin: str | None = None
 
 
 def _as_list(given: Any) -> Any:

@@ -53,14 +53,21 @@ def read_gauges(
     """
     sources = [sources] if isinstance(sources, GaugeSource) else list(sources)
     ids, own = [basin.id for basin in basins], Findings()
-    reasons: list[dict[str, str]] = [{} for _ in sources]
-    read = [
-        read_series(source, ids, quantity="discharge", findings=own, absent=absent)
-        for source, absent in zip(sources, reasons, strict=True)
-    ]
-    for absent in reasons:
-        if ids and len(absent) == len(ids):
-            own.error(f"no basin has a record in a source of `gauges`; for basin {ids[0]}, {absent[ids[0]]}")
+    read: list[dict[str, DatedSeries]] = []
+    reasons: dict[str, str] = {}
+    for source in sources:
+        if source.basin and source.basin not in ids:
+            own.note(
+                f"{short_name(source.file)} is for basin {source.basin}, which the basins do not include"
+            )
+        served = [basin for basin in ids if source.basin in (None, basin)]
+        absent: dict[str, str] = {}
+        read.append(
+            read_series(source, served, quantity="discharge", findings=own, absent=absent) if served else {}
+        )
+        if served and len(absent) == len(served):
+            own.error(f"a source of `gauges` serves no basin; for basin {served[0]}, {absent[served[0]]}")
+        reasons = absent | reasons
     faulty = {finding.basin for finding in own.errors}
     gauges = {}
     for basin in (basin for basin in basins if basin.id not in faulty):
@@ -73,7 +80,7 @@ def read_gauges(
             if parts and (gauge := _gauge(basin, parts, own)):
                 gauges[basin.id] = gauge
             elif None not in faulty:
-                why = "it holds no valid flow" if parts else reasons[0][basin.id]
+                why = "it holds no valid flow" if parts else reasons.get(basin.id, "no source is for it")
                 own.note(f"there is no gauge record: {why}", basin.id)
     if ids and not gauges and not own.errors:
         own.error("no basin's gauge record holds a valid flow; check `file` and `variable` under `gauges`")

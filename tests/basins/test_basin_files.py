@@ -48,6 +48,8 @@ def test_every_faulty_row_is_reported_and_the_others_load(folder):
     text = "basin,area_km2,lat,lon,elevation_m,glacier_frac\n" + "\n".join(map(",".join, rows.items()))
     assert [basin.id for basin in folder.load(folder.text("basins.csv", text))] == ["ok"]
     assert {finding.basin for finding in folder.findings.errors} == set(rows) - {"ok"}
+    assert folder.one("basins.csv", only=["ok"]).id == "ok"
+    assert "has no basin OK" in folder.error("basins.csv", only=["OK"])
 
 
 def test_only_named_attributes_are_kept_and_gaps_are_noted(folder):

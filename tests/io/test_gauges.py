@@ -80,6 +80,11 @@ def test_each_source_may_serve_other_basins(read, tmp_path):
     assert [(note.basin, "no gauge record" in note.message) for note in findings.notes] == [("C", True)]
 
 
+def test_a_source_may_name_its_basin(read):
+    gauges, findings = read([{"file": "chu.csv", "units": "m3/s", "basin": "B"}], ["A", "B"], chu=FLOW)
+    assert (list(gauges), findings.errors, findings.notes[0].basin) == (["B"], [], "A")
+
+
 def test_a_source_that_serves_no_basin_is_an_error(read):
     _, findings = read([PER_BASIN, {"file": "typo_{basin}.csv"}], A=FLOW)
     assert "typo_A.csv" in findings.errors[0].message
