@@ -4,6 +4,7 @@ The peer is the usual way to write the same series: xarray's ``to_zarr`` and pan
 """
 
 import resource
+import shutil
 import sys
 import tempfile
 import time
@@ -13,6 +14,7 @@ from datetime import date
 from pathlib import Path
 
 import intake
+import psutil
 import xarray as xr
 
 from benchmarks.invented_records import invented_record
@@ -25,6 +27,10 @@ from reconstruct.core import state
 from reconstruct.report.page import write_page
 
 PEER_BASINS = 5
+QUIET_CHROMIUM = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
 
 
 class Clock:
@@ -50,6 +56,26 @@ def usual_way(records: list, folder: Path) -> None:
         xr.concat(series, "basin").chunk(basin=1).to_zarr(folder / f"{step}.zarr", zarr_format=2)
         for at, dataset in enumerate(series):
             dataset[[*COLUMNS, "flag"]].to_dataframe().to_csv(folder / f"{step}-{at}.csv")
+
+
+def opening_seconds(page: Path) -> tuple[float, float] | None:
+    """Return the CPU and elapsed time until the page shows its first basin, if Chromium is at hand."""
+    if not (chromium := shutil.which("chromium")):
+        return None
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM).new_page()
+        browser = psutil.Process().children(recursive=True)
+
+        def used() -> float:
+            return sum(sum(process.cpu_times()[:2]) for process in browser if process.is_running())
+
+        before = used()
+        tab.goto(page.as_uri())
+        tab.wait_for_selector("#basin[data-basin]")
+        elapsed = tab.evaluate("performance.now()") / 1000
+        return used() - before, elapsed
 
 
 def main(count: int = 89) -> None:
@@ -83,11 +109,14 @@ def main(count: int = 89) -> None:
             with clock(f"Open the catalog and read {job}"):
                 flow = intake.open_catalog(str(folder / "catalogs/invented.yaml"))["daily"].read()
                 (flow[variable] if variable else flow).sel(where).load()
-        page = (Path(release.root) / "report.html").stat().st_size / 1e6
+        page = Path(release.root) / "report.html"
+        megabytes = page.stat().st_size / 1e6
+        if opened := opening_seconds(page):
+            clock.seconds["Open report.html in Chromium"] = opened
     print(f"| {count} basins, 1901-2019 | CPU s | Elapsed s |\n|---|---|---|")
     for job, (cpu, elapsed) in clock.seconds.items():
         print(f"| {job} | {cpu:.2f} | {elapsed:.2f} |")
-    print(f"\nPeak memory {peak:.0f} MiB; report.html {page:.1f} MB; {len(faults)} faults.")
+    print(f"\nPeak memory {peak:.0f} MiB; report.html {megabytes:.1f} MB; {len(faults)} faults.")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ class AnalysisSettings(Settings):
     """Which periods a release compares, and the false-discovery rate of its tests."""
 
     periods: tuple[tuple[int, int], ...] = PERIODS
-    alpha: float = Field(0.05, gt=0, lt=1)
+    alpha: float = Field(default=0.05, gt=0, lt=1)
 
     @field_validator("periods")
     @classmethod

@@ -34,7 +34,7 @@ def pack_store(dataset: xr.Dataset) -> State:
     for name, variable in dataset.data_vars.items():
         outer = [dim for dim in variable.dims if dim not in _WHOLE]
         dims = outer + [dim for dim in _WHOLE if dim in variable.dims]
-        values = np.ascontiguousarray(variable.variable.transpose(*dims), _dtype(str(name)))
+        values: np.ndarray = np.ascontiguousarray(variable.variable.transpose(*dims), _dtype(str(name)))
         variables[name] = {"dims": dims, "attrs": {} if name in ATTRIBUTES else variable.attrs}
         for index in np.ndindex(values.shape[: len(outer)]):
             key = "".join(f".{i}" for i in (*index, *[0] * (len(dims) - len(outer))))
@@ -102,7 +102,7 @@ class StoreLayout:
         del group.attrs["coordinates"]
         for name, variable in self.variables.items():
             dims = ["basin", *variable["dims"]]
-            described = ATTRIBUTES.get(name, variable["attrs"])
+            described = ATTRIBUTES.get(name) or variable["attrs"]
             group.create_array(
                 name,
                 shape=[len(axes[dim]) for dim in dims],

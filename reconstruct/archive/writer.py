@@ -136,7 +136,7 @@ def _describe(release: Release, part: State) -> dict[str, Any]:
 def _write_basins(draft: Draft, manifest: dict[str, Any], release: Release, parts: Iterable[State]) -> None:
     """Stream the series to disk, then write the tables and store descriptions, which span all basins."""
     layouts: dict[str, StoreLayout] = defaultdict(StoreLayout)
-    pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    pieces: dict[str, list[dict[str, list]]] = defaultdict(list)
     rows, outlines = [], []
     for position, (basin, part) in enumerate(zip(release.basins, parts, strict=True)):
         if part["row"]["basin"] != basin:
@@ -148,12 +148,12 @@ def _write_basins(draft: Draft, manifest: dict[str, Any], release: Release, part
         for step, text in part["csv"].items():
             draft.write(f"{step}/{stem}.csv", text.data)
         for table, columns in part["tables"].items():
-            pieces[table].append(pd.DataFrame({"basin": basin} | columns))
+            pieces[table].append({"basin": [basin] * max(map(len, columns.values()), default=0)} | columns)
         rows.append(part["row"] | {"source": public_path(part["row"]["source"]), "file": stem})
         outlines.append(None if part["outline"] is None else part["outline"].tobytes())
 
     basins = pd.DataFrame(rows)
-    tables = {path: _stack(frames) for path, frames in pieces.items()} | dict(release.tables)
+    tables = {path: _stack(gathered) for path, gathered in pieces.items()} | dict(release.tables)
     if "skill" in tables:
         basins = with_scores(basins, tables["skill"])
     if manifest["analysis"]:
@@ -172,19 +172,19 @@ def _write_basins(draft: Draft, manifest: dict[str, Any], release: Release, part
             draft.write(f"{step}.zarr/{key}", content)
 
 
-def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Join the basins' rows. A column that is empty in one basin takes its type from the others."""
-    columns = dict.fromkeys(column for frame in frames for column in frame)
-    stacked = {
-        column: np.concatenate(
-            [
-                frame[column].to_numpy(object) if column in frame else np.full(len(frame), None)
-                for frame in frames
+def _stack(pieces: list[dict[str, list]]) -> pd.DataFrame:
+    """Join the basins' rows before any column is given a type, since one basin's may be all missing."""
+    names = dict.fromkeys(name for piece in pieces for name in piece)
+    return pd.DataFrame(
+        {
+            name: [
+                np.nan if value is None else value
+                for piece in pieces
+                for value in piece.get(name, [None] * len(piece["basin"]))
             ]
-        ).tolist()
-        for column in columns
-    }
-    return pd.DataFrame(stacked)
+            for name in names
+        }
+    )
 
 
 def _write_table(draft: Draft, manifest: dict[str, Any], path: str, table: pd.DataFrame) -> None:

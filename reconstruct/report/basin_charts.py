@@ -1,6 +1,7 @@
 """The charts of one basin."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -19,18 +20,19 @@ _SOURCES = {"rain": "Rain", "snow": "Snowmelt", "ice": "Ice melt"}
 def basin_charts(contents: Contents, basin: str, steps: Sequence[str] | None = None) -> dict[str, Chart]:
     """Return every chart that the release has the data for, with a hydrograph for each of `steps`."""
     row = contents.basin(basin)
+    charts: dict[str, Chart | None]
     if contents.is_ensemble:
-        return {"scenarios": _scenarios(contents, row), "hypsometry": _hypsometry(contents, row)}
-    observed = contents.observed(basin)
-    charts = {
-        step: _hydrograph(contents, row, observed, step) for step in steps or contents.release.steps
-    } | {
-        "annual": _annual(contents, row, observed),
-        "regime": _regime(contents, row, observed),
-        "duration": _duration(contents, row, observed),
-        "hypsometry": _hypsometry(contents, row),
-        "glacier": _glacier(contents, row),
-    }
+        charts = {"scenarios": _scenarios(contents, row)}
+    else:
+        observed = contents.observed(basin)
+        charts = {
+            step: _hydrograph(contents, row, observed, step) for step in steps or contents.release.steps
+        }
+        charts["annual"] = _annual(contents, row, observed)
+        charts["regime"] = _regime(contents, row, observed)
+        charts["duration"] = _duration(contents, row, observed)
+        charts["glacier"] = _glacier(contents, row)
+    charts["hypsometry"] = _hypsometry(contents, row)
     return {name: chart for name, chart in charts.items() if chart}
 
 
@@ -177,7 +179,9 @@ def _duration(contents: Contents, row: Row, observed: Observations | None) -> Ch
     if not rows:
         return None
     x = _column(rows, "exceedance_percent")
-    curves = {name: _column(rows, name) for name in ("discharge_raw", "discharge") if name in rows[0]}
+    curves: dict[str, np.ndarray] = {
+        name: _column(rows, name) for name in ("discharge_raw", "discharge") if name in rows[0]
+    }
     caption = f"From the {step} values of the whole period."
     if observed:
         observed = observed[observed.days == 1] if observed.step == "daily" else observed
@@ -211,28 +215,18 @@ def _duration(contents: Contents, row: Row, observed: Observations | None) -> Ch
     )
 
 
-def _hypsometry(contents: Contents, row: Row) -> Chart:
+def _hypsometry(contents: Contents, row: Row) -> Chart | None:
     bands = contents.rows("bands", row["basin"])
     low, high = _column(bands, "lowest_m"), _column(bands, "highest_m")
-    flat = bool((high == low).all())
-    if flat:
-        low, high = low - 50, high + 50
+    if (high == low).all():
+        return None
     area, ice = 100 * _column(bands, "fraction"), 100 * _column(bands, "glacier_fraction")
     layers = [Layer("bars", "Basin", COLOURS["land"], high, low)]
     if ice.any():
         layers.append(Layer("bars", "Glacier", COLOURS["ice"], high, low, x=ice))
-    caption = "No relief data: the basin has one nominal elevation." if flat else ""
     views = {"All": (0.0, float(area.max() * 1.05))}
     return Chart(
-        "Hypsometry",
-        "number",
-        "Share of the basin (%)",
-        "Elevation (m)",
-        area,
-        layers,
-        "free",
-        views,
-        caption,
+        "Hypsometry", "number", "Share of the basin (%)", "Elevation (m)", area, layers, "free", views
     )
 
 
@@ -253,7 +247,8 @@ def _scenarios(contents: Contents, row: Row) -> Chart:
     time = flow.indexes["time"]
     years, first, months = np.unique(time.year, return_index=True, return_counts=True)
     lengths = time.days_in_month.to_numpy()
-    layers, colours = [], iter(PALETTE * flow.sizes["scenario"])
+    layers: list[Layer] = []
+    colours = cycle(PALETTE)
     for scenario in flow.transpose("scenario", ..., "time"):
         volumes = np.add.reduceat(scenario.to_numpy().reshape(-1, len(time)) * lengths, first, axis=1)
         runs = pd.DataFrame(np.where(months == 12, volumes / np.add.reduceat(lengths, first), np.nan))

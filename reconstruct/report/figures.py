@@ -3,6 +3,7 @@
 import calendar
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +56,11 @@ def basin_figure(
     kind = kind or next(iter(charts))
     if kind not in charts:
         raise InputError(f"basin {basin} has no figure {kind!r}; {suggestion(kind, list(charts))}")
-    fig = _chart_figure(charts[kind], kind, label(contents.basin(basin)))
-    if period and charts[kind].x_kind == "date":
-        fig.axes[0].set_xlim(*(pd.Timestamp(day) for day in period))
-    return fig
+    chart = charts[kind]
+    if period and chart.x_kind == "date":
+        first, last = (np.datetime64(pd.Timestamp(day), "D").astype(int) for day in period)
+        chart = replace(chart, views={"chosen": (first, last)})
+    return _chart_figure(chart, kind, label(contents.basin(basin)))
 
 
 def map_figure(release: Published | Location, colour: str | None = None) -> Figure:
@@ -134,7 +136,7 @@ def draw(ax: Axes, chart: Chart) -> None:
         if layer.kind == "line":
             ax.plot(x, y, **look, **stroke)
         elif layer.kind == "points":
-            ax.plot(x, y, "o", markersize=2.5, **look)
+            ax.plot(x, y, "o", markersize=2.5, clip_on=chart.x_kind == "date", **look)
         elif layer.kind == "area":
             ax.fill_between(x, base, y, linewidth=0, **look)
         elif layer.kind == "bars":
@@ -144,12 +146,18 @@ def draw(ax: Axes, chart: Chart) -> None:
         else:
             ax.vlines(x, 0, 1, transform=ax.get_xaxis_transform(), **look, **stroke)
     ax.set(xlabel=chart.x_label, ylabel=chart.y_label)
-    ax.set_xlim(*place(next(iter(chart.views.values()), chart.x[[0, -1]])))
+    first, last = next(iter(chart.views.values()), chart.x[[0, -1]])
+    ax.set_xlim(*place([first, last]))
     if chart.y_scale == "from_zero":
-        ax.set_ylim(bottom=0)
+        shown = (chart.x >= first) & (chart.x <= last)
+        tops = [np.asarray(layer.y)[shown] for layer in chart.layers if layer.x is None]
+        ax.set_ylim(0, 1.04 * np.nanmax(np.concatenate(tops), initial=0) or 1)
     elif chart.y_scale == "log" and any((np.asarray(layer.y) > 0).any() for layer in chart.layers):
         ax.set_yscale("log", nonpositive="mask")
+        if np.ptp(np.log10(ax.get_ylim())) < 3:
+            ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
         ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("")
     if chart.x_kind == "month":
         ax.set_xticks(chart.x, [name[0] for name in calendar.month_abbr[1:]])
     elif chart.x_kind == "year":
@@ -168,7 +176,7 @@ def _degrees(positive: str, negative: str) -> ticker.FuncFormatter:
 
 def _map_figure(outlines: list[Shape], colouring: Colouring) -> Figure:
     fig, ax = figure(height=4.6)
-    points = np.vstack([points for shape in outlines for points in (*shape.rings, [shape.centre])])
+    points = np.vstack([ring for shape in outlines for ring in (*shape.rings, np.array(shape.centre))])
     extent = np.ptp(points, axis=0).max()
     for at in sorted(range(len(outlines)), key=lambda at: -outlines[at].area_km2):
         shape = outlines[at]

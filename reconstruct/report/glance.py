@@ -93,7 +93,7 @@ def limits(contents: Contents) -> Iterator[str]:
     for limit, which in applies.items():
         if which.any():
             everywhere = which.sum() == len(basins) > 1
-            yield f"{limit}: {'every basin' if everywhere else some(which.index[which])}."
+            yield f"{limit}: {'every basin' if everywhere else some(which.index[which], 5)}."
     steps = contents.table("steps")
     for splice, tests in steps.groupby("splice") if len(steps) else ():
         stepped = tests.loc[tests["significant"], "basin"]

@@ -100,7 +100,7 @@ def _payloads(contents: Contents, steps: list[str]) -> Iterator[Markup]:
     for basin in contents.release.manifest["basins"]:
         row = contents.basin(basin)
         content = {
-            "facts": basin_facts(row),
+            "facts": basin_facts(row, contents.rows("bands", basin)),
             "notes": notes.get(basin, []),
             "skill": skill_table(contents, basin),
             "charts": basin_charts(contents, basin, steps),

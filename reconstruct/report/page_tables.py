@@ -91,15 +91,17 @@ def skill_table(contents: Contents, basin: str) -> list[list[str]]:
         [
             row["period"].replace("train", "training"),
             row["step"],
-            _SERIES.get(row["series"], row["series"]),
+            _SERIES.get(row["series"]) or row["series"],
             *("" if row[key] is None else show(row[key]) for key, (_, show) in scores.items()),
         ]
         for row in rows
     ]
 
 
-def basin_facts(row: Row) -> list[str]:
+def basin_facts(row: Row, bands: list[Row]) -> list[str]:
     facts = [f"{number(row['area_km2'])} km², mean elevation {row['elevation_m']:,.0f} m"]
+    if all(band["lowest_m"] == band["highest_m"] for band in bands):
+        facts[0] += " (no relief data)"
     if row["glacier_fraction"]:
         facts[0] += f", {row['glacier_fraction']:.1%} ice"
     if row.get("grade") in GRADE_MEANINGS:

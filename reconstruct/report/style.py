@@ -57,7 +57,8 @@ def figure(
 
 def band(ax: Axes, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, **style: Any) -> None:
     """Shade between two series. `style` goes to ``fill_between``."""
-    ax.fill_between(x, lower, upper, **({"color": COLOURS["band"], "linewidth": 0} | style))
+    style = {"color": COLOURS["band"], "linewidth": 0, **style}
+    ax.fill_between(x, lower, upper, **style)
 
 
 def save(fig: Figure, target: Path | str | BinaryIO, kind: str | None = None, dpi: int = 300) -> None:

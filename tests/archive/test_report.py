@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from dataclasses import replace
 from datetime import date
@@ -10,6 +11,7 @@ import pytest
 import shapely
 
 from benchmarks.invented_records import invented_record
+from benchmarks.release import QUIET_CHROMIUM
 from reconstruct.archive.parts import pack_basin
 from reconstruct.archive.record import Metadata, Release
 from reconstruct.archive.writer import publish
@@ -24,8 +26,6 @@ from reconstruct.report.style import figure
 
 SCRIPT = "<script>"
 MARKUP = '</script><img src=x onerror="console.error(1)"> $a^$ {{ 7*7 }}'
-QUIET = "--disable-gpu --disable-quic --no-first-run"
-QUIET += " --disable-background-networking --disable-component-update --disable-sync"
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def browser():
     if not chromium:
         pytest.skip("chromium is not on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=QUIET.split())
+        yield driver.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
 
 
 @pytest.fixture
@@ -231,6 +231,7 @@ def test_figures_draw_the_releases_values(release, records):
     assert np.ptp(ax.get_xlim()) == 364
     regime = basin_figure(release.root, "A1", "regime").axes[0]
     assert [area.get_label() for area in regime.collections] == ["Rain", "Snowmelt", "Ice melt"]
+    assert map_figure(release, "trend_runoff_mm")._repr_png_().startswith(b"\x89PNG")
     assert basin_figure(release, SCRIPT, "duration")._repr_png_().startswith(b"\x89PNG")
     with pytest.raises(InputError, match="did you mean 'nse_daily_test'"):
         map_figure(release, "nse_dayly_test")
@@ -238,6 +239,7 @@ def test_figures_draw_the_releases_values(release, records):
         basin_figure(release, "A2")
 
 
+@pytest.mark.slow
 def test_figures_are_saved_but_never_into_a_release(release, tmp_path):
     paths = save_figures(release, tmp_path, "pdf", basins=[SCRIPT])
     assert {"map_trend_runoff_mm", "daily", "annual", "regime", "duration", "hypsometry"} <= {
@@ -273,3 +275,27 @@ def test_map_colours_stay_apart_for_colour_blind_readers(scale):
         return np.linalg.norm(seen[:, first] - seen[:, second], axis=-1).min()
 
     assert closest(["#d62728", "#2ca02c"]) < 45 < closest(scale)
+
+
+@pytest.mark.parametrize("case", ["three years", "three months", "dry", "untested"])
+def test_meagre_releases_still_have_a_page(tmp_path, record, release_in, visit, case):
+    whole = record("A1")
+    span = slice({"three years": "2017", "three months": "2019-10"}.get(case), None)
+    series = {step: getattr(whole, step).sel(time=span) for step in ("daily", "monthly")}
+    changes = {}
+    if case == "dry":
+        series = {step: dataset * 0 for step, dataset in series.items()}
+        changes = {"licensed": whole.observed.scaled(0), "observed": whole.observed.scaled(0)}
+        changes["skill"] = whole.skill.assign(nse=np.nan, kge=np.nan, s_test=None)
+    if case == "untested":
+        changes = {
+            "skill": whole.skill[:0],
+            "split": replace(whole.split, test=None),
+            "summary": {"grade": "untested"},
+        }
+    release_in(tmp_path, [whole])
+    release = release_in(tmp_path, [replace(whole, **series, **changes)], page=pages.write_page)
+    page = visit(f"{release.root}/report.html")
+    assert not {"nan", "NaN", "None", "undefined"} & set(re.findall(r"\w+", page.inner_text("main")))
+    assert page.locator("#annual").count() == (case != "three months")
+    assert basin_figure(release, "A1", "duration")._repr_png_()

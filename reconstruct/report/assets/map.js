@@ -93,7 +93,9 @@ class BasinMap {
       const { d, small } = this.outline(this.shapes[index], project, x, y);
       const faded = this.filtered.has(index) ? " filtered" : "";
       const fill = colouring.legend[colouring.classes[index]][1];
-      shapes.push(svg("path", { d, fill, class: `shape${faded}`, "data-index": index }));
+      // Green carries most of a colour's lightness.
+      const dark = parseInt(fill.slice(3, 5), 16) < 0x78 ? " dark" : "";
+      shapes.push(svg("path", { d, fill, class: `shape${faded}${dark}`, "data-index": index }));
       const way = colouring.marks?.[index];
       if (way) marks.push(svg("path", { class: `mark${faded}`, d: `M${x},${y - 5 * way}l4.5,${8 * way}h-9z` }));
       if (index === this.chosen) marks.unshift(svg("path", { d, class: "chosen halo" }), svg("path", { d, class: "chosen" }));

@@ -45,6 +45,7 @@ function showCharts(basin, step, previous) {
     figures.push(html("figure", attributes, bar, plot.node, plot.legend(), caption));
     plots.push(plot);
   }
+  byId("charts").classList.toggle("three", figures.filter((figure) => !figure.className).length === 3);
   byId("charts").replaceChildren(...figures);
   plots.forEach((plot) => plot.draw());
 }
