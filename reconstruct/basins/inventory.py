@@ -37,19 +37,23 @@ class Inventories:
     def clip(self, files: Shapes, basin: str, outline: Any) -> Ice | None:
         """Return a basin's ice, or None if it has none."""
         shapes, years = [], []
+        shapely.prepare(outline)
         for path in files.paths(basin):
             if (path, files.layer) not in self._files:
                 self._files[path, files.layer] = self._read(path, files)
             tree, dates = self._files[path, files.layer]
             touching = np.sort(tree.query(outline, "intersects"))
-            shapes += [
-                polygons_of(shape) for shape in shapely.intersection(tree.geometries[touching], outline)
+            clipped = tree.geometries[touching]
+            crossing = ~shapely.contains_properly(outline, clipped)
+            clipped[crossing] = [
+                polygons_of(part) for part in shapely.intersection(clipped[crossing], outline)
             ]
+            shapes += list(clipped)
             years += dates[touching].tolist()
-        areas = np.array([area_km2(shape) for shape in shapes])
+        areas = area_km2(np.array(shapes, object))
         if not areas.any():
             return None
-        ice = polygons_of(shapely.union_all(shapes))
+        ice = polygons_of(shapely.disjoint_subset_union_all(shapes))
         dated = np.isfinite(years) & (areas > 0)
         year = round(np.average(np.array(years)[dated], weights=areas[dated])) if dated.any() else None
         return Ice(ice, area_km2(ice), float(np.average(areas, weights=areas)), year)

@@ -13,7 +13,10 @@ import numpy as np
 import rasterio
 import shapely
 from affine import Affine
-from pyproj import Geod, Transformer
+from exactextract import exact_extract
+from exactextract.feature import JSONFeature, JSONFeatureSource
+from exactextract.raster import NumPyRasterSource
+from pyproj import Geod
 from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.vrt import WarpedVRT
@@ -21,7 +24,7 @@ from rasterio.vrt import WarpedVRT
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import local_file
 from reconstruct.io.sheets import naming, short_name
-from reconstruct.io.vectors import WGS84, Bounds, reproject
+from reconstruct.io.vectors import WGS84, Bounds, reproject, transformer
 
 #: Heights outside the range of the Earth's land are undeclared nodata.
 LAND_M = (-500.0, 9000.0)
@@ -42,7 +45,7 @@ class Raster:
     def _lattice(self) -> dict[str, np.ndarray]:
         """Positions, and metres east and north for each column and row, at points spread over the raster."""
         rows, columns = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.values.shape), indexing="ij")
-        to_degrees = Transformer.from_crs(self.crs, WGS84, always_xy=True).transform
+        to_degrees = transformer(self.crs, WGS84).transform
         lon, lat = to_degrees(*_apply(self.transform, columns, rows))
         fields = {"lon": lon, "lat": lat}
         for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
@@ -92,18 +95,31 @@ class Raster:
 
     def coverages(self, shapes: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Find the `coverage` of many polygons at once."""
-        from exactextract import exact_extract
-        from exactextract.raster import NumPyRasterSource
-
         height, width = self.values.shape
         placed = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
         # In units of cells, with rows counted from the bottom, every raster is north-up.
         to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
         outlines = shapely.transform(placed, partial(_apply, to_cells), interleaved=False)
-        features = [{"type": "Feature", "properties": {}, "geometry": o.__geo_interface__} for o in outlines]
+        features = _Outlines(shapely.to_wkb(outlines))
         cells = NumPyRasterSource(np.zeros((height, width), np.int8), 0, 0, width, height)
         found = (feature["properties"] for feature in exact_extract(cells, features, ["cell_id", "coverage"]))
         return [(np.asarray(one["cell_id"], np.int64), np.asarray(one["coverage"], float)) for one in found]
+
+
+class _Outline(JSONFeature):
+    """A polygon in WKB, which exactextract takes in far faster than GeoJSON."""
+
+    def __init__(self, wkb: bytes) -> None:
+        super().__init__()
+        self._wkb = wkb
+
+    def geometry(self) -> bytes:
+        return self._wkb
+
+
+class _Outlines(JSONFeatureSource):
+    def __iter__(self) -> Iterator[_Outline]:
+        return map(_Outline, self.src)
 
 
 def _apply(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
@@ -146,7 +162,7 @@ def _tile(path: str, modified_ns: int) -> Tile:
             np.array([0, 1, 0, 1]) * raster.height,
         )
         corners = (x.min(), y.min(), x.max(), y.max())
-        bounds = Transformer.from_crs(raster.crs, WGS84, always_xy=True).transform_bounds(*corners)
+        bounds = transformer(raster.crs, WGS84).transform_bounds(*corners)
         return Tile(path, raster.crs, raster.transform, corners, bounds)
 
 
@@ -188,7 +204,7 @@ def read_dem(paths: Sequence[str], bounds: Bounds, max_pixels: int | None = None
         extent = shapely.total_bounds([shapely.box(*tile.bounds) for tile in everywhere])
         raise InputError(f"{name}: the DEM covers {_extent(extent)}, not {_extent(bounds)}; add the tiles")
     crs, grid = tiles[0].crs, tiles[0].transform
-    to_grid = Transformer.from_crs(WGS84, crs, always_xy=True).transform_bounds
+    to_grid = transformer(WGS84, crs).transform_bounds
     covered = np.array([tile.corners if tile.crs == crs else to_grid(*tile.bounds) for tile in tiles])
     wanted = to_grid(*bounds)
     size = np.array([math.hypot(grid.a, grid.d), math.hypot(grid.b, grid.e)])

@@ -73,18 +73,23 @@ def check_against_precipitation(basin: str, runoff: Observations, pr: pd.Series,
     """Compare runoff with precipitation, both in mm/day, over the time that they share.
 
     Ice loss and undercatch put runoff above precipitation in many mountain basins, so that is a note.
-    Ten times as much, or a five-hundredth in a humid basin, takes wrong units.
+    Ten times as much, or next to nothing in a humid basin, takes wrong units.
     """
     shared = runoff.on_axis(pr.index)
     if shared.days.sum() < MIN_TRAINING_DAYS:
         return
     rain = float(np.average(shared.means_of(pr.to_numpy(), pr.index), weights=shared.days))
     ratio = float(np.average(shared.value, weights=shared.days)) / max(rain, 1e-9)
-    if ratio > 10 or (ratio < 0.002 and rain * DAYS_PER_YEAR > 400):
+    rain_mm = rain * DAYS_PER_YEAR
+    if ratio > 10 or (ratio < 0.002 and rain_mm > 400) or (ratio < 0.03 and rain_mm > 1500):
         findings.error(
             f"runoff is {ratio:.2g} times precipitation, which is implausible; "
             "check the `units` of the gauge and of `pr`, and the basin's area",
             basin,
+        )
+    elif ratio < 0.05 and rain_mm > 800:
+        findings.note(
+            f"runoff is only {ratio:.0%} of precipitation: karst, withdrawals or wrong units", basin
         )
     elif ratio > 1:
         findings.note(

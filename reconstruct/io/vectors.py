@@ -1,12 +1,13 @@
 """Outlines and points in any coordinate system, repaired and brought to WGS84."""
 
 import warnings
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
-from pyproj import Geod, Transformer
+from pyproj import Transformer
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import is_url, local_file
@@ -20,7 +21,7 @@ MAX_FEATURES = 2_000_000
 Bounds = tuple[float, float, float, float]
 
 _VECTORS = (".shp", ".gpkg", ".geojson", ".json", ".fgb", ".kml", ".gml", ".gdb", ".zip")
-_ELLIPSOID = Geod(ellps="WGS84")
+_EQUAL_AREA = "+proj=cea +datum=WGS84 +over"
 
 
 def is_vector(path: str) -> bool:
@@ -53,7 +54,7 @@ def read_vector(
                 raise InputError(
                     "it has no coordinate reference system (CRS); restore its .prj file, or set `crs`"
                 )
-            box = within and Transformer.from_crs(WGS84, own, always_xy=True).transform_bounds(*within)
+            box = within and transformer(WGS84, own).transform_bounds(*within)
             frame = pyogrio.read_dataframe(
                 local, layer=layer or layers[0], bbox=box, force_2d=True, on_invalid="fix"
             )
@@ -65,11 +66,15 @@ def read_vector(
     return frame.set_crs(WGS84, allow_override=True)
 
 
+@lru_cache(maxsize=64)
+def transformer(source: Any, target: Any) -> Transformer:
+    """Return the transformation between two coordinate systems, with x or longitude first."""
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
 def reproject(shapes: Any, source: Any, target: Any) -> Any:
     """Move shapes from one coordinate system to another."""
-    return shapely.transform(
-        shapes, Transformer.from_crs(source, target, always_xy=True).transform, interleaved=False
-    )
+    return shapely.transform(shapes, transformer(source, target).transform, interleaved=False)
 
 
 def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
@@ -93,11 +98,11 @@ def polygons_of(shape: shapely.Geometry) -> shapely.MultiPolygon:
     return shapely.MultiPolygon([part for part in parts if isinstance(part, shapely.Polygon) and part.area])
 
 
-def area_km2(shape: shapely.Geometry) -> float:
-    """Measure a WGS84 shape on the ellipsoid, less its holes.
+def area_km2(shapes: Any) -> Any:
+    """Measure one WGS84 shape, or an array of them, on the ellipsoid and less their holes.
 
     >>> round(area_km2(shapely.box(0, 60, 1, 61)))
     6123
     """
-    oriented = shapely.orient_polygons(shapely.segmentize(polygons_of(shape), 0.05))
-    return abs(_ELLIPSOID.geometry_area_perimeter(oriented)[0]) / 1e6
+    areas = shapely.area(reproject(shapely.segmentize(shapes, 0.01), WGS84, _EQUAL_AREA)) / 1e6
+    return areas if np.ndim(areas) else float(areas)

@@ -142,7 +142,9 @@ def test_a_reported_area_must_agree_with_the_basin(read, tmp_path, area_km2, lev
     ]
 
 
-@pytest.mark.parametrize(("pr", "levels"), [(4, []), (1.5, ["note"]), (0.1, ["error"]), (2000, ["error"])])
+@pytest.mark.parametrize(
+    ("pr", "levels"), [(4, []), (1.5, ["note"]), (0.1, ["error"]), (50, ["note"]), (100, ["error"])]
+)
 def test_runoff_against_precipitation(pr, levels):
     findings = Findings()
     check_against_precipitation("A", Observations.from_series(FLOW), pd.Series(pr, DAYS), findings)
