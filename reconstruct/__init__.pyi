@@ -1,5 +1,8 @@
 from .analysis.annual import annual_statistics as annual_statistics
 from .analysis.annual import flow_duration as flow_duration
+from .analysis.baseflow import baseflow as baseflow
+from .analysis.baseflow import baseflow_index as baseflow_index
+from .analysis.baseflow import recession_constant as recession_constant
 from .analysis.steps import step_test as step_test
 from .analysis.trends import change_point as change_point
 from .analysis.trends import compare_periods as compare_periods
@@ -13,6 +16,7 @@ from .core.errors import ReconstructError as ReconstructError
 from .evaluation.metrics import scores as scores
 from .forcing.build import basin_forcing as basin_forcing
 from .forcing.means import BasinMeans as BasinMeans
+from .pipeline.compare import compare as compare
 from .pipeline.fetch import fetch as fetch
 from .pipeline.init import init as init
 from .pipeline.preview import check as check
@@ -25,6 +29,7 @@ from .pipeline.report import private_report as private_report
 from .pipeline.run import run as run
 from .pipeline.saved import SavedModel as SavedModel
 from .pipeline.saved import load_model as load_model
+from .pipeline.sensitivity import sensitivity_analysis as sensitivity_analysis
 from .pipeline.study import open_study as open_study
 from .report.figures import basin_figure as basin_figure
 from .report.figures import map_figure as map_figure

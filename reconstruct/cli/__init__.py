@@ -24,6 +24,7 @@ COMMANDS = (
     "delineate",
     "fetch",
     "products",
+    "compare",
     "sensitivity",
     "swat",
 )

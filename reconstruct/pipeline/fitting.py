@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-MODEL_CODE = ("core", "models", "calibration", "evaluation", "pipeline/tasks.py")
+MODEL_CODE = ("core", "models", "calibration", "evaluation", "io/swat", "basins", "pipeline/tasks.py")
 _POSTERIOR_CODE = (*MODEL_CODE, "sensitivity", "pipeline/posterior.py")
 SERIES_CODE = (
     *MODEL_CODE,

@@ -39,7 +39,7 @@ def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fi
     return study.runner.map("packing", _pack, arguments, _CODE)
 
 
-def _yearly_weather(basin: Basin, forcing: "xr.Dataset") -> "xr.Dataset":
+def yearly_weather(basin: Basin, forcing: "xr.Dataset") -> "xr.Dataset":
     """Sum precipitation and average temperature over the basin and over each whole year."""
     time = forcing.indexes["time"]
     first, after = period_bounds(time, axis_step(time))
@@ -60,13 +60,18 @@ def _pack(
     described: Mapping[str, Any],
     station: Mapping[str, Any],
 ) -> State:
+    from reconstruct.analysis.baseflow import baseflow_index, recession_constant
     from reconstruct.archive.parts import pack_basin
     from reconstruct.evaluation.grade import grade
     from reconstruct.forcing.splice import splice_dates
 
     site, series, skill = scored.site, published.series(), scored.skill().drop(columns="basin")
     forcing = site.forcing()
-    summary = {"grade": grade(skill), "pet_method": forcing.attrs["pet_method"]}
+    summary: dict[str, Any] = {"grade": grade(skill), "pet_method": forcing.attrs["pet_method"]}
+    if series.daily is not None:
+        flow = series.daily["discharge"].to_numpy()
+        summary["baseflow_index"] = baseflow_index(series.daily["baseflow"].to_numpy(), flow)
+        summary["recession_constant"] = recession_constant(flow)
     if published.site.split != site.split:
         skill["fit"] = "held-out"
         summary["scores_from"] = "the held-out fit; the series are from a final fit on all observed years"
@@ -76,7 +81,7 @@ def _pack(
         basin,
         series.monthly,
         series.daily,
-        series.annual.merge(_yearly_weather(basin, forcing), join="outer"),
+        series.annual.merge(yearly_weather(basin, forcing), join="outer"),
         skill,
         summary,
         site.split,

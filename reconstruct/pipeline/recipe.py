@@ -25,6 +25,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
 from reconstruct.forcing.settings import Covariates, Forcing, Products
+from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.io.gauge_settings import GaugeSources
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model
@@ -84,6 +85,7 @@ class Recipe(Settings):
     metadata: Metadata = Field(default_factory=Metadata)
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
     sensitivity: SensitivitySettings = Field(default_factory=SensitivitySettings)
+    forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     products: Products | None = None
 
     _folder: Path = PrivateAttr()
@@ -172,10 +174,13 @@ def load_recipe(recipe: RecipeLike = "reconstruct.yaml") -> Recipe:
     try:
         return Recipe.model_validate(given, context={"folder": folder})
     except ValidationError as faults:
-        raise InputError("\n".join(f"{origin}: {_describe(fault)}" for fault in faults.errors())) from None
+        raise InputError(
+            "\n".join(f"{origin}: {describe_fault(fault)}" for fault in faults.errors())
+        ) from None
 
 
-def _describe(fault: Any) -> str:
+def describe_fault(fault: Any) -> str:
+    """Put one of pydantic's errors into words."""
     # pydantic puts the alternatives of a union, by their types' names, among the keys.
     keys = [
         str(key + 1) if isinstance(key, int) else key for key in fault["loc"] if not _TYPE.search(str(key))
@@ -189,4 +194,5 @@ def _describe(fault: Any) -> str:
     return f"{where}: {message}" if where else message
 
 
+_describe = describe_fault
 _TYPE = re.compile(r"[\[(]|^(float|int|str|bool)$")

@@ -1,0 +1,119 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import fsspec
+import pandas as pd
+
+import reconstruct
+from reconstruct.cli import COMMANDS
+from reconstruct.pipeline.init import workspace_files
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_help_loads_no_scientific_library():
+    code = "import sys, reconstruct.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"numpy", "pandas", "pydantic", "rich", "yaml"} & set(loaded.split())
+
+
+def test_every_command_module_is_registered_and_has_help(command):
+    modules = {path.stem for path in (ROOT / "reconstruct" / "cli").glob("[a-z]*.py")}
+    assert modules - {"options", "output"} == set(COMMANDS)
+    assert all(command(name, "--help")[0] == 0 for name in COMMANDS)
+
+
+def test_every_public_name_loads_and_is_documented():
+    assert all(getattr(reconstruct, name).__doc__ for name in reconstruct.__all__)
+
+
+def test_a_run_leaves_the_recipes_folder_alone_and_ends_with_skill_and_lines_that_work(
+    fresh, command, tmp_path
+):
+    before = set(fresh.folder.rglob("*"))
+    status, printed = command("run", fresh.recipe, "--workspace", tmp_path / "my work's", "--workers", 1)
+    assert status == 0
+    assert set(fresh.folder.rglob("*")) == before
+    assert re.search(r"S1 +monthly +0\.\d{3}", printed)
+    assert "Calibration: 3 done" in printed
+    names = {}
+    exec(re.search(r"import intake\n(.+\n){3}", printed)[0], names)
+    assert names["flow"].discharge.shape == (3, 4749)
+    released = (
+        path.read_bytes() for path in (tmp_path / "my work's/outputs/small").rglob("*") if path.is_file()
+    )
+    assert not any(str(tmp_path).encode() in data for data in released)
+
+
+def test_check_and_run_list_every_fault_without_a_traceback_and_lose_nothing(published, command):
+    published.edit_gauge("N2", lambda flow: pd.concat([flow, flow.dropna()[:1] + 1]))
+    published.recipe.write_text(published.recipe.read_text().replace("variable: tas", "variable: t2m"))
+    for name in ("check", "run"):
+        status, printed = command(name, published.recipe, "--workers", 1)
+        errors = [line for line in printed.splitlines() if line.startswith("Error: ")]
+        assert status == 1
+        assert any("basin N2" in line and "N2.csv" in line and "2002-01-01" in line for line in errors)
+        assert any("t2m" in line for line in errors)
+    assert published.versions() == ["1.0.0"]
+
+
+def test_dry_run_diff_and_verify_tell_the_story_of_a_revised_record(published, command):
+    assert command("run", published.recipe, "--dry-run") == (
+        0,
+        "Nothing changed: a run would write no new version.\n",
+    )
+    published.edit_gauge("S1", lambda flow: 1.1 * flow)
+    assert "S1: fit, simulate (gauge changed)" in command("run", published.recipe, "--dry-run")[1]
+    assert command("run", published.recipe)[0] == 0
+    old, new = published.outputs / "1.0.0", published.outputs / "1.1.0"
+    assert "Values changed in S1 (cause: gauge)" in command("diff", old, new)[1]
+    assert command("verify", new)[0] == 0
+    (new / "monthly" / "S1.csv").unlink()
+    assert command("verify", new) == (
+        1,
+        f"monthly/S1.csv is missing\n{new} is damaged; restore it from a copy.\n",
+    )
+
+
+def test_outputs_may_be_a_url_and_the_next_run_builds_on_it(published):
+    published.set(outputs="memory://archive")
+    try:
+        assert published.run().release.url.startswith("memory://")
+        published.add_year("N3")
+        assert published.run().release.version == "1.1.0"
+        assert reconstruct.verify("memory://archive/small/1.1.0") == []
+    finally:
+        fsspec.filesystem("memory").rm("/archive", recursive=True)
+
+
+def test_a_missing_recipe_or_an_unusable_workspace_is_explained(fresh, command, tmp_path):
+    status, printed = command("run", tmp_path / "none.yaml")
+    assert (status, "reconstruct init" in printed) == (1, True)
+    status, printed = command("run", fresh.recipe, "--workspace", fresh.recipe)
+    assert (status, "choose another folder" in printed) == (1, True)
+
+
+def test_the_repository_root_is_the_workspace_that_init_makes():
+    for name, text in workspace_files(example=True).items():
+        assert (ROOT / name).read_text("utf-8") == text, name
+
+
+def test_init_makes_a_valid_recipe_and_never_overwrites_one(tmp_path, command):
+    assert command("init", tmp_path)[0] == 0
+    assert "no file matches 'basins/basins.gpkg'" in command("check", tmp_path)[1]
+    (tmp_path / "reconstruct.yaml").write_text("name: mine")
+    for options in ([], ["--example"]):
+        assert command("init", tmp_path, *options)[0] == 1
+    assert (tmp_path / "reconstruct.yaml").read_text() == "name: mine"
+
+
+def test_the_example_has_a_century_of_sound_inputs_with_ice_gaps_and_a_monthly_gauge(tmp_path):
+    recipe = reconstruct.init(tmp_path, example=True)
+    assert reconstruct.init(tmp_path, example=True) == recipe
+    with reconstruct.open_study(recipe, workers=1) as study:
+        assert [str(day) for day in study.period] == ["1901-01-01", "2019-12-31"]
+        assert sorted(site.observed.step for site in study.sites.values()) == ["daily"] * 4 + ["monthly"]
+        assert study.basins["N2"].bands.glacier_fraction.sum() > 0.1
+        assert all("gaps in the gauge record" in note.message for note in study.findings.notes)
