@@ -75,7 +75,7 @@ class BasinJob:
             checks.check_reading(stored, series, variable, note)
             if not series.values.size:
                 raise InputError(
-                    f"{stored.label} has no whole day with values for at least half of the basin; use a product "
+                    f"{stored.label} has no whole day with values for half of the basin; use a product "
                     "that covers the basin, with every time step of each day"
                 )
             if stored.units != self.sources[name][0][1].units:
@@ -128,7 +128,7 @@ class BasinJob:
                 )
         elif whole.series.first > first or whole.series.after < after:
             raise InputError(
-                f"{label} covers {whole.series.first} to {whole.series.after - DAY}, and not all of `period`; "
+                f"{label} covers {whole.series.first} to {whole.series.after - DAY}, not all of `period`; "
                 "narrow `period`, add files, or list a second source to splice in"
             )
         else:

@@ -15,7 +15,6 @@ from reconstruct.forcing.series import Slab, Tally
 from reconstruct.forcing.variables import variable_of
 from reconstruct.forcing.weights import Matrix, Weights, stack
 from reconstruct.io.grid_values import Window, chunk_runs, plan_windows, read_cells
-from reconstruct.io.grids import open_raw
 
 #: A block holds at most this many cell values, and a slab this many means, unless one chunk is more.
 BLOCK_VALUES = 2**23
@@ -158,10 +157,9 @@ def _cell_values(block: Block, windows: list[Window]) -> np.ndarray:
         start = piece.position - block.pieces[0].position
         own = values[start : start + len(piece.steps)]
         scale = np.broadcast_to(piece.scale, len(own))[:, None]
-        with open_raw(piece.layer.path) as dataset:
-            for during, cells, read in read_cells(dataset, piece.layer, windows, piece.steps):
-                steps = slice(during.start - piece.steps.start, during.stop - piece.steps.start)
-                # Converting in the file's own precision keeps the digits of packed and double values.
-                read *= scale[steps].astype(read.dtype)
-                np.add(read, piece.offset, out=own[steps, cells], casting="same_kind")
+        for during, cells, read in read_cells(piece.layer, windows, piece.steps):
+            steps = slice(during.start - piece.steps.start, during.stop - piece.steps.start)
+            # Converting in the file's own precision keeps the digits of packed and double values.
+            read *= scale[steps].astype(read.dtype)
+            np.add(read, piece.offset, out=own[steps, cells], casting="same_kind")
     return values

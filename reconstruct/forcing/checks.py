@@ -25,8 +25,8 @@ def check_reading(stored: Stored, series: Daily, variable: Variable, note: Note)
     example = f"such as {tally.example:.4g} {stored.units}"
     if tally.impossible > max(IMPOSSIBLE_SHARE * tally.values, 1) or tally.impossible == tally.values:
         raise InputError(
-            f"{stored.label} has implausible units: {tally.impossible / tally.values:.0%} of its values are "
-            f"impossible, {example}; {remedy}"
+            f"{stored.label} has implausible units: {tally.impossible / tally.values:.0%} of its values "
+            f"are impossible, {example}; {remedy}"
         )
     if tally.impossible:
         note(f"{stored.label} has {tally.impossible} impossible values, {example}, which are read as missing")
@@ -98,9 +98,8 @@ def note_flat_lines(series: Daily, variable: Variable, label: str, note: Note) -
     )
     if (days >= limit).any():
         worst = int((days * (days >= limit)).argmax())
-        note(
-            f"{label} is a flat line at {mean[starts[worst]]:.4g} for {days[worst]} days from {series.first + starts[worst] * DAY}"
-        )
+        value, first = mean[starts[worst]], series.first + starts[worst] * DAY
+        note(f"{label} is a flat line at {value:.4g} for {days[worst]} days from {first}")
 
 
 def check_extremes(tasmin: np.ndarray, tasmax: np.ndarray, note: Note) -> None:

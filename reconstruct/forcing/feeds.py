@@ -191,7 +191,7 @@ def _rule(wanted: Wanted, layer: Layer, timeline: Timeline) -> str:
         stand_in = wanted.source.variable is None and layer.formula is None
         if timeline.parts < 4 and stand_in and layer.names[0].lower() in products.NAMES["tas"].split():
             raise InputError(
-                f"{wanted.name} cannot be had from daily means; name a file of {wanted.name}, or leave it out"
+                f"{wanted.name} cannot be had from daily means; name a file of it, or leave it out"
             )
         return wanted.name[3:]
     if wanted.source.accumulation:

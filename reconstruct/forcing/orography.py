@@ -28,7 +28,7 @@ def dem_means(paths: Sequence[str], outlines: np.ndarray) -> np.ndarray:
     area = np.where(np.isnan(heights), 0, raster.cell_areas_m2().ravel())
     volume = np.nan_to_num(heights) * area
     sums = np.array(
-        [((volume[at] * part).sum(), (area[at] * part).sum()) for at, part in map(raster.coverage, outlines)]
+        [((volume[at] * part).sum(), (area[at] * part).sum()) for at, part in raster.coverages(outlines)]
     )
     return sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.nan)
 
@@ -62,15 +62,13 @@ def grid_means(
     with open_raw(path) as dataset:
         layer = find_layer(dataset, path, "elevation", variable)
         grid = find_grid(dataset, layer.names[0])
-        if grid is None:
-            raise InputError(f"{layer.label} is not on a grid; give `elevation` as a grid, or in metres")
-        cells = grid.cells_in(tuple(shapely.total_bounds(outlines)))
-        if not len(cells.row):
-            return np.full(len(outlines), np.nan)
-        windows, place = plan_windows(cells.row, cells.column, layer.chunks)
-        stored = np.hstack([values[0] for _, _, values in read_cells(dataset, layer, windows, range(1))])[
-            place
-        ]
+    if grid is None:
+        raise InputError(f"{layer.label} is not on a grid; give `elevation` as a grid, or in metres")
+    cells = grid.cells_in(tuple(shapely.total_bounds(outlines)))
+    if not len(cells.row):
+        return np.full(len(outlines), np.nan)
+    windows, place = plan_windows(cells.row, cells.column, layer.chunks)
+    stored = np.hstack([values[0] for _, _, values in read_cells(layer, windows, range(1))])[place]
     with naming(layer.label):
         if not (given_units or layer.units):
             raise InputError("it states no units; give `elevation` a `file` and `units`: m, or m2 s-2")

@@ -89,5 +89,5 @@ def band_shares(pieces: np.ndarray, terrain: Terrain, edges_m: np.ndarray) -> np
     band[terrain.cells] = np.searchsorted(edges_m[1:, 0], terrain.elevation_m, side="right")
     weight[terrain.cells] = terrain.share / terrain.inside
     shapes = [piece if piece.geom_type == "Polygon" else polygons_of(piece) for piece in pieces]
-    covered = map(raster.coverage, shapes)
+    covered = raster.coverages(np.array(shapes, object))
     return np.column_stack([np.bincount(band[at], weight[at] * part, len(edges_m)) for at, part in covered])

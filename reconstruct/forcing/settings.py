@@ -1,15 +1,15 @@
-"""The ``forcing`` and ``covariates`` sections of a recipe."""
+"""The ``forcing``, ``covariates`` and ``products`` sections of a recipe."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
-from reconstruct.core.settings import suggestion
-from reconstruct.core.source import input_files
+from reconstruct.core.settings import Settings, suggestion
+from reconstruct.core.source import Files, Source, input_files
 from reconstruct.io.catalog_source import CatalogSource
 
-__all__ = ["Covariates", "Forcing", "ForcingSource", "Sources", "input_files"]
+__all__ = ["Covariates", "Forcing", "ForcingSource", "Products", "Sources", "input_files"]
 
 KNOWN = ("pr", "tas", "tasmin", "tasmax", "hurs", "ps", "rsds", "sfcwind", "pet")
 
@@ -98,3 +98,29 @@ Variables = Annotated[
 ]
 Forcing = Annotated[Variables, AfterValidator(_complete)]
 Covariates = Annotated[Variables, AfterValidator(_only_further_inputs)]
+
+
+def _own_forcing(given: Any) -> Any:
+    return {} if given is None else given
+
+
+class Products(Settings):
+    """Forcing products to rank.
+
+    Attributes
+    ----------
+    candidates : dict
+        For each name, the variables that replace those of the recipe's forcing. None need to.
+    observed : dict
+        Station records by variable.
+    stations : Files, optional
+        A table of the stations' ``id``, ``lat``, ``lon`` and ``elevation_m``. Without it, the records
+        are compared with the basins' means.
+    model : str or dict, optional
+        The model that is fitted to each product. With None, the products are not ranked by streamflow.
+    """
+
+    candidates: dict[str, Annotated[Variables, BeforeValidator(_own_forcing)]] = Field(min_length=2)
+    observed: dict[str, Source] = Field(default_factory=dict)
+    stations: Files | None = None
+    model: str | dict[str, Any] | None = "hbv"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -58,8 +59,8 @@ def _adjusted(part: Part, reference: Daily, additive: bool, note: Note) -> Daily
     shared = np.isfinite(wanted[0] + own)
     if len(np.unique(months[shared].astype("datetime64[M]").astype(int) % 12)) < 12:
         raise InputError(
-            f"{part.label} overlaps the sources before it by {shared.sum()} whole months, and adjusting it needs "
-            "every calendar month; give a longer overlap, or set `adjust: false` to take it as it is"
+            f"{part.label} overlaps the sources before it by {shared.sum()} whole months, and adjusting "
+            "it needs every calendar month; give a longer overlap, or set `adjust: false`"
         )
     start, end = period_bounds(months[shared], "monthly")
     # Factors that change within a month would invent daily weather for a monthly product.
@@ -88,13 +89,13 @@ def find_splices(
     )
     changes = [
         (str(first + start * DAY), parts[before].label, parts[place].label)
-        for (_, before), (start, place) in zip(stretches, stretches[1:], strict=False)
+        for (_, before), (start, place) in pairwise(stretches)
         if before != place
     ]
     inside = int((np.datetime64(ISIMIP_SPLICE) - first) // DAY)
-    if 0 < inside < len(origin) and origin[inside - 1] == origin[inside]:
-        if joined := joined_products(parts[origin[inside]].product):
-            changes.append((ISIMIP_SPLICE, *joined))
+    spans_it = 0 < inside < len(origin) and origin[inside - 1] == origin[inside]
+    if spans_it and (joined := joined_products(parts[origin[inside]].product)):
+        changes.append((ISIMIP_SPLICE, *joined))
     return [{"date": day, "variable": name, "before": old, "after": new} for day, old, new in sorted(changes)]
 
 

@@ -19,6 +19,7 @@ MAX_CHUNK_BYTES = 2 * 2**30
 
 _BASIN_DIMENSION = re.compile(r"(basin|gauge|gage|station|catchment|site)s?(_?(id|no))?|id", re.IGNORECASE)
 _ENSEMBLE_DIMENSIONS = ("number", "member", "realization")
+_PACKING = ("scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value")
 # Unchunked files are read in tiles of this many rows and columns.
 _TILE = 64
 
@@ -37,6 +38,8 @@ class Layer:
         The variables to read, and the key in `grid_products.FORMULAS` that combines them, if several.
     dims
         The dimensions of time, rows and columns; None where there is none. Basins are rows.
+    packing
+        Each variable's scale, offset and fill values.
     picked, merged
         For every further dimension, its index, or else "mean" or "first" (the first that has a value).
     grid
@@ -47,6 +50,8 @@ class Layer:
         The variable that gives the cells' elevations in the same file.
     sampled
         Whether ECMWF marks the values as those of single hours.
+    deflated
+        Whether it is compressed NetCDF-4 that is stored as (time, row, column).
     """
 
     path: str
@@ -55,6 +60,7 @@ class Layer:
     dims: tuple[str | None, str | None, str | None]
     chunks: tuple[int, int, int]
     units: str | None
+    packing: dict[str, dict[str, Any]]
     picked: dict[str, int] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)
     grid: str | None = None
@@ -63,6 +69,7 @@ class Layer:
     product: str = ""
     from_grib: bool = False
     sampled: bool = False
+    deflated: bool = False
 
     @property
     def label(self) -> str:
@@ -130,6 +137,7 @@ def find_layer(
         dims,
         _chunks(found, dims),
         formula_units or str(found.attrs.get("units", found.attrs.get("unit", ""))).strip() or None,
+        {name: {k: v for k, v in dataset.variables[name].attrs.items() if k in _PACKING} for name in names},
         picked,
         merged,
         grid=grid.key if grid else None,
@@ -138,6 +146,10 @@ def find_layer(
         product=products.isimip_product(file_name(path), dataset.attrs),
         from_grib=products.is_from_grib(found.attrs, dataset.attrs),
         sampled=found.attrs.get("GRIB_stepType") in ("instant", "accum"),
+        deflated=all(
+            dataset.variables[name].encoding.get("zlib") and dataset.variables[name].dims == dims
+            for name in names
+        ),
     )
 
 

@@ -1,17 +1,22 @@
 """Read the values of chosen cells, touching each chunk once and only where those cells lie."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
 from typing import NamedTuple
 
+import h5py
 import numpy as np
 import xarray as xr
 
+from reconstruct.core.source import local_file
+from reconstruct.io.grid_chunks import inflate_cells, is_plainly_deflated
 from reconstruct.io.grid_layers import Layer
 from reconstruct.io.grid_products import FORMULAS
-from reconstruct.io.grids import unreadable
+from reconstruct.io.grids import open_raw, unreadable
 
 #: One read brings at most this many values into memory, unless a single chunk is larger.
-READ_VALUES = 2**22
+READ_VALUES = 2**20
 
 #: Codes for "missing" that files often fail to declare, and that no weather variable takes.
 SENTINELS = (-99.0, -99.9, -999.0, -999.9, -9999.0, -9999.9, -32767.0, -32768.0, -99999.0)
@@ -51,19 +56,23 @@ def plan_windows(
 
 
 def read_cells(
-    dataset: xr.Dataset, layer: Layer, windows: list[Window], steps: range
+    layer: Layer, windows: list[Window], steps: range
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
     """Yield (steps, cells, values) until all are read: unpacked (time, cell) values, NaN where missing."""
-    first_cell = 0
-    for window in windows:
-        cells = slice(first_cell, first_cell + len(window.row))
-        size = (window.rows.stop - window.rows.start) * (window.columns.stop - window.columns.start)
-        for part in chunk_runs(steps, layer.chunks[0], READ_VALUES // size):
-            during = slice(part.start, part.stop)
-            with unreadable(layer.path):
-                read = [_read(dataset.variables[name], layer, during, window) for name in layer.names]
-            yield during, cells, FORMULAS[layer.formula].function(*read) if layer.formula else read[0]
-        first_cell = cells.stop
+    with unreadable(layer.path), ExitStack() as files:
+        reader, first_cell = _Reader(layer, files), 0
+        for window in windows:
+            cells = slice(first_cell, first_cell + len(window.row))
+            # Whole chunks are inflated, however little of them the window holds.
+            height, width = (
+                ((part.stop - 1) // chunk - part.start // chunk + 1) * chunk
+                for part, chunk in zip(window[:2], layer.chunks[1:], strict=True)
+            )
+            for run in chunk_runs(steps, layer.chunks[0], READ_VALUES // (height * width)):
+                during = slice(run.start, run.stop)
+                read = [reader.read(name, during, window) for name in layer.names]
+                yield during, cells, FORMULAS[layer.formula].function(*read) if layer.formula else read[0]
+            first_cell = cells.stop
 
 
 def chunk_runs(steps: range, chunk: int, most: int) -> list[range]:
@@ -77,25 +86,48 @@ def chunk_runs(steps: range, chunk: int, most: int) -> list[range]:
     return [range(max(start, steps.start), min(start + length, steps.stop)) for start in starts]
 
 
-def _read(variable: xr.Variable, layer: Layer, during: slice, window: Window) -> np.ndarray:
-    where = {
-        dim: part for dim, part in zip(layer.dims, (during, window.rows, window.columns), strict=True) if dim
-    }
-    part = variable.isel({**layer.picked, **where})
-    stored = part.to_numpy().transpose([part.dims.index(dim) for dim in (*layer.merged, *where)])
-    stored = np.expand_dims(stored, [axis - 3 for axis, dim in enumerate(layer.dims) if dim is None])
-    if stored.flags.c_contiguous:
-        flat = stored.reshape(*stored.shape[:-2], -1)
-        values = unpack(flat.take(window.row * stored.shape[-1] + window.column, axis=-1), variable.attrs)
-    else:
-        values = unpack(stored[..., window.row, window.column], variable.attrs)
-    for rule in layer.merged.values():
-        if rule in ("first", "last"):
-            values = values if rule == "first" else values[::-1]
-            values = np.take_along_axis(values, np.isfinite(values).argmax(axis=0)[None], axis=0)[0]
-        else:
-            values = sum(values[1:], values[0]) / len(values)
-    return values
+class _Reader:
+    """Reads a layer's windows straight from its chunks where it can, and through xarray where not."""
+
+    def __init__(self, layer: Layer, files: ExitStack) -> None:
+        self._layer, self._files = layer, files
+        self._direct = {}
+        if layer.deflated:
+            file = files.enter_context(h5py.File(local_file(layer.path), locking=False))
+            self._direct = {name: file[name] for name in layer.names if is_plainly_deflated(file[name])}
+
+    @cached_property
+    def _dataset(self) -> xr.Dataset:
+        return self._files.enter_context(open_raw(self._layer.path))
+
+    def read(self, name: str, during: slice, window: Window) -> np.ndarray:
+        stored = None
+        if name in self._direct:
+            cells = window.row + window.rows.start, window.column + window.columns.start
+            stored = inflate_cells(self._direct[name], during, *cells)
+        values = unpack(
+            self._select(name, during, window) if stored is None else stored, self._layer.packing[name]
+        )
+        for rule in self._layer.merged.values():
+            if rule in ("first", "last"):
+                values = values if rule == "first" else values[::-1]
+                values = np.take_along_axis(values, np.isfinite(values).argmax(axis=0)[None], axis=0)[0]
+            else:
+                values = sum(values[1:], values[0]) / len(values)
+        return values
+
+    def _select(self, name: str, during: slice, window: Window) -> np.ndarray:
+        """Return stored values on (merged dimensions, step, cell)."""
+        layer = self._layer
+        where = {dim: part for dim, part in zip(layer.dims, (during, *window[:2]), strict=True) if dim}
+        part = self._dataset.variables[name].isel({**layer.picked, **where})
+        stored = part.to_numpy().transpose([part.dims.index(dim) for dim in (*layer.merged, *where)])
+        stored = np.expand_dims(stored, [axis - 3 for axis, dim in enumerate(layer.dims) if dim is None])
+        if not stored.flags.c_contiguous:
+            return stored[..., window.row, window.column]
+        return stored.reshape(*stored.shape[:-2], -1).take(
+            window.row * stored.shape[-1] + window.column, axis=-1
+        )
 
 
 def unpack(stored: np.ndarray, attributes: dict) -> np.ndarray:

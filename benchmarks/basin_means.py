@@ -1,0 +1,52 @@
+"""Means of a daily grid in memory over 89 invented basins and 119 years, beside xagg.
+
+Times are CPU seconds, after imports and compilation: the best of five runs, and of two for xagg.
+"""
+
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xagg
+
+from benchmarks.invented_grids import outlines, weather
+from reconstruct.forcing.means import BasinMeans
+
+
+def best(function: Callable[[], Any], runs: int) -> tuple[float, Any]:
+    times = []
+    for _ in range(runs):
+        started = time.process_time()
+        result = function()
+        times.append(time.process_time() - started)
+    return min(times), result
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    basins = outlines()
+    # xagg would otherwise be charged for sorting the grid.
+    grid = weather("tas", 1901, 2019).sortby("lat").copy()
+    grid.data = np.ascontiguousarray(grid.data)
+    weighing, means = best(lambda: BasinMeans(grid, basins.set_index("id").geometry), 5)
+    averaging, ours = best(lambda: means(grid), 5)
+    print(
+        "| Tool | Weights, s | Means, s | Means, times ours | Largest difference, K |\n|---|---|---|---|---|"
+    )
+    print(f"| reconstruct | {weighing:.3f} | {averaging:.3f} | 1 | |")
+    dataset = grid.to_dataset()
+    for way in ("numba", "dot_product"):
+        with xagg.set_options(silent=True, impl=way):
+            weighing, overlaps = best(lambda: xagg.pixel_overlaps(dataset, basins), 2)
+            taken, theirs = best(lambda overlaps=overlaps: xagg.aggregate(dataset, overlaps), 2)
+        difference = np.abs(
+            theirs.to_dataset()["tas"].transpose(..., "time").to_numpy() - ours.to_numpy()
+        ).max()
+        figures = f"{weighing:.3f} | {taken:.3f} | {taken / averaging:.0f} | {difference:.4f}"
+        print(f"| xagg {xagg.__version__}, {way} | {figures} |")
+
+
+if __name__ == "__main__":
+    main()

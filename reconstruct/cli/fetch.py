@@ -1,0 +1,27 @@
+"""``reconstruct fetch``."""
+
+from typing import Annotated
+
+import typer
+
+from reconstruct.cli.options import RECIPE, RecipeArgument, WorkspaceOption
+
+
+def command(
+    recipe: RecipeArgument = RECIPE,
+    workspace: WorkspaceOption = None,
+    data_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="A mirror of ISIMIP's search API.")
+    ] = None,
+    files_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="A mirror of ISIMIP's files API.")
+    ] = None,
+) -> None:
+    """Download the ISIMIP3a forcing that a recipe names, cut to its basins. Run it again to resume."""
+    from reconstruct.cli.output import show_table
+    from reconstruct.io.isimip import DATA_URL, FILES_URL
+    from reconstruct.pipeline.fetch import fetch
+
+    show_table(
+        fetch(recipe, workspace, data_url=data_url or DATA_URL, files_url=files_url or FILES_URL), "Files"
+    )

@@ -1,0 +1,29 @@
+"""``reconstruct products``."""
+
+import typer
+
+from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+
+
+def command(
+    recipe: RecipeArgument = RECIPE,
+    workspace: WorkspaceOption = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Rank forcing products against weather stations, and by the streamflow that each gives."""
+    from reconstruct.cli.output import say, show_table
+    from reconstruct.pipeline.products import rank_products
+
+    result = rank_products(recipe, workspace, workers, scheduler)
+    if len(result.weather):
+        show_table(result.weather, "Against stations (medians; the highest cri is the best)")
+    if len(result.streamflow):
+        show_table(
+            result.streamflow, "Runoff on validation years (medians over the basins; errors in mm/day)"
+        )
+    say(f"\nThe scores of every station and basin are in {result.folder}")
+    for basin, problem in result.problems.items():
+        say(f"basin {basin}: {problem}", err=True)
+    if result.problems:
+        raise typer.Exit(1)

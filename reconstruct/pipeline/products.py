@@ -1,0 +1,178 @@
+"""Choose the forcing: rank products against stations, and by the streamflow that each gives."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.basins.settings import BasinSettings
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.state import State
+from reconstruct.evaluation.metrics import METRICS
+from reconstruct.forcing import stations
+from reconstruct.forcing.settings import Products, Sources
+from reconstruct.io.tables import read_series
+from reconstruct.models.registry import model_from
+from reconstruct.pipeline.inputs import build_forcing, load_forcing
+from reconstruct.pipeline.recipe import RecipeLike
+from reconstruct.pipeline.study import Study, open_study
+from reconstruct.pipeline.tasks import Fit
+
+log = logging.getLogger(__name__)
+
+_FLOW_SCORES = [*stations.SCORES, "kge"]
+
+
+@dataclass(frozen=True)
+class ProductRanking:
+    """The rankings, best first, and the scores behind them.
+
+    Attributes
+    ----------
+    weather, streamflow
+        Median scores over the stations and over the basins, with their rating index ``cri``.
+    by_station, by_basin
+        The scores of each. Streamflow errors are in mm/day.
+    problems
+        Why a basin has no scores.
+    """
+
+    weather: pd.DataFrame
+    streamflow: pd.DataFrame
+    by_station: pd.DataFrame
+    by_basin: pd.DataFrame
+    problems: dict[str, str]
+    folder: Path
+
+
+def rank_products(
+    recipe: RecipeLike = "reconstruct.yaml",
+    workspace: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> ProductRanking:
+    """Rank the recipe's ``products``, and write the tables to ``outputs/<name>/products/``.
+
+    All products are scored on the days that they share. Streamflow is scored on training years that
+    the scoring members did not see, so the choice leaves the test years untouched.
+    """
+    with open_study(recipe, workspace, workers, scheduler) as study:
+        settings = study.recipe.products
+        if settings is None or not (settings.observed or settings.model):
+            raise InputError("add `products` to the recipe, with `candidates`, and `observed` or a `model`")
+        candidates = {name: _replaced(study.recipe.forcing, own) for name, own in settings.candidates.items()}
+        by_station = _station_scores(study, settings, candidates)
+        by_basin, problems = _flow_scores(study, settings, candidates)
+        weather = stations.rank(by_station, ["variable", "step"])
+        streamflow = stations.rank(by_basin, ["step"], _FLOW_SCORES)
+        result = ProductRanking(
+            weather, streamflow, by_station, by_basin, problems, study.workspace.outputs / "products"
+        )
+        _write(result)
+    return result
+
+
+def _replaced(forcing: Sources, own: Sources) -> Sources:
+    """Put a product's variables in place of the recipe's. Its two extremes stand for a mean too."""
+    dropped = {"tas"} if {"tasmin", "tasmax"} <= own.keys() else set()
+    return {**{name: sources for name, sources in forcing.items() if name not in dropped}, **own}
+
+
+def _station_scores(study: Study, settings: Products, candidates: Mapping[str, Sources]) -> pd.DataFrame:
+    if not settings.observed:
+        return pd.DataFrame()
+    findings = Findings()
+    if settings.stations:
+        table = BasinSettings.model_validate(settings.stations.file, context={"folder": study.recipe.folder})
+        places = stations.load_stations(table, findings)
+        for name, source in (
+            (name, s) for name, own in candidates.items() for listed in own.values() for s in listed
+        ):
+            if source.per_basin:
+                raise InputError(f"{name} has files by basin, which no station can sample; remove `stations`")
+    else:
+        places = list(study.basins.values())
+    entries = {}
+    for name, forcing in candidates.items():
+        variant = study.recipe.model_copy(update={"forcing": forcing, "covariates": {}})
+        entries[name] = build_forcing(variant, places, study.runner, study.workspace.scratch, findings)
+    covered = [place for place in places if all(place.id in own for own in entries.values())]
+    rows = []
+    for variable, source in settings.observed.items():
+        ids = [place.id for place in covered]
+        records = read_series(
+            source, ids, quantity=variable, findings=findings, shared=not settings.stations, optional=True
+        )
+        for place in (place for place in covered if place.id in records):
+            products = {name: load_forcing(own[place.id]) for name, own in entries.items()}
+            with findings.collecting(place.id):
+                rows += stations.score_station(variable, records[place.id], place, products)
+    if not rows or any(error.basin is None for error in findings.errors):
+        findings.raise_errors()
+        raise InputError(
+            "no station in `observed` shares a year with all the products; check its ids and dates"
+        )
+    for error in findings.errors:
+        log.warning("Station %s is left out: %s", error.basin, error.message)
+    return pd.DataFrame(rows)
+
+
+def _flow_scores(
+    study: Study, settings: Products, candidates: Mapping[str, Sources]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    if settings.model is None:
+        return pd.DataFrame(), {}
+    model = model_from(settings.model)
+    starts, ends = zip(
+        *(study.variant(forcing=forcing).period for forcing in candidates.values()), strict=True
+    )
+    if max(starts) > min(ends):
+        raise InputError("the products share no day; compare products that overlap")
+    rows, problems = [], {}
+    for name, forcing in candidates.items():
+        log.info("Fitting to %s", name)
+        fits = study.variant(forcing=forcing, period=(max(starts), min(ends)), model=model).fit()
+        scored = study.map(
+            "validation", validation_scores, {basin: {"fit": fit} for basin, fit in fits.done.items()}
+        )
+        problems |= {basin: f"with {name}: {why}" for basin, why in (fits.failed | scored.failed).items()}
+        rows += [
+            {"product": name, "basin": basin, **row}
+            for basin, entry in scored.done.items()
+            for row in entry.load()["rows"]
+        ]
+    table = pd.DataFrame([row for row in rows if row["basin"] not in problems])
+    # A monthly product can only be ranked against daily ones by month.
+    shared = (
+        table.groupby(["step", "basin"])["product"].transform("nunique") == len(candidates)
+        if len(table)
+        else []
+    )
+    return table[shared], problems
+
+
+def validation_scores(fit: Fit) -> State:
+    """Score the out-of-fold runoff of a basin's training years, at its gauge's step and by month."""
+    case = fit.site.case()
+    held_out = fit.load().simulate(case.forcing)["held_out"].to_numpy()
+    rows = []
+    for step, obs in {case.observed.step: case.observed, "monthly": case.observed.monthly()}.items():
+        sim = obs.means_of(held_out, case.forcing["time"].to_numpy())
+        if not np.isfinite(sim).any():
+            raise InputError("its record is too short to leave out validation years")
+        scores = {score: float(METRICS[score](sim, obs.value)) for score in _FLOW_SCORES}
+        rows.append({"step": step, "count": int(np.isfinite(sim).sum()), **scores})
+    return {"rows": rows}
+
+
+def _write(result: ProductRanking) -> None:
+    result.folder.mkdir(parents=True, exist_ok=True)
+    for name in ("weather", "streamflow", "by_station", "by_basin"):
+        table, path = getattr(result, name), result.folder / f"{name}.csv"
+        if len(table):
+            table.to_csv(path, index=False, float_format="%.5g")
+        else:
+            path.unlink(missing_ok=True)
