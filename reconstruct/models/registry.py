@@ -17,9 +17,15 @@ MODELS = {
     "coupled": "reconstruct.models.coupled:Coupled",
     "paper": "reconstruct.models.paper:Paper",
     "swat": "reconstruct.models.swat.model:Swat",
+    "bilstm": "reconstruct.models.swat.couplings:LaggedBiLstm",
+    "swat-bilstm": "reconstruct.models.swat.couplings:SwatBiLstm",
+    "swat-bilstm-lagged": "reconstruct.models.swat.couplings:SwatBiLstmLagged",
+    "swat-bilstm-flow": "reconstruct.models.swat.couplings:SwatBiLstmFlow",
 }
 NETWORKS = {
     "lstm": "reconstruct.models.networks.settings:Lstm",
+    "bilstm": "reconstruct.models.networks.bilstm_settings:BiLstm",
+    "bilstm-paper": "reconstruct.models.networks.bilstm_settings:PaperBiLstm",
 }
 
 Choice = str | Mapping[str, Any]
