@@ -16,7 +16,8 @@ def differential_evolution(
 
     >>> from reconstruct.core.simulator import Parameter
     >>> space = ParameterSpace({"a": Parameter(-5, 5, 0), "b": Parameter(-5, 5, 0)})
-    >>> sets, _ = differential_evolution(lambda x: ((x - [1, 2]) ** 2).sum(1), space, np.random.default_rng(0))
+    >>> rng = np.random.default_rng(0)
+    >>> sets, _ = differential_evolution(lambda x: ((x - [1, 2]) ** 2).sum(1), space, rng)
     >>> sets[0].round(3)
     array([1., 2.])
     """

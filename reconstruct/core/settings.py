@@ -12,8 +12,9 @@ def suggestion(word: str, known: list[str]) -> str:
     >>> suggestion("gauge", ["gauges", "basins"])
     "did you mean 'gauges'?"
     """
-    close = get_close_matches(word.lower(), known, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    spelt = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower(), spelt, n=1)
+    return f"did you mean {spelt[close[0]]!r}?" if close else f"choose from {', '.join(known)}"
 
 
 class Settings(BaseModel):

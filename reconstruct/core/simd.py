@@ -229,7 +229,7 @@ def _store(typing: Any, array: types.Type, index: types.Type, value: types.Type)
     return (types.none(array, index, value), generate) if _holds_lanes(array, index) else None
 
 
-#: ``load(array, i)`` or ``load(array, (i, j))``, from a C-ordered float32 array whose last axis is `LANES` long.
+#: ``load(array, i)`` or ``load(array, (i, j))``, from C-ordered float32 whose last axis is `LANES` long.
 load: Any = intrinsic(_load)
 #: ``store(array, index, value)``, the reverse of `load`.
 store: Any = intrinsic(_store)

@@ -34,18 +34,30 @@ class Role(Settings):
         best with flow), and the simulator's "flow" and "states".
     predicts
         The flow itself, or the simulator's error.
-    effort
-        Multiplies the network's epochs.
+    effort, memory
+        Multiply the network's epochs, and the length of its windows.
     """
 
     inputs: tuple[str, ...] = Field(min_length=1)
     predicts: Literal["flow", "error"] = "flow"
     effort: float = Field(1, gt=0)
+    memory: int = Field(1, ge=1)
 
     @property
     def simulated(self) -> bool:
         """Whether it needs the simulator."""
         return self.predicts == "error" or any(group in SIMULATED for group in self.inputs)
+
+    def adapted(self, network: Network) -> Network:
+        """Apply `effort` and `memory`. Longer windows come in smaller batches."""
+        return network.model_copy(
+            update={
+                "epochs": network.epochs * self.effort,
+                "window": network.window * self.memory,
+                "warm_up": network.warm_up * self.memory,
+                "batch": max(network.batch // self.memory, 1),
+            }
+        )
 
 
 class Coupled(Model):
@@ -83,7 +95,7 @@ class Coupled(Model):
     @field_validator("base", "network", mode="before")
     @classmethod
     def _complete(cls, given: Any, info: ValidationInfo) -> Any:
-        """Read a name or a mapping. Settings that are given change this kind's default, and keep the rest."""
+        """Read a name or a mapping, whose settings change this kind's defaults and keep the rest."""
         default = cls.model_fields[str(info.field_name)].get_default(call_default_factory=True)
         if (
             isinstance(given, dict)
@@ -141,7 +153,7 @@ class Hybrid(Coupled):
     roles: tuple[Role, ...] = Field(
         (
             Role(inputs=("weather", "season", "flow", "states"), predicts="error", effort=0.7),
-            Role(inputs=("weather", "season", "stores"), effort=1.5),
+            Role(inputs=("weather", "season", "stores"), effort=1.2, memory=2),
         ),
         min_length=1,
     )

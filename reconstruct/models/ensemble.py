@@ -83,7 +83,7 @@ def fit_candidates(model: Coupled, part: int, samples: Sequence[State], seed: in
         monthly=samples[0]["monthly"],
         corrects=corrects,
     )
-    network = model.network.model_copy(update={"epochs": model.network.epochs * role.effort})
+    network = role.adapted(model.network)
     if model.search:
         from reconstruct.models.networks.search import search
 
@@ -178,9 +178,8 @@ def predict(
 ) -> xr.Dataset:
     time = forcing.indexes["time"]
     if fitted["monthly"] != (axis_step(time) == "monthly"):
-        raise InputError(
-            f"basin {basin.id} was fitted to {'monthly' if fitted['monthly'] else 'daily'} forcing, and needs that step"
-        )
+        step = "monthly" if fitted["monthly"] else "daily"
+        raise InputError(f"basin {basin.id} was fitted to {step} forcing, and needs that step")
     inputs = basin_inputs(model, basin, forcing, fitted)
     flows = _flows(model, fitted.get("networks", shared), inputs, fitted["profile"])
     by_fold = (flows * fitted["weights"][:, None, None]).sum(axis=0)

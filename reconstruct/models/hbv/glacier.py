@@ -23,12 +23,10 @@ _VOLUME_EXPONENT = 1.375
 
 
 class History(NamedTuple):
-    """Ice at the start of each year: `area` (year, unit, lane) as a share of the basin, `mass` in basin mm,
-    and the `surplus` that left the glacier for the foot of the basin."""
+    """Ice at the start of each year: `area` (year, unit, lane) as a share of the basin, `mass` in basin mm."""
 
     area: np.ndarray
     mass: np.ndarray
-    surplus: np.ndarray
 
 
 def thickness_mm(glacier: Glacier) -> np.ndarray:
@@ -91,7 +89,6 @@ def history(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int,
     years, units = balance.shape[:2]
     area = np.zeros((years, units, LANES), np.float32)
     mass = np.zeros((years + 1, LANES), np.float32)
-    surplus = np.zeros((years + 1, LANES), np.float32)
     per_mm = LEVELS / known_mm
     for lane in range(LANES):
         mass[anchor, lane] = known_mm
@@ -99,20 +96,17 @@ def history(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int,
             now = mass[y, lane]
             after = max(now + _gain(table, now * per_mm, balance[y, :, 0, lane], area[y, :, lane]), 0)
             mass[y + 1, lane] = min(after, LARGEST_MASS * known_mm)
-            surplus[y + 1, lane] = after - mass[y + 1, lane]
         for y in range(anchor - 1, first - 1, -1):
             after = now = mass[y + 1, lane]
-            gain = 0.0
             for _ in range(2):
                 gain = _gain(table, now * per_mm, balance[y, :, 0, lane], area[y, :, lane])
                 now = max(after - gain, SMALLEST_PAST_MASS * known_mm)
             mass[y, lane] = now
-            surplus[y + 1, lane] = max(now + gain - after, 0)
         for y in range(first):
             mass[y, lane] = mass[first, lane]
             for g in range(units):
                 area[y, g, lane] = area[first, g, lane]
-    return History(area, mass, surplus)
+    return History(area, mass)
 
 
 def misfit(

@@ -20,16 +20,19 @@ from reconstruct.core.simd import (
 )
 
 # Rows of the parameter block, as in `parameters.PARAMETERS`.
-(TT, CFMAX, SP, SFCF, CFR, CWH, FC, LP, BETA, CET, PERC, UZL, K0, K1, K2, MAXBAS, PCALT, TCALT, PELEV, TELEV,
- CFGLACIER, CFSLOPE, KSI, KGMIN, DKG, AG, PCORR, TCORR, ECORR, TTI, TSPREAD, FCBARE, LAG) = range(33)  # fmt: skip
+TT, CFMAX, SP, SFCF, CFR, CWH, FC, LP, BETA, CET, PERC, UZL, K0, K1, K2, MAXBAS = range(16)
+PCALT, TCALT, PELEV, TELEV, CFGLACIER, CFSLOPE, KSI, KGMIN, DKG, AG = range(16, 26)
+PCORR, TCORR, ECORR, TTI, TSPREAD, FCBARE, LAG = range(26, 33)
 
 #: What a traced run records each day: basin means in mm or mm/day, and the share under snow.
 TRACED = (
     "rain", "snowfall", "snowmelt", "glacier_rain", "glacier_snowmelt", "ice_melt", "evaporation", "recharge",
-    "quick_flow", "slow_flow", "glacier_flow", "snow", "soil", "upper", "lower", "glacier_water", "ice", "snow_cover",
+    "quick_flow", "slow_flow", "glacier_flow",
+    "snow", "soil", "upper", "lower", "glacier_water", "ice", "snow_cover",
 )  # fmt: skip
-(RAIN, SNOWFALL, SNOWMELT, GLACIER_RAIN, GLACIER_SNOWMELT, ICE_MELT, EVAPORATION, RECHARGE, QUICK_FLOW, SLOW_FLOW,
- GLACIER_FLOW, SNOW, SOIL, UPPER, LOWER, GLACIER_WATER, ICE, SNOW_COVER) = range(len(TRACED))  # fmt: skip
+RAIN, SNOWFALL, SNOWMELT, GLACIER_RAIN, GLACIER_SNOWMELT, ICE_MELT, EVAPORATION, RECHARGE = range(8)
+QUICK_FLOW, SLOW_FLOW, GLACIER_FLOW = range(8, 11)
+SNOW, SOIL, UPPER, LOWER, GLACIER_WATER, ICE, SNOW_COVER = range(11, len(TRACED))
 
 # Columns of the unit table, the weather, and each unit's stores and constants.
 BAND_HEIGHT, UNIT_HEIGHT, SPREAD, SUNWARD, BARE = range(5)
@@ -45,7 +48,7 @@ _TINY = 1e-9
 
 
 @inline
-def _set_up(p, table, wetness):  # type: ignore[no-untyped-def]
+def _set_up(p, table):  # type: ignore[no-untyped-def]
     units = aligned_zeros((len(table), GAINED + 1, LANES))
     lapse = load(p, TCALT) / 100
     for u in range(len(table)):
@@ -59,7 +62,6 @@ def _set_up(p, table, wetness):  # type: ignore[no-untyped-def]
         capacity = load(p, FC) * (1 + (load(p, FCBARE) - 1) * table[u, BARE])
         store(units, (u, CAPACITY), capacity)
         store(units, (u, PER_CAPACITY), 1 / capacity)
-        store(units, (u, WATER), wetness * load(p, LP) * capacity)
     return units
 
 
@@ -142,7 +144,7 @@ def simulate(
     partner: np.ndarray,
     area: np.ndarray,
     mass: np.ndarray,
-    surplus: np.ndarray,
+    first_year: int,
     flow: np.ndarray,
     balance: np.ndarray,
     trace: np.ndarray,
@@ -150,9 +152,10 @@ def simulate(
     """Fill `flow` (step, lane) with unrouted runoff, and `balance` (year, glacier unit, 2, lane).
 
     Land units come first, lowest first; the last ``len(partner)`` units are ice, each lying on the
-    land unit that `partner` names. `ground` is each land unit's area with all ice gone. `area`, `mass`
-    and `surplus` prescribe the ice at the start of each year. `steps` are rows of `weather` (day, band,
-    variable), and may repeat for spin-up; at step `settle` the lower zone is set to its equilibrium.
+    land unit that `partner` names. `ground` is each land unit's area with all ice gone. `area` and
+    `mass` prescribe the ice at the start of each year; after `first_year`, ice beyond that mass moves to the
+    foot of the basin. `steps` are rows of `weather` (day, band, variable), and may repeat for spin-up; at
+    step `settle` the lower zone is set to its equilibrium.
     `balance` is the gain of ice, then of ice and snow, in mm over the unit. An empty `trace` is left alone.
     """
     n_land, n_ice = len(ground), len(partner)
@@ -160,19 +163,27 @@ def simulate(
     given, p = p, aligned_zeros(p.shape)
     for row in range(len(p)):
         store(p, row, load(given, row))
-    units = _set_up(p, table, wetness)
+    units = _set_up(p, table)
     for u in range(n_land):
         store(units, (u, AREA), ground[u])
-    for u in range(n_land, n_land + n_ice):
-        store(units, (u, WATER), 0)
+    if n_land:
+        _move_ice(units, partner, area, 0)
+    for u in range(n_land):
+        store(units, (u, WATER), wetness * load(p, LP) * load(units, (u, CAPACITY)))
     per_interval, per_lp = 1 / maximum(load(p, TTI), 1e-6), 1 / load(p, LP)
-    upper = lower = debris = percolated = lanes(0)
+    upper = lower = ice = debris = percolated = lanes(0)
 
     for year in range(len(year_starts) - 1):
         if n_land:
             _move_ice(units, partner, area, year)
-            debris += _slide(units, n_land) + load(surplus, year)
-        ice = load(mass, year)
+            debris += _slide(units, n_land)
+        if year <= first_year:
+            ice = load(mass, year)
+        surplus = maximum(ice - load(mass, year), 0)
+        ice -= surplus
+        debris += surplus
+        # Kept apart, or float32 would round a day's change away against the whole mass.
+        ice_change = lanes(0)
         for g in range(n_ice):
             store(units, (n_land + g, GAINED), 0)
             store(balance, (year, g, 1), load(units, (n_land + g, PACK)) + load(units, (n_land + g, LIQUID)))
@@ -223,8 +234,8 @@ def simulate(
                 store(units, (u, GAINED), load(units, (u, GAINED)) + (firn - thinning))
                 if n_land == 0:
                     continue
-                ice_melt = minimum(share * thinning, ice)
-                ice += share * firn - ice_melt
+                ice_melt = minimum(share * thinning, maximum(ice + ice_change, 0))
+                ice_change += share * firn - ice_melt
                 held = load(units, (u, WATER)) + share * drained + ice_melt
                 outflow = held * minimum(load(p, KGMIN) + load(p, DKG) * exp(-load(p, AG) * pack), 1)
                 store(units, (u, WATER), maximum(held - outflow, _TINY))
@@ -264,8 +275,9 @@ def simulate(
                 store(trace, (t, GLACIER_FLOW), glacier_flow)
                 store(trace, (t, UPPER), upper)
                 store(trace, (t, LOWER), lower)
-                store(trace, (t, ICE), ice)
+                store(trace, (t, ICE), ice + ice_change)
 
+        ice += ice_change
         for g in range(n_ice):
             u = n_land + g
             snow_gain = load(units, (u, PACK)) + load(units, (u, LIQUID)) - load(balance, (year, g, 1))
@@ -275,7 +287,7 @@ def simulate(
 
 @kernel
 def route(p: np.ndarray, flow: np.ndarray, out: np.ndarray, block: int) -> None:
-    """Spread `flow` over a triangle of base MAXBAS, LAG days late, into the last steps: `out` (day, block, lane)."""
+    """Spread `flow` over a triangle of base MAXBAS, LAG days late. Its end fills `out` (day, block, lane)."""
     weights = np.empty((_TAPS, LANES), np.float32)
     before = lanes(0)
     for tap in range(_TAPS):

@@ -42,7 +42,7 @@ class Hbv(Conceptual):
     mean_pet: bool = False
 
     def describe(self, case: Case) -> State:
-        """Record the parameters as well as the period, so that a saved model outlives a change of defaults."""
+        """Record every parameter too, so that a saved model outlives a change of defaults."""
         from reconstruct.models.hbv.parameters import PARAMETERS
 
         free = self.simulator(case.basin, case.forcing, span(case.observed)).space.names

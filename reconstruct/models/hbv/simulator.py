@@ -145,19 +145,16 @@ class HBV:
         flow = np.empty((len(self._steps), LANES), np.float32)
         trace = np.zeros((len(flow) * traced, len(kernel.TRACED), LANES), np.float32)
         balance = np.zeros((years, n_ice, 2, LANES), np.float32)
-        nothing = np.zeros((years + 1, LANES), np.float32)
-        ice = glacier.History(np.zeros((years, n_ice, LANES), np.float32), nothing, nothing)
+        still = np.zeros((years, n_ice, LANES)) + units.ice_area[glacier.LEVELS, :, None]
+        ice = glacier.History(still.astype(np.float32), np.full((years + 1, LANES), units.ice_mm, np.float32))
+        first = self._first_year if self.moving_ice else years
         common = (p, self._weather, self._summer, self._steps, self._year_starts, self._settle, self.wetness)
-        if n_ice and not self.moving_ice:
-            ice.area[:] = units.ice_area[glacier.LEVELS, :, None]
-            ice = ice._replace(mass=nothing + np.float32(units.ice_mm))
-        elif n_ice:
+        if n_ice and self.moving_ice:
             ice_alone = (units.band[n_land:], units.table[n_land:], units.ground[:0], units.partner)
-            kernel.simulate(*common, *ice_alone, *ice, flow, balance, trace[:0])
-            ice = glacier.history(units.ice_area, units.ice_mm, balance, self._first_year, self._anchor)
-        kernel.simulate(
-            *common, units.band, units.table, units.ground, units.partner, *ice, flow, balance, trace
-        )
+            kernel.simulate(*common, *ice_alone, *ice, first, flow, balance, trace[:0])
+            ice = glacier.history(units.ice_area, units.ice_mm, balance, first, self._anchor)
+        everything = (units.band, units.table, units.ground, units.partner)
+        kernel.simulate(*common, *everything, *ice, first, flow, balance, trace)
         area = ice.area[self._first_year :]
         total = area.sum(axis=1)
         gain = (area * balance[self._first_year :, :, 1]).sum(axis=1)

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from reconstruct.core.basin import ASPECTS, COVERS, Basin
-from reconstruct.models.hbv.glacier import area_table
+from reconstruct.models.hbv.glacier import LEVELS, area_table
 
 #: Basins with fewer bands get zones of warmer and colder ground in each, to make about this many.
 _ZONES = 5
@@ -89,7 +89,7 @@ def response_units(basin: Basin, splits: Collection[str]) -> Units:
 
     rows = np.array(land + icy)
     ground, on_bed = rows[: len(land), -1], np.array(partner, np.int64)
-    ice_area = np.column_stack(columns) if columns else np.zeros((2, 0))
+    ice_area = np.column_stack(columns) if columns else np.zeros((LEVELS + 1, 0))
     covered = ice_area @ (on_bed[:, None] == on_bed)
     ice_area = ice_area * np.minimum(1, (1 - _ALWAYS_BARE) * ground[on_bed] / np.maximum(covered, 1e-12))
     table = np.ascontiguousarray(rows[:, 1:-1], np.float32)

@@ -50,7 +50,7 @@ class FlowModule(nn.Module):
 
 
 def _norm(tables: Sequence[np.ndarray]) -> torch.Tensor:
-    """Return each column's mean and inverse spread over (row, column) tables. A constant gets no weight."""
+    """Return each column's mean and inverse spread over several tables. A constant gets no weight."""
     count = np.maximum(sum(np.isfinite(table).sum(axis=0) for table in tables), 1)
     mean = sum(np.nansum(table, axis=0, dtype=np.float64) for table in tables) / count
     spread = np.sqrt(sum(np.nansum((table - mean) ** 2, axis=0) for table in tables) / count)

@@ -53,7 +53,7 @@ class Network(Training):
     kind: str
     dropout: float = Field(0.1, ge=0, lt=1)
     window: int = Field(128, ge=32)
-    warm_up: int = Field(48, ge=0)
+    warm_up: int = Field(72, ge=0)
     look_ahead: int = Field(0, ge=0)
     lags: int = Field(0, ge=0, le=366)
 

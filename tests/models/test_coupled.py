@@ -1,0 +1,171 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from reconstruct.core import state
+from reconstruct.core.basin import Case
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Observations
+from reconstruct.evaluation.metrics import nse
+from reconstruct.models.features import best_lag
+from reconstruct.models.folds import Folds
+from reconstruct.models.networks.settings import Training
+from reconstruct.models.networks.training import train
+from reconstruct.models.registry import model_from
+
+SMALL = {"cells": 16, "epochs": 1, "min_steps": 80, "batch": 16, "learning_rate": 0.02}
+HYBRID = {"kind": "hybrid", "folds": 2, "base": {"runs": 640}, "network": SMALL}
+LSTM = {"kind": "lstm", "folds": 2, "network": SMALL | {"min_steps": 150, "warm_up": 60, "window": 96}}
+
+
+def stored(found):
+    return state.loads(state.dumps(found))
+
+
+def fit_all(settings, cases):
+    """Run every stage, passing each result through its stored form."""
+    model = model_from(model_from(settings).model_dump())
+    prepared = [stored(model.prepare(case, 0)) for case in cases]
+    samples = (
+        [stored(model.sample(*pair)) for pair in zip(cases, prepared, strict=True)]
+        if model.shared_parts()
+        else []
+    )
+    shared = [stored(model.fit_shared(part, samples, 0)) for part in range(model.shared_parts())]
+    return model, [stored(model.fit(*pair, shared, 0)) for pair in zip(cases, prepared, strict=True)], shared
+
+
+def unseen_nse(predicted, flow):
+    return nse(predicted["runoff"].to_series()["1991":"1993"], flow["1991":"1993"])
+
+
+@pytest.fixture(scope="module")
+def region(make_case):
+    """Three basins: one has a monthly gauge, one lacks an attribute, and one attribute is constant."""
+    made = [make_case("A", 0), make_case("B", 1), make_case("C", 2, step="monthly")]
+    attributes = [{"clay": 1.0, "rock": 3.0}, {"clay": np.nan, "rock": 3.0}, {"clay": 2.0, "rock": 3.0}]
+    cases = [
+        replace(c, basin=replace(c.basin, attributes=a)) for (c, _), a in zip(made, attributes, strict=True)
+    ]
+    return cases, [flow for _, flow in made], *fit_all(HYBRID, cases)
+
+
+def test_the_hybrid_learns_daily_flow_from_daily_and_monthly_gauges(region):
+    cases, flows, model, fitted, shared = region
+    for case, flow, own, least in zip(cases, flows, fitted, (0.85, 0.85, 0.65), strict=True):
+        predicted = model.predict(case.basin, case.forcing, own, shared)
+        assert unseen_nse(predicted, flow) > least
+        assert predicted["members"].min() >= 0
+        assert predicted["held_out"].notnull().equals(predicted["time"].dt.year >= 1994)
+        np.testing.assert_allclose(
+            sum(predicted[f"share_{name}"] for name in ("rain", "snow", "ice")), 1, rtol=1e-5
+        )
+
+
+def test_longer_forcing_leaves_earlier_values_identical(region, make_case):
+    cases, _, model, fitted, shared = region
+    short = model.predict(cases[0].basin, cases[0].forcing, fitted[0], shared)
+    long = model.predict(cases[0].basin, make_case(last=2040)[0].forcing, fitted[0], shared)
+    assert long.sel(time=short["time"]).equals(short)
+
+
+def test_shared_networks_serve_a_basin_that_they_never_saw(region, make_case):
+    _, _, model, _, shared = region
+    case, flow = make_case("new", 3)
+    fitted = model.fit(case, model.prepare(case, 0), shared, 0)
+    assert unseen_nse(model.predict(case.basin, case.forcing, fitted, shared), flow) > 0.8
+
+
+def test_the_order_of_basins_changes_no_weight(region):
+    cases, _, model, _, shared = region
+    samples = [model.sample(case, model.prepare(case, 0)) for case in cases[::-1]]
+    assert state.dumps(model.fit_shared(0, samples, 0)) == state.dumps(shared[0])
+
+
+def test_a_member_does_not_train_on_the_years_that_it_leaves_out(make_case):
+    from reconstruct.models.ensemble_inputs import record_of
+    from reconstruct.models.networks.windows import Shape, Windows
+
+    case, model = make_case()[0], model_from(LSTM)
+    sample = model.sample(case, model.prepare(case, 0))
+    sample["targets"]["target"] = sample["targets"]["fold"].astype(np.float32)
+    windows = Windows([record_of(sample, model.roles[0], ["tas"], [])], Shape.of(model.network, False), 1)
+    rng = np.random.default_rng(0)
+    for batch, fold in ((windows.training(200, rng), 0), (windows.validation(200, rng), 1)):
+        assert set(batch.target[batch.weight > 0]) == {fold}
+
+
+def test_a_plain_lstm_learns_one_basin_and_names_a_missing_input(make_case):
+    case, flow = make_case()
+    case = replace(case, forcing=case.forcing.assign(wind=case.forcing["tas"][:, 0] ** 2))
+    model, [fitted], shared = fit_all(LSTM, [case])
+    assert unseen_nse(model.predict(case.basin, case.forcing, fitted, shared), flow) > 0.8
+    with pytest.raises(InputError, match="trained with wind"):
+        model.predict(case.basin, case.forcing.drop_vars("wind"), fitted, shared)
+
+
+def test_monthly_forcing_gives_a_monthly_lstm(make_case):
+    case, flow = make_case(first=1960)
+    months = case.forcing.resample(time="MS").mean()
+    observed = Observations.from_series(flow["1970":]).on_axis(months.indexes["time"])
+    model, [fitted], shared = fit_all(HYBRID, [Case(case.basin, months, observed)])
+    runoff = model.predict(case.basin, months, fitted, shared)["runoff"].to_series()
+    assert nse(runoff["1961":"1969"], flow["1961":"1969"].resample("MS").mean()) > 0.8
+
+
+def test_the_paper_s_method_searches_both_steps_and_compares_with_hbv(make_case):
+    case, flow = make_case()
+    settings = {
+        "kind": "paper",
+        "trials": 3,
+        "runs": 256,
+        "screen": -1,
+        "network": {"epochs": 1, "min_steps": 12, "window": 64, "warm_up": 30},
+    }
+    model, [fitted], _ = fit_all(settings, [case])
+    predicted = model.predict(case.basin, case.forcing, fitted, [])
+    assert len({trial["settings"]["learning_rate"] for trial in fitted["main"]["trials"]}) > 1
+    assert predicted["runoff"].equals(predicted["members"][int(predicted["member_nse"].argmax("member"))])
+    assert predicted["runoff_monthly"].sizes == {"month": 144}
+    assert nse(predicted["comparison"].to_series(), flow) > 0
+
+
+def test_the_best_lag_is_found(make_case):
+    case = make_case()[0]
+    delayed = case.forcing["pr"][:, 0].to_series().shift(17)["1994":]
+    found = best_lag(replace(case, observed=Observations.from_series(delayed)))
+    assert (found["variable"], found["lag"]) == ("pr", 17)
+
+
+def test_years_keep_their_folds_when_a_record_grows():
+    flow = pd.Series(1.0, pd.date_range("1980", "1999-12-31"))
+    short, long = (Folds.of(Observations.from_series(flow[:last]), 4) for last in ("1990", "1999"))
+    np.testing.assert_array_equal(short.at(flow[:"1990"].index), long.at(flow[:"1990"].index))
+
+
+def test_a_short_record_still_fills_every_fold():
+    flow = pd.Series(1.0, pd.date_range("1980", periods=800))
+    assert np.bincount(Folds.of(Observations.from_series(flow), 4).at(flow.index)).tolist() == [200] * 4
+
+
+def test_training_that_only_harms_keeps_the_starting_weights():
+    module = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.zeros_(module.weight)
+    loss = train(
+        module, lambda: (module.weight - 5).square().sum(), 50, Training(), lambda: float(module.weight.abs())
+    )
+    assert loss == module.weight.item() == 0
+
+
+def test_given_settings_change_a_kind_s_defaults_and_keep_the_rest():
+    assert (
+        model_from({"kind": "lstm", "network": {"cells": 8}}).network.warm_up
+        == model_from("lstm").network.warm_up
+    )
+    with pytest.raises(InputError, match="did you mean 'hybrid'"):
+        model_from("hybird")
+    with pytest.raises(ValueError, match="name one as `base`"):
+        model_from({"kind": "coupled", "roles": [{"inputs": ["flow"]}]})
