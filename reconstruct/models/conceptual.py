@@ -29,11 +29,14 @@ class Conceptual(Model):
         What each fold is calibrated to. NSE favours floods, and NSE of square roots the rest.
     runs
         Simulations in each calibration.
+    search
+        Differential evolution, or four rounds of SUFI-2.
     """
 
     folds: int = Field(5, ge=2, le=32)
     criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse", "nse_sqrt"), min_length=1)
     runs: int = Field(4000, ge=64)
+    search: Literal["evolution", "sufi2"] = "evolution"
 
     def describe(self, case: Case) -> State:
         """Return what `build` needs beside the basin and its forcing. It is saved with the model."""
@@ -54,10 +57,10 @@ class Conceptual(Model):
         """Return the best parameter set that the search finds."""
         from reconstruct.calibration.evolution import differential_evolution
         from reconstruct.calibration.objectives import Objective
+        from reconstruct.calibration.sufi2 import sufi2_search
 
-        return differential_evolution(
-            Objective(simulator, observed, criterion), simulator.space, rng, self.runs
-        )[0][0]
+        search = sufi2_search if self.search == "sufi2" else differential_evolution
+        return search(Objective(simulator, observed, criterion), simulator.space, rng, self.runs)[0][0]
 
     def prepare(self, case: Case, seed: int) -> State:
         description = self.describe(case)

@@ -82,21 +82,28 @@ def _daily_traits(observed: Observations, mean: float, scale: float) -> dict[str
 
 
 def best_lag(case: Case) -> State:
-    """Find the forcing variable and the lag, of 0 to 50 steps, that correlate best with training flow."""
+    """Find the forcing variable and the lag, of 0 to 50 steps, that correlate best with training flow.
+
+    Precipitation also competes as its total over those steps.
+    """
     time, found = case.forcing.indexes["time"], []
     obs = case.observed.value - case.observed.value.mean()
-    for name, variable in case.forcing.items():
-        values = np.nan_to_num(basin_mean(variable, case.basin))
+    for name, summed in [*((str(name), False) for name in case.forcing), ("pr", True)]:
+        values = np.nan_to_num(basin_mean(case.forcing[name], case.basin))
         for lag in range(_LONGEST_LAG + 1):
-            means = case.observed.means_of(_delayed(values, lag), time)
+            means = case.observed.means_of(_delayed(values, lag, summed), time)
             means = means - means.mean(dtype=float)
-            found.append((means @ obs / np.sqrt((means @ means) * (obs @ obs) + 1e-30), str(name), lag))
-    correlation, name, lag = max(found, key=lambda one: abs(one[0]))
-    return {"variable": name, "lag": lag, "correlation": correlation}
+            found.append((means @ obs / np.sqrt((means @ means) * (obs @ obs) + 1e-30), name, lag, summed))
+    correlation, name, lag, summed = max(found, key=lambda one: abs(one[0]))
+    return {"variable": name, "lag": lag, "summed": summed, "correlation": correlation}
 
 
-def _delayed(values: np.ndarray, lag: int) -> np.ndarray:
-    return values[np.maximum(np.arange(len(values)) - lag, 0)]
+def _delayed(values: np.ndarray, lag: int, summed: bool) -> np.ndarray:
+    earlier = np.maximum(np.arange(len(values)) - lag, 0)
+    if not summed:
+        return values[earlier]
+    total = np.r_[0, np.cumsum(values, dtype=float)]
+    return (total[1:] - total[earlier]).astype(values.dtype)
 
 
 def _season(basin: Basin, forcing: xr.Dataset) -> Columns:
@@ -157,7 +164,8 @@ def forcing_columns(group: str, basin: Basin, forcing: xr.Dataset, summary: Stat
     """Compute one group of inputs that needs no calibrated simulator, or take one forcing variable."""
     if group == "lagged":
         chosen = summary["lagged"]
-        return {group: _delayed(basin_mean(forcing[chosen["variable"]], basin), chosen["lag"])}
+        values = basin_mean(forcing[chosen["variable"]], basin)
+        return {group: _delayed(values, chosen["lag"], chosen["summed"])}
     groups = {
         "weather": lambda: _weather(basin, forcing, summary),
         "raw": lambda: _raw(basin, forcing),
