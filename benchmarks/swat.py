@@ -29,7 +29,7 @@ def unpack(data: Path, variant: str, folder: Path) -> Path:
 
 
 def nanoseconds(simulator: SWAT, sets: int) -> float:
-    """Return the CPU time for one HRU and day, with set-up and routing, at random points of the usual ranges."""
+    """Return the CPU time for one HRU and day, set-up and routing included, for random sets."""
     parameters = simulator.space.from_unit(np.random.default_rng(0).random((sets, len(simulator.space))))
     times = []
     for _ in range(3):

@@ -21,6 +21,17 @@ BASINS = {
     "huancane": ("hu_shipped", "observed_huancane.csv.xz", [2011, 2013], [2014, 2015]),
 }
 
+COLUMNS = {
+    "Rank": ("rank", ".0f"),
+    "Validation NSE": ("validation_nse", ".3f"),
+    "Test NSE": ("nse", ".3f"),
+    "R2": ("r2", ".3f"),
+    "PBIAS (%)": ("pbias", ".1f"),
+    "RSR": ("rsr", ".2f"),
+    "Peak (m3/s)": ("peak_flow", ".3g"),
+    "Low (m3/s)": ("low_flow", ".3g"),
+}
+
 
 def write_recipe(name: str, data: Path, folder: Path) -> Path:
     """Write a recipe in which SWAT runs on its own gauges, and the networks read their basin means."""
@@ -74,17 +85,12 @@ def main() -> None:
             found = compare(write_recipe(name, given.data, folder), workers=1)
             test = found.scores[found.scores["period"] == "test"].set_index("model")
             for model, row in found.ranking.join(test).iterrows():
-                rows.append(
-                    f"| {name} | {model} | {row['rank']} | {row.validation_nse:.3f} | {row.nse:.3f} | {row.r2:.3f} "
-                    f"| {row.pbias:.1f} | {row.rsr:.2f} | {row.peak_flow:.3g} | {row.low_flow:.2g} |"
-                )
-            rows.append(
-                f"| {name} | observed |{' |' * 6} {row.observed_peak_flow:.3g} | {row.observed_low_flow:.2g} |"
-            )
-    print(
-        "| Basin | Model | Rank | Validation NSE | Test NSE | R2 | PBIAS (%) | RSR | Peak (m3/s) | Low (m3/s) |"
-    )
-    print("|---" * 10 + "|", *rows, sep="\n")
+                cells = [format(row[column], style) for column, style in COLUMNS.values()]
+                rows.append([name, model, *cells])
+            extremes = (f"{row[f'observed_{which}_flow']:.3g}" for which in ("peak", "low"))
+            rows.append([name, "observed", *[""] * (len(COLUMNS) - 2), *extremes])
+    for cells in [["Basin", "Model", *COLUMNS], ["---"] * (len(COLUMNS) + 2), *rows]:
+        print("|", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from reconstruct.models.contract import Model
 from reconstruct.models.registry import Choice, model_from
 from reconstruct.models.swat.couplings import COMPARED
 from reconstruct.pipeline.codec import frame_from, frame_state
-from reconstruct.pipeline.recipe import Recipe, RecipeLike, _describe
+from reconstruct.pipeline.recipe import Recipe, RecipeLike, describe_fault
 from reconstruct.pipeline.study import open_study
 from reconstruct.pipeline.tasks import Fit
 
@@ -108,7 +108,9 @@ def _candidates(
         try:
             model = model_from(choice, context)
         except ValidationError as faults:
-            raise InputError("\n".join(f"model {choice}: {_describe(f)}" for f in faults.errors())) from None
+            raise InputError(
+                "\n".join(f"model {choice}: {describe_fault(f)}" for f in faults.errors())
+            ) from None
         if not isinstance(choice, str):
             return model
         if model.kind == recipe.model.kind:

@@ -1,5 +1,6 @@
 """``model: swat``."""
 
+import hashlib
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.simulator import Simulator
 from reconstruct.core.source import Files
-from reconstruct.core.state import State
+from reconstruct.core.state import State, dumps, loads
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.swat.settings import FORCING_RANGES, GrowthCaps
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 AREA_TOLERANCE = 0.15
 
 _SPIN_UP_YEARS = 3
+
+#: This process's calibrations by the digest of their inputs, since a comparison asks for each one four times.
+_CALIBRATED: dict[bytes, bytes] = {}
 
 
 class Swat(Conceptual):
@@ -71,6 +75,20 @@ class Swat(Conceptual):
         if not self.project and (self.reach or self.weather == "project"):
             raise ValueError("`reach` and `weather: project` need a `project`; add its TxtInOut folder")
         return self
+
+    def prepare(self, case: Case, seed: int) -> State:
+        description, observed = self.describe(case), case.observed
+        inputs = {
+            "settings": [self.model_dump(mode="json"), description, seed],
+            "basin": [case.basin.id, case.basin.bands.elevation_m, case.basin.bands.fraction],
+            "forcing": {str(name): values.to_numpy() for name, values in case.forcing.items()},
+            "days": [str(case.forcing.indexes["time"][0]), observed.start.astype(int), observed.days],
+            "observed": observed.value,
+        }
+        key = hashlib.sha256(dumps(inputs)).digest()
+        if key not in _CALIBRATED:
+            _CALIBRATED[key] = dumps(super().prepare(case, seed) | {"description": None})
+        return loads(_CALIBRATED[key]) | {"description": description}
 
     def describe(self, case: Case) -> State:
         return self._described(case.basin, case.forcing)

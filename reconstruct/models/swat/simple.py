@@ -47,7 +47,8 @@ ICE_MM = 1e7
 # fmt: off
 _DEFAULTS = {
     "IPET.bsn": GIVEN_PET, "SFTMP.bsn": 1, "SMTMP.bsn": 0.5, "SMFMX.bsn": 4.5, "SMFMN.bsn": 4.5,
-    "TIMP.bsn": 1, "SNOCOVMX.bsn": 1, "SNO50COV.bsn": 0.5, "SURLAG.bsn": 4, "EVRCH.bsn": 1, "DORM_HR.bsn": 0.2,
+    "TIMP.bsn": 1, "SNOCOVMX.bsn": 1, "SNO50COV.bsn": 0.5, "SURLAG.bsn": 4, "EVRCH.bsn": 1,
+    "DORM_HR.bsn": 0.2,
     "CH_N1.sub": 0.05, "CH_S1.sub": 0.02, "CH_N2.rte": 0.05, "CH_S2.rte": 0.005, "ALPHA_BNK.rte": 0.5,
     "SLSUBBSN.hru": 50, "ESCO.hru": 0.95, "EPCO.hru": 1, "SURLAG.hru": 4, "SOL_ALB.sol": 0.15,
     "SHALLST.gw": 1000, "GWQMN.gw": 1000, "REVAPMN.gw": 750, "GW_DELAY.gw": 31, "ALPHA_BF.gw": 0.048,
