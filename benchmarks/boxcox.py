@@ -60,9 +60,7 @@ def main() -> None:
     parser.add_argument("--workspace", type=Path, help="Keep the recipes, chains and figures here.")
     parser.add_argument("--only", choices=cases)
     given = parser.parse_args()
-    print(
-        "| Basin | Errors | R-hat | NSE | PBIAS (%) | Parameter band | Total band | Width (m3/s) | Interval score |"
-    )
+    print("| Basin | Errors | R-hat | NSE | PBIAS | Parameter band | Total band | Width | Interval score |")
     print("|---" * 9 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in [given.only] if given.only else cases:

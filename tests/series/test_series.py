@@ -8,7 +8,7 @@ import xarray as xr
 
 from reconstruct.bias_correction.chain import chain_from
 from reconstruct.core.flags import Flag
-from reconstruct.core.periods import Observations
+from reconstruct.core.periods import Observations, period_bounds
 from reconstruct.core.state import dumps, loads
 from reconstruct.evaluation.grade import grade
 from reconstruct.pipeline.series import SeriesSettings, apply_series, fit_series
@@ -127,8 +127,6 @@ def test_a_basin_without_behavioural_runs_gets_a_flag_and_no_glue_band(river):
 
 @pytest.mark.parametrize("step", ["monthly", "ten-day"])
 def test_a_gauge_of_period_means_gets_a_flagged_daily_band_that_holds(river, step):
-    from reconstruct.core.periods import period_bounds
-
     daily = river.observed.to_series()
     means = daily.groupby(period_bounds(daily.index, step)[0]).mean()
     _, series, table = publish(river, observed=Observations.from_series(means, step))
