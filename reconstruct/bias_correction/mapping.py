@@ -72,7 +72,13 @@ class GammaMapping(ValueMapping):
         return _follow(knots, knots + self.strength * (mapped - knots), sim)
 
 
-def _bin_means(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+def bin_edges(count: int) -> np.ndarray:
+    """Return probabilities that cut a sample into bins of `FEWEST_VALUES` or more, finer at the tails."""
+    groups = count // FEWEST_VALUES
+    return np.unique(np.round(groups * np.sin(np.linspace(0, np.pi / 2, _BINS + 1)) ** 2)) / groups
+
+
+def bin_means(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Average the quantile function between probabilities."""
     integral = np.r_[0, np.cumsum(np.sort(values))] / len(values)
     return np.diff(np.interp(edges, np.linspace(0, 1, len(integral)), integral)) / np.diff(edges)
@@ -99,9 +105,8 @@ class QuantileMapping(ValueMapping):
         return self.additive
 
     def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
-        groups = min(len(sim), len(obs)) // FEWEST_VALUES
-        edges = np.unique(np.round(groups * np.sin(np.linspace(0, np.pi / 2, _BINS + 1)) ** 2)) / groups
-        knots, mapped = _bin_means(sim, edges), _bin_means(obs, edges)
+        edges = bin_edges(min(len(sim), len(obs)))
+        knots, mapped = bin_means(sim, edges), bin_means(obs, edges)
         # Tied simulated values cannot be told apart, so they share the mean of their targets.
         tie = np.r_[0, np.cumsum(np.diff(knots) > 1e-9 * np.abs(knots).max())]
         knots, mapped = (
