@@ -67,9 +67,9 @@ def measure(folder: Path, scratch: Path) -> None:
     steps = {
         "Only reading the chunks, with netCDF4": floor,
         "Building all forcing": total,
-        "- scanning the files": seconds["scan_file"],
+        "- scanning the files": seconds["scan_forcing"],
         "- weights, from the DEM": seconds["weigh_basins"],
-        "- reading and averaging": seconds["read_block"],
+        "- reading and averaging": seconds["read_grids"],
         "- checks and Penman-Monteith PET": seconds["assemble"],
     }
     print("| Step | CPU seconds | Times the read |\n|---|---|---|")

@@ -12,8 +12,8 @@ from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.source import Files
-from reconstruct.forcing.blocks import Layout, Reading, plan_blocks, read_block
-from reconstruct.forcing.feeds import Feed, Piece, Wanted, make_feed, scan_file
+from reconstruct.forcing.blocks import Layout, Reading, plan_blocks, read_grids
+from reconstruct.forcing.feeds import Feed, Piece, Wanted, make_feed, scan_forcing
 from reconstruct.forcing.overlap import LEAST_COVERAGE
 from reconstruct.forcing.series import Slab, Stored, Tally, save_timeline
 from reconstruct.forcing.variables import variable_of
@@ -100,7 +100,7 @@ class ArrayReader:
     """Reads every array source of a recipe for some basins, leaving their means in `folder`."""
 
     basins: Mapping[str, Basin]
-    banded: set[str]
+    banded: frozenset[str]
     covariates: frozenset[str]
     dem: Files | None
     folder: Path
@@ -143,7 +143,7 @@ class ArrayReader:
         tasks = [(path, list(wanted)) for path, wanted in by_path.items()]
         scanned = {
             (path, one): results
-            for (path, wanted), found in zip(tasks, self.map(scan_file, tasks), strict=True)
+            for (path, wanted), found in zip(tasks, self.map(scan_forcing, tasks), strict=True)
             for one, results in zip(wanted, found, strict=True)
         }
         for wanted, basins, paths in requests:
@@ -188,7 +188,7 @@ class ArrayReader:
                     stream.feed, stream.pieces, weights, least, self.folder / str(number)
                 )
         results = iter(
-            self.map(read_block, [block for layout in layouts.values() for block in layout.blocks])
+            self.map(read_grids, [block for layout in layouts.values() for block in layout.blocks])
         )
         read = {}
         for number, layout in layouts.items():

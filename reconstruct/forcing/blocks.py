@@ -100,7 +100,7 @@ def _runs(pieces: Sequence[Piece], most: int) -> Iterator[tuple[Piece, ...]]:
     yield tuple(run)
 
 
-def read_block(block: Block) -> Reading | InputError:
+def read_grids(block: Block) -> Reading | InputError:
     """Read a block's cells, and write the means of every basin and band beside its matrix."""
     from reconstruct.forcing.kernel import weighted_means
 
@@ -125,7 +125,7 @@ def read_block(block: Block) -> Reading | InputError:
         means, lacking, least = weighted_means(part, np.arange(cells), *matrix)
         partial, lowest = partial + lacking[first_rows], np.minimum(lowest, least[first_rows])
         slabs.append(Slab(f"{block.stem}-{run.start}.f32", block.pieces[0].position + run.start, len(run)))
-        means.tofile(slabs[-1].path)
+        Path(slabs[-1].path).write_bytes(means.data)
     tallies = []
     for basin, row in enumerate(first_rows):
         own = matrix.cells[matrix.starts[row] : matrix.starts[row + 1]]

@@ -82,9 +82,7 @@ def read_forcing(
             if all(p for _, p in parts)
         }
         faults = tuple(error for error in errors if error.basin in (None, basin.id))
-        jobs[basin.id] = BasinJob(
-            basin, whole, frozenset(reader.banded), frozenset(covariates), period, faults
-        )
+        jobs[basin.id] = BasinJob(basin, whole, reader.banded, reader.covariates, period, faults)
     return jobs
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY
 from reconstruct.forcing.series import Daily, Stored
+from reconstruct.forcing.settings import LONGEST_FILL_DAYS
 from reconstruct.forcing.variables import Variable
 
 Note = Callable[[str], None]
@@ -32,8 +33,13 @@ def check_reading(stored: Stored, series: Daily, variable: Variable, note: Note)
         note(f"{stored.label} has {tally.impossible} impossible values, {example}, which are read as missing")
     if tally.partial:
         note(
-            f"{stored.label} lacks some of the basin's cells at {tally.partial} steps; the mean of the rest is "
-            f"used, and their coverage is {tally.lowest:.0%} at the least"
+            f"{stored.label} lacks some of the basin's cells at {tally.partial} steps; the mean of the rest "
+            f"is used, and their coverage is {tally.lowest:.0%} at the least"
+        )
+    if not series.values.size:
+        raise InputError(
+            f"{stored.label} has no whole day with values for half of the basin; use a product that covers "
+            "the basin, with every time step of each day"
         )
     valid = series.values[0][~np.isnan(series.values[0])]
     if len(valid) >= 365 and not variable.usual[0] <= (mean := valid.mean(dtype=float)) <= variable.usual[1]:
@@ -80,10 +86,11 @@ def refuse_gaps(series: Daily, label: str) -> None:
     starts, stops = runs(np.isnan(series.values[0]))
     if len(starts):
         first, last = series.first + starts[0] * DAY, series.first + (stops[0] - 1) * DAY
+        longest = (stops - starts).max()
+        filling = f", or set `fill_gaps: {longest}` to fill them" if longest <= LONGEST_FILL_DAYS else ""
         raise InputError(
             f"{label} has gaps: {(stops - starts).sum()} days are missing, first from {first} to {last}; add "
-            "the missing data, narrow `period`, list a second source to splice in, or set "
-            f"`fill_gaps: {(stops - starts).max()}` to fill them"
+            f"the missing data, narrow `period`, list a second source to splice in{filling}"
         )
 
 

@@ -47,7 +47,7 @@ def _store(wanted: Wanted, basin: Basin, series: DatedSeries, stem: Path) -> Sto
             series_weights(basin, wanted.source, 0, lapsed=True, stated_m=series.elevation_m).shifts().item()
         )
     slab = Slab(f"{stem}.f32", 0, len(values))
-    np.where(wrong, np.nan, values).astype(np.float32).tofile(slab.path)
+    Path(slab.path).write_bytes(np.where(wrong, np.nan, values).astype(np.float32).data)
     coarsest = STEPS[int(np.digitize(observed.days.max(), [2, 12]))]
     timeline = Timeline.of_periods(observed.start, observed.end, coarsest)
     return Stored(

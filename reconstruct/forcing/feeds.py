@@ -55,7 +55,7 @@ class Feed:
     label: str
 
 
-def scan_file(task: tuple[str, Sequence[Wanted]]) -> list[list[Scanned]]:
+def scan_forcing(task: tuple[str, Sequence[Wanted]]) -> list[list[Scanned]]:
     """Open a file once, and describe what it and its members hold of each wanted variable."""
     path, wanted = task
     found: list[list[Scanned]] = [[] for _ in wanted]
@@ -222,8 +222,8 @@ def _days_in_totals(
         ):
             raise InputError(
                 f"it has one value a day in {layer.units}, which can mean three things; set "
-                f"`units: {layer.units}/day` for daily sums, `units: {layer.units}/h` for daily means of hourly "
-                "totals, or `accumulation: running` for ERA5-Land's totals at 00:00"
+                f"`units: {layer.units}/day` for daily sums, `units: {layer.units}/h` for daily means of "
+                "hourly totals, or `accumulation: running` for ERA5-Land's totals at 00:00"
             )
         return days
     # ECMWF's monthly means keep the units of a total, and are totals for each day.

@@ -11,6 +11,7 @@ from reconstruct.io.catalog_source import CatalogSource
 
 __all__ = ["Covariates", "Forcing", "ForcingSource", "Products", "Sources", "input_files"]
 
+LONGEST_FILL_DAYS = 366
 KNOWN = ("pr", "tas", "tasmin", "tasmax", "hurs", "ps", "rsds", "sfcwind", "pet")
 
 
@@ -38,7 +39,7 @@ class ForcingSource(CatalogSource):
     accumulation: Literal["interval", "running"] | None = None
     select: dict[str, str] = Field(default_factory=dict)
     crs: str | None = None
-    fill_gaps: int = Field(0, ge=0, le=366)
+    fill_gaps: int = Field(0, ge=0, le=LONGEST_FILL_DAYS)
     adjust: bool = True
     _quantity: str = PrivateAttr("")
 

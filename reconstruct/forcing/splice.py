@@ -15,6 +15,7 @@ from reconstruct.core.periods import DAY, Observations, monthly_means, period_bo
 from reconstruct.forcing.checks import Note, runs
 from reconstruct.forcing.series import Daily
 from reconstruct.io.grid_products import ISIMIP_SPLICE, joined_products
+from reconstruct.io.steps import STEPS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,28 +25,66 @@ SPLICE_DAYS = 365
 
 
 class Part(NamedTuple):
-    """One source's series, its name, whether it is to be adjusted, and its ISIMIP3a product, if any."""
+    """One source's series. `product` is its ISIMIP3a forcing, if it is one."""
 
     series: Daily
     label: str
-    adjust: bool = True
-    product: str = ""
+    units: str
+    adjust: bool
+    product: str
 
 
-def splice(parts: Sequence[Part], *, additive: bool, note: Note) -> tuple[Daily, np.ndarray]:
-    """Take each day from the first source that has it. Also return that source's place, or -1."""
+class Spliced(NamedTuple):
+    """A variable from one or more parts. `origin` is the place of each day's part, or -1 in a gap."""
+
+    series: Daily
+    origin: np.ndarray
+    parts: Sequence[Part]
+
+    def between(self, first: np.datetime64, after: np.datetime64) -> "Spliced":
+        """Cut or pad to a span of days. The step is the coarsest of the parts that remain."""
+        origin = Daily(self.series.first, self.origin[None]).between(first, after).values[0]
+        origin = np.nan_to_num(origin, nan=-1).astype(np.int8)
+        steps = [part.series.step for place, part in enumerate(self.parts) if (origin == place).any()]
+        series = replace(self.series.between(first, after), step=max(steps, key=STEPS.index, default="daily"))
+        return Spliced(series, origin, self.parts)
+
+    def splices(self) -> list[dict[str, str]]:
+        """List where the source changes, between the parts or inside one of them."""
+        first, origin, parts = self.series.first, self.origin, self.parts
+        stretches = sorted(
+            (start, place)
+            for place in range(len(parts))
+            for start, stop in zip(*runs(origin == place), strict=True)
+            if stop - start >= SPLICE_DAYS or start == 0 or stop == len(origin)
+        )
+        changes = [
+            (str(first + start * DAY), parts[before].label, parts[place].label)
+            for (_, before), (start, place) in pairwise(stretches)
+            if before != place
+        ]
+        inside = int((np.datetime64(ISIMIP_SPLICE) - first) // DAY)
+        spans_it = 0 < inside < len(origin) and origin[inside - 1] == origin[inside] >= 0
+        if spans_it and (joined := joined_products(parts[origin[inside]].product)):
+            changes.append((ISIMIP_SPLICE, *joined))
+        return [{"date": day, "before": old, "after": new} for day, old, new in sorted(changes)]
+
+
+def splice(parts: Sequence[Part], *, additive: bool, note: Note) -> Spliced:
+    """Take each day from the first source that has it."""
     first, after = min(part.series.first for part in parts), max(part.series.after for part in parts)
-    joined = parts[0].series.between(first, after).values.copy()
-    origin = np.where(np.isnan(joined[0]), -1, 0).astype(np.int8)
+    joined = parts[0].series.between(first, after).values
+    origin = -np.isnan(joined[0]).astype(np.int8)
     for place, part in enumerate(parts[1:], 1):
+        if part.units != parts[0].units:
+            raise InputError(f"its sources are in {parts[0].units} and in {part.units}; convert one of them")
         series = part.series
         if part.adjust:
-            reference = Daily(first, joined).between(series.first, series.after)
-            series = _adjusted(part, reference, additive, note)
+            series = _adjusted(part, Daily(first, joined).between(series.first, series.after), additive, note)
         values = series.between(first, after).values
         taken = (origin < 0) & ~np.isnan(values[0])
-        joined[:, taken], origin[taken] = values[:, taken], place
-    return Daily(first, joined), origin
+        joined, origin[taken] = np.where(taken, values, joined), place
+    return Spliced(Daily(first, joined), origin, parts)
 
 
 def _adjusted(part: Part, reference: Daily, additive: bool, note: Note) -> Daily:
@@ -75,28 +114,6 @@ def _adjusted(part: Part, reference: Daily, additive: bool, note: Note) -> Daily
         f"{part.label} is adjusted by {change} on average, from its overlap of {start[0]} to {end[-1] - DAY}"
     )
     return replace(series, values=np.array(rows, np.float32))
-
-
-def find_splices(
-    name: str, parts: Sequence[Part], first: np.datetime64, origin: np.ndarray
-) -> list[dict[str, str]]:
-    """List where a variable changes source, between the parts or inside one of them."""
-    stretches = sorted(
-        (start, place)
-        for place in range(len(parts))
-        for start, stop in zip(*runs(origin == place), strict=True)
-        if stop - start >= SPLICE_DAYS or start == 0 or stop == len(origin)
-    )
-    changes = [
-        (str(first + start * DAY), parts[before].label, parts[place].label)
-        for (_, before), (start, place) in pairwise(stretches)
-        if before != place
-    ]
-    inside = int((np.datetime64(ISIMIP_SPLICE) - first) // DAY)
-    spans_it = 0 < inside < len(origin) and origin[inside - 1] == origin[inside]
-    if spans_it and (joined := joined_products(parts[origin[inside]].product)):
-        changes.append((ISIMIP_SPLICE, *joined))
-    return [{"date": day, "variable": name, "before": old, "after": new} for day, old, new in sorted(changes)]
 
 
 def splice_dates(forcing: "xr.Dataset") -> list[date]:

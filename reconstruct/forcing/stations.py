@@ -93,7 +93,7 @@ def rank(scores: pd.DataFrame, by: list[str], columns: list[str] = SCORES) -> pd
     if scores.empty:
         return pd.DataFrame(columns=[*by, "product", *columns, "cri"])
     medians = scores.assign(pbias=scores["pbias"].abs()).groupby([*by, "product"])[columns].median()
-    medians["cri"] = pd.concat(rating_index(group) for _, group in medians.groupby(level=by))
+    medians["cri"] = pd.concat(rating_index(group) for _, group in medians.groupby(by))
     ranked = medians.reset_index().sort_values(
         [*by, "cri", "nse"], ascending=[True] * len(by) + [False, False]
     )

@@ -41,9 +41,14 @@ class CatalogSource(Source):
     def _matches(self, placeholders: Mapping[str, str]) -> list[str]:
         if self.entry is None:
             return super()._matches(placeholders)
-        return [
-            path for url in self.locations(**placeholders) for path in Files(file=url).paths(**placeholders)
-        ]
+        urls = self.locations(**placeholders)
+        found = [path for url in urls for path in Files(file=url)._matches(placeholders)]
+        if not found:
+            raise InputError(
+                f"entry {self.entry!r} of {self.file} names {urls[0]}, and there is no such file; "
+                "add the files or, if they are ISIMIP3a's, run `reconstruct fetch`"
+            )
+        return found
 
 
 _Pairs = tuple[tuple[str, str], ...]

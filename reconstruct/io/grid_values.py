@@ -9,11 +9,10 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from reconstruct.core.source import local_file
 from reconstruct.io.grid_chunks import inflate_cells, is_plainly_deflated
 from reconstruct.io.grid_layers import Layer
 from reconstruct.io.grid_products import FORMULAS
-from reconstruct.io.grids import open_raw, unreadable
+from reconstruct.io.grids import on_disk, open_raw, unreadable
 
 #: One read brings at most this many values into memory, unless a single chunk is larger.
 READ_VALUES = 2**20
@@ -93,7 +92,7 @@ class _Reader:
         self._layer, self._files = layer, files
         self._direct = {}
         if layer.deflated:
-            file = files.enter_context(h5py.File(local_file(layer.path), locking=False))
+            file = files.enter_context(h5py.File(on_disk(layer.path), locking=False))
             self._direct = {name: file[name] for name in layer.names if is_plainly_deflated(file[name])}
 
     @cached_property

@@ -1,10 +1,15 @@
 """Open NetCDF files and Zarr stores, wherever they lie and however they were packed for download."""
 
+import errno
+import shutil
+import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import is_url, local_file
@@ -59,12 +64,33 @@ def unreadable(path: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, RuntimeError, KeyError, zipfile.BadZipFile) as fault:
+    except (OSError, ValueError, RuntimeError, KeyError, zipfile.BadZipFile, zlib.error) as fault:
+        if getattr(fault, "errno", None) == errno.ENOSPC:
+            raise
         reason = getattr(fault, "strerror", None) or str(fault).partition("\n")[0].replace(path, "it")
         raise InputError(
             f"cannot read {file_name(path)} as NetCDF or Zarr ({reason}); if it is damaged or cut short, "
             "download it again, and if it is GRIB, download it as NetCDF"
         ) from fault
+
+
+def on_disk(path: str) -> str:
+    """Return the local file that holds one of `members`."""
+    if not path.startswith("zip://"):
+        return local_file(path)
+    member, _, archive = path.removeprefix("zip://").partition("::")
+    local = local_file(archive)
+    return _unpacked(local, Path(local).stat().st_mtime_ns, member).name
+
+
+# Only the last few copies are kept, so that decades of archives never fill the temporary folder.
+@lru_cache(maxsize=3)
+def _unpacked(archive: str, modified_ns: int, member: str) -> IO[bytes]:
+    copy = tempfile.NamedTemporaryFile(suffix=".nc")  # noqa: SIM115
+    with zipfile.ZipFile(archive) as packed, packed.open(member) as stream:
+        shutil.copyfileobj(stream, copy)
+    copy.flush()
+    return copy
 
 
 def _open(path: str, **options: Any) -> "xr.Dataset":
@@ -74,15 +100,22 @@ def _open(path: str, **options: Any) -> "xr.Dataset":
         if is_zarr(path):
             consolidated = None if is_url(path) else False
             return xr.open_dataset(path, engine="zarr", consolidated=consolidated, **options)
-        return xr.open_dataset(local_file(path), engine="netcdf4", **options)
+        return xr.open_dataset(on_disk(path), engine="netcdf4", **options)
 
 
 def open_dataset(path: str) -> "xr.Dataset":
-    """Open a file lazily, with its times and packed values decoded."""
+    """Open a file with its times and packed values decoded. It is lazy, unless it is a ZIP archive."""
     import xarray as xr
 
-    parts = [_open(member, decode_timedelta=False) for member in members(path)]
-    return parts[0] if len(parts) == 1 else xr.merge(parts, join="outer", compat="override")
+    with unreadable(path):
+        inside = members(path)
+    if inside == [path]:
+        return _open(path, decode_timedelta=False)
+    parts = []
+    for member in inside:
+        with _open(member, decode_timedelta=False) as part:
+            parts.append(part.load())
+    return xr.merge(parts, join="outer", compat="override")
 
 
 def open_raw(path: str) -> "xr.Dataset":

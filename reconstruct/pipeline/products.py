@@ -104,7 +104,7 @@ def _station_scores(study: Study, settings: Products, candidates: Mapping[str, S
     for variable, source in settings.observed.items():
         ids = [place.id for place in covered]
         records = read_series(
-            source, ids, quantity=variable, findings=findings, shared=not settings.stations, optional=True
+            source, ids, quantity=variable, findings=findings, shared=not settings.stations, absent={}
         )
         for place in (place for place in covered if place.id in records):
             products = {name: load_forcing(own[place.id]) for name, own in entries.items()}

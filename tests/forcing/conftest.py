@@ -64,7 +64,7 @@ def flat_basin():
 
 @pytest.fixture
 def build(flat_basin, save):
-    """Build one basin's forcing, and return it with its notes as text. Steady weather fills what is not given."""
+    """Return one basin's forcing and its notes as text. Steady weather fills in what is not given."""
 
     def run(basin=None, days=("1890-01-01", "2030-12-31"), options=None, **sources):
         time = pd.date_range(*days)

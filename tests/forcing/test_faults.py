@@ -74,7 +74,7 @@ def test_a_missing_hour_is_a_gap(build, grid):
 
 @pytest.mark.parametrize("period", [("1999-12-31", "2000-01-02"), ("1950-01-01", "1951-01-01")])
 def test_a_period_beyond_the_files_is_refused(build, grid, period):
-    with pytest.raises(InputError, match=r"covers 2000-01-01 to 2000-01-03.*`period`"):
+    with pytest.raises(InputError, match=r"(starts on|covers) 2000-01-01.*`period`"):
         build(pr=grid(1, "mm/day"), options={"period": period})
 
 
@@ -89,7 +89,7 @@ def test_isimip_decades_join_and_loose_patterns_cannot_mix_datasets(build, grid,
     loose = tmp_path / "20crv3*_tas*"
     forcing, _ = build(tas=loose, tasmin=loose)
     np.testing.assert_allclose(forcing.tas[:, 0] - forcing.tasmin, np.full(730, 10), atol=1e-4)
-    assert '"date": "1979-01-01", "variable": "tas", "before": "20crv3", "after": "era5"' in forcing.splices
+    assert '"variable": "tas", "date": "1979-01-01", "before": "20crv3", "after": "era5"' in forcing.splices
     decade("20crv3-era5", "tas", 1977, 280, days=366)
     with pytest.raises(InputError, match=r"duplicate dates.*1978-01-01.*1977_1977.nc and in .*1978_1978.nc"):
         build(tas=loose)

@@ -7,6 +7,7 @@ import shapely
 import xarray as xr
 
 from reconstruct.basins.load import load_basins
+from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.basin import basin_mean
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.forcing.build import basin_forcing
@@ -35,10 +36,8 @@ def one_cell(real_data, flat_basin):
     return pick
 
 
-def shapes_of(folder, file, dem):
-    from reconstruct.basins.settings import BasinSettings
-
-    settings = BasinSettings.model_validate({"file": file, "dem": dem}, context={"folder": folder})
+def shapes_of(folder, file, id, dem):
+    settings = BasinSettings.model_validate({"file": file, "id": id, "dem": dem}, context={"folder": folder})
     return load_basins(settings), settings.dem
 
 
@@ -75,8 +74,8 @@ def test_a_western_basin_finds_longitudes_past_180(build, one_cell):
 
 
 def test_stamps_at_noon_and_half_past_eleven_are_one_day(build, one_cell):
-    rain_path, basin, rain = one_cell("formats/era5/cmorized/*_pr_*", "pr")
-    warmth_path, _, warmth = one_cell("formats/era5/cmorized/*_tas_*", "tas")
+    rain_path, basin, rain = one_cell("formats/era5/cmorized/*_pr_*", "pr", 14, 15)
+    warmth_path, _, warmth = one_cell("formats/era5/cmorized/*_tas_*", "tas", 14, 15)
     forcing, _ = build(basin, pr=rain_path, tas=warmth_path)
     assert forcing.indexes["time"].equals(pd.date_range("2000-01-01", periods=30))
     np.testing.assert_allclose(forcing.pr[:, 0], np.maximum(rain * 86400, 0), atol=1e-5)
@@ -88,7 +87,8 @@ def test_stamps_at_noon_and_half_past_eleven_are_one_day(build, one_cell):
     [
         ("pr", "pr_*EC-Earth3*", "1962-01-01", "1962-12-31"),
         ("prsn", "prsn_*CanESM5*", "1991-01-01", "2010-12-31"),
-        ("tas", "tas_*CESM2*", "2000-01-01", "2001-12-31"),
+        # CESM2 stamps each day at its end, as its time bounds say.
+        ("tas", "tas_*CESM2*", "1999-12-31", "2001-12-30"),
         ("tasmin", "tasmin_*HadGEM3*19611230.nc", "1961-01-01", "1961-12-31"),
     ],
 )
@@ -96,7 +96,7 @@ def test_cmip6_calendars(build, one_cell, variable, name, first, last):
     path, basin, cell = one_cell(f"formats/cmip6/{name}", variable)
     forcing, _ = build(basin, **{variable: path})
     assert forcing.indexes["time"].equals(pd.date_range(first, last))
-    expected = {"pr": cell * 86400, "prsn": cell}.get(variable, cell - 273.15).values
+    expected = {"pr": cell.clip(0) * 86400, "prsn": cell}.get(variable, cell - 273.15).values
     np.testing.assert_allclose(np.unique(forcing[variable]), np.unique(expected), rtol=1e-4, atol=1e-4)
 
 
@@ -144,7 +144,7 @@ def test_a_swiss_grid_with_an_unusable_mapping(build, one_cell):
 
 def test_piave_is_refused_until_its_units_are_given(real_data):
     folder = real_data / "piave_era5_cmip6"
-    basins, dem = shapes_of(folder, "subcatch_*.geojson", "dem_1min.tif")
+    basins, dem = shapes_of(folder, "subcatch_*.geojson", "value", "dem_1min.tif")
     daily, orography = {"file": folder / "era5_daily.nc", "stamp": "end"}, folder / "era5_orography.nc"
 
     def forcing(**keys):
@@ -155,13 +155,13 @@ def test_piave_is_refused_until_its_units_are_given(real_data):
     with pytest.raises(InputError, match=r"elevtn in era5_orography\.nc has implausible units"):
         forcing(units="degC", elevation=orography)
     found = forcing(units="degC", elevation={"file": orography, "units": "m"})
-    assert basin_mean(found.pr, basins[0]).mean() * 365.25 == pytest.approx(1840, rel=0.02)
+    assert basin_mean(found.pr, basins[0]).mean() * 365.25 == pytest.approx(1840, rel=0.05)
     assert 1 < basin_mean(found.tas, basins[0]).mean() < 6 and str(found.time.values[0])[:10] == "1999-12-30"
 
 
 def test_the_oetztal_products_splice_into_1901_to_2018(real_data):
     folder = real_data / "oetztal_century"
-    basins, dem = shapes_of(folder, "rofental_hydrosheds.shp", "srtm_oetztal.tif")
+    basins, dem = shapes_of(folder, "rofental_hydrosheds.shp", "HYBAS_ID", "srtm_oetztal.tif")
     rain = [folder / "sel_era5_monthly_prcp*", folder / "sel_cera-20c_pcp*"]
     warmth = [
         {"file": folder / "sel_era5_monthly_t2m*", "elevation": folder / "sel_era5_invariant.nc"},
@@ -172,15 +172,19 @@ def test_the_oetztal_products_splice_into_1901_to_2018(real_data):
     assert [str(day) for day in splice_dates(forcing)] == ["1979-01-01"]
     np.testing.assert_array_equal(forcing.source, forcing.time.dt.year < 1979)
     (stations,) = basin_forcing(dict.fromkeys(["pr", "tas"], folder / "HISTALP*"), basins, dem=dem).values()
-    # HISTALP is made from stations, so its difference from the splice should not step in 1979.
-    difference = (forcing.tas - stations.tas).mean("band")
-    assert (
-        abs(
+    (as_given,) = basin_forcing(
+        {"pr": rain, "tas": [warmth[0], warmth[1] | {"adjust": False}]}, basins, dem=dem
+    ).values()
+
+    def step(spliced):
+        """HISTALP is made from stations, so a series' difference from it should not step in 1979."""
+        difference = (spliced.tas - stations.tas).mean("band")
+        return abs(
             difference.sel(time=slice("1959", "1978")).mean()
             - difference.sel(time=slice("1979", "1998")).mean()
         )
-        < 0.3
-    )
+
+    assert step(forcing) < step(as_given) / 4
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,13 @@ def test_old_new_and_zipped_layouts_give_the_same_forcing(build, grid, save, tmp
         xr.testing.assert_identical(build(pr=path, tas=path)[0], expected)
 
 
+def test_archives_whose_members_share_a_name_stay_apart(build, grid, save, tmp_path):
+    for day in range(1, 6):
+        with zipfile.ZipFile(tmp_path / f"cds{day}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(save(grid([day], "mm/day", start=f"2000-01-0{day}", name="pr")), "data_0.nc")
+    assert build(pr=tmp_path / "cds*.zip")[0].pr[:, 0].values.tolist() == [1, 2, 3, 4, 5]
+
+
 @pytest.mark.parametrize("compressed", [False, True])
 def test_each_packed_file_keeps_its_own_scale(build, grid, save, tmp_path, compressed):
     for start, largest in (("2000-01-01", 0.01), ("2000-01-03", 0.1)):
@@ -162,7 +169,7 @@ def test_ten_day_totals_are_weighted_by_their_days(build, tmp_path):
 
 
 def test_days_stamped_at_their_ends_move_back(build, grid, save):
-    forcing, _ = build(pr={"file": save(grid([1, 2], "mm/day")), "stamp": "end"})
+    forcing, _ = build(pr={"file": save(grid([1, 2], "mm/day", name="pr")), "stamp": "end"})
     assert forcing.pr.sel(time="1999-12-31").item() == 1
 
 
@@ -171,6 +178,7 @@ def test_monthly_pet_and_sparse_covariates_leave_the_axis_daily(build, grid):
     forcing, notes = build(pet=grid([31, 58], "mm", freq="MS"), options={"covariates": {"lai": leaves}})
     assert forcing.sizes["time"] == 60 and forcing.pet[-1, 0] == pytest.approx(2) and "held over" in notes
     assert forcing.lai.dropna("time").time.dt.day.values.tolist() == [9, 17, 25]
+    assert forcing.pet.attrs["step"] == "monthly"
     assert forcing.lai.attrs["covariate"] and forcing.lai.attrs["units"] == "m2/m2"
 
 
