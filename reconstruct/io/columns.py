@@ -132,6 +132,7 @@ def _value_columns(
     caravan = [column for column in free if names[column] in CARAVAN.get(request.quantity or "", ((),))[0]]
     aliases = QUANTITY_NAMES.get(request.quantity or "", (request.quantity,))
     named = caravan or [column for column in free if folded(bare[column]) in aliases]
+    named = named or [column for column in free if folded(bare[column]) == "value"]
     if not named:
         others = {name for known in (*QUANTITY_NAMES.values(), *PART_NAMES.values()) for name in known}
         others = others if request.quantity in QUANTITY_NAMES else set()

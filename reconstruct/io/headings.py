@@ -1,7 +1,9 @@
 """Finding the heading row and the dates of a table that has one row for each date."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -66,13 +68,18 @@ def find_heading(sheet: Sheet, request: Request) -> Heading | None:
         width = max(len(row) for line, row in data if line >= start)
         return Heading([f"column {n + 1}" for n in range(width)], [None] * width, start, dating)
 
+    def dated(row: list[str]) -> bool:
+        return folded(_cell(row, column).partition("(")[0]) in DATE_NAMES
+
+    # A title may name a basin too. A row of ids is the heading unless another tells the columns apart.
+    plain = any(dated(row) and len(set(row)) == len(row) >= width for _, row in candidates)
+
     def merit(entry: tuple[int, list[str]]) -> tuple[bool, bool, bool, int]:
         line, row = entry
         variable = request.source.variable
         named = variable is not None and find_column(row, [folded(variable)]) is not None
-        wide = len(row) >= width and any(request.ids.match(cell) for cell in row)
-        dated = folded(_cell(row, column).partition("(")[0]) in DATE_NAMES
-        return named and len(row) >= width, wide and (dated or line >= above[-1][0] - 1), dated, line
+        wide = (dated(row) or not plain) and any(request.ids.match(cell) for cell in row)
+        return named and len(row) >= width, wide and len(row) >= width, dated(row), line
 
     line, names = max(candidates, key=merit)
     names = [names[0].lstrip("# "), *names[1:]]
@@ -101,7 +108,9 @@ Rows = list[tuple[int, list[str]]]
 
 
 def _by_date_column(rows: Rows, data: Rows, request: Request) -> tuple[int, dict[str, int]] | None:
-    sample = [row for _, row in data[-_SAMPLE:]]
+    sample = [row for _, row in data if any(cell[-1:].isdigit() or cell[:1].isdigit() for cell in row)][
+        -_SAMPLE:
+    ]
     titled = {
         column: name
         for _, row in rows
@@ -111,8 +120,11 @@ def _by_date_column(rows: Rows, data: Rows, request: Request) -> tuple[int, dict
     }
 
     def is_date(cell: str, column: int) -> bool:
-        if request.source.date_format and titled.get(column, "day") not in ("day", "month", "time"):
-            return any(map(str.isdigit, cell))
+        if date_format := request.source.date_format:
+            if titled.get(column, "day") not in ("day", "month", "time"):
+                return any(map(str.isdigit, cell))
+            with suppress(ValueError):
+                return bool(datetime.strptime(cell, date_format))
         return looks_like_date(cell, bare_numbers=column in titled)
 
     best = None

@@ -69,12 +69,14 @@ def grdc_records(sheet: Sheet, request: Request) -> list[Record] | None:
     monthly = bool(
         re.search(r"monthly|_month|\.mon\b", header("datasetcontent") or sheet.file, re.IGNORECASE)
     )
-    text = re.sub(r"(?m)^(\d{4}-\d\d)-00", r"\1-01", sheet.text) if monthly else sheet.text
+    text = sheet.text.split("\n", start)[-1]
+    text = re.sub(r"(?m)^(\d{4}-\d\d)-00", r"\1-01", text) if monthly else text
     table = Sheet(text, sheet.file, known_delimiter=next((m for m in ";\t" if m in lines[start]), ","))
-    names = table.head[start]
+    names = table.head[0]
     table.decimal = "," if table.decimal == "," else "."
     at = {name: find_column(names, [name]) for name in ("value", "original", "calculated", "flag")}
-    body = table.body(start + 1, len(names), [0], [column for column in at.values() if column is not None])
+    body = table.body(1, len(names), [0], [column for column in at.values() if column is not None])
+    body.index += start
     value, original, calculated, flag = (
         np.full(len(body), np.nan) if column is None else _valid(body[column]) for column in at.values()
     )

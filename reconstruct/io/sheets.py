@@ -170,6 +170,10 @@ def _text(file: Path, name: str) -> str:
     import fsspec
     from bs4 import UnicodeDammit
 
+    if name.lower().endswith(".zip"):
+        with zipfile.ZipFile(file) as archive:
+            if sum(not member.startswith("__MACOSX") for member in archive.namelist()) != 1:
+                raise InputError("it holds several files; unpack it, and name them with a glob")
     with file.open("rb") as raw:
         stream = fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
         data = stream.read(MAX_TEXT_BYTES + 1)

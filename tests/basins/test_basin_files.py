@@ -146,6 +146,13 @@ def test_grdc_basins_in_esri_json(folder):
     assert basin.area_km2 == pytest.approx(11.132 * 11.0574, rel=1e-4)
 
 
+def test_a_bare_area_is_km2_only_where_the_provider_says_so(folder):
+    caravan = "gauge_id,gauge_name,gauge_lat,gauge_lon,area\ncamels_01,Invented Creek,44.6,-67.9,619.1\n"
+    basin = folder.one(folder.text("attributes_other_camels.csv", caravan))
+    assert (basin.id, basin.name, basin.area_km2) == ("camels_01", "Invented Creek", 619.1)
+    assert "does not state its units" in folder.error(folder.text("own.csv", caravan.replace("gauge_", "")))
+
+
 def test_the_rhone_outline_and_then_without_its_crs(real, folder):
     basin = real.one("swiss_alpine/ch_rhone_gletsch/outline.shp")
     assert (basin.area_km2, basin.lat) == (pytest.approx(39.41, abs=0.01), pytest.approx(46.6, abs=0.05))

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,7 @@ def test_settings_settle_what_is_ambiguous(read_text, periods):
     assert (
         periods(read_text("date,q\n13/02/68,1\n14/02/68,2\n", date_format="%d/%m/%y"))[0][0] == "1968-02-13"
     )
+    assert periods(read_text("when,q\n82.013,1\n82.014,2\n", date_format="%y.%j"))[0][0] == "1982-01-13"
     grouped = "date\tq\n1982-01-12\t1.234\n1982-01-13\t980\n"
     assert [read_text(grouped, decimal=mark).to_series().iloc[0] for mark in ",."] == [1234, 1.234]
 
@@ -199,6 +201,19 @@ def test_a_wide_table_holds_daily_and_monthly_gauges(read_text):
     ]
 
 
+@pytest.mark.parametrize(
+    "heading", ["Station,A,B\nName,Chu,Naryn\nUnits,l/s,l/s", "Gauge,A,B\ndate,Q,Q\n,l/s,l/s"]
+)
+def test_a_wide_table_may_have_several_rows_of_heading(read_text, heading):
+    found = read_text(f"{heading}\n1982-01-13,1,2\n1982-01-14,3,4\n", ["A", "B"])
+    assert [(s.to_series().tolist(), s.units) for s in found.values()] == [([1, 3], "l/s"), ([2, 4], "l/s")]
+
+
+def test_a_title_that_names_the_basin_is_not_the_heading(read_text):
+    found = read_text("Gauge,A,Chu\ndate,level,q\n1982-01-13,1,2\n1982-01-14,3,4\n")
+    assert found.to_series().tolist() == [2, 4]
+
+
 def test_one_bad_column_spoils_one_basin(read_text):
     findings = Findings()
     found = read_text("date,A,B\n1982-01-12,1,x\n1982-01-13,2,3\n", ["A", "B", "C"], findings=findings)
@@ -254,6 +269,12 @@ def test_size_and_damage_are_refused(read_text, monkeypatch):
     packed = gzip.compress(CLEAN.encode() + b"\n" * 5000)
     with pytest.raises(InputError, match="download it again"):
         read_text(packed[:-20], name="flow.csv.gz")
+    two = io.BytesIO()
+    with zipfile.ZipFile(two, "w") as archive:
+        archive.writestr("a.csv", CLEAN)
+        archive.writestr("b.csv", CLEAN)
+    with pytest.raises(InputError, match="several files"):
+        read_text(two.getvalue(), name="flow.csv.zip")
     monkeypatch.setattr(sheets, "MAX_TEXT_BYTES", 1000)
     with pytest.raises(InputError, match="larger than the limit"):
         read_text(packed, name="flow.csv.gz")

@@ -51,7 +51,7 @@ MONTHLY = grdc(
         NEW_DAILY.encode("latin-1"),
         NEW_DAILY.encode(),
         NEW_DAILY.replace("²", "\N{REPLACEMENT CHARACTER}").replace("\r", ""),
-        NEW_DAILY.replace("# River", "# Remarks: one more line\r\n# River"),
+        NEW_DAILY.replace("# River", '# Remarks: one more line;"unclosed\r\n# River'),
     ],
 )
 def test_grdc_daily_however_it_was_saved(read_text, periods, saved):
