@@ -11,6 +11,9 @@ from .archive.diff import diff as diff
 from .archive.published import Published as Published
 from .archive.verify import verify as verify
 from .basins.delineation import delineate as delineate
+from .climate.quantile_delta import QuantileDeltaMapping as QuantileDeltaMapping
+from .climate.section import taylor_diagram as taylor_diagram
+from .climate.selection import rank_models as rank_models
 from .core.errors import InputError as InputError
 from .core.errors import ReconstructError as ReconstructError
 from .evaluation.metrics import scores as scores
@@ -22,6 +25,7 @@ from .pipeline.init import init as init
 from .pipeline.preview import check as check
 from .pipeline.preview import plan as plan
 from .pipeline.products import rank_products as rank_products
+from .pipeline.project import project as project
 from .pipeline.prune import prune as prune
 from .pipeline.recipe import Recipe as Recipe
 from .pipeline.recipe import load_recipe as load_recipe

@@ -26,6 +26,7 @@ COMMANDS = (
     "products",
     "compare",
     "sensitivity",
+    "project",
     "swat",
 )
 

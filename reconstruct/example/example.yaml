@@ -31,6 +31,13 @@ gauges:
 # model: hbv
 # model: {kind: swat, soils: inputs/soils.csv}
 
+# Invented climate models, for `reconstruct project`. One has a unit error, and is left out.
+climate:
+  scenarios: [ssp245, ssp585]
+  forcing:
+    pr: inputs/climate/pr_*_{model}_{scenario}_*.nc
+    tas: inputs/climate/tas_*_{model}_{scenario}_*.nc
+
 metadata:
   title: Streamflow of an invented mountain region, 1901-2019
   summary: An example. The region, its weather and its gauges are all invented.

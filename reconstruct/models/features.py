@@ -117,6 +117,12 @@ def _raw(basin: Basin, forcing: xr.Dataset) -> Columns:
     return {name: basin_mean(forcing[name], basin) for name in sorted(map(str, forcing))}
 
 
+def _station(basin: Basin, forcing: xr.Dataset) -> Columns:
+    """Take what a plain weather station measures. PET is left out, because it tells the season."""
+    temperatures = ("tasmin", "tasmax") if "tasmin" in forcing and "tasmax" in forcing else ("tas",)
+    return {name: basin_mean(forcing[name], basin) for name in ("pr", *temperatures)}
+
+
 def _weather(basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
     columns = _raw(basin, forcing)
     pr = np.maximum(columns.pop("pr"), 0)
@@ -169,6 +175,7 @@ def forcing_columns(group: str, basin: Basin, forcing: xr.Dataset, summary: Stat
     groups = {
         "weather": lambda: _weather(basin, forcing, summary),
         "raw": lambda: _raw(basin, forcing),
+        "station": lambda: _station(basin, forcing),
         "season": lambda: _season(basin, forcing),
         "stores": lambda: _stores(basin, forcing, summary),
     }

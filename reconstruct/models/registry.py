@@ -17,6 +17,10 @@ MODELS = {
     "coupled": "reconstruct.models.coupled:Coupled",
     "paper": "reconstruct.models.paper:Paper",
     "swat": "reconstruct.models.swat.model:Swat",
+    "ffann": "reconstruct.models.tapered:FeedForward",
+    "sann": "reconstruct.models.tapered:Seasonal",
+    "tlann": "reconstruct.models.tapered:TimeLagged",
+    "deep_lstm": "reconstruct.models.tapered:DeepLstm",
     "bilstm": "reconstruct.models.swat.couplings:LaggedBiLstm",
     "swat-bilstm": "reconstruct.models.swat.couplings:SwatBiLstm",
     "swat-bilstm-lagged": "reconstruct.models.swat.couplings:SwatBiLstmLagged",
@@ -24,6 +28,7 @@ MODELS = {
 }
 NETWORKS = {
     "lstm": "reconstruct.models.networks.settings:Lstm",
+    "tapered": "reconstruct.models.tapered:Tapered",
     "bilstm": "reconstruct.models.networks.bilstm_settings:BiLstm",
     "bilstm-paper": "reconstruct.models.networks.bilstm_settings:PaperBiLstm",
 }

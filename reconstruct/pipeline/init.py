@@ -62,11 +62,13 @@ def init(folder: str | Path = ".", *, example: bool = False) -> Path:
 
 
 def _invent(folder: Path) -> None:
+    from reconstruct.example.climate import write_climate
     from reconstruct.example.files import write_inputs
     from reconstruct.example.region import EXAMPLE
 
     log.info("Inventing a mountain region and 119 years of its weather.")
     with tempfile.TemporaryDirectory(prefix=".inputs-", dir=folder.parent) as draft:
         write_inputs(EXAMPLE, Path(draft, "inputs"))
+        write_climate(EXAMPLE, Path(draft, "inputs"))
         folder.rmdir()
         Path(draft, "inputs").rename(folder)

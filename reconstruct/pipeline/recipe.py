@@ -21,6 +21,7 @@ from reconstruct.analysis.settings import AnalysisSettings
 from reconstruct.archive.record import Metadata
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.bias_correction.chain import Chain, chain_from
+from reconstruct.climate.settings import Climate
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
@@ -85,6 +86,7 @@ class Recipe(Settings):
     metadata: Metadata = Field(default_factory=Metadata)
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
     sensitivity: SensitivitySettings = Field(default_factory=SensitivitySettings)
+    climate: Climate | None = None
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     products: Products | None = None
 

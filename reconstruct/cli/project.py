@@ -1,0 +1,44 @@
+"""``reconstruct project``."""
+
+from typing import Annotated
+
+import typer
+
+from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+from reconstruct.cli.output import say, show_table
+
+
+def command(
+    recipe: RecipeArgument = RECIPE,
+    workspace: WorkspaceOption = None,
+    version: Annotated[
+        str | None, typer.Option(metavar="V", help="Publish as this version.  [default: the next one]")
+    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Run the basins under climate scenarios, and publish the release <name>-projections."""
+    from reconstruct.pipeline.project import project
+
+    result = project(recipe, workspace, version=version, workers=workers, scheduler=scheduler)
+    release = result.release
+    if result.written:
+        spread, (first, last) = release.table("flow_change_spread"), release.manifest["run"]["baseline"]
+        period = spread["period"].max()
+        mean = spread[(spread["statistic"] == "mean") & (spread["period"] == period)]
+        shown = mean[["basin", "scenario", "models", "median", "lowest", "highest"]]
+        show_table(shown, f"Change in mean flow from {first}-{last} to {period} (%)")
+        say(f"\nPublished {release.name} {release.version} in {release.url}")
+        say("Read report.html there before you rely on it.")
+    else:
+        say(f"Nothing changed, so no new version was written: {release.name} {release.version} is current.")
+    say(f"\n{release.load_lines()}")
+    response = release.table("warming_response")
+    for row in response[~response["sensible"]].itertuples():
+        say(f"Warning: basin {row.basin}: the model responds badly to warming: {row.fault}", err=True)
+    for name, reason in result.left_out.items():
+        say(f"{'Error: ' * (name in result.faulty)}climate model {name} is left out: {reason}", err=True)
+    for basin, reason in result.missing.items():
+        say(f"Error: basin {basin} is missing from the release: {reason}", err=True)
+    if result.missing or result.faulty:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Climate models: reading, adjusting, ranking and merging them, and summarising projected flow."""

@@ -1,0 +1,263 @@
+"""Reading every run of every climate model, and leaving out those that cannot be right."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from reconstruct.climate.settings import CLIMATE_YEARS, HISTORICAL, LAST_YEAR, Climate, Years, has_temperature
+from reconstruct.climate.sources import Inventory, Sources
+from reconstruct.climate.years import SCENARIOS_BEGIN, choose_baseline, divided, in_years, whole_years
+from reconstruct.core.basin import Basin, basin_mean
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.periods import DAY, Period, axis_step, period_bounds
+
+#: Opens one basin's band forcing. It may come from a cache, so that no more than one is held at a time.
+Loader = Callable[[], xr.Dataset]
+#: Builds each basin's band forcing from some sources, and records the faults.
+Reader = Callable[[Sources, Period | None, Findings], Mapping[str, Loader]]
+
+#: How far a model's mean may lie from the forcing's: degC apart, and times as wet or dry. Real models come to
+#: a factor of five, and a coarse cell can lie kilometres below a basin.
+_BIAS = {"tas": 25.0, "pr": 10.0}
+#: How far a scenario's first years may lie from the end of its history.
+_JUMP = {"tas": 10.0, "pr": 4.0}
+_SHORT_BASELINE = 20
+
+
+class ImpossibleError(InputError):
+    """A model holds values that no weather has."""
+
+
+@dataclass
+class Ensemble:
+    """The climate models that can be used, and what became of the others.
+
+    Attributes
+    ----------
+    runs : dict
+        Loaders by model, scenario and basin.
+    found : list
+        Every model in the files, used or not.
+    spans : dict
+        The first and last day of each model's scenarios.
+    observed, modelled : pandas.DataFrame
+        The baseline's weather by variable, averaged over the basins: the forcing's, and each model's.
+    left_out : dict
+        Why each model, or each "model scenario", is not used.
+    faulty : list
+        Those of them that need the user's hand, unlike a model with impossible values or no scenario.
+    remarks : Findings
+        The readers' notes on each model's files.
+    """
+
+    runs: dict[str, dict[str, Mapping[str, Loader]]] = field(default_factory=dict)
+    baseline: Years = (0, 0)
+    found: list[str] = field(default_factory=list)
+    spans: dict[str, Period] = field(default_factory=dict)
+    observed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    modelled: dict[str, pd.DataFrame] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    faulty: list[str] = field(default_factory=list)
+    remarks: Findings = field(default_factory=Findings)
+
+    def leave_out(self, name: str, fault: InputError) -> None:
+        self.runs.pop(name, None)
+        self.left_out[name] = str(fault)
+        if not isinstance(fault, ImpossibleError):
+            self.faulty.append(name)
+
+    def require(self, scenarios: Sequence[str]) -> None:
+        """Stop unless each scenario still has a model."""
+        if lacking := [name for name in scenarios if not any(name in runs for runs in self.runs.values())]:
+            reasons = [f"{name}: {why}" for name, why in self.left_out.items()]
+            remedy = "" if reasons else "; correct climate.scenarios, or the patterns in climate.forcing"
+            raise InputError(
+                "\n".join([f"no climate model can be used for {', '.join(lacking)}{remedy}", *reasons])
+            )
+
+
+def read_ensemble(
+    settings: Climate,
+    basins: Sequence[Basin],
+    reference: Mapping[str, Loader],
+    read: Reader,
+    findings: Findings,
+) -> Ensemble:
+    """Read the climate models on the basins' bands, and judge them against `reference`, the usual forcing."""
+    ensemble, observed = Ensemble(), _Weather(basins, reference)
+    unread = [name for name in settings.forcing if name not in observed.regional]
+    if "tas" in settings.forcing and unread:
+        findings.note(
+            f"the climate models' {', '.join(unread)} is not used, as the recipe's forcing has none"
+        )
+        settings = settings.model_copy(
+            update={"forcing": {name: one for name, one in settings.forcing.items() if name not in unread}}
+        )
+    if unchanged := sorted(set(observed.regional) - {*settings.forcing, "tas", "tasmin", "tasmax", "pet"}):
+        findings.note(f"no climate model gives {', '.join(unchanged)}: the baseline's years are repeated")
+    histories = {}
+    with TemporaryDirectory(prefix="reconstruct-") as folder:
+        inventory = Inventory(settings, Path(folder))
+        ensemble.found = inventory.models()
+        for model in ensemble.found:
+            try:
+                if runs := _read_model(model, settings, inventory, read, ensemble, findings):
+                    histories[model], ensemble.spans[model] = _screened(
+                        model, runs, basins, observed, findings
+                    )
+                    ensemble.runs[model] = runs
+            except InputError as fault:
+                ensemble.leave_out(model, fault)
+    ensemble.require(settings.scenarios)
+    covered = {model: whole_years(history.index) for model, history in histories.items()}
+    first, last = ensemble.baseline = choose_baseline(
+        settings.baseline, whole_years(observed.regional.index), list(covered.values())
+    )
+    if last - first + 1 < _SHORT_BASELINE:
+        findings.note(f"the baseline, {first}-{last}, is short, so chance weighs on every change from it")
+    ensemble.observed = observed.regional.iloc[in_years(observed.regional.index, ensemble.baseline)]
+    for model, history in histories.items():
+        if covered[model][0] <= first and last <= covered[model][1]:
+            ensemble.modelled[model] = history.iloc[in_years(history.index, ensemble.baseline)]
+        else:
+            reason = "its history has {}-{}, and not all of the baseline, {}-{}; set climate.baseline"
+            ensemble.leave_out(model, InputError(reason.format(*covered[model], first, last)))
+    ensemble.require(settings.scenarios)
+    return ensemble
+
+
+def _read_model(
+    model: str, settings: Climate, inventory: Inventory, read: Reader, ensemble: Ensemble, findings: Findings
+) -> dict[str, Mapping[str, Loader]]:
+    offered = {
+        name: found for name in (HISTORICAL, *settings.scenarios) if (found := inventory.sources(model, name))
+    }
+    for name, sources in list(offered.items()):
+        if not has_temperature(sources) or ("pr" in settings.forcing and "pr" not in sources):
+            lacking = ", ".join(name for name in settings.forcing if name not in sources)
+            fault = InputError(
+                f"{name} lacks {lacking}; add the files, or list the other models in climate.models"
+            )
+            if name == HISTORICAL:
+                raise fault
+            ensemble.leave_out(f"{model} {name}", fault)
+            del offered[name]
+    futures = [name for name in settings.scenarios if name in offered]
+    if not futures:
+        if model in settings.models:
+            raise InputError("no file holds a scenario of it; correct climate.models")
+        ensemble.left_out[model] = f"it has no run for {', '.join(settings.scenarios)}"
+        return {}
+    # Some archives put history at the start of each scenario's file.
+    offered.setdefault(HISTORICAL, offered[futures[0]])
+    shared = [name for name in settings.forcing if all(name in sources for sources in offered.values())]
+    if not has_temperature(dict.fromkeys(shared)):
+        raise InputError("its runs give temperature by different variables; give tas for all of them")
+    if lacking_somewhere := [
+        name for name in (*settings.forcing, *settings.scenarios) if name not in (*shared, *futures)
+    ]:
+        findings.note(f"climate model {model} has no {', '.join(lacking_somewhere)}")
+    runs = {}
+    for scenario in (HISTORICAL, *futures):
+        try:
+            runs[scenario] = _read_run(
+                scenario, {name: offered[scenario][name] for name in shared}, read, ensemble.remarks, model
+            )
+        except InputError as fault:
+            if scenario == HISTORICAL or isinstance(fault, ImpossibleError):
+                raise
+            ensemble.leave_out(f"{model} {scenario}", fault)
+    return runs if len(runs) > 1 else {}
+
+
+def _read_run(
+    scenario: str, sources: Sources, read: Reader, findings: Findings, model: str
+) -> Mapping[str, Loader]:
+    found = Findings()
+    run = read(sources, None, found)
+    if any("set `period` within" in error.message for error in found.errors):
+        found = Findings()
+        run = read(sources, (SCENARIOS_BEGIN.date(), pd.Timestamp(LAST_YEAR, 12, 31).date()), found)
+    if not found.errors:
+        # PET is computed anew after adjustment, so what was said of it does not hold.
+        for note in (note for note in found.notes if not note.message.startswith("PET")):
+            findings.note(f"climate model {model}: {note.message}", note.basin)
+        return run
+    impossible = [one for one in found.items if "implausible" in one.message or "impossible" in one.message]
+    raise (ImpossibleError if impossible else InputError)(f"{scenario}: {(impossible or found.errors)[0]}")
+
+
+class _Weather:
+    """Means of one source's weather: of each basin over its last climate, and of all basins at each step."""
+
+    def __init__(self, basins: Sequence[Basin], loaders: Mapping[str, Callable[[], xr.Dataset]]) -> None:
+        self.usual: dict[str, pd.Series] = {}
+        total: Any = 0
+        for basin in basins:
+            means = basin_means(loaders[basin.id](), basin)
+            self.usual[basin.id] = _mean_of_years(means, last=True)
+            total = total + means * basin.area_km2
+        self.regional: pd.DataFrame = total.dropna(subset="tas") / sum(basin.area_km2 for basin in basins)
+
+
+def basin_means(forcing: xr.Dataset, basin: Basin) -> pd.DataFrame:
+    """Average band forcing over a basin, giving a column for each variable."""
+    columns = {name: basin_mean(variable, basin).astype(float) for name, variable in forcing.items()}
+    return pd.DataFrame(columns, forcing.indexes["time"])
+
+
+def _mean_of_years(means: pd.DataFrame, *, last: bool) -> pd.Series:
+    years = means.index.year
+    return means[np.abs(years - years[-1 if last else 0]) < CLIMATE_YEARS].mean()
+
+
+def _screened(
+    model: str,
+    runs: Mapping[str, Mapping[str, Loader]],
+    basins: Sequence[Basin],
+    observed: _Weather,
+    findings: Findings,
+) -> tuple[pd.DataFrame, Period]:
+    """Refuse a model that is far off in any basin. Return its regional history and its scenarios' span."""
+    histories, ends = {}, []
+    for basin in basins:
+        cut = divided({scenario: loaders[basin.id]() for scenario, loaders in runs.items()})
+        history = cut.pop(HISTORICAL)
+        means = basin_means(history, basin)
+        histories[basin.id] = xr.Dataset.from_dataframe(means).copy
+        usual = _mean_of_years(means, last=True)
+        _refuse_apart(usual, observed.usual[basin.id], _BIAS, HISTORICAL, "the recipe's forcing", basin)
+        for scenario, run in cut.items():
+            time = run.indexes["time"]
+            _refuse_apart(
+                _mean_of_years(basin_means(run, basin), last=False), usual, _JUMP, scenario, HISTORICAL, basin
+            )
+            first, after = period_bounds(time[[0, -1]], axis_step(time))
+            ends += [first[0].item(), (after[-1] - DAY).item()]
+            if time[0] - means.index[-1] > pd.Timedelta(31, "D"):
+                findings.note(
+                    f"climate model {model} has nothing between {means.index[-1].date()} and "
+                    f"{time[0].date()}: the simulation bridges that gap with the years around it, and the "
+                    "release leaves it empty"
+                )
+    return _Weather(basins, histories).regional, (min(ends), max(ends))
+
+
+def _refuse_apart(
+    means: pd.Series, others: pd.Series, limits: Mapping[str, float], run: str, other: str, basin: Basin
+) -> None:
+    for name, limit in limits.items():
+        if name in means:
+            own, usual = means[name], others[name]
+            if abs(own - usual) > limit if name == "tas" else not usual / limit <= own <= usual * limit:
+                unit = "degC" if name == "tas" else "mm/day"
+                raise ImpossibleError(
+                    f"{run}: basin {basin.id}: {name} is implausible: its mean is {own:.3g} {unit}, against "
+                    f"{usual:.3g} in {other}; check its units"
+                )

@@ -1,0 +1,113 @@
+"""Which climate models a recipe's files hold, and the sources of each of their runs."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from reconstruct.climate.settings import HISTORICAL, Climate
+from reconstruct.core.errors import InputError
+from reconstruct.forcing.settings import ForcingSource
+from reconstruct.io.cells import find_column, folded, require_column
+from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.tables import is_table, read_table
+
+Sources = dict[str, tuple[ForcingSource, ...]]
+
+_BLANK = ("", "na", "nan")
+
+
+class Inventory:
+    """The runs in the files of a ``climate`` section.
+
+    A long table of many runs is parsed once and cut into a file for each, inside `folder`.
+    """
+
+    def __init__(self, settings: Climate, folder: Path) -> None:
+        self._settings, self._folder = settings, folder
+        self._tables: dict[tuple[str, str | None], pd.DataFrame] = {}
+        self._groups: dict[object, dict[tuple[str, ...], pd.DataFrame]] = {}
+        self._cut: dict[object, Path] = {}
+
+    def models(self) -> list[str]:
+        """Name the models: those listed, or those that files' names or a table's column show."""
+        settings = self._settings
+        if settings.models:
+            return list(settings.models)
+        sources = [source for listed in settings.forcing.values() for source in listed]
+        if found := {name for source in sources for name in self._shown(source)}:
+            return sorted(found)
+        for source in sources:
+            if "{model}" in source.model_dump_json():
+                source.paths()
+                raise InputError(
+                    f"{source.file!r} shows no model for {', '.join(settings.scenarios)}; correct "
+                    "climate.scenarios, or list the names under climate.models"
+                )
+        return [re.split(r"\.|_?[{*?]", Path(sources[0].file).name)[0] or "model"]
+
+    def sources(self, model: str, scenario: str) -> Sources:
+        """Return the variables that a run has, each with those of its sources that hold it."""
+        found = {
+            name: tuple(filter(None, (self._of_run(name, source, model, scenario) for source in listed)))
+            for name, listed in self._settings.forcing.items()
+        }
+        return {name: listed for name, listed in found.items() if listed}
+
+    def _shown(self, source: ForcingSource) -> Iterator[str]:
+        columns = [column for column, value in source.where.items() if value == "{model}"]
+        for scenario in (HISTORICAL, *self._settings.scenarios):
+            paths = []
+            with suppress(InputError):
+                paths = source.paths(scenario=scenario)
+                yield from source.values_of("model", scenario=scenario)
+            for path in filter(is_table, paths) if columns else ():
+                yield from filter(None, self._column(source, path, columns[0]).unique())
+
+    def _of_run(self, name: str, source: ForcingSource, model: str, scenario: str) -> ForcingSource | None:
+        def fill(text: str) -> str:
+            return text.replace("{model}", model).replace("{scenario}", scenario)
+
+        texts = {
+            key: {at: fill(one) for at, one in getattr(source, key).items()}
+            for key in ("select", "parameters")
+        }
+        source = source.filled(model=model, scenario=scenario).model_copy(
+            update={**texts, "variable": source.variable and fill(source.variable)}
+        )
+        try:
+            paths = source.paths()
+        except InputError:
+            return None
+        if not source.where or source.per_basin or len(paths) > 1 or not is_table(paths[0]):
+            return source
+        return self._rows_of(name, source, paths[0])
+
+    def _table(self, source: ForcingSource, path: str) -> pd.DataFrame:
+        if (path, source.sheet) not in self._tables:
+            self._tables[path, source.sheet] = read_table(path, source.sheet, list(source.where))
+        return self._tables[path, source.sheet]
+
+    def _column(self, source: ForcingSource, path: str, name: str) -> pd.Series:
+        table = self._table(source, path)
+        with naming(short_name(path)):
+            return table.iloc[:, require_column(list(table), name)]
+
+    def _rows_of(self, name: str, source: ForcingSource, path: str) -> ForcingSource | None:
+        table, layout = self._table(source, path), (path, source.sheet, *source.where)
+        if layout not in self._groups:
+            keys = [self._column(source, path, column).str.casefold() for column in source.where]
+            self._groups[layout] = dict(iter(table.groupby(keys)))
+        wanted = tuple(value.casefold() for value in source.where.values())
+        rows = self._groups[layout].get(wanted)
+        column = find_column(list(table), [folded(source.variable or name)])
+        if rows is None or (column is not None and rows.iloc[:, column].str.lower().isin(_BLANK).all()):
+            return None
+        if (layout, wanted) not in self._cut:
+            file = self._folder / str(len(self._cut)) / f"{short_name(path).partition('.')[0]}.csv"
+            file.parent.mkdir(parents=True)
+            rows.to_csv(file, sep="\t", index=False)
+            self._cut[layout, wanted] = file
+        return source.model_copy(update={"file": str(self._cut[layout, wanted]), "sheet": None})

@@ -1,0 +1,33 @@
+"""Dense layers that narrow towards the output, with or without an LSTM in place of the first."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import nn
+
+from reconstruct.models.networks.lstm import LstmModule
+
+
+class TaperedModule(nn.Module):
+    """Map (time, batch, inputs) to (time, batch, outputs). Unless `recurrent`, each step stands alone."""
+
+    def __init__(
+        self, inputs: int, outputs: int, widths: Sequence[int], dropout: float, recurrent: bool
+    ) -> None:
+        super().__init__()
+        sizes = [*widths, outputs]
+        first: list[nn.Module] = (
+            [LstmModule(inputs, sizes[1], sizes[0], 1, dropout)]
+            if recurrent
+            else [nn.Linear(inputs, sizes[0]), nn.ReLU(), nn.Dropout(dropout), nn.Linear(*sizes[:2])]
+        )
+        rest = (layer for pair in pairwise(sizes[1:]) for layer in (nn.ReLU(), nn.Linear(*pair)))
+        self.layers = nn.Sequential(*first, *rest)
+        # With torch's own start the signal fades through eight layers, and a layer of four often starts dead.
+        for layer in [one for one in self.modules() if isinstance(one, nn.Linear)][:-1]:
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            nn.init.constant_(layer.bias, 0.1)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.layers(inputs)
