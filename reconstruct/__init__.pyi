@@ -19,8 +19,13 @@ from .core.errors import ReconstructError as ReconstructError
 from .evaluation.metrics import scores as scores
 from .forcing.build import basin_forcing as basin_forcing
 from .forcing.means import BasinMeans as BasinMeans
+from .forecast.forecaster import Forecaster as Forecaster
+from .forecast.forecaster import fit_forecaster as fit_forecaster
 from .pipeline.compare import compare as compare
 from .pipeline.fetch import fetch as fetch
+from .pipeline.forecast import hindcast as hindcast
+from .pipeline.forecast import issue_forecast as issue_forecast
+from .pipeline.forecast_models import load_forecaster as load_forecaster
 from .pipeline.init import init as init
 from .pipeline.preview import check as check
 from .pipeline.preview import plan as plan

@@ -27,6 +27,7 @@ COMMANDS = (
     "compare",
     "sensitivity",
     "project",
+    "forecast",
     "swat",
 )
 

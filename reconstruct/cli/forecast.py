@@ -1,0 +1,58 @@
+"""``reconstruct forecast``."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+
+_SCORES = ["nse", "nse_linear", "nse_persistence", "nse_climatology", "kge", "peak_error", "coverage"]
+
+
+def command(
+    recipe: RecipeArgument = RECIPE,
+    hindcast: Annotated[
+        bool,
+        typer.Option("--hindcast", help="Forecast from every day of the test period, and score by lead."),
+    ] = False,
+    issue_time: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"], metavar="DATE", help="The last day to read.  [default: the newest]"
+        ),
+    ] = None,
+    models: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use the saved models in this folder, and train none.")
+    ] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Train again, though models are saved.")] = False,
+    workspace: WorkspaceOption = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Forecast the next seven days' flow with 90% bands, or score past forecasts."""
+    if hindcast and issue_time:
+        raise typer.BadParameter("a hindcast issues on every test day; leave out --issue-time or --hindcast")
+    from reconstruct.cli.output import say, show_table
+    from reconstruct.pipeline import forecast
+
+    where = recipe, workspace, workers, scheduler
+    if hindcast:
+        past = forecast.hindcast(*where, models=models, refit=refit)
+        problems = past.problems
+        if len(past.scores):
+            title = f"Test scores: medians of {past.scores['basin'].nunique()} basins (peak error in %)"
+            show_table(past.scores.groupby("lead")[_SCORES].median(), title)
+            say(f"\nhindcast.nc, scores.csv and scores.png are in {past.folder}")
+    else:
+        day = issue_time.date() if issue_time else None
+        issued = forecast.issue_forecast(*where, day=day, models=models, refit=refit)
+        problems = issued.problems
+        if len(issued.table):
+            show_table(issued.table.drop(columns="model"), "Forecasts and their 90% bands, in m3/s")
+            say(f"\nforecast.csv and plots/ are in {issued.folder}")
+    for basin, problem in problems.items():
+        say(f"basin {basin}: {problem}", err=True)
+    if problems:
+        raise typer.Exit(1)

@@ -1,0 +1,78 @@
+"""Slow inputs, as they were known on each day.
+
+A daily series of leaf area or land use is mostly drawn between surveys, so a day's value holds part of
+the next survey. Each is therefore read with a delay that is fixed when the model is fitted.
+"""
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.core.state import State
+from reconstruct.evaluation.climatology import calendar_day
+
+#: Longer than any month, so that a mean held over its month is over before it is read.
+LEAST_DELAY_DAYS = 32
+
+
+def longest_ramp(values: np.ndarray) -> int:
+    """Count the days of the longest sloping straight line in a series: the mark of interpolation.
+
+    >>> longest_ramp(np.interp(np.arange(100), [0, 8, 24, 30], [1, 3, 2, 5]))
+    16
+    """
+    rounding = 4 * np.finfo(np.float32).eps * np.abs(np.nan_to_num(values)).max(initial=0)
+    bends = ~(np.abs(np.diff(values.astype(float), 2)) <= rounding)
+    ends = np.r_[0, 1 + np.flatnonzero(bends), len(values) - 1]
+    sloping = np.abs(np.diff(values[ends])) > 100 * rounding
+    return int(np.diff(ends)[sloping].max(initial=0))
+
+
+def last_known(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each day's latest value that is not NaN, and its age in days. Before any, both are NaN.
+
+    >>> last_known(np.array([np.nan, 2.0, np.nan]))
+    (array([nan,  2.,  2.]), array([nan,  0.,  1.]))
+    """
+    day = np.arange(len(values))
+    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, day))
+    return values[latest], np.where(np.isnan(values[latest]), np.nan, day - latest)
+
+
+def delayed(values: np.ndarray, days: int) -> np.ndarray:
+    """Move a series later along its first axis."""
+    moved = np.full_like(values, np.nan)
+    moved[days:] = values[: max(len(values) - days, 0)]
+    return moved
+
+
+def _waves(time: pd.DatetimeIndex) -> np.ndarray:
+    angle = 2 * np.pi * calendar_day(time) / 365
+    return np.column_stack([np.ones(len(time)), *(f(k * angle) for k in (1, 2) for f in (np.cos, np.sin))])
+
+
+def fit_covariate(values: np.ndarray, time: pd.DatetimeIndex, delay: int | None = None) -> State:
+    """Learn a covariate's delay, seasonal cycle and range from the training years. NaN is missing."""
+    known = np.flatnonzero(~np.isnan(values))
+    if delay is None:
+        ramp = longest_ramp(values)
+        # The value at a ramp's far end may itself be a mean of the days that follow its date.
+        delay = max(LEAST_DELAY_DAYS, ramp + min(ramp, LEAST_DELAY_DAYS))
+    if len(known) < 2:
+        return {"delay": delay, "keeps": 0, "cycle": np.zeros(5), "range": np.zeros(2)}
+    waves = _waves(time[known])
+    cycle = np.linalg.solve(waves.T @ waves + np.diag([0, 1, 1, 1, 1]), waves.T @ values[known].astype(float))
+    anomaly = values[known] - waves @ cycle
+    keeps = LEAST_DELAY_DAYS + 2 * int(np.median(np.diff(known)))
+    varies = np.ptp(values[known]) > 0
+    return {
+        "delay": delay,
+        "keeps": keeps,
+        "cycle": cycle,
+        "range": np.quantile(anomaly, [0.01, 0.99]) * varies,
+    }
+
+
+def known_anomaly(state: State, values: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+    """Return the latest known departure from the seasonal cycle, or 0 once that is too old to tell."""
+    anomaly, age = last_known(delayed(values - (_waves(time) * state["cycle"]).sum(axis=1), state["delay"]))
+    return np.where(age <= state["keeps"], np.clip(anomaly, *state["range"]), 0)

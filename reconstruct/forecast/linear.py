@@ -1,0 +1,42 @@
+"""The linear autoregression: the forecast that the networks correct, and the one that they must beat."""
+
+import numpy as np
+
+#: Ridge penalties to choose from, for each training day.
+_PENALTIES = 10.0 ** np.arange(-4.5, 1.1, 0.5)
+
+
+def _solve(gram: np.ndarray, moment: np.ndarray, days: int, free: np.ndarray) -> np.ndarray:
+    """Return the coefficients for every penalty, (penalty, input), from one decomposition."""
+    inverse, across = np.linalg.pinv(gram[np.ix_(free, free)], hermitian=True), gram[np.ix_(free, ~free)]
+    shares = inverse @ across
+    size, axes = np.linalg.eigh(gram[np.ix_(~free, ~free)] - across.T @ shares)
+    along = (moment[~free] - moment[free] @ shares) @ axes
+    found = np.empty((len(_PENALTIES), len(free)))
+    found[:, ~free] = along / (size + days * _PENALTIES[:, None]) @ axes.T
+    found[:, free] = inverse @ moment[free] - found[:, ~free] @ shares.T
+    return found
+
+
+def fit_ridge(design: np.ndarray, target: np.ndarray, fold: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Regress on standardised inputs, with the penalty that does best on the years left out.
+
+    Parameters
+    ----------
+    design, target, fold : (day, input), (day,), (day,)
+        Days with a NaN target are skipped. Folds count from 0.
+    free : (input,) of bool
+        The inputs that bear no penalty, such as the constant.
+
+    Returns
+    -------
+    (fold + 1, input)
+        The coefficients without each fold, and last those from all days.
+    """
+    days = [(fold == k) & ~np.isnan(target) for k in range(fold.max() + 1)]
+    parts = [(design[held].astype(float), target[held].astype(float)) for held in days]
+    sums = [(x.T @ x, y @ x, len(y)) for x, y in parts]
+    gram, moment, count = (sum(terms) for terms in zip(*sums, strict=True))
+    paths = np.stack([_solve(gram - g, moment - m, count - n, free) for g, m, n in [*sums, (0, 0, 0)]])
+    errors = sum(np.square(path @ x.T - y).sum(axis=1) for path, (x, y) in zip(paths, parts, strict=False))
+    return paths[:, np.argmin(errors)]

@@ -1,0 +1,98 @@
+"""Three networks with one signature, each giving all leads in one pass.
+
+They take `past` (day, token, input) with the oldest token first, `now` (day, input), and `ahead`
+(day, lead, input), and return (day, lead). Their read-outs start near zero, so that training starts
+from the linear autoregression.
+"""
+
+import torch
+from torch import Size, Tensor, nn
+
+from reconstruct.forecast.settings import ForecastNetwork
+from reconstruct.models.networks.lstm import LstmModule
+
+Shapes = tuple[Size, int, Size]
+
+
+def _read_out(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    with torch.no_grad():
+        layer.weight *= 0.1
+        layer.bias.zero_()
+    return layer
+
+
+class _Tokens(nn.Module):
+    """Embed the past periods and the leads, each with its place and with the state of the issue day."""
+
+    def __init__(self, shapes: Shapes, size: ForecastNetwork) -> None:
+        super().__init__()
+        (tokens, past), now, (leads, ahead) = shapes
+        self.past = nn.Linear(past, size.width)
+        self.now = nn.Linear(now + past, 2 * size.width)
+        self.ahead = nn.Linear(ahead, size.width)
+        self.past_place = nn.Parameter(0.5 * torch.randn(tokens, size.width))
+        self.lead_place = nn.Parameter(0.5 * torch.randn(leads, size.width))
+
+    def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> tuple[Tensor, Tensor]:
+        for_past, for_leads = self.now(torch.cat([now, past[:, -1]], 1))[:, None].chunk(2, dim=2)
+        return self.past(past) + for_past + self.past_place, self.ahead(ahead) + for_leads + self.lead_place
+
+
+class Transformer(nn.Module):
+    """An encoder reads the past. A masked decoder, with one query for each lead, attends to it."""
+
+    def __init__(self, shapes: Shapes, size: ForecastNetwork) -> None:
+        super().__init__()
+        self.tokens = _Tokens(shapes, size)
+        layer = {"dim_feedforward": 2 * size.width, "dropout": 0.0, "batch_first": True, "norm_first": True}
+        self.encoder, self.decoder = (
+            nn.ModuleList(kind(size.width, size.heads, **layer) for _ in range(size.layers))
+            for kind in (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)
+        )
+        self.dropout = nn.Dropout(size.dropout)
+        self.head = _read_out(size.width, 1)
+
+    def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
+        memory, leads = self.tokens(past, now, ahead)
+        mask = nn.Transformer.generate_square_subsequent_mask(leads.shape[1], leads.device)
+        for layer in self.encoder:
+            memory = layer(memory)
+        for layer in self.decoder:
+            leads = layer(leads, memory, tgt_mask=mask, tgt_is_causal=True)
+        return self.head(leads * self.dropout(torch.ones_like(leads[:, :1])))[..., 0]
+
+
+class Recurrent(nn.Module):
+    """An LSTM that reads the past periods and goes on through the leads."""
+
+    def __init__(self, shapes: Shapes, size: ForecastNetwork) -> None:
+        super().__init__()
+        self.tokens = _Tokens(shapes, size)
+        self.lstm = LstmModule(size.width, 1, size.width, size.layers, size.dropout)
+
+    def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
+        sequence = torch.cat(self.tokens(past, now, ahead), 1).transpose(0, 1)
+        return self.lstm(sequence)[past.shape[1] :, :, 0].T
+
+
+class Dense(nn.Module):
+    """A feed-forward network on all inputs at once."""
+
+    def __init__(self, shapes: Shapes, size: ForecastNetwork) -> None:
+        super().__init__()
+        (tokens, past), now, (leads, ahead) = shapes
+        hidden = 2 * size.width
+        layers: list[nn.Module] = []
+        for inputs in (tokens * past + now + leads * ahead, *[hidden] * size.layers):
+            layers += [nn.Linear(inputs, hidden), nn.GELU()]
+        self.layers = nn.Sequential(*layers, nn.Dropout(size.dropout), _read_out(hidden, leads))
+
+    def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
+        return self.layers(torch.cat([past.flatten(1), now, ahead.flatten(1)], 1))
+
+
+def build(variant: str, past: Size, now: int, ahead: Size, size: ForecastNetwork) -> nn.Module:
+    """Make one network of a variant, for inputs of these shapes on each day."""
+    kind = {"lstm": Recurrent, "ann": Dense}.get(variant.removeprefix("bs-"), Transformer)
+    return kind((past, now, ahead), size)
