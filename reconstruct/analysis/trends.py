@@ -52,6 +52,8 @@ def trend(series: pd.Series) -> Trend:
     else:
         time_tested, tested = time, x.values
     p = stats.kendalltau(time_tested, tested, method="asymptotic").pvalue if np.ptp(tested) else 1.0
+    # Rho is itself uncertain, so the score is read against Student's t for the independent years.
+    p = 2 * special.stdtr(max(len(tested) * (1 - rho) / (1 + rho), 3), special.ndtri(max(p, 1e-300) / 2))
     mean = abs(x.values.mean())
     percent = float(1000 * slope / mean) if mean else np.nan
     return Trend(len(x), slope, percent, float(np.median(x.values - slope * time)), middle, rho, float(p))

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+import xarray as xr
 
 from benchmarks.invented_records import invented_record
 from benchmarks.release import QUIET_CHROMIUM
 from reconstruct.archive.parts import pack_basin
-from reconstruct.archive.record import Metadata, Release
+from reconstruct.archive.record import BasinRecord, Metadata, Release
 from reconstruct.archive.writer import publish
 from reconstruct.core.errors import Finding, InputError
 from reconstruct.report import page as pages
@@ -299,3 +300,17 @@ def test_meagre_releases_still_have_a_page(tmp_path, record, release_in, visit, 
     assert not {"nan", "NaN", "None", "undefined"} & set(re.findall(r"\w+", page.inner_text("main")))
     assert page.locator("#annual").count() == (case != "three months")
     assert basin_figure(release, "A1", "duration")._repr_png_()
+
+
+def test_projections_show_each_scenario(tmp_path, record, visit):
+    factors = xr.DataArray(
+        [[1, 1, 1], [2, 3, 7]], {"scenario": ["historical", "ssp585"], "climate_model": list("XYZ")}
+    )
+    flow = (xr.ones_like(record("A1").monthly[["discharge"]]) * factors).astype("f4")
+    places = {"outputs": tmp_path / "outputs", "catalogs": tmp_path / "catalogs"}
+    part = pack_basin(BasinRecord(record("A1").basin, flow), None)
+    release = publish(Release("demo-projections", ["A1"]), [part], page=pages.write_page, **places)
+    assert read_out(visit(f"{release.root}/report.html"), "scenarios")[1] == {
+        "historical": "1",
+        "ssp585": "3",
+    }

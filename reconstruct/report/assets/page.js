@@ -4,7 +4,11 @@ const HYDROGRAPHS = ["daily", "monthly"];
 const WIDE = [...HYDROGRAPHS, "annual", "scenarios"];
 
 const shared = await unpack(byId("shared"));
-const payloads = document.querySelectorAll("script.payload");
+const payloads = document.getElementsByClassName("payload");
+const parsed = new Promise((done) => {
+  if (document.readyState === "loading") addEventListener("DOMContentLoaded", done);
+  else done();
+});
 const map = new BasinMap(shared, choose);
 const table = new BasinTable(choose, (hidden) => Object.assign(map, { filtered: hidden }).draw());
 let plots = [];
@@ -54,6 +58,7 @@ async function choose(index) {
   map.chosen = byId("choose").selectedIndex = index;
   map.draw();
   table.mark(index);
+  if (index > 0) await parsed;
   const basin = await unpack(payloads[index]);
   if (map.chosen !== index) return;
   byId("basin-title").textContent = shared.labels[index];
