@@ -200,7 +200,7 @@ def _parts_series(codes: np.ndarray, time: np.ndarray, names_basins: bool, per_b
         return True
     # No date comes twice, so these are series only if they follow one another.
     count = len(np.unique(codes))
-    in_blocks = np.count_nonzero(np.diff(codes[np.argsort(time)])) < count
+    in_blocks = bool(np.count_nonzero(np.diff(codes[np.argsort(time)])) < count)
     return in_blocks and 2 * count <= len(codes) and (names_basins or not per_basin)
 
 

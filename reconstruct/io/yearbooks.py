@@ -177,7 +177,8 @@ def _place_short_row(cells: list[str], year: int, day: int, line: int) -> list[s
 
 
 def _days_across(sheet: Sheet) -> Iterator[_Entry]:
-    start, year, columns = None, 0, (0, 0, None)
+    start, year = None, 0
+    columns: tuple[int, int, int | None] = (0, 0, None)
     for line, row in enumerate(sheet.rows(), 1):
         if found := _days_start(row):
             start = found
@@ -186,7 +187,7 @@ def _days_across(sheet: Sheet) -> Iterator[_Entry]:
                 raise InputError(
                     f"line {line}: the days need a column of years and one of months before them"
                 )
-            columns = (at_year, at_month, find_column(row[:found], ID_NAMES))  # type: ignore[assignment]
+            columns = (at_year, at_month, find_column(row[:found], ID_NAMES))
         elif start and len(row) > start and (month := month_number(row[columns[1]])):
             year = (as_year(row[columns[0]]) or 0) if row[columns[0]] else year
             label = None if columns[2] is None else row[columns[2]]
