@@ -145,14 +145,17 @@ def catalog(archive: Archive) -> str:
     program = (
         "import sys, time, dask.array, intake, xarray, zarr\n"
         "started = time.perf_counter()\n"
-        "intake.open_catalog(sys.argv[1])['daily'].read()['discharge'].sel({sys.argv[2]: sys.argv[3]}).load()\n"
+        "flow = intake.open_catalog(sys.argv[1])['daily'].read()\n"
+        "flow['discharge'].sel({sys.argv[2]: sys.argv[3]}).load()\n"
         "print(time.perf_counter() - started)"
     )
     line = [sys.executable, "-c", program, str(archive.workspace / "catalogs" / "invented.yaml")]
     basin, month = (
         float(subprocess.check_output(line + at)) for at in (["basin", "B001"], ["time", "1985-07"])
     )
-    return f"Open and read one basin's century; one month of every basin | 1 s each | {basin:.2f} s; {month:.2f} s"
+    return (
+        f"Open and read a basin's century; a month of every basin | 1 s each | {basin:.2f} s; {month:.2f} s"
+    )
 
 
 ROWS: dict[str, Callable[[Archive], str]] = {

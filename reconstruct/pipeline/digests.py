@@ -55,6 +55,8 @@ class Digests:
     def __init__(self, known: Mapping[str, list[Any]] | None = None) -> None:
         self.known = dict(known or {})
         self._files: dict[str, str] = {}
+        # By the identity of the settings, which are held here so that no other object can take it.
+        self._patterns: dict[tuple[int, str | None], tuple[Files, str]] = {}
 
     def of(self, value: object, basin: str | None = None) -> str:
         """Name a value. With `basin`, only that basin's files of a ``{basin}`` pattern count."""
@@ -104,7 +106,11 @@ class Digests:
         if isinstance(value, list | tuple):
             return [self._outline(item, basin) for item in value]
         if isinstance(value, Files):
-            return self._outline({**dict(value), "file": list(self._content(value, basin))}, basin)
+            # A catalog's entry may name each basin's files where the pattern itself does not.
+            whose = basin if value.per_basin or getattr(value, "entry", None) else None
+            if (id(value), whose) not in self._patterns:
+                self._patterns[id(value), whose] = value, self.of(list(self._content(value, basin)))
+            return self._outline({**dict(value), "file": self._patterns[id(value), whose][1]}, basin)
         if isinstance(value, BaseModel):
             return [type(value).__name__, self._outline(dict(value), basin)]
         if dataclasses.is_dataclass(value):

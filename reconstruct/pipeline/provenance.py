@@ -24,12 +24,19 @@ def run_key(study: "Study") -> str:
 def input_checksums(study: "Study") -> dict[str, str]:
     """Give each input file's SHA-256, by its path from the recipe's folder."""
     recipe, checksums = study.recipe, {}
-    sections = [getattr(recipe, key) for key in (*_INPUTS, "model")]
-    for path in dict.fromkeys(path for basin in study.sites for path in input_files(sections, basin)):
-        inside = not is_url(path) and Path(path).is_relative_to(recipe.folder)
-        checksums[Path(path).relative_to(recipe.folder).as_posix() if inside else path] = (
-            study.runner.digests.file(path)
-        )
+    sections = [
+        recipe.basins,
+        *recipe.forcing.values(),
+        *recipe.covariates.values(),
+        recipe.gauges,
+        recipe.model,
+    ]
+    for section in sections:
+        for basin in study.sites if "{basin}" in repr(section) else [None]:
+            for path in input_files(section, basin):
+                inside = not is_url(path) and Path(path).is_relative_to(recipe.folder)
+                name = Path(path).relative_to(recipe.folder).as_posix() if inside else path
+                checksums[name] = study.runner.digests.file(path)
     return checksums
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+import loky
+
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.pipeline.digests import code_digest
 
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-#: Tasks handed out ahead for each worker thread. Few, so that their arguments never fill the memory.
-_TASKS_AHEAD = 2
 _CONNECT_SECONDS = 15
 
 _LOCAL_SETTINGS = {
@@ -28,6 +28,14 @@ _LOCAL_SETTINGS = {
     "distributed.worker.multiprocessing-method": "loky",
     # Killed workers leave semaphores, which the tracker removes; that is its job, and no news.
     "distributed.nanny.pre-spawn-environ.PYTHONWARNINGS": "ignore:resource_tracker",
+    # Dask has glibc give every large array back at once, which costs a page fault for each page of the next.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    # Bookkeeping that takes time from the few cores, and that independent tasks do not need.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.scheduler.worker-ttl": None,
@@ -58,20 +66,17 @@ class Workers:
             raise InputError(f"workers is {count}; give 1 or more")
         if count is not None and scheduler:
             raise InputError("give workers or a scheduler, not both: a cluster brings its own workers")
-        self._count, self._scheduler, self._shared = count, scheduler, shared
+        self._threads, self._scheduler, self._shared = count or loky.cpu_count(), scheduler, shared
         self._client: Client | None = None
         self._stack = ExitStack()
 
     def run(self, tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
         """Yield each task's index with its result, or with the exception that it raised, as it ends."""
-        import loky
-
-        count = self._count or loky.cpu_count()
         if tasks and self._client is None:
             if self._scheduler:
                 self._client = self._connect(self._scheduler)
-            elif count > 1 and len(tasks) > 1:
-                self._client = self._start(count)
+            elif self._threads > 1 and len(tasks) > 1:
+                self._client = self._start(self._threads)
         return _here(tasks) if self._client is None else self._there(self._client, tasks)
 
     def close(self) -> None:
@@ -122,12 +127,9 @@ class Workers:
         token = self._shared / uuid.uuid4().hex
         token.parent.mkdir(parents=True, exist_ok=True)
         token.touch()
-        code, threads = code_digest() if self._scheduler else None, 1
+        code = code_digest() if self._scheduler else None
         while True:
-            before, threads = threads, _threads(client)
-            if before and not threads and self._scheduler:
-                log.warning("The cluster has no workers; waiting for some.")
-            for index, task in islice(waiting, max(0, max(threads, 1) * _TASKS_AHEAD - len(running))):
+            for index, task in islice(waiting, max(0, self._room(client) - len(running))):
                 key = f"reconstruct-{token.name}-{index}"
                 future = client.submit(_on_worker, task, code, token, key=key)
                 future.add_done_callback(ended.put)
@@ -138,12 +140,18 @@ class Workers:
                 future = ended.get(timeout=2)
                 yield running.pop(future), _result(future)
 
-
-def _threads(client: "Client") -> int:
-    try:
-        return sum(client.nthreads().values())
-    except Exception as fault:
-        raise WorkerError("the Dask scheduler was lost; run again to resume") from fault
+    def _room(self, client: "Client") -> int:
+        """Tell how many tasks to have out at once: few, so that no worker idles while another has a queue."""
+        if not self._scheduler:
+            return self._threads
+        try:
+            before, self._threads = self._threads, sum(client.nthreads().values())
+        except Exception as fault:
+            raise WorkerError("the Dask scheduler was lost; run again to resume") from fault
+        if before and not self._threads:
+            log.warning("The cluster has no workers; waiting for some.")
+        # Tasks in hand hide the network's delay, and tell an adaptive cluster to grow.
+        return max(2 * self._threads, 1)
 
 
 def _result(future: "Future") -> Any:
