@@ -12,7 +12,7 @@ from scipy.special import boxcox, inv_boxcox
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations
-from reconstruct.core.simd import LANES, exp, kernel, lanes, load, log, maximum, power, store, to_lanes, where
+from reconstruct.core.simd import LANES, exp, kernel, lanes, load, log, maximum, power, store, to_lanes
 from reconstruct.core.simulator import Parameter, ParameterSpace, Simulator
 from reconstruct.sensitivity.settings import Errors
 
@@ -36,16 +36,22 @@ def _squares(
 ) -> np.ndarray:
     """Sum the squared innovations and their log variances, for one block of (time, block, lane) flows."""
     exponent, phi = load(errors, 0), load(errors, 1)
-    inverse, stationary = 1.0 / maximum(exponent, 1e-3), 1.0 / (1.0 - phi * phi)
+    stationary = 1.0 / (1.0 - phi * phi)
     sums = np.zeros((len(lag) // _RUN + 1, 2, LANES), np.float32)
     previous = lanes(0.0)
     for i in range(len(lag)):
         flow = load(sim, (first[i], block))
         for t in range(first[i] + 1, after[i]):
             flow += load(sim, (t, block))
-        log_sim = log(maximum(flow, 0.0) * (1.0 / (after[i] - first[i])) + offset) + 0.0 * flow
-        powers = (exp(exponent * log_obs[i]) - exp(exponent * log_sim)) * inverse + 0.0 * log_sim
-        error = where(exponent < 1e-3, log_obs[i] - log_sim, powers)
+        log_sim = log(maximum(flow, 0.0) * (1.0 / (after[i] - first[i])) + offset)
+        # The difference of powers, as a series for sinh(x) / x, which stays exact as lambda goes to zero.
+        gap = log_obs[i] - log_sim
+        x = 0.5 * exponent * gap
+        ratio = lanes(1.0)
+        for k in range(20, 0, -2):
+            ratio = 1.0 + ratio * (x * x * (1.0 / (k * (k + 1))))
+        # The last term passes on a NaN, which `maximum` would hide.
+        error = gap * ratio * exp(exponent * log_sim + x) + 0.0 * flow
         run = i // _RUN
         if lag[i] == 1:
             innovation = error - phi * previous

@@ -86,7 +86,7 @@ def test_the_likelihood_is_the_multivariate_normal_density_with_its_jacobian(mad
     observed = observed[steps]
     likelihood = Likelihood(made.hbv, observed)
     sets = likelihood.space.from_unit(np.random.default_rng(0).random((35, 6)))
-    sets[:3, 4:] = [[0, 0.5], [1, 0], [0.002, 0.99]]
+    sets[:3, 4:] = [[0, 0.5], [1, 0], [0.0009, 0.99]]
     expected = []
     for sim, (exponent, phi) in zip(made.hbv(sets[:, :4]), sets[:, 4:], strict=True):
         obs, sim = (
@@ -98,7 +98,7 @@ def test_the_likelihood_is_the_multivariate_normal_density_with_its_jacobian(mad
         density = stats.multivariate_normal(cov=variance * shape).logpdf(errors)
         expected.append(density + (exponent - 1) * np.log(obs).sum())
     # They differ by a constant, and by float32 rounding.
-    assert np.ptp(likelihood(sets) - expected) < 0.03
+    assert np.ptp(likelihood(sets) - expected) < 0.005
 
 
 def test_known_hbv_parameters_and_lambda_are_recovered(made):
