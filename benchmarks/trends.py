@@ -40,9 +40,7 @@ def main() -> None:
     weather, error = noise(119, 0.2, 300), noise(119, 0.0, 300, seed=1)
     years = weather[0].index.to_numpy()
     step, curve = 1 + 0.1 * (years >= 1979), 1 + 0.3 * np.linspace(0, 1, 119) ** 2
-    print(
-        "\n| Year-to-year variation | Step found | With a reference that is 3% off | Smooth 30% rise taken for a step |"
-    )
+    print("\n| Year-to-year variation | Step found | With a reference | Smooth rise taken for a step |")
     print("|---|---|---|---|")
     for spread in (5, 10, 20):
         truths = [100 + spread * x for x in weather]
