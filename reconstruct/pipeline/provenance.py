@@ -21,8 +21,8 @@ def run_key(study: "Study") -> str:
     return study.runner.key("run", {key: getattr(recipe, key) for key in keys} | recipe.method)
 
 
-def input_checksums(study: "Study") -> dict[str, str]:
-    """Give each input file's SHA-256, by its path from the recipe's folder."""
+def input_checksums(study: "Study", *more: object) -> dict[str, str]:
+    """Give each input file's SHA-256, by its path from the recipe's folder. `more` are further settings."""
     recipe, checksums = study.recipe, {}
     sections = [
         recipe.basins,
@@ -31,7 +31,7 @@ def input_checksums(study: "Study") -> dict[str, str]:
         recipe.gauges,
         recipe.model,
     ]
-    for section in sections:
+    for section in (*sections, *more):
         for basin in study.sites if "{basin}" in repr(section) else [None]:
             for path in input_files(section, basin):
                 inside = not is_url(path) and Path(path).is_relative_to(recipe.folder)

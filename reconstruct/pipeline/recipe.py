@@ -196,5 +196,4 @@ def describe_fault(fault: Any) -> str:
     return f"{where}: {message}" if where else message
 
 
-_describe = describe_fault
 _TYPE = re.compile(r"[\[(]|^(float|int|str|bool)$")
