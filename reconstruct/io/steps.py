@@ -12,6 +12,8 @@ STEPS: tuple[Step, ...] = ("daily", "ten-day", "monthly")
 
 #: Within a finer record, a coarser step is believed after this many months in a row.
 _RUN_MONTHS = 6
+#: Mid-month stamps of a climate model stray by a day or two when its calendar is converted.
+_MONTH_STAMPS = (1, *range(12, 19))
 _TEN_DAY_STAMPS = (1, 5, 6, 10, 11, 15, 16, 20, 21, 25, 26, 28, 29, 30, 31)
 
 
@@ -20,6 +22,8 @@ def infer_steps(days: np.ndarray) -> np.ndarray | None:
 
     >>> infer_steps(np.array(["2000-01-10", "2000-01-20", "2000-01-31"], "datetime64[D]")).tolist()
     [1, 1, 1]
+    >>> infer_steps(np.array(["1850-01-14", "1850-02-13", "1850-03-17"], "datetime64[D]")).tolist()
+    [2, 2, 2]
     """
     gaps = np.diff(days.view(np.int64))
     daily = len(days) < 2 or bool((gaps == 1).any())
@@ -30,7 +34,7 @@ def infer_steps(days: np.ndarray) -> np.ndarray | None:
     last = days + DAY == as_days(months + 1)[which]
     crowded = np.append(False, gaps < 5) | np.append(gaps < 5, False)
     on_thirds = np.bincount(which, ~np.isin(number, _TEN_DAY_STAMPS) | crowded) == 0
-    on_months = np.bincount(which, ~(np.isin(number, (1, 14, 15, 16)) | last) | crowded) == 0
+    on_months = np.bincount(which, ~(np.isin(number, _MONTH_STAMPS) | last) | crowded) == 0
     single, thirds = on_months & (counts == 1), on_thirds & (counts <= 3)
     if single.all():
         return np.full(len(days), 2) if (np.diff(months.view(np.int64)) == 1).any() else None
