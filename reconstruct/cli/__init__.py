@@ -88,6 +88,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="reconstruct")
+    except SystemExit as ended:
+        if ended.code == 128 + signal.SIGINT:
+            say("Stopped. The work that was finished is kept, and the same command resumes it.", err=True)
+        raise
     except (ReconstructError, OSError, MemoryError) as fault:
         logging.getLogger("reconstruct").debug("The command failed.", exc_info=fault)
         for line in _explained(fault).splitlines():

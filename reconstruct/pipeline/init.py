@@ -51,7 +51,7 @@ def init(folder: str | Path = ".", *, example: bool = False) -> Path:
         taken += ["inputs"] if example and any((root / "inputs").glob("*")) else []
         if taken:
             raise InputError(f"{root / taken[0]} exists and is never overwritten; choose another folder")
-    for inner in ("basins", "bias_correction", "catalogs", "inputs"):
+    for inner in ("basins", "bias_correction", "catalogs", "inputs", "outputs"):
         (root / inner).mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
         if not (root / name).exists():

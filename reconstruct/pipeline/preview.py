@@ -21,7 +21,8 @@ def check(
 ) -> pd.DataFrame:
     """Read every input and report every fault, without fitting.
 
-    The forcing that it builds stays in the cache for the run, if the workspace can be written.
+    The forcing that it builds stays in the cache for the run, if a workspace is named or the recipe's
+    folder has ``outputs/``. Otherwise nothing is left behind.
 
     Returns
     -------
@@ -35,7 +36,7 @@ def check(
         If the recipe itself is not valid.
     """
     recipe = load_recipe(recipe)
-    read_only = workspace is None and not os.access(recipe.folder, os.W_OK)
+    read_only = not (workspace or scheduler or os.access(recipe.folder / "outputs", os.W_OK))
     with open_study(recipe, workspace, workers, scheduler, read_only=read_only) as study:
         found = study.check()
         faulty = {error.basin for error in found.errors}

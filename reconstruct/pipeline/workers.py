@@ -2,7 +2,7 @@
 
 import logging
 import signal
-import sys
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 15
+
+#: torch's random state and HDF5 belong to a whole process, so its threads must take turns.
+_TURN = threading.Lock()
 
 _LOCAL_SETTINGS = {
     # loky's processes do not import the user's script again, so it needs no `__main__` guard.
@@ -49,7 +52,7 @@ class WorkerError(ReconstructError):
 
 
 class Workers:
-    """Workers that start when they are first needed. Each task has one thread, wherever it runs.
+    """Workers that start when they are first needed. Each runs one task at a time, on one thread.
 
     Parameters
     ----------
@@ -66,7 +69,7 @@ class Workers:
             raise InputError(f"workers is {count}; give 1 or more")
         if count is not None and scheduler:
             raise InputError("give workers or a scheduler, not both: a cluster brings its own workers")
-        self._threads, self._scheduler, self._shared = count or loky.cpu_count(), scheduler, shared
+        self._count, self._scheduler, self._shared = count or loky.cpu_count(), scheduler, shared
         self._client: Client | None = None
         self._stack = ExitStack()
 
@@ -75,8 +78,8 @@ class Workers:
         if tasks and self._client is None:
             if self._scheduler:
                 self._client = self._connect(self._scheduler)
-            elif self._threads > 1 and len(tasks) > 1:
-                self._client = self._start(self._threads)
+            elif self._count > 1 and len(tasks) > 1:
+                self._client = self._start(self._count)
         return _here(tasks) if self._client is None else self._there(self._client, tasks)
 
     def close(self) -> None:
@@ -143,15 +146,15 @@ class Workers:
     def _room(self, client: "Client") -> int:
         """Tell how many tasks to have out at once: few, so that no worker idles while another has a queue."""
         if not self._scheduler:
-            return self._threads
+            return self._count
         try:
-            before, self._threads = self._threads, sum(client.nthreads().values())
+            before, self._count = self._count, len(client.nthreads())
         except Exception as fault:
             raise WorkerError("the Dask scheduler was lost; run again to resume") from fault
-        if before and not self._threads:
+        if before and not self._count:
             log.warning("The cluster has no workers; waiting for some.")
         # Tasks in hand hide the network's delay, and tell an adaptive cluster to grow.
-        return max(2 * self._threads, 1)
+        return max(2 * self._count, 1)
 
 
 def _result(future: "Future") -> Any:
@@ -194,10 +197,9 @@ def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
         )
     if not token.exists():
         raise WorkerError(f"a worker cannot see {token.parent}; put the workspace on a shared file system")
-    threadpool_limits(1)
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
-    return _attempt(task)
+    with _TURN:
+        threadpool_limits(1)
+        return _attempt(task)
 
 
 def _attempt(task: Callable[[], Any]) -> Any:

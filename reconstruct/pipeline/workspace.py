@@ -55,12 +55,13 @@ class Workspace:
             raise InputError(
                 f"cannot write in {self.root} ({fault.strerror}); choose another folder with --workspace"
             ) from fault
-        try:
-            yield
-        finally:
+        with ExitStack() as stack:
+            stack.callback(lock.release)
             if lock.lock_counter == 1:
+                # A command that was killed has left its own behind.
                 shutil.rmtree(self.scratch, ignore_errors=True)
-            lock.release()
+                stack.callback(shutil.rmtree, self.scratch, ignore_errors=True)
+            yield
 
     @contextmanager
     def held_with_neighbours(self) -> Iterator[None]:

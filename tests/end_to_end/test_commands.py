@@ -33,6 +33,7 @@ def test_a_run_leaves_the_recipes_folder_alone_and_ends_with_skill_and_lines_tha
     fresh, command, tmp_path
 ):
     before = set(fresh.folder.rglob("*"))
+    assert command("check", fresh.recipe, "--workers", 1)[0] == 0
     status, printed = command("run", fresh.recipe, "--workspace", tmp_path / "my work's", "--workers", 1)
     assert status == 0
     assert set(fresh.folder.rglob("*")) == before

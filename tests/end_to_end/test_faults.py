@@ -118,7 +118,7 @@ def test_a_disk_that_fills_while_publishing_leaves_release_and_catalog_as_they_w
 
 
 def test_a_disk_that_fills_while_fitting_stops_the_run_instead_of_dropping_basins(fresh, first, started):
-    reconstruct.check(fresh.recipe, workers=1)
+    reconstruct.check(fresh.recipe, fresh.folder, workers=1)
     limit = (100_000, resource.getrlimit(resource.RLIMIT_FSIZE)[1])
     process = started(
         fresh.start(
