@@ -6,6 +6,7 @@ Times are CPU seconds, after imports and compilation: the best of five runs, and
 import time
 import warnings
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -37,15 +38,12 @@ def main() -> None:
     )
     print(f"| reconstruct | {weighing:.3f} | {averaging:.3f} | 1 | |")
     dataset = grid.to_dataset()
-    for way in ("numba", "dot_product"):
-        with xagg.set_options(silent=True, impl=way):
-            weighing, overlaps = best(lambda: xagg.pixel_overlaps(dataset, basins), 2)
-            taken, theirs = best(lambda overlaps=overlaps: xagg.aggregate(dataset, overlaps), 2)
-        difference = np.abs(
-            theirs.to_dataset()["tas"].transpose(..., "time").to_numpy() - ours.to_numpy()
-        ).max()
-        figures = f"{weighing:.3f} | {taken:.3f} | {taken / averaging:.0f} | {difference:.4f}"
-        print(f"| xagg {xagg.__version__}, {way} | {figures} |")
+    with xagg.set_options(silent=True):
+        weighing, overlaps = best(lambda: xagg.pixel_overlaps(dataset, basins), 2)
+        averaging_too, theirs = best(lambda: xagg.aggregate(dataset, overlaps, impl="numba"), 2)
+    difference = np.abs(theirs.to_dataset()["tas"].transpose(..., "time").to_numpy() - ours.to_numpy()).max()
+    figures = f"{weighing:.3f} | {averaging_too:.3f} | {averaging_too / averaging:.0f} | {difference:.4f}"
+    print(f"| xagg {version('xagg')}, with numba | {figures} |")
 
 
 if __name__ == "__main__":

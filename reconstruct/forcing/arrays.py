@@ -127,7 +127,7 @@ class ArrayReader:
         by_feed: dict[Feed, list[int]] = {}
         for number, stream in enumerate(streams):
             by_feed.setdefault(stream.feed, []).append(number)
-        stored = {}
+        stored: dict[tuple[Wanted, str], Stored] = {}
         for feed, numbers in by_feed.items():
             if all(number in read for number in numbers):
                 timeline = save_timeline(feed.timeline, self.folder / f"{numbers[0]}.days")

@@ -119,7 +119,7 @@ def _read_tables(
         size = BASINS_IN_A_TASK if wanted.source.per_basin else max(len(group), 1)
         for start in range(0, len(group), size):
             tasks.append((wanted, group[start : start + size], folder / f"table-{len(tasks)}"))
-    stored = {}
+    stored: dict[tuple[Wanted, str], Stored] = {}
     for (wanted, _, _), (read, found) in zip(tasks, map(read_tables, tasks), strict=True):
         stored |= {(wanted, basin): one for basin, one in read.items()}
         findings.add(*found)

@@ -9,6 +9,7 @@ import numpy as np
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Period
+from reconstruct.forcing import ecmwf
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.timeline import DuplicateDate, Timeline, make_timeline, step_seconds
 from reconstruct.forcing.variables import variable_of
@@ -92,7 +93,9 @@ def make_feed(
         _refuse_mixtures(layers, stamps)
         timeline, days = _timeline(wanted.source, layers[0], stamps)
         rule = _rule(wanted, layers[0], timeline)
-        days = _days_in_totals(wanted.source, layers[0], timeline, stamps, days)
+        ecmwf.refuse_samples(wanted.source, layers[0], timeline, stamps)
+        if ecmwf.is_per_day(wanted.source, layers[0], timeline):
+            days = np.ones_like(days)
     except DuplicateDate as fault:
         one, other = (file_name(layers[i].path) for i in np.searchsorted(ends, fault.positions, side="right"))
         place = f"in {one}; remove one of them" if one == other else f"in {one} and in {other}; narrow `file`"
@@ -197,40 +200,6 @@ def _rule(wanted: Wanted, layer: Layer, timeline: Timeline) -> str:
     if wanted.source.accumulation:
         return "running" if wanted.source.accumulation == "running" else "mean"
     return "totals" if layer.names[0] in products.ACCUMULATED else "mean"
-
-
-def _days_in_totals(
-    source: ForcingSource, layer: Layer, timeline: Timeline, stamps: Sequence[Stamps], days: np.ndarray
-) -> np.ndarray:
-    """Apply ECMWF's conventions to the period of each total, and refuse what they leave open."""
-    total = layer.names[0] in products.ACCUMULATED
-    off_midnight = any((part.seconds % DAY_S).any() and not part.centred for part in stamps)
-    if timeline.step != "daily" and layer.sampled and source.step is None:
-        raise InputError(
-            "it looks monthly, but holds single hours of ERA5 and not their means; download the monthly "
-            f"means or every hour or, if you averaged it yourself, set `step: {timeline.step}`"
-        )
-    if timeline.parts > 1 or not total:
-        return days
-    if timeline.step == "daily":
-        if source.accumulation == "running" and off_midnight:
-            raise InputError("only the running totals of 00:00 UTC cover a whole day; download that hour")
-        if (
-            layer.from_grib
-            and not (source.units or source.accumulation)
-            and units.is_amount(layer.units or "")
-        ):
-            raise InputError(
-                f"it has one value a day in {layer.units}, which can mean three things; set "
-                f"`units: {layer.units}/day` for daily sums, `units: {layer.units}/h` for daily means of "
-                "hourly totals, or `accumulation: running` for ERA5-Land's totals at 00:00"
-            )
-        return days
-    # ECMWF's monthly means keep the units of a total, and are totals for each day.
-    per_day = (source.units or layer.units or "").lower().startswith(("m ", "j")) or (
-        source.units or layer.units
-    ) == "m"
-    return np.ones_like(days) if per_day and units.is_amount(source.units or layer.units or "") else days
 
 
 def _note_conventions(

@@ -123,7 +123,7 @@ def _sub_daily(
     parts, offset = DAY_S // distance, round(utc_offset * 3600)
     lead = distance // 2 if stamp == "end" else 0
     timeline = _lay_out((seconds + offset - lead) // distance, calendar, parts)
-    restart = (distance + offset - lead) // distance % parts
+    restart = (distance // 2 + offset) // distance % parts
     return replace(timeline, restart=restart), np.full(len(seconds), 1 / parts)
 
 

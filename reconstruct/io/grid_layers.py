@@ -11,7 +11,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.io import grid_products as products
 from reconstruct.io.grid_cells import find_grid
-from reconstruct.io.grid_time import Stamps, find_time, read_stamps
+from reconstruct.io.grid_time import DAY_S, Stamps, find_time, read_stamps
 from reconstruct.io.grids import file_name
 
 #: A chunk is decompressed whole, so it must fit in a worker's memory.
@@ -41,15 +41,16 @@ class Layer:
     packing
         Each variable's scale, offset and fill values.
     picked, merged
-        For every further dimension, its index, or else "mean" or "first" (the first that has a value).
+        For every further dimension, its index, or else a rule: "mean", "ensemble" (a mean that nobody
+        asked for), or the "first" or "last" that has a value.
     grid
         The key of the grid, or None for series by basin and lone series.
     ids
         The basins along the rows, if these are basins.
     orography
         The variable that gives the cells' elevations in the same file.
-    sampled
-        Whether ECMWF marks the values as those of single hours.
+    step_type
+        See `grid_products.grib_step_type`.
     deflated
         Whether it is compressed NetCDF-4 that is stored as (time, row, column).
     """
@@ -67,8 +68,7 @@ class Layer:
     ids: tuple[str, ...] | None = None
     orography: str | None = None
     product: str = ""
-    from_grib: bool = False
-    sampled: bool = False
+    step_type: str | None = None
     deflated: bool = False
 
     @property
@@ -128,7 +128,7 @@ def find_layer(
         raise InputError(f"{names[0]} has no further dimension {unknown[0]!r}; correct `select`")
     basin_dim = None if grid else _basin_dimension(dataset, [dim for dim in further if dim not in select])
     picked, merged = _settle(dataset, [dim for dim in further if dim != basin_dim], select)
-    dims = (time_dim, *(grid.dims if grid else (basin_dim, None)))
+    dims = (time_dim, grid.dims[0], grid.dims[1]) if grid else (time_dim, basin_dim, None)
     formula_units = products.FORMULAS[formula].units if formula else None
     return Layer(
         path,
@@ -144,8 +144,7 @@ def find_layer(
         ids=tuple(_labels(dataset, basin_dim)) if basin_dim else None,
         orography=_orography(dataset, grid.dims, time_dim) if grid else None,
         product=products.isimip_product(file_name(path), dataset.attrs),
-        from_grib=products.is_from_grib(found.attrs, dataset.attrs),
-        sampled=found.attrs.get("GRIB_stepType") in ("instant", "accum"),
+        step_type=products.grib_step_type(found.attrs, dataset.attrs),
         deflated=all(
             dataset.variables[name].encoding.get("zlib") and dataset.variables[name].dims == dims
             for name in names
@@ -156,7 +155,15 @@ def find_layer(
 def layer_stamps(dataset: xr.Dataset, layer: Layer, *, use_bounds: bool) -> Stamps:
     """Read a layer's dates."""
     time = str(find_time(dataset, layer.names[0]))
-    return read_stamps(dataset, time, use_bounds=use_bounds and layer.names[0] not in products.END_STAMPED)
+    stamps = read_stamps(dataset, time, use_bounds=use_bounds)
+    # The bounds of a running total reach back to midnight, so their middles say nothing.
+    if (
+        stamps.centred
+        and layer.names[0] in products.ACCUMULATED
+        and (abs(np.diff(stamps.seconds)) < DAY_S / 2).any()
+    ):
+        return read_stamps(dataset, time, use_bounds=False)
+    return stamps
 
 
 def _labels(dataset: xr.Dataset, dim: str) -> list[str]:

@@ -93,9 +93,10 @@ def joined_products(product: str) -> tuple[str, str] | None:
     return (before, after) if after else None
 
 
-def is_from_grib(attributes: Mapping[str, Any], file_attributes: Mapping[str, Any]) -> bool:
-    """Tell whether a variable came out of ECMWF's archive, in the old layout or the new."""
-    return "GRIB_stepType" in attributes or "grib_to_netcdf" in str(file_attributes.get("history", ""))
+def grib_step_type(attributes: Mapping[str, Any], file_attributes: Mapping[str, Any]) -> str | None:
+    """Return ECMWF's word for a variable's steps: "" in its old layout, and None for other producers."""
+    old = "grib_to_netcdf" in str(file_attributes.get("history", ""))
+    return attributes.get("GRIB_stepType", "" if old else None)
 
 
 def preference(names: tuple[str, ...]) -> int:

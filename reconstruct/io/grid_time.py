@@ -1,7 +1,7 @@
 """The time axis of a gridded file, as seconds in the file's own calendar."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cftime
 import numpy as np
@@ -74,7 +74,7 @@ def read_stamps(dataset: xr.Dataset, coordinate: str, *, use_bounds: bool) -> St
 def _seconds(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
     unit, _, epoch = units.partition(" since ")
 
-    def count(dates: object) -> np.ndarray:
+    def count(dates: Any) -> np.ndarray:
         return np.asarray(cftime.date2num(dates, "seconds since 1970-01-01", calendar), np.float64)
 
     try:

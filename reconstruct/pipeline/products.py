@@ -88,10 +88,8 @@ def _station_scores(study: Study, settings: Products, candidates: Mapping[str, S
     if settings.stations:
         table = BasinSettings.model_validate(settings.stations.file, context={"folder": study.recipe.folder})
         places = stations.load_stations(table, findings)
-        for name, source in (
-            (name, s) for name, own in candidates.items() for listed in own.values() for s in listed
-        ):
-            if source.per_basin:
+        for name, own in candidates.items():
+            if any(one.per_basin for listed in own.values() for one in listed):
                 raise InputError(f"{name} has files by basin, which no station can sample; remove `stations`")
     else:
         places = list(study.basins.values())
@@ -131,7 +129,8 @@ def _flow_scores(
     )
     if max(starts) > min(ends):
         raise InputError("the products share no day; compare products that overlap")
-    rows, problems = [], {}
+    rows: list[dict] = []
+    problems: dict[str, str] = {}
     for name, forcing in candidates.items():
         log.info("Fitting to %s", name)
         fits = study.variant(forcing=forcing, period=(max(starts), min(ends)), model=model).fit()

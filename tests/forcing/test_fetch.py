@@ -11,11 +11,13 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import parse_qsl, urlparse
 
+import geopandas as gpd
 import intake
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+import yaml
 from typer.testing import CliRunner
 
 from reconstruct.basins.load import load_basins
@@ -25,9 +27,20 @@ from reconstruct.forcing.build import basin_forcing
 from reconstruct.io import isimip
 from reconstruct.pipeline.fetch import fetch
 from reconstruct.pipeline.recipe import load_recipe
+from reconstruct.pipeline.run import run
 
 CATALOG = files("reconstruct.io") / "catalogs" / "isimip3a.yaml"
 TREE = "ISIMIP3a/InputData/climate/atmosphere/obsclim/global/daily/historical"
+WEATHER = {
+    "pr": (3 / 86400, "kg m-2 s-1"),
+    "tas": (280, "K"),
+    "tasmin": (275, "K"),
+    "tasmax": (285, "K"),
+    "hurs": (60, "%"),
+    "ps": (80_000, "Pa"),
+    "rsds": (150, "W m-2"),
+    "sfcwind": (3, "m s-1"),
+}
 RECIPE = """
 name: invented
 period: [1979, 1981]
@@ -40,14 +53,14 @@ forcing:
 
 
 def cut_out(path, west, east, south, north):
-    """Invented weather, the same in every cell."""
+    """Invented weather, the same in every cell and on every day."""
     name, *_, first, last = Path(path).stem.split("_")[2:]
     coords = {
         "time": pd.date_range(f"{first}-01-01", f"{last}-12-31"),
         "lat": np.arange(north - 0.25, south, -0.5),
         "lon": np.arange(west + 0.25, east, 0.5),
     }
-    mean, units = {"pr": (3 / 86400, "kg m-2 s-1"), "tas": (280, "K")}[name]
+    mean, units = WEATHER[name]
     values = xr.DataArray(mean, coords, list(coords), name, {"units": units}).astype(np.float32)
     return bytes(values.to_netcdf(engine="h5netcdf"))
 
@@ -88,9 +101,7 @@ class Isimip(BaseHTTPRequestHandler):
             listed = [
                 {"path": f"{TREE}/{stem}_{years}.nc", "checksum": state.checksum} for years in state.years
             ]
-            return self.answer(
-                {"results": [{"files": listed}] * (asked["climate_variable"] in ("pr", "tas"))}
-            )
+            return self.answer({"results": [{"files": listed}] * (asked["climate_variable"] in WEATHER)})
         if url.path.startswith("/jobs/"):
             return self.answer(
                 self.job(Path(url.path).name, state.statuses.pop(0) if state.statuses else "finished")
@@ -214,6 +225,34 @@ def test_a_failed_job_and_a_run_before_fetching_are_explained(server, recipe):
         fetch(recipe, **server.urls)
     with pytest.raises(InputError, match="run `reconstruct fetch`"):
         forcing_of(recipe)
+
+
+@pytest.mark.slow
+def test_the_how_to_leads_from_downloads_to_a_century(server, recipe, mountains):
+    """The page's own recipe, on an invented basin with an invented record in GRDC's layout."""
+    page = (Path(__file__).parents[2] / "docs" / "isimip-grdc.md").read_text()
+    given = yaml.safe_load(page.partition("```yaml")[2].partition("```")[0])
+    del given["basins"]["glaciers"]
+    recipe.write_text(yaml.safe_dump({**given, "model": "hbv"}))
+    (*_, basin), dem = mountains
+    grdc, tiles = recipe.parent / "inputs/grdc", recipe.parent / "inputs/dem"
+    grdc.mkdir(parents=True), tiles.mkdir(), shutil.copy(dem, tiles)
+    columns = {"grdc_no": [2316200.0], "area": [round(basin.area_km2)]}
+    gpd.GeoDataFrame(columns, geometry=[basin.geometry], crs=4326).to_file(grdc / "stationbasins.geojson")
+    rows = [
+        f"{day:%Y-%m-%d};--:--; {5 + np.sin(day.dayofyear / 58):.3f}"
+        for day in pd.date_range("1970", "1981-12-31")
+    ]
+    header = ["# Title: GRDC STATION DATA FILE", "# GRDC-No.: 2316200", "# DATA", "YYYY-MM-DD;hh:mm; Value"]
+    (grdc / "2316200_Q_Day.Cmd.txt").write_text("\n".join(header + rows))
+    server.years = [f"{first}_{min(first + 9, 2019)}" for first in range(1901, 2020, 10)]
+    assert fetch(recipe, **server.urls)["downloaded"].tolist() == [12] * 8
+    run(recipe, workers=1)
+    daily = intake.open_catalog(str(recipe.parent / "catalogs/my-range.yaml"))["daily"].read()
+    flow = daily.discharge.sel(basin="2316200").to_series()
+    assert flow.index.equals(pd.date_range("1901-01-01", "2019-12-31")) and flow.mean() == pytest.approx(
+        5, rel=0.1
+    )
 
 
 def test_the_repository_holds_the_catalog_that_the_package_ships():

@@ -67,7 +67,7 @@ def test_one_hour_of_each_month_is_refused(build, one_cell, name, kind, variable
 
 def test_a_western_basin_finds_longitudes_past_180(build, one_cell):
     path, basin, cell = one_cell("formats/era5/old_cds/era5-test-dataset-crop.nc", "t", 40, 60)
-    forcing, _ = build(basin, tas={"file": path, "variable": "t"})
+    forcing, _ = build(basin, tas={"file": path, "variable": "t", "step": "daily"})
     assert basin.lon == pytest.approx(-85) and forcing.tas.item() == pytest.approx(
         cell.item() - 273.15, abs=1e-3
     )

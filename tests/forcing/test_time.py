@@ -62,6 +62,22 @@ def test_one_era5_total_a_day_must_be_explained(build, grid, save):
     assert build(pr={"file": path, "units": "m/h"})[0].pr[0, 0] == pytest.approx(24)
 
 
+@pytest.mark.parametrize(("freq", "step"), [("D", "daily"), ("MS", "monthly")])
+def test_noon_samples_of_era5_pass_for_no_mean_unless_the_step_is_stated(build, grid, save, freq, step):
+    noon = grid([280, 281, 282], "K", start="2000-01-01 12:00", freq=freq, name="t2m")
+    path = save(noon.to_dataset().assign_attrs(GRIB))
+    with pytest.raises(InputError, match=f"looks {step}"):
+        build(tas=path)
+    assert build(tas={"file": path, "step": step})[0].sizes["time"] == 3
+
+
+def test_time_bounds_date_a_total_that_is_stamped_at_its_end(build, grid, save):
+    rain = grid([0.001, 0.002], "m", start="2000-01-02", name="tp").to_dataset()
+    rain["time_bnds"] = ("time", "side"), rain.time.values[:, None] + np.array([-1, 0], "timedelta64[D]")
+    rain.time.attrs["bounds"], rain.time.encoding["units"] = "time_bnds", "days since 2000-01-01"
+    assert build(pr=save(rain))[0].pr.sel(time="2000-01-01").item() == pytest.approx(1)
+
+
 def test_one_hourly_download_gives_every_input(build, grid, save):
     hours = pd.date_range("2000-06-01", periods=49, freq="h")
     values = {
