@@ -81,7 +81,7 @@ class QuantileDeltaMapping(Correction):
                     "levels": (edges[1:] + edges[:-1]) / 2,
                     "sim": bin_means(model, edges),
                     "obs": bin_means(seen, edges),
-                    "dry": float(np.mean(seen == 0)),
+                    "dry": [np.mean(model == 0), np.mean(seen == 0)],
                     "means": [model.mean(), seen.mean()],
                 }
             )
@@ -101,7 +101,10 @@ class QuantileDeltaMapping(Correction):
         for month, fitted in enumerate(state["months"]):
             at = np.flatnonzero((months == month) & known)
             for around, own in self._windows(years[at]):
-                order = at[around][np.argsort(ranked[at[around]])]
+                values = ranked[at[around]]
+                order = at[around][
+                    np.argsort(_detrended(values, years[at[around]]) if self.additive else values)
+                ]
                 mapped = self._mapped(fitted, sim[order], state["trace"])
                 kept = (order >= at[own][0]) & (order <= at[own][-1])
                 corrected[order[kept]] = mapped[kept]
@@ -125,10 +128,17 @@ class QuantileDeltaMapping(Correction):
         model, seen = (np.interp(level, fitted["levels"], fitted[name]) for name in ("sim", "obs"))
         if self.additive:
             return ordered + seen - model
-        mapped = seen * change_ratio(ordered, model, trace)
-        mapped[(level < fitted["dry"]) | ((ordered == 0) & (model > trace))] = 0
+        was_dry, is_dry = (level < share for share in fitted["dry"])
+        mapped = seen * change_ratio(ordered, model * ~was_dry, trace)
+        mapped[is_dry | ((ordered == 0) & ~was_dry)] = 0
         wanted = fitted["means"][1] * change_ratio(ordered.mean(), fitted["means"][0], trace / 100)
         return mapped * min(wanted / mapped.mean(), LARGEST_FACTOR) if mapped.any() else mapped
+
+
+def _detrended(values: np.ndarray, years: np.ndarray) -> np.ndarray:
+    """Take out a window's warming, or its last years would rank high and be corrected as hot spells are."""
+    apart = years - years.mean()
+    return values - apart * (apart @ values / (apart @ apart + 1e-9))
 
 
 def change_ratio(future: np.ndarray, baseline: np.ndarray, trace: np.ndarray | float) -> np.ndarray:

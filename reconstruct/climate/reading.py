@@ -1,5 +1,6 @@
 """Reading every run of every climate model, and leaving out those that cannot be right."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -186,8 +187,11 @@ def _read_run(
         run = read(sources, (SCENARIOS_BEGIN.date(), pd.Timestamp(LAST_YEAR, 12, 31).date()), found)
     if not found.errors:
         # PET is computed anew after adjustment, so what was said of it does not hold.
-        for note in (note for note in found.notes if not note.message.startswith("PET")):
-            findings.note(f"climate model {model}: {note.message}", note.basin)
+        notes = [note for note in found.notes if not note.message.startswith("PET")]
+        counts = Counter(note.message for note in notes)
+        for note in notes:
+            everywhere = counts[note.message] == len(run)
+            findings.note(f"climate model {model}: {note.message}", None if everywhere else note.basin)
         return run
     impossible = [one for one in found.items if "implausible" in one.message or "impossible" in one.message]
     raise (ImpossibleError if impossible else InputError)(f"{scenario}: {(impossible or found.errors)[0]}")

@@ -49,6 +49,22 @@ class Ranking:
         rows = self.ranks[(self.ranks["variable"] == variable) & (self.ranks["method"] == method)]
         return rows["climate_model"].head(keep).tolist()
 
+    def table(self, left_out: Mapping[str, str]) -> pd.DataFrame:
+        """Return `ranks` with the models that were left out, which share the last rank, and the reasons."""
+        contests = self.ranks.groupby(["variable", "method"], sort=False).size()
+        last = [
+            {
+                "variable": variable,
+                "method": method,
+                "climate_model": name,
+                "rank": count + 1,
+                "left_out": reason,
+            }
+            for (variable, method), count in contests.items()
+            for name, reason in left_out.items()
+        ]
+        return pd.concat([self.ranks, pd.DataFrame(last)], ignore_index=True) if last else self.ranks
+
 
 def signature(monthly: pd.DataFrame) -> pd.DataFrame:
     """Describe a climate by 20 quantiles of each calendar month, whatever the order of its years."""

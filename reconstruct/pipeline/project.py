@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
 from reconstruct.archive.catalog import PROJECTIONS, refresh_catalog
@@ -248,25 +247,6 @@ def _simulate(
     return parts.done, missing
 
 
-def _ranking_tables(ensemble: Ensemble, ranking: Ranking) -> dict[str, pd.DataFrame]:
-    """Tabulate the ranking, in which the models that were left out come last, with the reason."""
-    contests = ranking.ranks.groupby(["variable", "method"], sort=False).size()
-    out = [name for name in ensemble.left_out if name in ensemble.found]
-    last = [
-        {
-            "variable": variable,
-            "method": method,
-            "climate_model": name,
-            "rank": count + 1,
-            "left_out": public_text(ensemble.left_out[name]),
-        }
-        for (variable, method), count in contests.items()
-        for name in out
-    ]
-    ranks = pd.concat([ranking.ranks, pd.DataFrame(last)], ignore_index=True) if last else ranking.ranks
-    return {"climate_model_ranks": ranks, "climate_model_sets": ranking.sets}
-
-
 def _describe(
     study: Study,
     name: str,
@@ -295,7 +275,12 @@ def _describe(
     title = f"{recipe.metadata.title or recipe.name}: projections"
     # The archive's DOI and citation are not this dataset's.
     metadata = recipe.metadata.model_copy(update={"title": title, "doi": "", "citation": "", "url": ""})
-    tables = _ranking_tables(ensemble, ranking) if ranking else {}
+    unranked = {model: reason for model, reason in about["left_out"].items() if model in ensemble.found}
+    tables = (
+        {"climate_model_ranks": ranking.table(unranked), "climate_model_sets": ranking.sets}
+        if ranking
+        else {}
+    )
     content = digests.of(
         [parts, sorted(missing), metadata, about, [table.to_csv() for table in tables.values()]]
     )

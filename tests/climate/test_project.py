@@ -1,0 +1,178 @@
+import sys
+
+import intake
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+import yaml
+
+import reconstruct
+from reconstruct.cli import main
+from reconstruct.climate.response import warming_response
+from reconstruct.core.flags import Flag
+
+USABLE = ["Invented-A", "Invented-B", "Invented-C"]
+
+
+def status_of(place, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["reconstruct", "project", str(place.recipe), "--workers", "1"])
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    with pytest.raises(SystemExit) as ended:
+        main()
+    return ended.value.code
+
+
+def test_the_release_has_every_scenario_and_usable_model_to_2100(projected):
+    place, result = projected
+    daily = intake.open_catalog(place.folder / "catalogs" / "small-projections.yaml")["daily"].read()
+    flow = daily["discharge"].load()
+    assert flow.dims == ("basin", "scenario", "climate_model", "time")
+    assert flow["scenario"].values.tolist() == ["historical", "ssp245", "ssp585"]
+    assert flow["climate_model"].values.tolist() == USABLE
+    assert flow.indexes["time"].equals(pd.date_range("2005-01-01", "2100-12-31"))
+    assert (flow.sel(scenario=["ssp245", "ssp585"]) >= 0).all()
+    past = flow.sel(time=slice(None, "2014"))
+    assert (past == past.sel(scenario="historical")).all()
+    assert flow.sel(scenario="historical", time=slice("2015", None)).isnull().all()
+    assert reconstruct.verify(result.release) == []
+
+
+def test_csv_and_monthly_means_agree_with_the_daily_store(projected):
+    release, run = projected[1].release, {"basin": "N3", "scenario": "ssp585", "climate_model": "Invented-B"}
+    daily = release.store("daily")["discharge"].sel(run).to_series()
+    rows = pd.read_csv(f"{release.url}/daily/N3.csv").query(
+        "scenario == 'ssp585' and climate_model == 'Invented-B'"
+    )
+    assert np.array_equal(rows["discharge"].astype("f4"), daily)
+    assert release.store("monthly")["discharge"].sel(run).to_numpy() == pytest.approx(
+        daily.resample("MS").mean(), rel=1e-5
+    )
+
+
+def test_the_model_with_a_unit_error_is_named_and_ranked_last(projected):
+    result = projected[1]
+    assert list(result.left_out) == ["Invented-D"]
+    assert "implausible" in result.left_out["Invented-D"]
+    ranks = result.release.table("climate_model_ranks")
+    assert ranks.groupby(["variable", "method"])["climate_model"].agg(set).eq({*USABLE, "Invented-D"}).all()
+    assert (ranks.loc[ranks["climate_model"] == "Invented-D", "rank"] == 4).all()
+    page = result.release.read("report.html").decode()
+    assert all(text in page for text in ("Left out: Invented-D", "Taylor diagram", "Peak water"))
+
+
+def test_each_models_warming_reaches_the_basins_and_raises_flags(projected):
+    release = projected[1].release
+    changes = release.table("flow_changes").query("period == '2071-2100' and scenario == 'ssp585'")
+    warming = changes.query("statistic == 'temperature'").groupby("climate_model")["change"].mean()
+    for model in USABLE:
+        past, future = (
+            xr.load_dataset(next(projected[0].files.glob(f"tas_*{model}_{run}_*")), decode_times=False)["tas"]
+            for run in ("historical", "ssp585")
+        )
+        own = future[-30 * len(future) // 86 :].mean(dtype=float) - past.mean(dtype=float)
+        assert warming[model] == pytest.approx(float(own), abs=0.1)
+    flagged = (release.store("daily")["flag"].sel(scenario="ssp585") & Flag.EXTRAPOLATED) > 0
+    assert flagged.sel(time=slice("2005", "2014")).mean() < 0.05
+    assert flagged.sel(time=slice("2081", None)).mean() > 0.9
+
+
+def test_ice_is_anchored_to_its_inventory_then_peaks_and_declines(projected):
+    release = projected[1].release
+    area = release.store("yearly")["glacier_area_km2"].sel(basin="N1").load()
+    known = release.table("basins").set_index("basin").loc["N1"]
+    assert area.sel(year=2005).to_numpy() == pytest.approx(
+        known["area_km2"] * known["glacier_fraction"], rel=0.05
+    )
+    assert (area.sel(year=2100, scenario="ssp585") < area.sel(year=2100, scenario="ssp245")).all()
+    peaks = release.table("peak_water").query("series == 'discharge_ice' and scenario == 'ssp585'")
+    assert set(peaks["basin"]) == {"N1"}
+    assert (peaks["timing"] == "within").all()
+    assert (peaks["last_m3s"] < 0.9 * peaks["peak_m3s"]).all()
+
+
+def test_the_projected_model_responds_sensibly_to_warming_that_it_never_saw(projected):
+    release = projected[1].release
+    response = release.table("warming_response").set_index("basin")
+    assert release.manifest["run"]["model"] == "hbv"
+    assert response["sensible"].all()
+    assert response.loc["N3", "flow_percent"] < -3 < 10 < response.loc["N1", "flow_percent"]
+    assert response.loc["N3", "early_share"] > 3
+
+
+@pytest.mark.parametrize(
+    ("flow", "fault"),
+    [
+        (lambda tas: np.maximum(tas, 0) / 4, "rises with no more water"),
+        (lambda tas: 20 * np.exp(-tas.mean() / 4) + 0 * tas, "more water than could evaporate"),
+        (lambda tas: 2 + 0 * tas, "snow melts no sooner"),
+    ],
+)
+def test_models_that_only_mimic_the_seasons_fail_the_warming_test(basin, weather, flow, fault):
+    found = warming_response(
+        basin, weather(2001, 2005), lambda one: xr.Dataset({"runoff": flow(one["tas"].mean("band"))})
+    )
+    assert not found["sensible"]
+    assert fault in found["fault"]
+
+
+def test_nothing_changed_writes_no_version_and_the_archives_catalog_lists_projections(
+    place, monkeypatch, capsys
+):
+    assert status_of(place, monkeypatch) == 0
+    said = capsys.readouterr()
+    assert "Nothing changed" in said.out
+    assert "Invented-D is left out" in said.err
+    recipe = yaml.safe_load(place.recipe.read_text())
+    place.recipe.write_text(
+        yaml.safe_dump(recipe | {"model": {"kind": "hbv", "folds": 2, **recipe["model"]["base"]}})
+    )
+    reconstruct.run(place.recipe, workers=1)
+    catalog = intake.open_catalog(place.folder / "catalogs" / "small.yaml")
+    assert "scenario" in catalog["projections_monthly"].read().dims
+
+
+def test_a_damaged_file_costs_one_run_and_the_exit_status(place, monkeypatch, capsys):
+    place.set(models=["Invented-A", "Invented-C"])
+    next(place.files.glob("tas_*-A_ssp245_*")).write_bytes(b"half a download")
+    assert status_of(place, monkeypatch) == 1
+    assert "Error: climate model Invented-A ssp245 is left out" in capsys.readouterr().err
+    flow = xr.open_zarr(place.folder / "outputs/small-projections/1.1.0/monthly.zarr")["discharge"]
+    assert flow.sel(time="2050-01-01", basin="N3").notnull().values.tolist() == [
+        [False, False],
+        [False, True],
+        [True, True],
+    ]
+
+
+def test_selected_models_can_be_merged_into_one_series(place):
+    release = place.set(select="compromise", keep=2, ensemble="tree", scenarios=["ssp585"]).project().release
+    flow = release.store("daily")["discharge"].sel(scenario="ssp585")
+    assert flow["climate_model"].values.tolist() == ["merged"]
+    assert flow.notnull().all()
+    assert "merged by tree" in release.read("report.html").decode()
+
+
+def test_selection_keeps_the_best_ranked(place):
+    release = place.set(select="taylor", keep=1).project().release
+    best = release.table("climate_model_ranks").query(
+        "variable == 'all' and method == 'taylor' and rank == 1"
+    )
+    assert release.store("monthly")["climate_model"].values.tolist() == best["climate_model"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"scenarios": ["ssp245", "ssp370"]}, "no climate model can be used for ssp370"),
+        ({"scenarios": ["historical"]}, "at least one scenario beside historical"),
+        ({"models": ["Invented-D"]}, "Invented-D: historical: .*implausible"),
+        ({"forcing": {"pr": "x.nc"}}, "give tas"),
+        ({"forcing": {"tas": "nowhere/{model}_{scenario}.nc"}}, "no file matches"),
+        ({"baseline": [1961, 1990]}, "choose years that both have"),
+        ({"adjustement": "linear_scaling"}, "did you mean 'adjustment'"),
+    ],
+)
+def test_bad_settings_say_what_to_do(place, change, message):
+    with pytest.raises(reconstruct.InputError, match=message):
+        place.set(**change).project()
