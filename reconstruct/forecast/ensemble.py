@@ -15,28 +15,44 @@ from reconstruct.forecast.samples import FLOOR, Samples
 from reconstruct.forecast.settings import ForecastNetwork
 from reconstruct.models.networks.training import device, load_weights, penalty, repeatable, train, weights_of
 
-#: A single member overstates the noise in the mean of all, so some of the correction is always kept.
+#: Each lead keeps the share of the correction that did best on left-out years, within these limits. Those
+#: years are forecast by one member, which is noisier than the mean of all, so the least share is not zero.
 _TRUST = (0.4, 1.0)
+#: Longer records get no more updates than this many days do.
+_LONGEST_EPOCH = 10_000
 #: Errors are divided by this many of their standard deviations, so that Huber's loss spares only floods.
 _ERROR_UNIT = 1.5
 
 
 @dataclass(frozen=True)
 class _Inputs:
-    """A network's inputs, and the size of its corrections, which grows with the linear forecast."""
+    """A network's inputs, and the worth of its two outputs in standard errors of the regression.
+
+    `gain` grows with the linear forecast. `pull` leads back to the latest flow: a regression that is
+    fitted to floods strays from it in a quiet recession.
+    """
 
     past: Tensor
     now: Tensor
     ahead: Tensor
     gain: Tensor
+    pull: Tensor
 
     @classmethod
-    def of(cls, samples: Samples, linear: np.ndarray, mean: float, on: torch.device | None = None) -> Self:
-        level = linear / mean + FLOOR
-        ahead = np.concatenate([np.log(level)[..., None], samples.ahead], axis=2)
+    def of(cls, samples: Samples, part: State, fold: int, on: torch.device | None = None) -> Self:
+        linear = _linear(samples, part["linear"][fold])
+        level = linear / part["mean"] + FLOOR
+        gain = np.sqrt(level)
+        pull = np.tanh((samples.latest[:, [part["index"]]] - linear) / (part["spread"] * gain))
+        ahead = np.dstack([np.log(level), 2 * pull, samples.ahead])
         # A flood far beyond the training years must not throw the network off; the regression follows it.
         bounded = [2 * np.arcsinh(values / 2) for values in (samples.past, samples.now, ahead)]
-        return cls(*(torch.tensor(x, dtype=torch.float32, device=on) for x in (*bounded, np.sqrt(level))))
+        return cls(*(torch.tensor(x, dtype=torch.float32, device=on) for x in (*bounded, gain, pull)))
+
+    def correction(self, network: nn.Module, days: Tensor | slice = slice(None), noise: float = 0) -> Tensor:
+        now = self.now[days]
+        found = network(self.past[days], now + noise * torch.randn_like(now), self.ahead[days])
+        return self.gain[days] * (found[..., 0] + found[..., 1] * self.pull[days])
 
     def network(self, variant: str, size: ForecastNetwork) -> nn.Module:
         return build(variant, self.past.shape[1:], self.now.shape[1], self.ahead.shape[1:], size)
@@ -53,16 +69,15 @@ def _train(
 
     def batch_loss() -> Tensor:
         days = torch.randint(len(target), (size.batch,), device=on)
-        now = inputs.now[days]
         # Matrices this small multiply more slowly in bfloat16.
         with torch.autocast("cpu", enabled=False):
-            found = network(inputs.past[days], now + size.noise * torch.randn_like(now), inputs.ahead[days])
-            miss = (inputs.gain[days] * found - target[days]) / _ERROR_UNIT
+            miss = (inputs.correction(network, days, size.noise) - target[days]) / _ERROR_UNIT
             return (weight[days] * penalty(miss, size)).mean()
 
     with repeatable(rng):
         network = inputs.network(variant, size).to(on)
-        train(network, batch_loss, max(round(size.epochs * len(target) / size.batch), size.min_steps), size)
+        steps = round(size.epochs * min(len(target), _LONGEST_EPOCH) / size.batch)
+        train(network, batch_loss, max(steps, size.min_steps), size)
     return weights_of(network)
 
 
@@ -71,12 +86,12 @@ def _linear(samples: Samples, coefficients: np.ndarray) -> np.ndarray:
 
 
 def _correction(state: State, part: State, fold: int, samples: Samples) -> np.ndarray:
-    inputs = _Inputs.of(samples, _linear(samples, part["linear"][fold]), part["mean"])
+    inputs = _Inputs.of(samples, part, fold)
     # Building a network draws random numbers, which must not be taken from the caller's stream.
     with repeatable(np.random.default_rng(0)), torch.no_grad():
         network = inputs.network(state["variant"], ForecastNetwork.model_validate(state["size"])).eval()
         load_weights(network, part["networks"][fold])
-        return (inputs.gain * network(inputs.past, inputs.now, inputs.ahead)).numpy() * part["spread"]
+        return inputs.correction(network).numpy() * part["spread"]
 
 
 def fit_ensemble(
@@ -91,18 +106,17 @@ def fit_ensemble(
         linear = np.stack([fit_ridge(design, column, fold, free) for column in target.T], axis=2)
         mean = float(np.nanmean(target)) + 1e-3
         spread = np.nanstd(target - _linear(samples, linear[-1]), axis=0) + 1e-6
-        networks = []
+        part: State = {"index": index, "linear": linear, "mean": mean, "spread": spread, "networks": []}
         for k, coefficients in enumerate(linear[:-1]):
             seen = samples[fold != k]
-            guess = _linear(seen, coefficients)
-            inputs, error = _Inputs.of(seen, guess, mean, device()), (target[fold != k] - guess) / spread
-            networks.append(_train(variant, size, inputs, error, generator(seed, "forecast", index, k)))
-        state["parts"].append({"linear": linear, "mean": mean, "spread": spread, "networks": networks})
+            error = (target[fold != k] - _linear(seen, coefficients)) / spread
+            inputs, rng = _Inputs.of(seen, part, k, device()), generator(seed, "forecast", index, k)
+            part["networks"].append(_train(variant, size, inputs, error, rng))
+        state["parts"].append(part)
     guess, correction = _held_out_terms(state, samples, fold)
     error = targets.sum(axis=0) - guess
-    weighted = np.where(np.isnan(error), 0, correction) / (np.nanvar(error, axis=0) + 1e-12)
-    trust = np.nansum(weighted * error) / ((weighted * correction).sum() + 1e-12)
-    return state | {"trust": float(np.clip(trust, *_TRUST))}
+    trust = np.nansum(correction * error, axis=0) / (np.sum(correction**2, 0, where=~np.isnan(error)) + 1e-12)
+    return state | {"trust": np.clip(trust, *_TRUST)}
 
 
 def _held_out_terms(state: State, samples: Samples, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

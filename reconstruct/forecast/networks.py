@@ -1,7 +1,7 @@
 """Three networks with one signature, each giving all leads in one pass.
 
 They take `past` (day, token, input) with the oldest token first, `now` (day, input), and `ahead`
-(day, lead, input), and return (day, lead). Their read-outs start near zero, so that training starts
+(day, lead, input), and return (day, lead, output). Their read-outs start near zero, so that training starts
 from the linear autoregression.
 """
 
@@ -12,6 +12,9 @@ from reconstruct.forecast.settings import ForecastNetwork
 from reconstruct.models.networks.lstm import LstmModule
 
 Shapes = tuple[Size, int, Size]
+
+#: A shift, and a pull towards the latest flow.
+OUTPUTS = 2
 
 
 def _read_out(inputs: int, outputs: int) -> nn.Linear:
@@ -51,7 +54,7 @@ class Transformer(nn.Module):
             for kind in (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)
         )
         self.dropout = nn.Dropout(size.dropout)
-        self.head = _read_out(size.width, 1)
+        self.head = _read_out(size.width, OUTPUTS)
 
     def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
         memory, leads = self.tokens(past, now, ahead)
@@ -60,7 +63,7 @@ class Transformer(nn.Module):
             memory = layer(memory)
         for layer in self.decoder:
             leads = layer(leads, memory, tgt_mask=mask, tgt_is_causal=True)
-        return self.head(leads * self.dropout(torch.ones_like(leads[:, :1])))[..., 0]
+        return self.head(leads * self.dropout(torch.ones_like(leads[:, :1])))
 
 
 class Recurrent(nn.Module):
@@ -69,11 +72,11 @@ class Recurrent(nn.Module):
     def __init__(self, shapes: Shapes, size: ForecastNetwork) -> None:
         super().__init__()
         self.tokens = _Tokens(shapes, size)
-        self.lstm = LstmModule(size.width, 1, size.width, size.layers, size.dropout)
+        self.lstm = LstmModule(size.width, OUTPUTS, size.width, size.layers, size.dropout)
 
     def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
         sequence = torch.cat(self.tokens(past, now, ahead), 1).transpose(0, 1)
-        return self.lstm(sequence)[past.shape[1] :, :, 0].T
+        return self.lstm(sequence)[past.shape[1] :].transpose(0, 1)
 
 
 class Dense(nn.Module):
@@ -86,10 +89,10 @@ class Dense(nn.Module):
         layers: list[nn.Module] = []
         for inputs in (tokens * past + now + leads * ahead, *[hidden] * size.layers):
             layers += [nn.Linear(inputs, hidden), nn.GELU()]
-        self.layers = nn.Sequential(*layers, nn.Dropout(size.dropout), _read_out(hidden, leads))
+        self.layers = nn.Sequential(*layers, nn.Dropout(size.dropout), _read_out(hidden, leads * OUTPUTS))
 
     def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
-        return self.layers(torch.cat([past.flatten(1), now, ahead.flatten(1)], 1))
+        return self.layers(torch.cat([past.flatten(1), now, ahead.flatten(1)], 1)).unflatten(1, (-1, OUTPUTS))
 
 
 def build(variant: str, past: Size, now: int, ahead: Size, size: ForecastNetwork) -> nn.Module:

@@ -32,7 +32,7 @@ class Samples:
         The oldest token first. The first inputs are the parts of the flow.
     now : (day, input)
     ahead : (day, lead, input)
-    latest : (day,)
+    latest : (day, part)
         The flow of the issue day, bridged if it is missing.
     age : (day,)
         Days since the last observation; NaN before the first.
@@ -117,7 +117,7 @@ def samples(state: State, flow: np.ndarray, parts: np.ndarray, drivers: Drivers,
         scaled("past", np.stack(tokens[::-1], axis=1)),
         scaled("now", drivers.now[days]),
         np.concatenate([weekly[..., None], scaled("ahead", drivers.ahead[days])], axis=2, dtype=np.float32),
-        parts[days].sum(axis=1),
+        parts[days],
         last_known(flow)[1][days],
         drivers.weather[days, 0],
     )

@@ -42,6 +42,7 @@ class ForecastNetwork(Training):
     heads: int = Field(2, ge=1)
     dropout: float = Field(0.3, ge=0, lt=1)
     noise: float = Field(0.5, ge=0)
+    learning_rate: float = Field(8e-3, gt=0)
     weight_decay: float = Field(0.5, ge=0)
     epochs: float = Field(6, gt=0)
     min_steps: int = Field(100, ge=1)

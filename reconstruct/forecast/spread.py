@@ -25,7 +25,7 @@ def with_trial_gaps(flow: np.ndarray, first: int) -> np.ndarray:
 
 def _clues(sim: np.ndarray, samples: Samples) -> np.ndarray:
     """Errors are larger while it rains, and when a large change is forecast."""
-    change = np.log((sim + FLOOR) / (samples.latest + FLOOR))
+    change = np.log((sim + FLOOR) / (samples.latest.sum(axis=1) + FLOOR))
     return np.stack([samples.rain, change, np.abs(change)])
 
 

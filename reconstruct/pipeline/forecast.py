@@ -23,6 +23,7 @@ from reconstruct.io.gauges import Gauge
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import dataset_from, dataset_state, frame_from, frame_state
 from reconstruct.pipeline.forecast_models import (
+    CODE,
     forecast_folder,
     forecaster_from,
     given_models,
@@ -129,7 +130,7 @@ def hindcast(
             data = state.dumps(ready.done[name])
             saved = study.runner.cache.store("forecast models", study.runner.digests.of(data), data)
             arguments[name] = {"site": sites[name], "saved": saved, "archive": archive.get(name)}
-        outcome = study.map("hindcast", _hindcast, arguments)
+        outcome = study.runner.map("hindcast", _hindcast, arguments, CODE)
         problems = dict(sorted((study.left_out | ready.failed | outcome.failed).items()))
         results = {name: entry.load() for name, entry in outcome.done.items()}
         if not results:

@@ -19,6 +19,7 @@ from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import basin_from, basin_state
+from reconstruct.pipeline.fitting import MODEL_CODE
 from reconstruct.pipeline.forecast_weather import archived_weather
 from reconstruct.pipeline.inputs import Site, unlabelled, values_of
 from reconstruct.pipeline.stages import Outcome
@@ -30,6 +31,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+CODE = (
+    *MODEL_CODE,
+    *("forecast", "uncertainty", "analysis", "archive/parts.py", "archive/manifest.py", "pipeline/codec.py"),
+    *(
+        "pipeline/inputs.py",
+        "pipeline/forecast.py",
+        "pipeline/forecast_models.py",
+        "pipeline/forecast_weather.py",
+    ),
+)
 
 #: The newest flow and weather are provisional, and their revision is no reason to train again.
 _PROVISIONAL = timedelta(days=120)
@@ -142,7 +153,7 @@ def own_models(study: Study, archive: Mapping[str, Entry], refit: bool) -> Outco
                 continue
             log.info("Note: basin %s: the forecast model is trained again, since %s.", name, reason)
         wanted[name] = {"site": site, "archive": archive.get(name), **common}
-    outcome = study.map("forecast training", _train, wanted)
+    outcome = study.runner.map("forecast training", _train, wanted, CODE)
     for name, entry in outcome.done.items():
         saved = entry.load()
         saved["origin"] = _origin(study, sites[name], archive.get(name), forecaster_from(saved).trained)

@@ -1,0 +1,217 @@
+"""``reconstruct forecast`` on invented tables, as a user would run it."""
+
+import shutil
+from datetime import date
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+import yaml
+from typer.testing import CliRunner
+
+import reconstruct
+from reconstruct.cli.forecast import command
+from reconstruct.core import state
+from reconstruct.pipeline import forecast
+
+GAUGES = {"file": "{basin}.csv", "variable": "flow", "units": "m3/s"}
+
+
+def weather_in(file):
+    return {
+        name: {"file": file, "variable": name, "units": u} for name, u in (("pr", "mm/day"), ("tas", "degC"))
+    }
+
+
+def place(folder):
+    recipe = folder / "reconstruct.yaml"
+
+    def change(section=None, **keys):
+        given = yaml.safe_load(recipe.read_text())
+        (given[section] if section else given).update(keys)
+        recipe.write_text(yaml.safe_dump(given))
+
+    def edit(file, how):
+        how(pd.read_csv(folder / file, index_col=0, parse_dates=True, float_precision="round_trip")).to_csv(
+            folder / file
+        )
+
+    out = folder / "outputs" / "creek" / "forecast"
+    return SimpleNamespace(
+        folder=folder,
+        out=out,
+        model=out / "models" / "007.safetensors",
+        change=change,
+        edit=edit,
+        issue=lambda **options: reconstruct.issue_forecast(recipe, workers=1, **options),
+        hindcast=lambda **options: reconstruct.hindcast(recipe, workers=1, **options),
+    )
+
+
+@pytest.fixture(scope="module")
+def first(river, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forecast")
+    river.forcing.isel(band=0).to_dataframe().rename_axis("date").to_csv(folder / "weather.csv")
+    river.discharge.rename("flow").rename_axis("date").to_csv(folder / "007.csv")
+    (folder / "basins.csv").write_text("id,area_km2,lat,lon,elevation_m\n007,172.8,42,75,2000\n")
+    recipe = {
+        "name": "creek",
+        "basins": {"file": "basins.csv", "id": "id"},
+        "forcing": weather_in("weather.csv"),
+        "covariates": {"lai": {"file": "weather.csv", "variable": "lai", "units": "1"}},
+        "gauges": GAUGES,
+        "split": {"test": [2000, 2003], "train": [2004, 2009]},
+        "forecast": river.quick | {"model": "BS-ANN"},
+    }
+    (folder / "reconstruct.yaml").write_text(yaml.safe_dump(recipe))
+    made = place(folder)
+    made.result = made.hindcast()
+    return made
+
+
+@pytest.fixture
+def work(first, tmp_path):
+    return place(shutil.copytree(first.folder, tmp_path / "work"))
+
+
+def test_the_hindcast_covers_the_test_period_in_the_agreed_layout(first):
+    with xr.open_dataset(first.out / "hindcast.nc") as found:
+        for name in ("discharge", "discharge_lower", "discharge_upper"):
+            assert found[name].dims == ("basin", "issue_time", "lead")
+            assert found[name].notnull().all()
+        assert found.indexes["issue_time"].equals(pd.date_range("2000", "2003-12-31"))
+        assert (found["basin"].item(), found["lead"].values.tolist()) == ("007", [1, 2, 3])
+    np.testing.assert_allclose(pd.read_csv(first.out / "scores.csv")["nse"], first.result.scores["nse"], 1e-5)
+
+
+def test_new_and_revised_recent_data_are_forecast_with_the_saved_model(work):
+    saved, before = work.model.read_bytes(), work.issue().table
+    work.edit("007.csv", lambda table: table.mul(np.where(table.index >= "2009-12", 3, 1), axis=0))
+    after = work.issue().table
+    assert work.model.read_bytes() == saved
+    assert after["discharge"][0] > 2 * before["discharge"][0]
+    assert pd.read_csv(work.out / "forecast.csv")["date"].tolist() == [
+        "2010-01-01",
+        "2010-01-02",
+        "2010-01-03",
+    ]
+    assert (work.out / "plots" / "007.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("change", ["discharge", "settings", "test years"])
+def test_a_model_that_no_longer_fits_the_recipe_is_trained_again(work, change, caplog):
+    if change == "discharge":
+        work.edit("007.csv", lambda table: table / 2)
+    elif change == "settings":
+        work.change("forecast", model="ann")
+    else:
+        work.change(split={"test": [2008, 2009], "train": [2000, 2007]})
+    with caplog.at_level("INFO", "reconstruct"):
+        assert not work.hindcast().problems
+    assert change in next(line for line in caplog.messages if "trained again" in line)
+
+
+def test_given_models_are_not_scored_on_their_training_years(first, work):
+    work.change(split={"test": [2008, 2009], "train": [2000, 2007]})
+    assert "trained on 2004-01-01 to 2009-12-31" in work.hindcast(models=first.model.parent).problems["007"]
+
+
+def test_given_models_need_only_recent_data(first, work):
+    whole = work.issue().table
+    work.edit("weather.csv", lambda table: table["2008":])
+    work.edit("007.csv", lambda table: table["2009-10":])
+    recent = work.issue(models=first.model.parent).table
+    np.testing.assert_allclose(recent["discharge"], whole["discharge"], rtol=0.05)
+
+
+def test_test_observations_do_not_shape_the_model(first, work):
+    work.edit("007.csv", lambda table: table.mul(np.where(table.index < "2004", 0.5, 1), axis=0))
+    work.hindcast(refit=True)
+    assert work.model.read_bytes() == first.model.read_bytes()
+
+
+def test_restricted_observations_are_in_no_file_and_no_plot(river, work, monkeypatch):
+    drawn, draw = [], forecast.forecast_figure
+    monkeypatch.setattr(forecast, "forecast_figure", lambda *given: drawn.append(draw(*given)) or drawn[-1])
+    table = work.issue().table
+    work.change(gauges=GAUGES | {"license": "CC0-1.0"})
+    work.issue()
+    assert [fig.axes[0].get_legend_handles_labels()[1].count("Observed") for fig in drawn] == [0, 1]
+
+    def arrays(node):
+        if isinstance(node, dict | list):
+            return [x for one in (node.values() if isinstance(node, dict) else node) for x in arrays(one)]
+        return [np.ravel(node)] if isinstance(node, np.ndarray | float) else []
+
+    saved, flow = state.loads(work.model.read_bytes()), river.discharge.to_numpy()
+    with xr.open_dataset(work.out / "hindcast.nc") as past:
+        written = [*arrays(saved), table["discharge"], *(np.ravel(one) for one in past.values())]
+    for scale in (1, 2, 2 * saved["forecaster"]["unit"]):
+        secret = (flow / scale).astype(np.float32)
+        # Single float32 values do meet by chance, but no stretch of the record and no extreme may.
+        assert max(np.isin(np.asarray(one, np.float32), secret).sum() for one in written) < 5
+        assert not np.isin([secret.min(), secret.max()], np.concatenate(written).astype(np.float32)).any()
+    assert str(work.folder.parent.parent).encode() not in work.model.read_bytes()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "nc"])
+def test_an_archive_of_weather_forecasts_is_read_by_issue_time_and_lead(river, first, work, suffix):
+    pr = river.forcing["pr"].isel(band=0)
+    leads = pd.Index([1, 2, 3], name="lead")
+    archive = xr.concat([pr.shift(time=-lead, fill_value=1) / 1000 for lead in leads], leads)
+    archive = archive.rename(time="issue_time").assign_attrs(units="m").to_dataset(name="tp")
+    file = work.folder / f"archive.{suffix}"
+    archive.to_dataframe().to_csv(file) if suffix == "csv" else archive.to_netcdf(file)
+    work.change("forecast", weather_archive={"pr": {"file": file.name, "variable": "tp", "units": "m"}})
+    assert work.hindcast().scores["nse"][2] > first.result.scores["nse"][2] + 0.1
+    assert work.issue().table["discharge"].notna().all()
+
+
+def test_a_dated_weather_forecast_moves_the_flow(work):
+    work.change("forecast", weather=weather_in("coming.csv"))
+    flows = []
+    for rain in (0, 40):
+        days = pd.date_range("2010-01-01", periods=3, name="date")
+        pd.DataFrame({"pr": [rain, 1, 0], "tas": [4, 5, 6]}, days).to_csv(work.folder / "coming.csv")
+        flows.append(work.issue().table["discharge"].iloc[-1])
+    assert flows[1] > 1.5 * flows[0]
+    assert "must cover 2009-12-31 to" in work.issue(day=date(2009, 12, 30)).problems["007"]
+    assert "upper bound" in work.hindcast().forecasts.attrs["title"]
+
+
+def test_the_state_of_the_recipes_simulator_is_saved_with_the_model(work):
+    work.change("forecast", state=True)
+    work.change(model={"kind": "hybrid", "folds": 2, "base": {"runs": 64, "folds": 2}})
+    assert work.issue().table["discharge"].notna().all()
+    assert reconstruct.load_forecaster(work.model).state["drivers"]["simulator"]["model"]["kind"] == "hbv"
+    work.change(model="lstm")
+    with pytest.raises(reconstruct.InputError, match="model lstm has none"):
+        work.issue()
+
+
+def test_a_damaged_or_later_model_is_explained_and_kept(work):
+    saved = state.loads(work.model.read_bytes())
+    for data, said in ((state.dumps(saved | {"format": 99}), "later version"), (b"half a file", "damaged")):
+        work.model.write_bytes(data)
+        assert said in work.issue().problems["007"]
+        assert work.model.read_bytes() == data
+    assert not work.issue(refit=True).problems
+
+
+def test_a_basin_that_cannot_be_forecast_stops_no_other_and_sets_the_status(river, work):
+    import typer
+
+    with (work.folder / "basins.csv").open("a") as basins:
+        basins.write("monthly,172.8,42,75,2000\n")
+    river.discharge.resample("MS").mean().rename("flow").rename_axis("date").to_csv(
+        work.folder / "monthly.csv"
+    )
+    app = typer.Typer()
+    app.command()(command)
+    ran = CliRunner().invoke(app, [str(work.folder), "--workers", "1", "--issue-time", "2009-07-01"])
+    assert ran.exit_code == 1
+    assert "basin monthly" in ran.stderr
+    assert "0 daily observations" in ran.stderr
+    assert "2009-07-04" in ran.stdout
