@@ -1,0 +1,122 @@
+"""Glacier basins on test years: the Rhone at Gletsch, Kyzylsuu, and Ala-Archa back to 1930.
+
+python -m benchmarks.mountains [NAME ...] [--keep DIR]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from benchmarks.real_data import DATA, print_table, publish, read_recipe, scores_on_test_years
+
+RHONE = DATA / "swiss_alpine" / "ch_rhone_gletsch"
+
+
+def rhone() -> dict[str, Any]:
+    """The ice is known from the 2016 outlines and thickness alone; measured balances only score it."""
+    weather = {"file": f"{RHONE}/meteo.csv", "elevation": 2702}
+    ice = {
+        "file": f"{RHONE}/glaciers/sgi_2016.shp",
+        "year": 2016,
+        "thickness": f"{RHONE}/glaciers/ice_thickness.tif",
+    }
+    return {
+        "basins": {"file": f"{RHONE}/outline.shp", "dem": f"{RHONE}/dem.tif", "glaciers": ice},
+        "forcing": {
+            "pr": weather | {"variable": "precip(mm/day)", "units": "mm/day"},
+            "tas": weather | {"variable": "temp(C)", "units": "degC"},
+        },
+        "gauges": {"file": f"{RHONE}/discharge.csv", "variable": "Discharge (m3/s)", "units": "m3/s"},
+        "split": {"train": [2001, 2020], "test": [1983, 2000]},
+    }
+
+
+def kyzylsuu() -> dict[str, Any]:
+    folder = DATA / "tianshan_kyzylsuu"
+    weather = {"file": f"{folder}/era5.csv", "elevation": 3335.7}
+    ice = {"file": f"{folder}/glacier_profile.csv", "year": 2000}
+    return {
+        "basins": {"file": f"{folder}/catchment.geojson", "dem": f"{folder}/srtm_gee.tif", "glaciers": ice},
+        "forcing": {
+            "pr": weather | {"variable": "RRR", "units": "mm/day"},
+            "tas": weather | {"variable": "T2", "units": "K"},
+        },
+        "gauges": {"file": f"{folder}/obs_runoff_example.csv", "variable": "Qobs", "units": "m3/s"},
+        "split": {"train": [2000, 2020], "test": [1982, 1999]},
+    }
+
+
+def ala_archa_1930() -> dict[str, Any]:
+    """Ten-day weather from a valley station gives a monthly model."""
+    folder, basins = DATA / "tianshan_alaarcha_1930", read_recipe("ala_archa")["basins"]
+    return {
+        "basins": basins | {"only": ["15194"]},
+        "forcing": {
+            "pr": {"file": f"{folder}/P.csv", "units": "mm"},
+            "tas": {"file": f"{folder}/T.csv", "units": "degC", "fill_gaps": 1},
+        },
+        "gauges": {"file": f"{folder}/Q.csv", "units": "m3/s"},
+        "split": {"train": [1990, 2011], "test": [1930, 1989]},
+    }
+
+
+def rhone_ice(release: Path) -> dict[str, Any]:
+    ice = xr.open_zarr(release / "yearly.zarr").isel(basin=0).load()
+    table = pd.read_csv(
+        RHONE / "glaciers" / "massbalance_fixdate.csv", skiprows=9, header=None, usecols=[4, 7]
+    )
+    measured = pd.Series(table[7].to_numpy(), pd.to_datetime(table[4]).dt.year).loc[2007:2020]
+    simulated, area = (
+        ice["mass_balance_mm"].to_series()[measured.index],
+        ice["glacier_area_km2"].to_series().dropna(),
+    )
+    return {
+        "Rhone balance 2007-2020, correlation": simulated.corr(measured),
+        "Mean, mm a year": f"{simulated.mean():.0f}",
+        "Measured": f"{measured.mean():.0f}",
+        "Ice in autumn 1981, km2": f"{area[1982]:.2f}",
+        "In autumn 2016": f"{area[2017]:.2f}",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=["rhone", "kyzylsuu", "ala-archa", "ala-archa-1930"])
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the workspaces")
+    arguments = parser.parse_args()
+    rows, ice = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        recipes = {
+            "rhone": rhone(),
+            "kyzylsuu": kyzylsuu(),
+            "ala-archa": read_recipe("ala_archa"),
+            "ala-archa-1930": ala_archa_1930(),
+        }
+        for name in arguments.names:
+            release, _ = publish(
+                recipes[name] | {"name": name}, (arguments.keep or Path(scratch)).absolute() / name
+            )
+            step = "daily" if (release / "daily.zarr").exists() else "monthly"
+            for basin, score in scores_on_test_years(release, step).iterrows():
+                rows.append(
+                    {
+                        "Basin": f"{name} ({basin})",
+                        "Step": step,
+                        "NSE": score["nse"],
+                        "Skill over day-of-year means": score["climatology_skill"],
+                        "Annual anomaly correlation": score["anomaly_correlation"],
+                        "PBIAS": f"{score['pbias']:.1f}%",
+                    }
+                )
+            if name == "rhone":
+                ice.append(rhone_ice(release))
+    for table in filter(None, (rows, ice)):
+        print_table(table)
+
+
+if __name__ == "__main__":
+    main()
