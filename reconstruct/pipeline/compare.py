@@ -80,7 +80,8 @@ def compare(
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         candidates = _candidates(study.recipe, models)
-        failed, parts = {}, []
+        failed: dict[tuple[str, str], str] = {}
+        parts = []
         for label, model in candidates.items():
             logging.getLogger(__name__).info("Model %s", label)
             fits = study.variant(model=model).fit()

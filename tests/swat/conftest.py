@@ -119,7 +119,7 @@ def txtinout(tmp_path_factory):
     cio = {7: "fig.fig", 8: ("NBYR", 4), 9: ("IYR", 2001), 14: ("PCPSIM", 1), 21: ("TMPSIM", 1)}
     cio |= dict.fromkeys([36, 37, 40, 41, 42, 43, 44], "") | {35: "pcp1.pcp", 39: "tmp1.tmp"}
     cio |= {47: "basins.bsn   | BSNFILE", 49: "plant.dat    | PLANTDB", 59: ("IPRINT", 1), 60: ("NYSKIP", 0)}
-    write(folder / "file.cio", 60, cio)
+    write(folder / "file.cio", 61, cio)
     basin = {4: ("SFTMP", 1), 5: ("SMTMP", 0.5), 11: ("IPET", 1), 18: ("IEVENT", 0), 58: ("IRTE", 0)}
     write(folder / "basins.bsn", 68, basin)
     write(folder / "plant.dat", 0, {}, PLANTS.splitlines())

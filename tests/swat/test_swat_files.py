@@ -35,6 +35,10 @@ def test_a_project_is_read_whatever_the_case_of_its_file_names(project):
     )
 
 
+def test_an_hru_without_a_title_takes_its_plants_name(edited):
+    assert read_project(edited("000010002.hru", 1, "my notes")).labels["land_use"][:2] == ["OATS", "WOOD"]
+
+
 def test_a_project_survives_being_saved(project):
     again = Project.from_state(state.loads(state.dumps(project.to_state())))
     assert_same_values(again, project)
@@ -181,6 +185,11 @@ def test_a_copy_holds_the_changes_and_differs_in_nothing_else(project, txtinout,
     assert [line for line in after if line not in before] == [b"     69.62600000    | CN2 : invented [\xb0C]"]
     assert (copy / "basins.bsn").read_bytes().split(b"\r\n")[57].split()[0] == b"1"
     assert (copy / "000010001.mgt").read_bytes() == (txtinout / "000010001.mgt").read_bytes()
+
+
+def test_a_copy_keeps_the_blank_lines_that_end_a_file(edited, tmp_path):
+    copy = write_copy(edited("000010001.sol", 20, "   \n"), tmp_path / "copy", {"v__SOL_K().sol": 3})
+    assert (copy / "000010001.sol").read_bytes().endswith(b"\n   \n\n")
 
 
 def test_a_copy_replaces_nothing_and_leaves_nothing_when_it_fails(txtinout, tmp_path):

@@ -48,7 +48,7 @@ LINES = {
     "pnd": {"PND_FR": 3, "WET_FR": 29},
     "sep": {"ISEP_OPT": 5},
     "cio": {"NBYR": 8, "IYR": 9, "IDAF": 10, "IDAL": 11, "PCPSIM": 14, "TMPSIM": 21, "SLRSIM": 25,
-            "RHSIM": 27, "WINDSIM": 29, "FCSTYR": 31, "IPRINT": 59, "NYSKIP": 60},
+            "RHSIM": 27, "WINDSIM": 29, "FCSTYR": 31, "IPRINT": 59, "NYSKIP": 60, "ILOG": 61},
 }
 
 #: Older interfaces end these files early, and SWAT takes what is missing from this line on as 0.

@@ -63,6 +63,8 @@ def _dated(stamps: np.ndarray, folder: Folder, path: Path) -> tuple[pd.DatetimeI
     """Date the MON column by file.cio, and say which of its rows are time steps."""
     cio = folder.open("file.cio")
     values = cio.values("cio")
+    if values["ILOG.cio"]:
+        raise InputError(f"{path} holds logarithms of flow; set ILOG to 0 in {cio.path}, and run SWAT again")
     days = simulated_days(cio)
     days = days[days.year >= days.year[0] + values["NYSKIP.cio"]]
     if values["IPRINT.cio"] == _DAILY:

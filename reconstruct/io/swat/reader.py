@@ -62,6 +62,7 @@ class _Reading:
         self.labels: dict[str, list[str]] = defaultdict(list)
         self.climate: dict[str, list] = defaultdict(list)
         self.refused: dict[str, list[str]] = defaultdict(list)
+        self.plant_names: list[str] = []
         self.subbasin: list[int] = []
         self.operations: list[tuple[float, ...]] = []
 
@@ -103,6 +104,7 @@ class _Reading:
     def plants(self, text: Text) -> None:
         self.files["plant.dat"].append(text.path.name)
         for lines in plant_lines(text):
+            self.plant_names.append("".join(text.line(lines[0]).split()[1:-1]))
             for name, (line, word) in PLANT_WORDS.items():
                 words = text.line(lines[line]).split()
                 value = text.number(lines[line], words[word], name) if word < len(words) else 0.0
@@ -190,9 +192,13 @@ class _Reading:
             self.labels[label].append(found[1] if found else "")
         for label, line in {"group": 3, "texture": 7}.items():
             self.labels[label].append(texts["sol"].line(line).partition(":")[2].strip())
-        if self.values["IGRO.mgt"][-1]:
-            self.plant_index(texts["mgt"], 5, self.values["PLANT_ID.mgt"][-1])
+        standing = self.values["PLANT_ID.mgt"][-1] if self.values["IGRO.mgt"][-1] else None
+        plants = [] if standing is None else [self.plant_index(texts["mgt"], 5, standing)]
+        before = len(self.operations)
         self.schedule(texts["mgt"])
+        plants += [int(row[4]) for row in self.operations[before:] if row[1] == swat.PLANT]
+        if plants and not self.labels["land_use"][-1]:
+            self.labels["land_use"][-1] = self.plant_names[plants[0]]
 
     def schedule(self, mgt: Text) -> None:
         fields = {"MONTH": (0, 3), "DAY": (3, 6), "HUSC": (6, 15), "MGT_OP": (15, 18), "PLANT_ID": (18, 23)}

@@ -18,11 +18,14 @@ class Text:
     def __init__(self, path: Path) -> None:
         self.path = path
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-            self.lines = file.read().rstrip().split("\n")
+            text = file.read()
             self.newline = file.newlines if isinstance(file.newlines, str) else "\r\n"
+        self.lines = text.rstrip().split("\n")
+        # SWAT may read the blank lines at a file's end, so a copy keeps them.
+        self._end = text[len(text.rstrip()) :]
 
     def save(self, path: Path) -> None:
-        text = "\n".join(self.lines) + "\n"
+        text = "\n".join(self.lines) + self._end
         path.write_text(text, encoding="utf-8", errors="surrogateescape", newline=self.newline)
 
     def fault(self, line: int, message: str) -> InputError:

@@ -49,8 +49,10 @@ def day_table(project: Project, weather: Weather, time: pd.DatetimeIndex, source
     fill("radiation", np.minimum(np.where(wet, 0.5 * bright, bright), table["clear_sky"]))
 
     saturated = _vapour_pressure((normal["tasmax"] + normal["tasmin"]) / 2)
-    fractions = ((project.climate["humidity"] >= 0) & (project.climate["humidity"] <= 1)).all(axis=1)
-    mean = np.where(fractions[:, None], normal["humidity"], _vapour_pressure(normal["humidity"]) / saturated)
+    fractions = ((project.climate["humidity"] >= 0) & (project.climate["humidity"] <= 1)).all(
+        axis=1, keepdims=True
+    )
+    mean = np.where(fractions, normal["humidity"], _vapour_pressure(normal["humidity"]) / saturated)
     dry = (mean - 0.9 * wet_share) / (1 - 0.9 * wet_share)
     dry = np.where(dry < 0.05, 0.5 * mean, dry)
     fill("humidity", np.clip(np.where(wet, dry + 0.9 * (1 - dry), dry), 0.01, 0.99))

@@ -1,5 +1,6 @@
 """Arrange HRUs and parameter sets in lanes, run the land phase, and route what it yields."""
 
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from reconstruct.models.swat import blocks, constants
 from reconstruct.models.swat.channel import run_reach
 from reconstruct.models.swat.constants import Values
 from reconstruct.models.swat.days import day_table
+from reconstruct.models.swat.fields import Fields
 from reconstruct.models.swat.land import run_land
 from reconstruct.models.swat.settings import GrowthCaps
 
@@ -26,6 +28,17 @@ def _aligned(values: np.ndarray) -> np.ndarray:
 
 def _zeros(*shape: int) -> np.ndarray:
     return _aligned(np.broadcast_to(np.float32(0), (*shape, LANES)))
+
+
+def _over_hrus(lanes: np.ndarray, width: int) -> np.ndarray:
+    """Add up the lanes, on the last axis, that hold the same one of `width` parameter sets."""
+    return reduce(np.add, np.split(lanes, LANES // width, axis=-1))
+
+
+def _by_item(fields: Fields, values: Values, sets: int) -> np.ndarray:
+    """Turn values on (set, owner, item) into a table on (item, field, set, owner)."""
+    shape = np.broadcast_shapes((sets, 1, 1), *(value.shape for value in values.values()))
+    return fields.table(values, shape).transpose(3, 0, 1, 2)
 
 
 class Engine:
@@ -96,22 +109,16 @@ class Engine:
         muskingum = bool(values["IRTE.bsn"].item())
         outflow: dict[int, np.ndarray] = {}
         for reach in self.project.reaches:
-            flows = _zeros(days)
-            for sub in reach.subbasins:
-                flows[:, :width] += (
-                    yields[sub].reshape(days, -1, width).sum(axis=1) if width < LANES else yields[sub]
-                )
-            for above in reach.upstream:
-                flows += outflow[above]
+            inflows = [*yields[reach.subbasins], *(outflow[above] for above in reach.upstream)]
+            flows = _aligned(sum(inflows, np.zeros((days, sets), np.float32))[:, member])
             run_reach(_aligned(table[None, :, member, reach.index]), muskingum, pets, flows)
-            outflow[reach.index] = flows
-        traces = traces.reshape(len(traces), traces.shape[1], LANES // width, width).sum(axis=2)
-        return {index: flows[:, :sets] for index, flows in outflow.items()}, traces[..., :sets]
+            outflow[reach.index] = flows[:, :sets].copy()
+        return outflow, _over_hrus(traces, width)[..., :sets]
 
     def _land(
         self, values: Values, sets: int, member: np.ndarray, slot: np.ndarray, traces: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the yields on (subbasin, day, lane), and the PET that SWAT applies to every reach."""
+        """Return the yields on (subbasin, day, set), and the PET that SWAT applies to every reach."""
         project, subbasin = self.project, self.project.subbasin
         subbasins, count = len(self.days), len(subbasin)
         layer_fields, fields = constants.soil_constants(values, project, self.time[0].month - 1)
@@ -125,23 +132,19 @@ class Engine:
         month_fields["pr_factor"] = 1 + values["RFINC.sub"] / 100
 
         hrus = blocks.HRU.table(fields, (sets, count))
-        layers = blocks.LAYER.table(layer_fields, (sets, *layer_fields["top"].shape[1:])).transpose(
-            3, 0, 1, 2
-        )
-        bands = blocks.BAND.table(band_fields, (sets, *band_fields["fraction"].shape[1:])).transpose(
-            3, 0, 1, 2
-        )
-        months = blocks.MONTH.table(month_fields, (sets, subbasins, 12)).transpose(3, 0, 1, 2)
+        layers, bands = _by_item(blocks.LAYER, layer_fields, sets), _by_item(blocks.BAND, band_fields, sets)
+        months = _by_item(blocks.MONTH, month_fields, sets)
         species = constants.plant_constants(values, self.plants, self.growth_caps)
         plants = blocks.PLANT.table(species, (sets, len(self.plants)))
         depths = (layer_fields["bottom"] > layer_fields["top"]).any(axis=0).cumsum(axis=1).argmax(axis=1) + 1
         weights = [blocks.HRU.names.index(name) for name in ("share", "basin_share")]
         waiting = self.schedule[:, self.first_operation]
 
-        yields, pets = _zeros(subbasins, len(self.time)), _zeros(len(self.time))
+        yields, pets = np.empty((subbasins, len(self.time), sets), np.float32), _zeros(len(self.time))
         bounds = np.searchsorted(subbasin, np.arange(subbasins + 1))
         for sub, (first, after) in enumerate(pairwise(bounds)):
             own_bands, own_months = bands[:, :, member, sub], _aligned(months[:, :, member, sub])
+            total = _zeros(len(self.time))
             for start in range(first, after, slot[-1] + 1):
                 hru = np.minimum(start + slot, after - 1)
                 block = _aligned(hrus[None, :, member, hru])
@@ -157,9 +160,10 @@ class Engine:
                     plants,
                     self.days[sub],
                     int(values["IPET.bsn"].item()),
-                    yields[sub],
+                    total,
                     pets,
                     traces,
                 )
+            yields[sub] = _over_hrus(total, LANES // (slot[-1] + 1))[:, :sets]
         # The last HRU's PET is still in SWAT's memory when it routes.
         return yields, _aligned(pets[:, np.flatnonzero(slot == slot[-1])[member]])

@@ -1,6 +1,8 @@
 """Named rows of lanes, so that a kernel can write ``hru.snow -= melt`` for a whole vector."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,7 +33,7 @@ class _ViewModel(models.PrimitiveModel):
 class _Attributes(AttributeTemplate):
     key = _View
 
-    def generic_resolve(self, view: _View, name: str) -> types.Type | None:
+    def generic_resolve(self, view: _View, name: str) -> types.Type | None:  # type: ignore[override]
         return simd._lanes if name in view.fields else None
 
 
@@ -47,6 +49,17 @@ def _get(context: Any, builder: ir.IRBuilder, kind: _View, view: ir.Value, name:
 @lower_setattr_generic(_View)
 def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value], name: str) -> None:
     builder.store(values[1], _row(builder, signature.args[0], values[0], name), align=4)
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Compile a function of this folder, and again after any source that is built into it has changed.
+
+    numba only watches a function's own file, but it names the cached code after the function.
+    """
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(simd.__file__)]
+    built_in = [text for text in map(Path.read_bytes, sources) if b"simd" in text or b"Fields(" in text]
+    function.__qualname__ += f"_{zlib.crc32(b''.join(built_in)):08x}"
+    return simd.kernel(function)
 
 
 class Fields:

@@ -27,9 +27,8 @@ def weather_from(forcing: xr.Dataset, basin: Basin, project: Project) -> Weather
 
     def between(name: str) -> np.ndarray:
         # Band by band, since the rounding of a matrix product may depend on the length of the forcing.
-        return sum(
-            weight[:, None] * band for weight, band in zip(weights.T, forcing[name].to_numpy().T, strict=True)
-        )
+        pairs = zip(weights.T, forcing[name].to_numpy().T, strict=True)
+        return np.asarray(sum(weight[:, None] * band for weight, band in pairs))
 
     tas = between("tas") + (LAPSE_DEGC_PER_M * (elevation - weights @ levels))[:, None]
     if "tasmax" in forcing and "tasmin" in forcing:

@@ -90,6 +90,10 @@ class Swat(Conceptual):
             _CALIBRATED[key] = dumps(super().prepare(case, seed) | {"description": None})
         return loads(_CALIBRATED[key]) | {"description": description}
 
+    def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
+        """Leave out the snowpack, which grows without end on high bands and would teach a trend."""
+        return super().network_inputs(details.drop_vars("swe"), fitted, scale)
+
     def describe(self, case: Case) -> State:
         return self._described(case.basin, case.forcing)
 

@@ -12,10 +12,10 @@ class GrowthCaps(Settings):
     `fertilised` holds for legumes and in HRUs whose schedule applies fertiliser. 1 means no stress.
     """
 
-    trees: float = Field(0.17, gt=0, le=1)
-    grass: float = Field(0.05, gt=0, le=1)
-    crops: float = Field(0.15, gt=0, le=1)
-    fertilised: float = Field(0.6, gt=0, le=1)
+    trees: float = Field(default=0.17, gt=0, le=1)
+    grass: float = Field(default=0.05, gt=0, le=1)
+    crops: float = Field(default=0.15, gt=0, le=1)
+    fertilised: float = Field(default=0.6, gt=0, le=1)
 
 
 #: Ranges to calibrate where none are given.

@@ -77,7 +77,8 @@ def simple_project(
     """
     slopes, shares = survey(basin, dem, land_cover, classes or {})
     listed = read_soils(soils.paths(basin.id)[0], basin.id, list(LAND_USES)) if soils else []
-    bands, sizes, hrus = [], [], []
+    bands: list[int] = []
+    sizes, hrus = [], []
     for band in range(len(basin.bands)):
         for uses in (list(LAND_USES)[:-1], ["ice"]):
             cover = {use: shares[use][band] for use in uses}
