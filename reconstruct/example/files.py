@@ -46,7 +46,7 @@ def write_inputs(region: Region, folder: Path) -> None:
     (folder / "README.txt").write_text(LABEL)
     region.write_raster(folder / "dem.tif", region.terrain[0].astype(np.int16))
     land.write(region, folder)
-    ice = (({}, outline) for outline in region.glaciers())
+    ice = (({"id": number}, outline) for number, outline in enumerate(region.glaciers(), 1))
     (folder / "glaciers.geojson").write_text(_geojson("invented_glaciers", ice))
     local = []
     for grid in weather(region):

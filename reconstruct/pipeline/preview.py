@@ -76,37 +76,29 @@ def plan(
 
 
 def _due(study: Study) -> list[tuple[str, str, str]]:
-    keys = forcing_keys(study.recipe, study.basins.values(), study.runner)
-    built = study.runner.find("forcing", keys)
+    built = study.runner.find("forcing", forcing_keys(study.recipe, study.basins.values(), study.runner))
     before = study.latest.manifest["basins"] if study.latest else {}
-    rows, to_fit, anyway = [], set(), None
+    rows: list[tuple[str, str, str]] = []
+    to_fit: dict[str, str] = {}
     for fitting in fittings(study):
         retrain, names = fitting.pending()
-        to_fit.update(names)
-        anyway = anyway or fitting.why_afresh or ("the shared networks are new" if retrain else None)
+        to_fit |= dict.fromkeys(names, fitting.why_afresh or "the shared networks are new")
         if retrain:
             rows.append(
-                ("(all)", f"train shared networks for the {fitting.role} fit", fitting.why_retrain or "")
+                ("(all)", f"train the {fitting.role} fit's shared networks", str(fitting.why_retrain))
             )
     for name, now in fingerprints(study).items():
-        moved = [
-            cause for cause in now if name in before and before[name]["fingerprints"].get(cause) != now[cause]
-        ]
-        if study.latest is None:
-            reason = "there is no release yet"
-        elif name not in before:
-            reason = "the basin is new"
+        if name in before:
+            moved = " and ".join(
+                cause for cause in now if before[name]["fingerprints"].get(cause) != now[cause]
+            )
+            reason = f"{moved} changed" if moved else to_fit.get(name)
         else:
-            reason = f"{' and '.join(moved)} changed" if moved else anyway if name in to_fit else None
-        work = {
-            "build forcing": name not in built,
-            "fit": name in to_fit,
-            "simulate": reason or name in to_fit,
-        }
-        if any(work.values()):
-            steps = ", ".join(step for step, due in work.items() if due)
+            reason = "the basin is new" if study.latest else "there is no release yet"
+        work = {"build forcing": name not in built, "fit": name in to_fit, "simulate": reason}
+        if steps := ", ".join(step for step, due in work.items() if due):
             rows.append((name, steps, reason or "it is not in the cache, though its values are as they were"))
-    rows += [(name, "leave out", reason) for name, reason in study.left_out.items()]
+    rows += [(name, "leave out", why) for name, why in study.left_out.items()]
     rows += [
         (name, "withdraw", "it is no longer in the recipe") for name in before if name not in study.basins
     ]

@@ -76,8 +76,8 @@ class Recipe(Settings):
     gauges: GaugeSources
     split: SplitSettings = Field(default_factory=SplitSettings)
     preset: Literal["paper"] | None = None
-    model: SerializeAsAny[Model] = Field("hybrid", validate_default=True)  # type: ignore[assignment]
-    correction: Chain = Field("default", validate_default=True)  # type: ignore[assignment]
+    model: SerializeAsAny[Model] = Field("hybrid", validate_default=True)
+    correction: Chain = Field("default", validate_default=True)
     glue: Literal["weighted", "paper"] = "weighted"
     members: Literal["model", "posterior"] = "model"
     final_fit: bool = False

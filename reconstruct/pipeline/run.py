@@ -1,5 +1,6 @@
 """From a recipe to a release."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
@@ -119,7 +120,8 @@ def _build(study: Study, version: str | None) -> RunResult:
     outcomes = [fitting.run() for fitting in stages]
     parts = pack_all(study, outcomes[0].done, outcomes[-1].done)
     study.runner.workers.close()
-    missing = dict(sorted(chain.from_iterable(outcome.failed.items() for outcome in (parts, *outcomes))))
+    failures = [parts.failed, *(outcome.failed for outcome in outcomes)]
+    missing = dict(sorted(ChainMap(*failures).items()))
     names = list(parts.done)
     if not names:
         reasons = (f"basin {name}: {reason}" for name, reason in missing.items())

@@ -261,7 +261,7 @@ def open_study(
             stack.enter_context(place.held())
             cache = Cache(place.cache)
         remembered = cache.find("checksums", recipe.name)
-        digests = Digests(remembered and remembered.load())
+        digests = Digests(remembered.load() if remembered else None)
         stack.callback(_remember, cache, recipe.name, digests)
         pool = Workers(workers, scheduler, place.scratch)
         stack.callback(pool.close)

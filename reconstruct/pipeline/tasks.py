@@ -108,7 +108,9 @@ def simulate(
     basin, forcing = case.basin, case.forcing
     inputs = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
     parts = [part.load() for part in shared]
-    saved = SavedModel(model, basin, inputs, fitted.load(), parts, {}, posterior and posterior.load())
+    saved = SavedModel(
+        model, basin, inputs, fitted.load(), parts, {}, posterior.load() if posterior else None
+    )
     prediction = saved.simulate(forcing)
     seen = Case(basin, forcing, case.observed.within(training.observed))
     corrected = fit_series(seen, prediction, SeriesSettings(correction=correction, glue=glue), seed)
