@@ -74,7 +74,10 @@ class BasinJob:
         variable, parts = variable_of(name), []
         for source, stored in self.sources[name]:
             series = stored.load().trimmed()
-            checks.check_reading(stored, series, variable, note)
+            unbounded = source.is_climate_model and variable.lapsed
+            checks.check_reading(
+                stored, series, replace(variable, usual=variable.possible) if unbounded else variable, note
+            )
             if name in self.banded:
                 series = series.by_band(self.basin, lapsed=variable.lapsed)
             if variable.floor > -np.inf:

@@ -1,7 +1,7 @@
 """The ``forcing``, ``covariates`` and ``products`` sections of a recipe."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
@@ -42,6 +42,17 @@ class ForcingSource(CatalogSource):
     fill_gaps: int = Field(0, ge=0, le=LONGEST_FILL_DAYS)
     adjust: bool = True
     _quantity: str = PrivateAttr("")
+    _modelled: bool = PrivateAttr(False)
+
+    @property
+    def is_climate_model(self) -> bool:
+        return self._modelled
+
+    def as_climate_model(self) -> Self:
+        """Mark a copy as a climate model's, which may be hotter on average than any place is today."""
+        marked = self.model_copy()
+        marked._modelled = True
+        return marked
 
     def catalog_parameters(self) -> dict[str, str]:
         return {"variable": self.variable or self._quantity}

@@ -8,6 +8,7 @@ import xarray as xr
 
 from reconstruct.core.errors import InputError
 from reconstruct.forcing.build import basin_forcing
+from reconstruct.forcing.settings import ForcingSource
 from reconstruct.io import grid_cells
 
 YEAR = 1 + np.sin(np.arange(400.0)) / 2
@@ -31,6 +32,13 @@ YEAR = 1 + np.sin(np.arange(400.0)) / 2
 def test_implausible_units_are_refused(build, grid, name, typical, units):
     with pytest.raises(InputError, match=f"{name}: .*implausible units.*set `units`"):
         build(**{name: grid(typical * YEAR, units)})
+
+
+def test_a_climate_model_may_be_hotter_than_today(build, grid, save):
+    source = ForcingSource(file=save(grid(37 + YEAR, "degC", name="tas")))
+    with pytest.raises(InputError, match="implausible units"):
+        build(tas=source)
+    assert build(tas=source.as_climate_model())[0].tas.mean() > 37
 
 
 def test_units_are_never_guessed(build, grid):
