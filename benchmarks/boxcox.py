@@ -19,6 +19,7 @@ SWAT_RANGES = {
     "v__TIMP.bsn": [0.01, 1],
     "v__SMFMX.bsn": [1, 8],
     "v__ALPHA_BF.gw": [0.01, 1],
+    "v__ALPHA_BNK.rte": [0.05, 1],
     "v__GW_DELAY.gw": [1, 200],
     "v__ESCO.hru": [0.1, 1],
     "r__SOL_AWC.sol": [-0.5, 0.5],

@@ -16,8 +16,6 @@ from reconstruct.core.simd import LANES, exp, kernel, lanes, load, log, maximum,
 from reconstruct.core.simulator import Parameter, ParameterSpace, Simulator
 from reconstruct.sensitivity.settings import Errors
 
-_ERROR_PARAMETERS = {"lambda": Parameter(0.0, 1.0, 0.3), "phi": Parameter(0.0, 0.995, 0.8)}
-
 #: float32 sums are handed over to float64 after this many terms.
 _RUN = 64
 _FEWEST = 12
@@ -92,7 +90,10 @@ class Likelihood:
         self.offset = errors.offset * float(obs.value.mean())
         given = {"lambda": errors.box_cox, "phi": errors.autocorrelation}
         self._fixed = {name: value for name, value in given.items() if value != "infer"}
-        inferred = {name: p for name, p in _ERROR_PARAMETERS.items() if name not in self._fixed}
+        highest = {"lambda": 1.0, "phi": errors.max_autocorrelation}
+        inferred = {
+            name: Parameter(0, top, top / 2) for name, top in highest.items() if name not in self._fixed
+        }
         self.space = ParameterSpace(simulator.space.parameters | inferred)
         #: The steps since the observation before; the first has an endless gap behind it.
         self.lag = np.r_[1e9, np.round(np.diff(obs.start) / DAY / obs.days.mean())]
@@ -108,7 +109,7 @@ class Likelihood:
     def split(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the simulator's columns, and lambda and phi as (set, 2)."""
         errors = np.empty((len(sets), 2))
-        for k, name in enumerate(_ERROR_PARAMETERS):
+        for k, name in enumerate(("lambda", "phi")):
             errors[:, k] = self._fixed[name] if name in self._fixed else sets[:, self.space.names.index(name)]
         return sets[:, : len(self.simulator.space)], errors
 
@@ -124,11 +125,11 @@ class Likelihood:
         sums = [_squares(flows, i, *self._target, block) for i, block in enumerate(to_lanes(errors))]
         return np.concatenate(sums, axis=1)[:, : len(sim)]
 
-    def draw_sigma(self, sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw the innovations' standard deviation from its posterior, given each set."""
+    def error_size(self, sets: np.ndarray) -> np.ndarray:
+        """Return the root mean square of each set's transformed errors."""
         parameters, errors = self.split(sets)
-        squares, _ = self._sums(self.simulator(parameters), errors)
-        return np.sqrt(squares / rng.chisquare(len(self.lag), len(sets)))
+        squares, _ = self._sums(self.simulator(parameters), errors * [1, 0])
+        return np.sqrt(squares / len(self.lag))
 
     def transform(self, flow: np.ndarray, exponent: Any) -> np.ndarray:
         return boxcox(np.maximum(flow, 0) + self.offset, exponent)

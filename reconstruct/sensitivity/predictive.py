@@ -21,15 +21,15 @@ def predictive_bands(
 ) -> pd.DataFrame:
     """Return the posterior's median runoff and 90% bands for the periods of `at`, in mm/day.
 
-    The ``parameter`` band is the spread of the simulations, and the ``total`` band adds the error
-    model. `simulator` has the likelihood's parameters, over any period; the values of `at` are unread.
+    The ``parameter`` band is the spread of the simulations, and the ``total`` band adds Gaussian
+    errors as large as each set's transformed ones on the training years. `simulator` has the
+    likelihood's parameters, over any period; the values of `at` are unread.
     """
     sets = chains.sets(_DRAWS)
     parameters, errors = likelihood.split(sets)
-    exponent, phi = errors.T[..., None]
-    sigma = in_batches(lambda batch: likelihood.draw_sigma(batch, rng), sets)[:, None]
+    exponent = errors[:, :1]
     flows = in_batches(lambda batch: at.means_of(simulator(batch), simulator.time), parameters)
-    noise = sigma / np.sqrt(1 - phi**2) * rng.standard_normal(flows.shape)
+    noise = in_batches(likelihood.error_size, sets)[:, None] * rng.standard_normal(flows.shape)
     noisy = likelihood.restore(likelihood.transform(flows, exponent) + noise, exponent)
     table = pd.DataFrame({"median": np.median(flows, axis=0)}, at.to_series().index)
     for name, draws in zip(BANDS, (flows, noisy), strict=True):

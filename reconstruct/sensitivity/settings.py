@@ -16,12 +16,16 @@ class Errors(Settings):
         The exponent lambda: 0 takes logarithms and 1 leaves flow as it is.
     autocorrelation
         The lag-one correlation of the transformed errors; 0 takes them as independent.
+    max_autocorrelation
+        The most that may be inferred. Near 1, a likelihood weighs day-to-day changes alone, and
+        prefers parameters that miss a third of the water.
     offset
         What is added to flow before the transform, as a share of the mean observed flow.
     """
 
     box_cox: Literal["infer"] | Annotated[float, Field(ge=0, le=1)] = "infer"
     autocorrelation: Literal["infer"] | Annotated[float, Field(ge=0, lt=1)] = "infer"
+    max_autocorrelation: float = Field(0.7, gt=0, lt=1)
     offset: float = Field(0.05, gt=0)
 
 

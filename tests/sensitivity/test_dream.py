@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
 from scipy import stats
+from scipy.signal import lfilter
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.simulator import Parameter, ParameterSpace
@@ -115,6 +118,18 @@ def test_known_hbv_parameters_and_lambda_are_recovered(made):
     assert checks.loc["raw", "size_with_flow"] > 0.3
     assert checks.loc["transformed", "lag_one"] > 0.5
     assert checks.loc["innovation"].abs().max() < 0.3
+
+
+def test_errors_that_persist_for_months_leave_the_volume_and_the_band_right(made):
+    drift = lfilter([0.05], [1, -0.99], np.random.default_rng(1).normal(size=len(made.observed)))
+    flow = made.hbv(np.array([list(made.truth.values())[:4]]))[0] * np.exp(drift - drift.mean())
+    observed = replace(made.observed, value=flow)
+    likelihood = Likelihood(made.hbv, observed)
+    chains = dream(likelihood, likelihood.space)
+    bands = predictive_bands(likelihood, chains, made.hbv, observed, np.random.default_rng(0))
+    scores = band_summary(bands, observed.to_series())
+    assert abs(scores["pbias"]) < 10
+    assert scores["total_coverage"] == pytest.approx(0.9, abs=0.04)
 
 
 def test_fixed_error_parameters_are_not_sampled_and_poor_records_are_refused(made):
