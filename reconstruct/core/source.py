@@ -137,7 +137,7 @@ class Source(Files):
 
     variable: str | None = None
     units: str | None = None
-    elevation: "float | Source | None" = None
+    elevation: "float | Source | None" = Field(None, union_mode="left_to_right")
     date_format: str | None = None
     step: Step | None = None
     stamp: Literal["start", "end"] | None = None
