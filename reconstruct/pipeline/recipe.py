@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.archive.names import file_stem
 from reconstruct.archive.record import Metadata
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.bias_correction.chain import Chain, chain_from
@@ -126,10 +127,10 @@ class Recipe(Settings):
     @field_validator("name")
     @classmethod
     def _name_a_folder(cls, name: str) -> str:
-        if not re.fullmatch(r"\w([\w .+-]{0,98}\w)?", name):
+        if file_stem(name) != name:
             raise ValueError(
-                f"{name!r} cannot name a folder; use up to 100 letters and digits, "
-                "with - _ + . or spaces between them"
+                f"{name!r} cannot name a folder; use a short name of letters and digits, "
+                "with - _ . or spaces between them"
             )
         return name
 

@@ -47,9 +47,13 @@ def test_a_recipe_saved_by_notepad_is_the_same_recipe(load, encoding):
     assert load(text=MINIMAL.replace("\n", "\r\n"), encoding=encoding) == load()
 
 
-@pytest.mark.parametrize("name", ["01022500", "NO", "2020-01-01", "1_000", "Нарын 2"])
+@pytest.mark.parametrize("name", ["01022500", "NO", "2020-01-01", "1_000", "Нарын 2", "कोसी"])
 def test_text_is_not_read_as_a_number_a_date_or_a_truth(load, name):
     assert load(text=MINIMAL.replace("test", name)).name == name
+
+
+def test_a_quoted_elevation_is_a_number_and_not_a_file(load):
+    assert load(text=MINIMAL.replace("tas.nc", "tas.nc, elevation: '316'")).forcing["tas"][0].elevation == 316
 
 
 def test_bare_years_stand_for_whole_years(load):
