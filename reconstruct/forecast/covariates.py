@@ -27,6 +27,18 @@ def longest_ramp(values: np.ndarray) -> int:
     return int(np.diff(ends)[sloping].max(initial=0))
 
 
+def usual_hold(values: np.ndarray) -> int:
+    """Count the days for which a series mostly keeps one value: the mark of a mean over a period.
+
+    >>> usual_hold(np.repeat([1.0, 3.0, 2.0, 4.0], [100, 365, 366, 20]))
+    366
+    """
+    steps = np.diff(values)
+    holds = np.diff(np.flatnonzero(steps))
+    # One more day allows for a leap year.
+    return int(np.median(holds)) + 1 if len(holds) else 0
+
+
 def last_known(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each day's latest value that is not NaN, and its age in days. Before any, both are NaN.
 
@@ -56,7 +68,7 @@ def fit_covariate(values: np.ndarray, time: pd.DatetimeIndex, delay: int | None 
     if delay is None:
         ramp = longest_ramp(values)
         # The value at a ramp's far end may itself be a mean of the days that follow its date.
-        delay = max(LEAST_DELAY_DAYS, ramp + min(ramp, LEAST_DELAY_DAYS))
+        delay = max(LEAST_DELAY_DAYS, ramp + min(ramp, LEAST_DELAY_DAYS), usual_hold(values))
     if len(known) < 2:
         return {"delay": delay, "keeps": 0, "cycle": np.zeros(5), "range": np.zeros(2)}
     waves = _waves(time[known])

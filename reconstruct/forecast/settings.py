@@ -67,6 +67,7 @@ class ForecastSettings(Settings):
     """How forecasts are made. docs/forecast.md describes the keys."""
 
     model: Annotated[tuple[str, ...], BeforeValidator(_variants)] = Field(("transformer",), min_length=1)
+    basins: tuple[str, ...] | None = Field(None, min_length=1)
     leads: int = Field(7, ge=1, le=30)
     folds: int = Field(4, ge=2, le=32)
     network: ForecastNetwork = Field(default_factory=ForecastNetwork)
@@ -92,4 +93,4 @@ class ForecastSettings(Settings):
         """All that shapes a fit, as plain data without any file's name."""
         weather = "recorded" if self.weather else "archived" if self.weather_archive else "none"
         named = {"future_weather": weather, "weather_ahead": self.weather_ahead}
-        return self.model_dump(mode="json", exclude={"weather", "weather_archive"}) | named
+        return self.model_dump(mode="json", exclude={"basins", "weather", "weather_archive"}) | named

@@ -7,6 +7,7 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -108,6 +109,18 @@ def _hindcast(site: Site, saved: Entry, archive: Entry | None) -> State:
     return {"forecasts": dataset_state(found), "scores": frame_state(scores)}
 
 
+def _mark_restricted(study: Study, forecasts: xr.Dataset) -> None:
+    """A hindcast holds no observation, but its first lead is so close to them that it shares their terms."""
+    gauges = [study.gauges[name] for name in forecasts.indexes["basin"]]
+    terms = [
+        gauge.license if gauge.license and len(gauge.licensed or ()) >= len(gauge.runoff) else "restricted"
+        for gauge in gauges
+    ]
+    forecasts.coords["observations_license"] = "basin", np.array(terms, object)
+    if "restricted" in terms:
+        log.warning("hindcast.nc closely follows observations that have no licence; do not pass it on.")
+
+
 def hindcast(
     recipe: RecipeLike = "reconstruct.yaml",
     workspace: str | Path | None = None,
@@ -131,7 +144,8 @@ def hindcast(
             saved = study.runner.cache.store("forecast models", study.runner.digests.of(data), data)
             arguments[name] = {"site": sites[name], "saved": saved, "archive": archive.get(name)}
         outcome = study.runner.map("hindcast", _hindcast, arguments, CODE)
-        problems = dict(sorted((study.left_out | ready.failed | outcome.failed).items()))
+        left_out = {name: study.left_out[name] for name in ready.done if name not in sites}
+        problems = dict(sorted((left_out | ready.failed | outcome.failed).items()))
         results = {name: entry.load() for name, entry in outcome.done.items()}
         if not results:
             return Hindcast(xr.Dataset(), pd.DataFrame(), folder, problems)
@@ -151,6 +165,7 @@ def hindcast(
         if forecasts.attrs["future_weather"] == "recorded":
             log.warning("These hindcasts are made %s.", _UPPER_BOUND)
             forecasts.attrs["title"] += f", {_UPPER_BOUND}"
+        _mark_restricted(study, forecasts)
         packed = {name: {"zlib": True, "complevel": 1} for name in forecasts}
         put(study, folder / "hindcast.nc", partial(forecasts.to_netcdf, engine="h5netcdf", encoding=packed))
         put(study, folder / "scores.csv", partial(scores.to_csv, index=False, float_format="%.6g"))

@@ -14,7 +14,9 @@ from reconstruct.archive.names import file_stems
 from reconstruct.core import state
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
+from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
+from reconstruct.forecast.covariates import LEAST_DELAY_DAYS
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.cache import Entry
@@ -133,18 +135,27 @@ def _why_outdated(study: Study, site: Site, archive: Entry | None, saved: State)
 
 
 def _paths(study: Study, folder: Path) -> dict[str, Path]:
-    return {name: folder / f"{stem}.safetensors" for name, stem in file_stems(study.basins).items()}
+    """Name the model file of each basin that is to be forecast."""
+    stems = file_stems(study.basins)
+    wanted = study.recipe.forecast.basins or stems
+    for name in wanted:
+        if name not in stems:
+            raise InputError(f"forecast.basins: there is no basin {name!r}: {suggestion(name, list(stems))}")
+    return {name: folder / f"{stem}.safetensors" for name, stem in stems.items() if name in wanted}
 
 
 def own_models(study: Study, archive: Mapping[str, Entry], refit: bool) -> Outcome[State]:
     """Open the workspace's saved models, and train and save those that are missing or out of date."""
     recipe, sites, paths = study.recipe, study.sites, _paths(study, forecast_folder(study) / "models")
-    models, wanted = Outcome[State](failed=dict(study.left_out)), {}
+    models, wanted = Outcome[State](), {}
     common = {"settings": recipe.forecast, "simulator": _simulator(study), "seed": recipe.seed}
-    for name, site in sites.items():
-        if paths[name].exists() and not refit:
+    for name, path in paths.items():
+        if (site := sites.get(name)) is None:
+            models.failed[name] = study.left_out[name]
+            continue
+        if path.exists() and not refit:
             try:
-                saved = _read(paths[name])
+                saved = _read(path)
             except InputError as fault:
                 models.failed[name] = str(fault)
                 continue
@@ -159,9 +170,12 @@ def own_models(study: Study, archive: Mapping[str, Entry], refit: bool) -> Outco
         saved["origin"] = _origin(study, sites[name], archive.get(name), forecaster_from(saved).trained)
         put(study, paths[name], lambda draft: draft.write_bytes(state.dumps(saved)))  # noqa: B023
         models.done[name] = saved
-    return Outcome(
-        {name: models.done[name] for name in sites if name in models.done}, models.failed | outcome.failed
-    )
+        for covariate, fitted in saved["forecaster"]["drivers"]["covariates"].items():
+            if fitted["delay"] > 2 * LEAST_DELAY_DAYS and covariate not in recipe.forecast.delay_days:
+                message = "Note: basin %s: %s is drawn between surveys, so it is read %d days late."
+                log.info(message, name, covariate, fitted["delay"])
+    in_order = {name: models.done[name] for name in paths if name in models.done}
+    return Outcome(in_order, models.failed | outcome.failed)
 
 
 def given_models(study: Study, folder: Path) -> Outcome[State]:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 import xarray as xr
 import yaml
 from typer.testing import CliRunner
@@ -81,6 +82,7 @@ def test_the_hindcast_covers_the_test_period_in_the_agreed_layout(first):
         for name in ("discharge", "discharge_lower", "discharge_upper"):
             assert found[name].dims == ("basin", "issue_time", "lead")
             assert found[name].notnull().all()
+        assert found["observations_license"].item() == "restricted"
         assert found.indexes["issue_time"].equals(pd.date_range("2000", "2003-12-31"))
         assert (found["basin"].item(), found["lead"].values.tolist()) == ("007", [1, 2, 3])
     np.testing.assert_allclose(pd.read_csv(first.out / "scores.csv")["nse"], first.result.scores["nse"], 1e-5)
@@ -201,8 +203,6 @@ def test_a_damaged_or_later_model_is_explained_and_kept(work):
 
 
 def test_a_basin_that_cannot_be_forecast_stops_no_other_and_sets_the_status(river, work):
-    import typer
-
     with (work.folder / "basins.csv").open("a") as basins:
         basins.write("monthly,172.8,42,75,2000\n")
     river.discharge.resample("MS").mean().rename("flow").rename_axis("date").to_csv(
@@ -215,3 +215,5 @@ def test_a_basin_that_cannot_be_forecast_stops_no_other_and_sets_the_status(rive
     assert "basin monthly" in ran.stderr
     assert "0 daily observations" in ran.stderr
     assert "2009-07-04" in ran.stdout
+    work.change("forecast", basins=["007"])
+    assert not work.issue().problems

@@ -106,3 +106,11 @@ def test_a_longer_record_leaves_a_forecast_as_it_was(river, quick):
     for name in ("discharge", "discharge_lower", "discharge_upper"):
         # Products of matrices round differently for one row and for many.
         np.testing.assert_allclose(issued[name], whole[name], rtol=1e-4)
+
+
+def test_a_yearly_mean_that_is_held_over_its_days_is_not_read_inside_its_year():
+    time = pd.date_range("1990", "2009-12-31")
+    values = np.random.default_rng(0).uniform(1, 3, 20)[time.year - 1990]
+    state, changed = fit_covariate(values, time), np.where(time.year == 2000, 2.0, values)
+    moved = time[known_anomaly(state, values, time) != known_anomaly(state, changed, time)]
+    assert moved[0] == pd.Timestamp("2001-01-01")
