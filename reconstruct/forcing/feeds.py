@@ -86,7 +86,7 @@ def make_feed(
     findings: Findings,
 ) -> Feed:
     """Join a source's layers. Only the steps around `period`, if it is given, will be read."""
-    layers, stamps = _usable(scanned)
+    layers, stamps = _usable(wanted.name, scanned)
     label = layers[0].label + (f" and {len(layers) - 1} more" if len(layers) > 1 else "")
     ends = np.cumsum([len(part.seconds) for part in stamps])
     try:
@@ -146,7 +146,7 @@ def scale_to(target: str, given: str | None, days: np.ndarray, label: str) -> tu
     return np.broadcast_to(scale, len(days)), offset
 
 
-def _usable(scanned: Sequence[Scanned]) -> tuple[list[Layer], list[Stamps]]:
+def _usable(name: str, scanned: Sequence[Scanned]) -> tuple[list[Layer], list[Stamps]]:
     faults = [result for result in scanned if isinstance(result, InputError)]
     found = [result for result in scanned if not isinstance(result, InputError)]
     for fault in faults:
@@ -156,14 +156,14 @@ def _usable(scanned: Sequence[Scanned]) -> tuple[list[Layer], list[Stamps]]:
     if not found:
         raise InputError("its files hold no time step; correct `file`")
     # A glob such as tas* also matches files from which the variable could only be derived.
-    rank = {layer.names: products.preference(layer.names) for layer, _ in found}
-    best = [pair for pair in found if rank[pair[0].names] == min(rank.values())]
+    best = [pair for pair in found if not products.is_stand_in(name, pair[0].names)] or found
     return [layer for layer, _ in best], [stamps for _, stamps in best]
 
 
 def _refuse_mixtures(layers: Sequence[Layer], stamps: Sequence[Stamps]) -> None:
     kinds = {
         "products": [layer.product for layer in layers if layer.product],
+        "variables": [layer.names[0].lower() for layer in layers],
         "calendars": [part.calendar for part in stamps],
         "layouts": ["grids" if layer.grid else "series" for layer in layers],
     }
@@ -192,7 +192,7 @@ def _timeline(source: ForcingSource, layer: Layer, stamps: Sequence[Stamps]) -> 
 def _rule(wanted: Wanted, layer: Layer, timeline: Timeline) -> str:
     if wanted.name in ("tasmin", "tasmax"):
         stand_in = wanted.source.variable is None and layer.formula is None
-        if timeline.parts < 4 and stand_in and layer.names[0].lower() in products.NAMES["tas"].split():
+        if timeline.parts < 4 and stand_in and products.is_stand_in(wanted.name, layer.names):
             raise InputError(
                 f"{wanted.name} cannot be had from daily means; name a file of it, or leave it out"
             )

@@ -84,6 +84,15 @@ def _named(sources: dict[str, tuple[ForcingSource, ...]]) -> dict[str, tuple[For
         named[name] = tuple(source.model_copy() for source in listed)
         for source in named[name]:
             source._quantity = name
+    # The extremes of one station or product hold at the same elevation as its mean.
+    heights = {(one.file, one.entry): one.elevation for one in named.get("tas", ())}
+    for name in named.keys() & {"tasmin", "tasmax"}:
+        named[name] = tuple(
+            one
+            if one.elevation is not None
+            else one.model_copy(update={"elevation": heights.get((one.file, one.entry))})
+            for one in named[name]
+        )
     return named
 
 

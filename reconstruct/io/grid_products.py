@@ -99,10 +99,10 @@ def grib_step_type(attributes: Mapping[str, Any], file_attributes: Mapping[str, 
     return attributes.get("GRIB_stepType", "" if old else None)
 
 
-def preference(names: tuple[str, ...]) -> int:
-    """Rank the ways in which files give one quantity: mean temperature and formulas come last.
+def is_stand_in(quantity: str, names: tuple[str, ...]) -> bool:
+    """Tell whether a quantity would only be derived from some variables, or guessed to be them.
 
-    >>> preference(("tasmin",)) < preference(("tas",))
-    True
+    >>> is_stand_in("tasmin", ("tas",)), is_stand_in("tasmin", ("tmin",))
+    (True, False)
     """
-    return int(len(names) > 1 or names[0].lower() in NAMES["tas"].split())
+    return len(names) > 1 or names[0].lower() not in NAMES.get(quantity, quantity.lower()).split()

@@ -98,6 +98,9 @@ def _open(path: str, **options: Any) -> "xr.Dataset":
 
     with unreadable(path):
         if is_zarr(path):
+            if not is_url(path) and not any(Path(path, name).exists() for name in ("zarr.json", ".zgroup")):
+                name = file_name(path)
+                raise InputError(f"{name} is a folder, and no Zarr store; name its files, as in {name}/*.nc")
             consolidated = None if is_url(path) else False
             return xr.open_dataset(path, engine="zarr", consolidated=consolidated, **options)
         return xr.open_dataset(on_disk(path), engine="netcdf4", **options)

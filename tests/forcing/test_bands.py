@@ -119,9 +119,11 @@ def test_without_orography_a_cell_lies_at_the_mean_of_the_dem(mountains, weather
 
 
 def test_a_station_is_lapsed_from_its_own_elevation(build, flat_basin, tmp_path):
-    (tmp_path / "t.csv").write_text("date,t\n2000-01-01,10\n2000-01-02,11\n")
+    (tmp_path / "t.csv").write_text("date,t,tmin\n2000-01-01,10,5\n2000-01-02,11,6\n")
     source = {"file": tmp_path / "t.csv", "units": "degC", "elevation": 400}
     np.testing.assert_allclose(build(tas=source)[0].tas[:, 0], [6.1, 7.1], rtol=1e-6)
+    forcing, _ = build(tas=source, tasmin={"file": tmp_path / "t.csv", "units": "degC"})
+    np.testing.assert_allclose(forcing.tasmin, [1.1, 2.1], rtol=1e-6)
     unknown_height = flat_basin(elevation_m=0.0)
     np.testing.assert_allclose(build(unknown_height, tas=source)[0].tas[:, 0], [10, 11])
 

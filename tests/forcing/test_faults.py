@@ -106,6 +106,15 @@ def test_isimip_decades_join_and_loose_patterns_cannot_mix_datasets(build, grid,
         build(tas=loose)
 
 
+def test_one_pattern_serves_every_variable_but_never_joins_two(build, grid, save, tmp_path):
+    save(grid(1, "mm/day", name="pr"), "all_1.nc"), save(grid(7, "cm", name="snow"), "all_2.nc")
+    forcing, _ = build(pr=tmp_path / "all_*", snow=tmp_path / "all_*")
+    assert (forcing.pr == 1).all() and (forcing.snow == 7).all()
+    save(grid(0.001, "m", start="2000-01-04", name="tp"), "all_3.nc")
+    with pytest.raises(InputError, match=r"mix variables \(pr, tp\)"):
+        build(pr=tmp_path / "all_*")
+
+
 def test_every_fault_is_reported_in_one_pass(grid, flat_basin, save, tmp_path):
     whole = Path(save(grid(YEAR, "%", name="hurs")))
     (tmp_path / "cut.nc").write_bytes(whole.read_bytes()[:900])
@@ -114,12 +123,14 @@ def test_every_fault_is_reported_in_one_pass(grid, flat_basin, save, tmp_path):
         "tas": grid(5, "K"),
         "hurs": tmp_path / "cut.nc",
         "ps": tmp_path / "absent.nc",
+        "sfcwind": tmp_path,
         "rsds": {"file": whole, "variable": "hurz"},
     }
     with pytest.raises(InputError) as caught:
         basin_forcing(sources, [flat_basin(), flat_basin(shapely.box(0, 0, 1, 1), "far")])
     for part in (
         "has gaps",
+        "is a folder",
         "implausible",
         "cannot read cut.nc",
         "no file matches",

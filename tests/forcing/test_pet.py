@@ -54,6 +54,8 @@ def test_every_band_agrees_with_pyet(mountains, weather):
     given |= {"tasmin": (tas - 4).assign_attrs(units="K"), "tasmax": (tas + 5).assign_attrs(units="K")}
     forcing = basin_forcing(given, [basin], dem=dem)[basin.id]
     assert forcing.attrs["pet_method"] == "penman-monteith"
+    shorter = basin_forcing({name: array[:101] for name, array in given.items()}, [basin], dem=dem)[basin.id]
+    assert shorter.identical(forcing.isel(time=slice(101)))
     for band, elevation in enumerate(basin.bands.elevation_m):
         own = forcing.isel(band=band).to_dataframe().astype(float)
         expected = pyet.pm_fao56(
