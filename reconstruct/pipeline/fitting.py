@@ -207,7 +207,11 @@ class Fitting:
 
     def _prepare(self, names: list[str], failed: dict[str, str]) -> dict[str, Entry]:
         keys = {name: self._key("calibration", self.trainings[name]) for name in names}
-        jobs = {name: partial(tasks.prepare, self._model, self.trainings[name], self._seed) for name in names}
+        # The longest first, so that no worker is left with a long one at the end.
+        ordered = sorted(names, key=lambda name: -self.trainings[name].band_days)
+        jobs = {
+            name: partial(tasks.prepare, self._model, self.trainings[name], self._seed) for name in ordered
+        }
         outcome = self._runner.obtain("calibration", keys, jobs)
         failed.update(outcome.failed)
         return outcome.done

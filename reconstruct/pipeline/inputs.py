@@ -1,5 +1,6 @@
 """The reading stages: basins and band forcing through the cache, and each basin joined to its gauge."""
 
+import logging
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from reconstruct.core import state
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import Finding, Findings, ReconstructError
-from reconstruct.core.periods import Observations, Period, Split
+from reconstruct.core.periods import Observations, Period, Split, Step
 from reconstruct.core.state import State
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import basin_from, basin_state, dataset_from, dataset_state
@@ -21,6 +22,8 @@ from reconstruct.pipeline.stages import Runner
 
 if TYPE_CHECKING:
     import xarray as xr
+
+log = logging.getLogger(__name__)
 
 _BASIN_CODE = ("core", "io", "basins", "pipeline/codec.py", "pipeline/inputs.py")
 _FORCING_CODE = (*_BASIN_CODE, "forcing", "bias_correction")
@@ -35,13 +38,14 @@ class Site:
     observed : Observations
         The whole record, test years included, in mm/day.
     covered : Period
-        The first and last day of the forcing.
+        The first and last day of the forcing, whose step is `step`.
     """
 
     basin: Basin
     observed: Observations
     split: Split
     covered: Period
+    step: Step
     stored_forcing: Entry
 
     def forcing(self) -> "xr.Dataset":
@@ -79,6 +83,7 @@ def read_basins(recipe: Recipe, runner: Runner, findings: Findings) -> dict[str,
     else:
         from reconstruct.basins.load import load_basins
 
+        log.info("Reading the basins.")
         found = Findings()
         basins = load_basins(recipe.basins, found)
         data = state.dumps({"basins": list(map(basin_state, basins)), "findings": _rows(found.items)})

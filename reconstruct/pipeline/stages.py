@@ -65,9 +65,9 @@ class Runner:
         return outcome
 
     def obtain(self, stage: str, keys: Mapping[str, str], tasks: Mapping[str, Task]) -> Outcome[Entry]:
-        """Take results from the cache and compute the rest, keeping the order of `keys`."""
+        """Take results from the cache and compute the rest. The outcome has the order of `keys`."""
         found = self.find(stage, keys)
-        outcome = self.compute(stage, keys, {label: tasks[label] for label in keys if label not in found})
+        outcome = self.compute(stage, keys, {label: tasks[label] for label in tasks if label not in found})
         found |= outcome.done
         failed = dict(sorted(outcome.failed.items()))
         return Outcome({label: found[label] for label in keys if label in found}, failed)

@@ -186,6 +186,17 @@ class Study:
         if not sites and not self.findings.errors:
             for name, reason in self._left_out.items():
                 self.findings.error(reason, name)
+        self._compare_axes(sites)
+        return sites
+
+    def _compare_axes(self, sites: Mapping[str, Site]) -> None:
+        monthly = [name for name, site in sites.items() if site.step == "monthly"]
+        if monthly and len(monthly) < len(sites):
+            self.findings.error(
+                "its forcing is monthly and others' is daily; give it its own recipe", monthly[0]
+            )
+        elif monthly:
+            self.findings.note("the forcing is not daily, so the release is monthly and from networks alone")
         if len({site.covered for site in sites.values()}) > 1:
             first, last = common_period(sites)
             if first > last:
@@ -194,7 +205,6 @@ class Study:
                 )
             else:
                 self.findings.note(f"the basins' forcing covers different days; all have {first} to {last}")
-        return sites
 
     def _join(self, basin: Basin, entry: Entry) -> Site | None:
         from reconstruct.io.gauge_checks import check_against_precipitation, check_length
@@ -221,7 +231,7 @@ class Study:
         if length.errors:
             self._left_out[basin.id] = length.errors[0].message
             return None
-        return Site(basin, observed, split, covered, entry)
+        return Site(basin, observed, split, covered, axis_step(time), entry)
 
 
 @contextmanager

@@ -39,6 +39,11 @@ class Training:
     until: date = field(compare=False)
     observed: Period = field(compare=False)
 
+    @property
+    def band_days(self) -> int:
+        """The size of one simulation of the training years."""
+        return len(self.site.basin.bands) * (self.observed[1] - self.observed[0]).days
+
     def case(self) -> Case:
         case = fitting_view(self.site.case(self.until))
         return Case(unlabelled(case.basin), case.forcing, case.observed)

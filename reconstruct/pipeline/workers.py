@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import traceback
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -199,7 +200,11 @@ def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
         raise WorkerError(f"a worker cannot see {token.parent}; put the workspace on a shared file system")
     with _TURN:
         threadpool_limits(1)
-        return _attempt(task)
+        result = _attempt(task)
+    if isinstance(result, Exception):
+        # A traceback does not survive the way back.
+        result.add_note("On the worker:\n" + "".join(traceback.format_tb(result.__traceback__)))
+    return result
 
 
 def _attempt(task: Callable[[], Any]) -> Any:

@@ -101,6 +101,16 @@ def test_a_saved_model_repeats_its_release_after_a_move_and_runs_on_new_weather(
         reconstruct.load_model(moved, "N9")
 
 
+def test_monthly_forcing_gives_a_monthly_release_and_says_so(fresh):
+    for path in (fresh.folder / "inputs" / "weather").glob("*.nc"):
+        xr.load_dataset(path).resample(time="MS").mean(keep_attrs=True).drop_encoding().to_netcdf(path)
+    fresh.set(model=TINY)
+    result = fresh.run()
+    assert (result.missing, result.release.steps) == ({}, ["monthly"])
+    assert result.release.store("monthly").discharge.notnull().sum() == 3 * 13 * 12
+    assert any("release is monthly" in note["message"] for note in result.release.manifest["notes"])
+
+
 def test_a_final_fit_uses_every_year_and_keeps_the_held_out_fits_scores(published, computed):
     held_out = published.run()
     published.set(final_fit=True)
@@ -116,7 +126,7 @@ def test_a_final_fit_uses_every_year_and_keeps_the_held_out_fits_scores(publishe
 
 @pytest.mark.slow
 def test_a_posterior_supplies_the_members_and_nothing_else(published):
-    published.set(members="posterior", sensitivity={"parameters": ["FC", "CFMAX", "PCORR"]})
+    published.set(members="posterior", sensitivity={"sampled": ["FC", "CFMAX", "PCORR"]})
     result = published.run()
     assert result.missing == {}
     before, after = published.daily("1.0.0"), published.daily(result.release.version)
