@@ -10,7 +10,8 @@ import pandas as pd
 
 from benchmarks.real_data import DATA, print_table
 from reconstruct.climate.merging import merge_runs, scaled
-from reconstruct.climate.reading import Ensemble, basin_means, read_ensemble
+from reconstruct.climate.reading import Ensemble, read_ensemble
+from reconstruct.climate.screening import basin_means
 from reconstruct.climate.selection import METHODS, rank_models
 from reconstruct.climate.settings import HISTORICAL, Climate, Merger
 from reconstruct.climate.weather import scenario_forcing

@@ -1,4 +1,4 @@
-"""Which model to project: skill on real basins, and the response to 4 degC of warming that none has seen.
+"""Which model to project: skill on real basins, and the response to warming that none has seen.
 
 On invented rivers the true response is known, as their own equations can be run under the same warming.
 
@@ -18,7 +18,7 @@ import xarray as xr
 import yaml
 
 from benchmarks.real_data import print_table, read_recipe
-from reconstruct.climate.response import WARMING_DEGC, warming_response
+from reconstruct.climate.response import warming_response
 from reconstruct.climate.weather import warmed
 from reconstruct.evaluation.metrics import nse
 from reconstruct.example.files import outlines, write_inputs
@@ -31,6 +31,7 @@ from reconstruct.pipeline.study import open_study
 from reconstruct.pipeline.tasks import Fit
 
 NETWORKS = ("ffann", "sann", "tlann", "deep_lstm")
+WARMINGS = (4, 8)
 
 #: The example's valleys, cut down to below the ice: the invented glaciers never shrink, so they are no truth.
 REGION = replace(
@@ -63,41 +64,36 @@ def invented(folder: Path) -> list[dict[str, Any]]:
     recipe = yaml.safe_load(workspace_files(example=True)["reconstruct.yaml"])
     recipe["basins"] = {"file": "basins.geojson", "id": "id", "dem": "inputs/dem.tif"}
     local = xr.concat([local_weather(REGION, grid) for grid in weather(REGION)], "time")
-    truth = [runoff(REGION, local.assign(tas=local["tas"] + degc)).loc["2004":] for degc in (0, WARMING_DEGC)]
+    truth = {
+        degc: runoff(REGION, local.assign(tas=local["tas"] + degc)).loc["2004":] for degc in (0, *WARMINGS)
+    }
     rows = []
     for name, fits in fitted(recipe, folder, ("tlann",)):
-        scores = []
-        for basin, fit in fits.items():
-            saved, forcing = fit.load(), fit.site.forcing()
-            usual, warm = (
-                saved.run(one).daily["discharge"].to_series().loc["2004":] / saved.basin.m3s_per_mm_day
-                for one in (forcing, warmed(forcing, saved.basin, WARMING_DEGC))
+        for degc in WARMINGS:
+            table = pd.DataFrame(
+                [against_truth(fit, degc, truth[0][basin], truth[degc][basin]) for basin, fit in fits.items()]
             )
-            true_usual, true_warm = (flows[basin] for flows in truth)
-            miss = ((warm - usual) - (true_warm - true_usual)).groupby(warm.index.month).mean()
-            scores.append(
-                {
-                    "NSE today": nse(usual.loc[:"2007"], true_usual.loc[:"2007"]),
-                    "NSE when warmed": nse(warm.loc[:"2007"], true_warm.loc[:"2007"]),
-                    "True change (%)": 100 * (true_warm.mean() / true_usual.mean() - 1),
-                    "Change (%)": 100 * (warm.mean() / usual.mean() - 1),
-                    "Its error (points)": 100
-                    * abs(warm.mean() / usual.mean() - true_warm.mean() / true_usual.mean()),
-                    "Error of monthly changes (% of mean flow)": 100
-                    * np.abs(miss).mean()
-                    / true_usual.mean(),
-                    "Sensible": warming_response(saved.basin, forcing, saved.simulate)["sensible"],
-                }
-            )
-        table = pd.DataFrame(scores)
-        rows.append(
-            {
-                "Invented rivers": name,
-                **table.mean(),
-                "Sensible": f"{table['Sensible'].sum()} of {len(table)}",
-            }
-        )
+            rows.append({"Invented rivers": name, "Warming (degC)": degc, **table.mean()})
     return rows
+
+
+def against_truth(fit: Fit, degc: int, true_usual: pd.Series, true_warm: pd.Series) -> dict[str, float]:
+    saved, forcing = fit.load(), fit.site.forcing()
+    usual, warm = (
+        saved.run(one).daily["discharge"].to_series().loc["2004":] / saved.basin.m3s_per_mm_day
+        for one in (forcing, warmed(forcing, saved.basin, degc))
+    )
+    change, true_change = (
+        100 * (b.mean() / a.mean() - 1) for a, b in ((usual, warm), (true_usual, true_warm))
+    )
+    miss = ((warm - usual) - (true_warm - true_usual)).groupby(warm.index.month).mean()
+    return {
+        "NSE today": nse(usual, true_usual),
+        "NSE when warmed": nse(warm, true_warm),
+        "True change (%)": true_change,
+        "Change (%)": change,
+        "Error of monthly changes (% of mean flow)": 100 * np.abs(miss).mean() / true_usual.mean(),
+    }
 
 
 def real(folder: Path) -> list[dict[str, Any]]:
@@ -118,9 +114,7 @@ def real(folder: Path) -> list[dict[str, Any]]:
                 "Lowest": test["nse"].min(),
                 "Median KGE": test["kge"].median(),
                 "Change in flow (%)": ", ".join(f"{one:+.0f}" for one in responses["flow_percent"]),
-                "In the share of December to May (points)": ", ".join(
-                    f"{one:+.0f}" for one in responses["early_share"]
-                ),
+                "From December to May (%)": ", ".join(f"{one:+.0f}" for one in responses["early_percent"]),
                 "Sensible": f"{responses['sensible'].sum()} of {len(responses)}",
             }
         )

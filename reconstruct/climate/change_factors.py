@@ -1,5 +1,7 @@
 """Change factors: how each calendar month's climate moves in a model, to be laid on observed days."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -24,7 +26,7 @@ def _trend_weights(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def change_factors(
-    history: Run, future: Run, baseline: Years, time: pd.DatetimeIndex, *, additive: bool
+    runs: Sequence[Run], baseline: Years, time: pd.DatetimeIndex, *, additive: bool
 ) -> np.ndarray:
     """Return (row, time) differences or ratios between a model's climate at each date and in its baseline.
 
@@ -32,10 +34,10 @@ def change_factors(
 
     >>> past, later = pd.date_range("1985", "2014-12", freq="MS"), pd.date_range("2015", "2100-12", freq="MS")
     >>> runs = [(0.04 * months.year.to_numpy()[None], months) for months in (past, later)]
-    >>> change_factors(*runs, (1985, 2014), pd.to_datetime(["2100-07-04"]), additive=True).round(2)
+    >>> change_factors(runs, (1985, 2014), pd.to_datetime(["2100-07-04"]), additive=True).round(2)
     array([[4.02]])
     """
-    stamps, values = zip(*(monthly_means(*run) for run in (history, future)), strict=True)
+    stamps, values = zip(*(monthly_means(*run) for run in runs), strict=True)
     months, means = pd.DatetimeIndex(np.concatenate(stamps)), np.concatenate(values, axis=1)
     years, calendar = months.year.to_numpy(), months.month.to_numpy() - 1
     wanted, which = np.unique(time.year, return_inverse=True)

@@ -117,9 +117,8 @@ class QuantileDeltaMapping(Correction):
         first, after, step = years[0], years[-1] + 1, self.window // 3
         starts = np.arange(first, after, step if after - first > self.window else self.window)
         lows = np.clip(starts - step, first, max(after - self.window, first))
-        for bounds in np.searchsorted(
-            years, np.c_[lows, lows + self.window, starts, np.r_[starts[1:], after]]
-        ):
+        edges = np.c_[lows, lows + self.window, starts, np.r_[starts[1:], after]]
+        for bounds in years.searchsorted(edges).tolist():
             if bounds[2] < bounds[3]:
                 yield slice(*bounds[:2]), slice(*bounds[2:])
 

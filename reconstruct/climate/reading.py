@@ -5,34 +5,24 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.climate.settings import CLIMATE_YEARS, HISTORICAL, LAST_YEAR, Climate, Years, has_temperature
+from reconstruct.climate.screening import ImpossibleError, Summary, screened
+from reconstruct.climate.settings import HISTORICAL, LAST_YEAR, Climate, Years, has_temperature
 from reconstruct.climate.sources import Inventory, Sources
-from reconstruct.climate.years import SCENARIOS_BEGIN, choose_baseline, divided, in_years, whole_years
-from reconstruct.core.basin import Basin, basin_mean
+from reconstruct.climate.years import SCENARIOS_BEGIN, choose_baseline, in_years, whole_years
+from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import DAY, Period, axis_step, period_bounds
+from reconstruct.core.periods import Period
 
 #: Opens one basin's band forcing. It may come from a cache, so that no more than one is held at a time.
 Loader = Callable[[], xr.Dataset]
 #: Builds each basin's band forcing from some sources, and records the faults.
 Reader = Callable[[Sources, Period | None, Findings], Mapping[str, Loader]]
 
-#: How far a model's mean may lie from the forcing's: degC apart, and times as wet or dry. Real models come to
-#: a factor of five, and a coarse cell can lie kilometres below a basin.
-_BIAS = {"tas": 25.0, "pr": 10.0}
-#: How far a scenario's first years may lie from the end of its history.
-_JUMP = {"tas": 10.0, "pr": 4.0}
 _SHORT_BASELINE = 20
-
-
-class ImpossibleError(InputError):
-    """A model holds values that no weather has."""
 
 
 @dataclass
@@ -91,7 +81,9 @@ def read_ensemble(
     findings: Findings,
 ) -> Ensemble:
     """Read the climate models on the basins' bands, and judge them against `reference`, the usual forcing."""
-    ensemble, observed = Ensemble(), _Weather(basins, reference)
+    ensemble, observed = Ensemble(), Summary()
+    for basin in basins:
+        observed.add(basin, reference[basin.id]())
     unread = [name for name in settings.forcing if name not in observed.regional]
     if "tas" in settings.forcing and unread:
         findings.note(
@@ -109,7 +101,7 @@ def read_ensemble(
         for model in ensemble.found:
             try:
                 if runs := _read_model(model, settings, inventory, read, ensemble, findings):
-                    histories[model], ensemble.spans[model] = _screened(
+                    histories[model], ensemble.spans[model] = screened(
                         model, runs, basins, observed, findings
                     )
                     ensemble.runs[model] = runs
@@ -195,73 +187,3 @@ def _read_run(
         return run
     impossible = [one for one in found.items if "implausible" in one.message or "impossible" in one.message]
     raise (ImpossibleError if impossible else InputError)(f"{scenario}: {(impossible or found.errors)[0]}")
-
-
-class _Weather:
-    """Means of one source's weather: of each basin over its last climate, and of all basins at each step."""
-
-    def __init__(self, basins: Sequence[Basin], loaders: Mapping[str, Callable[[], xr.Dataset]]) -> None:
-        self.usual: dict[str, pd.Series] = {}
-        total: Any = 0
-        for basin in basins:
-            means = basin_means(loaders[basin.id](), basin)
-            self.usual[basin.id] = _mean_of_years(means, last=True)
-            total = total + means * basin.area_km2
-        self.regional: pd.DataFrame = total.dropna(subset="tas") / sum(basin.area_km2 for basin in basins)
-
-
-def basin_means(forcing: xr.Dataset, basin: Basin) -> pd.DataFrame:
-    """Average band forcing over a basin, giving a column for each variable."""
-    columns = {name: basin_mean(variable, basin).astype(float) for name, variable in forcing.items()}
-    return pd.DataFrame(columns, forcing.indexes["time"])
-
-
-def _mean_of_years(means: pd.DataFrame, *, last: bool) -> pd.Series:
-    years = means.index.year
-    return means[np.abs(years - years[-1 if last else 0]) < CLIMATE_YEARS].mean()
-
-
-def _screened(
-    model: str,
-    runs: Mapping[str, Mapping[str, Loader]],
-    basins: Sequence[Basin],
-    observed: _Weather,
-    findings: Findings,
-) -> tuple[pd.DataFrame, Period]:
-    """Refuse a model that is far off in any basin. Return its regional history and its scenarios' span."""
-    histories, ends = {}, []
-    for basin in basins:
-        cut = divided({scenario: loaders[basin.id]() for scenario, loaders in runs.items()})
-        history = cut.pop(HISTORICAL)
-        means = basin_means(history, basin)
-        histories[basin.id] = xr.Dataset.from_dataframe(means).copy
-        usual = _mean_of_years(means, last=True)
-        _refuse_apart(usual, observed.usual[basin.id], _BIAS, HISTORICAL, "the recipe's forcing", basin)
-        for scenario, run in cut.items():
-            time = run.indexes["time"]
-            _refuse_apart(
-                _mean_of_years(basin_means(run, basin), last=False), usual, _JUMP, scenario, HISTORICAL, basin
-            )
-            first, after = period_bounds(time[[0, -1]], axis_step(time))
-            ends += [first[0].item(), (after[-1] - DAY).item()]
-            if time[0] - means.index[-1] > pd.Timedelta(31, "D"):
-                findings.note(
-                    f"climate model {model} has nothing between {means.index[-1].date()} and "
-                    f"{time[0].date()}: the simulation bridges that gap with the years around it, and the "
-                    "release leaves it empty"
-                )
-    return _Weather(basins, histories).regional, (min(ends), max(ends))
-
-
-def _refuse_apart(
-    means: pd.Series, others: pd.Series, limits: Mapping[str, float], run: str, other: str, basin: Basin
-) -> None:
-    for name, limit in limits.items():
-        if name in means:
-            own, usual = means[name], others[name]
-            if abs(own - usual) > limit if name == "tas" else not usual / limit <= own <= usual * limit:
-                unit = "degC" if name == "tas" else "mm/day"
-                raise ImpossibleError(
-                    f"{run}: basin {basin.id}: {name} is implausible: its mean is {own:.3g} {unit}, against "
-                    f"{usual:.3g} in {other}; check its units"
-                )

@@ -10,12 +10,19 @@ from reconstruct.core.basin import Basin, basin_mean
 
 WARMING_DEGC = 4.0
 
-#: Changes of flow within this share of it count as none.
-_TOLERANCE = 0.02
+#: The water balance may miss by these shares of the flow and of the extra loss of ice.
+_SLACK_OF_FLOW, _SLACK_OF_ICE = 0.02, 0.2
 #: Evaporation can rise by more than PET, as snow leaves the ground sooner, but not by this many times.
-_EVAPORATION_PER_PET = 2.5
+_EVAPORATION_PER_PET = 2.0
 #: A basin is snowy if this share of its precipitation falls below freezing, and icy with this much ice.
 _SNOWY, _ICY = 0.15, 0.01
+
+
+def _ice_loss_mm(prediction: xr.Dataset, basin: Basin) -> float:
+    """Return the yearly loss of ice over the basin: NaN if there is much, and the model keeps no account."""
+    if "mass_balance_mm" not in prediction:
+        return np.nan if basin.bands.glacier_fraction.sum() > _ICY else 0.0
+    return -float((prediction["mass_balance_mm"] * prediction["glacier_area_km2"]).mean()) / basin.area_km2
 
 
 def warming_response(
@@ -23,39 +30,43 @@ def warming_response(
 ) -> dict[str, object]:
     """Warm a basin's forcing by 4 degC, with precipitation unchanged, and judge what a model makes of it.
 
-    Three things must hold whatever the model. Without ice, flow falls, as evaporation rises. It does not
-    fall by much more than PET rises. In a snowy basin, more of it comes in winter and spring.
+    Three things must hold whatever the model. Flow gains no more than the ice loses. What is missing from
+    that sum is not much more than the rise in PET. In a snowy basin, flow comes earlier: the months from
+    December to May (June to November in the south) gain in volume or, without ice, in their share.
 
     Returns
     -------
     dict
-        The changes in ``flow_percent``, ``flow_mm`` and ``pet_mm`` a year and in ``early_share``, the
-        percentage of flow from December to May (June to November in the south); whether that is
-        ``sensible``; and if not, the ``fault``.
+        The changes in ``flow_percent``; in ``flow_mm``, ``ice_loss_mm`` and ``pet_mm`` a year; and in those
+        months' ``early_percent``. Then whether that is ``sensible`` and, if not, the ``fault``.
     """
-    weathers = forcing, warmed(forcing, basin, WARMING_DEGC)
-    flows = [simulate(weather)["runoff"].to_numpy().astype(float) for weather in weathers]
     early = (forcing.indexes["time"].month.to_numpy() % 12 < 6) == (basin.lat >= 0)
-    usual, warm = (365.25 * flow.mean() for flow in flows)
-    shift = np.diff([100 * flow[early].sum() / (flow.sum() + 1e-30) for flow in flows]).item()
-    demand = (
-        365.25 * np.diff([basin_mean(weather["pet"], basin).mean(dtype=float) for weather in weathers]).item()
-    )
+
+    def yearly_mm(weather: xr.Dataset) -> np.ndarray:
+        prediction = simulate(weather)
+        flow, pet = prediction["runoff"].to_numpy(), basin_mean(weather["pet"], basin)
+        rates = [365.25 * values.mean(dtype=float) for values in (flow, flow * early, pet)]
+        return np.array([*rates, _ice_loss_mm(prediction, basin)])
+
+    usual = yearly_mm(forcing)
+    flow, sooner, demand, melt = change = yearly_mm(warmed(forcing, basin, WARMING_DEGC)) - usual
+    flow_percent, early_percent = 100 * change[:2] / (usual[:2] + 1e-30)
+    slack = _SLACK_OF_FLOW * usual[0] + _SLACK_OF_ICE * abs(melt)
     frozen = basin_mean(forcing["pr"].where(forcing["tas"] < 0, 0), basin).sum()
     snowy = frozen > _SNOWY * basin_mean(forcing["pr"], basin).sum()
-    icy, slack = basin.bands.glacier_fraction.sum() > _ICY, _TOLERANCE * usual
+    icy = basin.bands.glacier_fraction.sum() > _ICY
     faults = {
-        "its flow rises with no more water to draw on": not icy and warm > usual + slack,
-        "it loses more water than could evaporate": not icy
-        and usual - warm > _EVAPORATION_PER_PET * demand + slack,
-        "its snow melts no sooner": snowy and not icy and shift <= 0,
+        "its flow rises with no more water to draw on": flow - melt > slack,
+        "it loses more water than could evaporate": melt - flow > _EVAPORATION_PER_PET * demand + slack,
+        "its snow melts no sooner": snowy and sooner <= 0 and (icy or early_percent <= flow_percent),
     }
     found = "; ".join(fault for fault, holds in faults.items() if holds)
     return {
-        "flow_percent": 100 * (warm / (usual + 1e-30) - 1),
-        "flow_mm": warm - usual,
+        "flow_percent": flow_percent,
+        "flow_mm": flow,
+        "ice_loss_mm": melt,
         "pet_mm": demand,
-        "early_share": shift,
+        "early_percent": early_percent,
         "sensible": not found,
         "fault": found,
     }

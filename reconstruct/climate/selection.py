@@ -158,7 +158,8 @@ def rank_models(
         raise InputError(
             "ranking needs the same years, three or more, of the observations and of every model"
         )
-    contests, ranks = {}, {}
+    contests = {}
+    ranks: dict[tuple[str, str], pd.DataFrame] = {}
     for name in filter(observed.__contains__, _RANKED):
         if sims := {model: table[name] for model, table in zip(models, others, strict=True) if name in table}:
             contests[name] = _Contest(observed[name], pd.DataFrame(sims), matching, seed)

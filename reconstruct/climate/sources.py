@@ -74,8 +74,10 @@ class Inventory:
             key: {at: fill(one) for at, one in getattr(source, key).items()}
             for key in ("select", "parameters")
         }
-        source = source.filled(model=model, scenario=scenario).model_copy(
-            update={**texts, "variable": source.variable and fill(source.variable)}
+        source = (
+            source.as_climate_model()
+            .filled(model=model, scenario=scenario)
+            .model_copy(update={**texts, "variable": source.variable and fill(source.variable)})
         )
         try:
             paths = source.paths()

@@ -11,7 +11,7 @@ from reconstruct.bias_correction.scaling import LinearScaling
 from reconstruct.climate.change_factors import Run, change_factors
 from reconstruct.climate.quantile_delta import QuantileDeltaMapping
 from reconstruct.climate.settings import HISTORICAL, Adjustment, Years
-from reconstruct.climate.years import divided, in_years, repeated, whole_years
+from reconstruct.climate.years import day_after, divided, in_years, repeated, whole_years
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.periods import DAY, Observations, axis_step, period_bounds
 from reconstruct.forcing.pet import add_pet
@@ -128,13 +128,14 @@ def scenario_forcing(
             correction_for(method, kind), (modelled[name], past), (observed[name], seen), baseline
         )
         for name, kind in additive.items()
-        if not by_factors
+        # A variable with a step of its own is held over the days of its months.
+        if not by_factors and "step" not in history[name].attrs
     }
     first = max(pd.Timestamp(min(lead_in or baseline[0], baseline[0]), 1, 1), seen[0])
     for scenario, run in runs.items():
         later, future = run.indexes["time"], _rows(run, basin)
-        time = pd.date_range(first, _after(later) - DAY, freq="D" if step == "daily" else "MS")
-        start, ends = in_years(time, baseline).start, time.searchsorted(_after(past))
+        time = pd.date_range(first, day_after(later) - DAY, freq="D" if step == "daily" else "MS")
+        start, ends = in_years(time, baseline).start, time.searchsorted(day_after(past))
         begins = time.searchsorted(later[0])
         source = np.r_[seen.searchsorted(first) + np.arange(start), repeated(time[start:], seen, baseline)]
         rows = {name: values[:, source] for name, values in observed.items()}
@@ -144,22 +145,23 @@ def scenario_forcing(
         ]
         unchanged = rows["tas"].copy()
         for name, kind in additive.items():
-            if by_factors:
-                pair = (modelled[name], past), (future[name], later)
-                factors = change_factors(*pair, baseline, time[ends:], additive=kind)
-                rows[name][:, ends:] = (
-                    rows[name][:, ends:] + factors if kind else rows[name][:, ends:] * factors
+            if name not in adjusters:
+                both = [(modelled[name], past), (future[name], later)]
+                # What is left of history after the baseline must not depend on the scenario.
+                factors = np.hstack(
+                    [
+                        change_factors(both[:1], baseline, time[beyond:ends], additive=kind),
+                        change_factors(both, baseline, time[ends:], additive=kind),
+                    ]
                 )
+                changed = rows[name][:, beyond:]
+                (np.add if kind else np.multiply)(changed, factors, out=changed)
             else:
                 rows[name][:, start:] = adjusters[name].joined((future[name], later), time[ends:begins])
         if "pet" in rows and "pet" not in additive:
             rows["pet"] = _following_temperature(rows["pet"], unchanged, rows["tas"], time, basin)
-        marks = np.repeat(np.int8([-1, 0, -1, 1]), np.diff([0, start, ends, begins, len(time)]))
+        marks = np.repeat(np.array([-1, 0, -1, 1], np.int8), np.diff([0, start, ends, begins, len(time)]))
         yield scenario, _forcing(rows, time, reference, basin).assign_coords(run=("time", marks))
-
-
-def _after(time: pd.DatetimeIndex) -> pd.Timestamp:
-    return pd.Timestamp(period_bounds(time[-1:], axis_step(time))[1][0])
 
 
 def _drift(mean: np.ndarray, time: pd.DatetimeIndex, usual: slice) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Years of a model's runs: where history ends, which years are the baseline, and repeating them."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from statistics import median_high, median_low
 
 import numpy as np
@@ -9,10 +10,20 @@ import xarray as xr
 
 from reconstruct.climate.settings import CLIMATE_YEARS, HISTORICAL, LAST_YEAR, SHORTEST_BASELINE, Years
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import DAY, as_days, axis_step, period_bounds
+from reconstruct.core.periods import DAY, Period, as_days, axis_step, period_bounds
 
 #: Where CMIP6's scenarios take over. It divides files that hold both history and a scenario.
 SCENARIOS_BEGIN = pd.Timestamp("2015-01-01")
+
+
+def days_of(time: pd.DatetimeIndex) -> Period:
+    """Return the first and the last day that a daily or monthly axis covers."""
+    first, after = period_bounds(time[[0, -1]], axis_step(time))
+    return first[0].item(), (after[-1] - DAY).item()
+
+
+def day_after(time: pd.DatetimeIndex) -> pd.Timestamp:
+    return pd.Timestamp(days_of(time)[1] + timedelta(1))
 
 
 def whole_years(time: pd.DatetimeIndex) -> Years:
@@ -21,8 +32,7 @@ def whole_years(time: pd.DatetimeIndex) -> Years:
     >>> whole_years(pd.date_range("1999-12-31", "2010-12-30"))
     (2000, 2009)
     """
-    first, after = period_bounds(time[[0, -1]], axis_step(time))
-    return (first[0] - DAY).item().year + 1, after[-1].item().year - 1
+    return (time[0] - DAY).year + 1, day_after(time).year - 1
 
 
 def in_years(time: pd.DatetimeIndex, years: Years) -> slice:
@@ -39,12 +49,14 @@ def divided(runs: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     if history.sizes["time"] < 2:
         raise InputError("it has no historical run; add its files, or correct their pattern")
     cut = {HISTORICAL: history}
-    after = period_bounds(history.indexes["time"][-1:], axis_step(history.indexes["time"]))[1][0]
+    after = day_after(history.indexes["time"])
     for name, run in futures.items():
         cut[name] = run.sel(time=slice(after, str(LAST_YEAR)))
         time = cut[name].indexes["time"]
         if len(time) < 2 or np.diff(whole_years(time)) < 0:
-            raise InputError(f"{name} has no whole year from {after} to {LAST_YEAR}; correct its files")
+            raise InputError(
+                f"{name} has no whole year from {after.date()} to {LAST_YEAR}; correct its files"
+            )
         if axis_step(time) != axis_step(history.indexes["time"]):
             raise InputError(f"{name} and {HISTORICAL} differ in time step; give both daily, or both monthly")
     return cut

@@ -88,10 +88,10 @@ def project(
         if version is not None:
             check_version(study.outputs, name, version)
         notes = Findings()
-        ensemble = _read(study, settings, notes)
+        ensemble = read_climate(study, settings, notes)
         ranking = _rank(ensemble, settings, study.recipe.seed)
         chosen = _choose(ensemble, ranking, settings, notes)
-        study = _responding(study, settings, notes)
+        study = responding(study, settings, notes)
         for note in notes.notes:
             log.info("Note: %s", note)
         for model, reason in ensemble.left_out.items():
@@ -111,7 +111,8 @@ def project(
         return Projection(published, written, missing, ensemble.left_out, tuple(ensemble.faulty))
 
 
-def _read(study: Study, settings: Climate, notes: Findings) -> Ensemble:
+def read_climate(study: Study, settings: Climate, notes: Findings) -> Ensemble:
+    """Read and screen the climate models for the basins that can be fitted."""
     sites = study.sites
 
     def read(sources: Sources, period: Period | None, found: Findings) -> dict[str, Loader]:
@@ -164,7 +165,7 @@ def _choose(
     return chosen
 
 
-def _responding(study: Study, settings: Climate, notes: Findings) -> Study:
+def responding(study: Study, settings: Climate, notes: Findings) -> Study:
     """Return the study of the model that is projected."""
     model = study.recipe.model
     # Monthly forcing drives no simulator.
@@ -289,7 +290,7 @@ def _describe(
         list(parts),
         metadata=metadata,
         recipe=recipe.model_dump(mode="json", exclude_none=True),
-        inputs=input_checksums(study),
+        inputs=input_checksums(study, recipe.climate),
         fingerprints=causes,
         missing=missing,
         notes=[*study.findings.notes, *notes.notes, *ensemble.remarks.notes],

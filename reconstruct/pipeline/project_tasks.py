@@ -11,13 +11,13 @@ from reconstruct.archive.parts import pack_basin
 from reconstruct.archive.record import BasinRecord
 from reconstruct.climate.changes import flow_changes, peak_water, spread
 from reconstruct.climate.merging import as_run, merge_runs
-from reconstruct.climate.reading import basin_means
 from reconstruct.climate.response import warming_response
+from reconstruct.climate.screening import basin_means
 from reconstruct.climate.settings import HISTORICAL, Adjustment, Merger, Years
 from reconstruct.climate.weather import scenario_forcing
-from reconstruct.climate.years import divided
+from reconstruct.climate.years import days_of, divided
 from reconstruct.core.flags import FLAG_DTYPE, Flag
-from reconstruct.core.periods import DAY, Period, axis_step, period_bounds
+from reconstruct.core.periods import Period
 from reconstruct.core.seeds import generator
 from reconstruct.core.state import State
 from reconstruct.evaluation.grade import grade
@@ -70,25 +70,22 @@ def simulate(fit: Fit, runs: Runs | Entry, baseline: Years, adjustment: Adjustme
     else:
         weather = {scenario: load_forcing(entry) for scenario, entry in runs.items()}
     anchors = [baseline[0], *([basin.glacier.year or fit.site.split.train[0].year] if basin.glacier else [])]
-    lead_in, results = min(anchors) - _SPIN_UP_YEARS, {}
+    lead_in = min(anchors) - _SPIN_UP_YEARS
+    results: State = {}
     for scenario, forcing in scenario_forcing(
         basin, fit.site.forcing(), weather, baseline, adjustment, lead_in
     ):
         series = saved.run(forcing)
         series = replace(series, annual=series.annual.merge(yearly_weather(basin, forcing), join="outer"))
-        history, future = (_span(forcing, run) for run in (0, 1))
+        history, future = (
+            days_of(forcing.indexes["time"][forcing["run"].to_numpy() == run]) for run in (0, 1)
+        )
         if not results:
             results[HISTORICAL] = _published(series, [history])
         results[scenario] = _published(
             series, [history, future] if (future[0] - history[1]).days > 1 else [(history[0], future[1])]
         )
     return results
-
-
-def _span(forcing: xr.Dataset, run: int) -> Period:
-    time = forcing.indexes["time"]
-    first, after = period_bounds(time[forcing["run"].to_numpy() == run][[0, -1]], axis_step(time))
-    return first[0].item(), (after[-1] - DAY).item()
 
 
 def _published(series: Series, periods: Sequence[Period]) -> State:

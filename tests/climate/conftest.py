@@ -29,7 +29,7 @@ RECIPE = {
         "file": "basins.geojson",
         "id": "id",
         "dem": "inputs/dem.tif",
-        "glaciers": {"file": "inputs/glaciers.geojson", "year": 2002},
+        "glaciers": {"file": "inputs/glaciers.geojson", "year": 2002, "thickness": "inputs/thickness.tif"},
     },
     "forcing": {name: f"inputs/weather/*_{name}_*.nc" for name in ("pr", "tas")},
     "gauges": {"file": "inputs/gauges/{basin}.csv", "variable": "discharge", "units": "m3/s"},
@@ -93,6 +93,8 @@ def projected(tmp_path_factory):
     """The workspace, and what `project` gave in it."""
     place = Place(tmp_path_factory.mktemp("climate"))
     write_inputs(REGION, place.folder / "inputs")
+    # Thin enough to run out within the century.
+    REGION.write_raster(place.folder / "inputs" / "thickness.tif", np.full(REGION.terrain[0].shape, 8, "f4"))
     write_climate(REGION, place.folder / "inputs", (2005, 2100))
     (place.folder / "basins.geojson").write_text(outlines(REGION))
     place.recipe.write_text(yaml.safe_dump(RECIPE))

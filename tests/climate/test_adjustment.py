@@ -154,3 +154,15 @@ def test_monthly_forcing_stays_monthly_under_a_daily_model(basin, weather):
 def test_a_baseline_that_is_not_shared_is_refused(chosen, observed):
     with pytest.raises(InputError, match="historical runs 1850-2014"):
         choose_baseline(chosen, observed, [(1850, 2014)])
+
+
+def test_a_monthly_variable_among_daily_ones_keeps_the_observed_days(basin, weather):
+    reference = weather(*BASELINE)
+    reference["hurs"] = "time", np.random.default_rng(0).uniform(30, 100, len(TIME)).astype("f4")
+    runs = {"historical": weather(*BASELINE, seed=1), "dry": weather(2015, 2074, seed=2)}
+    for run, level in zip(runs.values(), (70, 60), strict=True):
+        run["hurs"] = "time", np.full(run.sizes["time"], level, "f4"), {"step": "monthly"}
+    [(_, forcing)] = scenario_forcing(basin, reference, runs, BASELINE)
+    assert forcing["hurs"].sel(time="2046").to_numpy() == pytest.approx(
+        reference["hurs"].sel(time="1986").to_numpy() - 10, abs=1e-3
+    )

@@ -10,7 +10,10 @@ import yaml
 import reconstruct
 from reconstruct.cli import main
 from reconstruct.climate.response import warming_response
+from reconstruct.core.errors import Findings
 from reconstruct.core.flags import Flag
+from reconstruct.models.contract import fitting_view
+from reconstruct.pipeline.project import read_climate, responding
 
 USABLE = ["Invented-A", "Invented-B", "Invented-C"]
 
@@ -96,8 +99,9 @@ def test_the_projected_model_responds_sensibly_to_warming_that_it_never_saw(proj
     response = release.table("warming_response").set_index("basin")
     assert release.manifest["run"]["model"] == "hbv"
     assert response["sensible"].all()
-    assert response.loc["N3", "flow_percent"] < -3 < 10 < response.loc["N1", "flow_percent"]
-    assert response.loc["N3", "early_share"] > 3
+    assert response.loc["N3", "flow_percent"] < -3
+    assert response.loc["N1", "ice_loss_mm"] > 10
+    assert response.loc["N3", "early_percent"] > response.loc["N3", "flow_percent"] + 3
 
 
 @pytest.mark.parametrize(
@@ -176,3 +180,78 @@ def test_selection_keeps_the_best_ranked(place):
 def test_bad_settings_say_what_to_do(place, change, message):
     with pytest.raises(reconstruct.InputError, match=message):
         place.set(**change).project()
+
+
+def test_the_projected_hbv_is_the_one_inside_the_hybrid(place):
+    with reconstruct.open_study(place.recipe, workers=1) as study:
+        hybrid, case = study.recipe.model, fitting_view(study.sites["N3"].case())
+        inside = hybrid.prepare(case, 0)["base"]["parameters"]
+        alone = (
+            responding(study, study.recipe.climate, Findings()).fit().done["N3"].load().fitted["parameters"]
+        )
+    assert np.array_equal(inside, alone)
+
+
+@pytest.mark.parametrize(
+    ("file", "spoil"),
+    [
+        ("pr_*-C_historical_*", lambda values: values * 0.05),
+        ("pr_*-C_ssp585_*", lambda values: values * 8),
+        ("tas_*-C_ssp585_*", lambda values: values - 273.15),
+        ("pr_*-C_ssp585_*", lambda values: values.where(values["time"] != values["time"][40], -1.0)),
+    ],
+)
+def test_impossible_values_in_any_run_cost_that_model_and_not_the_command(place, file, spoil):
+    path = next(place.files.glob(file))
+    run = xr.load_dataset(path, decode_times=False)
+    run.map(lambda values: spoil(values).assign_attrs(values.attrs)).to_netcdf(path)
+    with reconstruct.open_study(place.recipe, workers=1) as study:
+        ensemble = read_climate(study, study.recipe.climate, Findings())
+    assert list(ensemble.runs) == USABLE[:2]
+    assert "Invented-C" in ensemble.left_out
+    assert not ensemble.faulty
+
+
+def test_a_run_to_2300_is_cut_at_2100(place):
+    run = xr.load_dataset(next(place.files.glob("tas_*-C_ssp585_*")), decode_times=False)
+    for first in (2101, 2187):
+        run["time"].attrs["units"] = f"days since {first}-01-01"
+        run.to_netcdf(place.files / f"tas_Amon_Invented-C_ssp585_{first}.nc")
+    place.set(forcing={"tas": "inputs/climate/tas_Amon_{model}_{scenario}_*.nc"})
+    with reconstruct.open_study(place.recipe, workers=1) as study:
+        ensemble = read_climate(study, study.recipe.climate, Findings())
+    assert not ensemble.left_out
+    assert str(ensemble.spans["Invented-C"][1]) == "2100-12-31"
+
+
+def test_years_that_a_scenario_lacks_are_left_empty(place):
+    for path in place.files.glob("*-A_ssp585_*"):
+        xr.load_dataset(path, decode_times=False).isel(time=slice(12 * 365, -365)).to_netcdf(path)
+    release = place.set(models=["Invented-A", "Invented-C"], scenarios="ssp585").project().release
+    flow = release.store("daily")["discharge"].sel(basin="N1", scenario="ssp585", climate_model="Invented-A")
+    assert set(flow["time"].dt.year[flow.isnull().to_numpy()].to_numpy()) == {*range(2015, 2027), 2100}
+    counted = (
+        release.table("flow_changes").query("climate_model == 'Invented-A'").groupby("period")["years"].max()
+    )
+    assert counted.tolist() == [24, 30, 29]
+
+
+@pytest.mark.slow
+def test_a_network_alone_is_projected_with_a_warning(place, monkeypatch, capsys):
+    recipe = yaml.safe_load(place.set(models="Invented-C", scenarios="ssp585").recipe.read_text())
+    model = {"kind": "ffann", "folds": 2, "network": {"epochs": 10}}
+    place.recipe.write_text(yaml.safe_dump(recipe | {"model": model, "final_fit": True}))
+    assert status_of(place, monkeypatch) == 0
+    assert "basin N3: the model responds badly to warming" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_monthly_forcing_gives_monthly_projections(place):
+    for path in (place.folder / "inputs" / "weather").glob("*_pr_*"):
+        xr.load_dataset(path).resample(time="MS").mean(keep_attrs=True).to_netcdf(path)
+    recipe = yaml.safe_load(place.set(scenarios="ssp585").recipe.read_text())
+    recipe["model"]["network"] = {"epochs": 1, "min_steps": 20, "cells": 8}
+    place.recipe.write_text(yaml.safe_dump(recipe))
+    release = place.project().release
+    assert release.steps == ["monthly"]
+    assert release.store("monthly")["discharge"].sel(scenario="ssp585").notnull().all()

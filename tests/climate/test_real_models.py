@@ -8,9 +8,12 @@ import yaml
 import reconstruct
 from benchmarks import climate_adjustment, climate_ensembles
 from benchmarks.climate_ensembles import place, read_models
-from reconstruct.climate.reading import basin_means
+from reconstruct.basins.load import load_basins
+from reconstruct.basins.settings import BasinSettings
+from reconstruct.climate.screening import basin_means
 from reconstruct.climate.selection import rank_models
 from reconstruct.climate.weather import scenario_forcing
+from reconstruct.core.errors import Findings
 
 
 def adjusted(basin, reference, ensemble, model):
@@ -74,13 +77,11 @@ def test_okavango_loads_and_its_missing_years_are_bridged(real_data):
 
 
 def test_piave_loads_with_two_patterns_of_names_and_a_model_that_lacks_a_scenario(real_data):
-    from reconstruct.basins.load import load_basins
-    from reconstruct.basins.settings import BasinSettings
-    from reconstruct.core.errors import Findings
-
     folder = real_data / "piave_era5_cmip6"
     dem = folder / "dem_1min.tif"
-    [basin] = load_basins(BasinSettings(file=str(next(folder.glob("subcatch_*"))), dem=str(dem)), Findings())
+    [basin] = load_basins(
+        BasinSettings(file=str(next(folder.glob("subcatch_*"))), id="value", dem=str(dem)), Findings()
+    )
     era5 = {"file": folder / "era5_daily.nc", "stamp": "end"}
     patterns = "{scenario}_stats_time_{model}.nc", "stats_time-{model}_{scenario}.nc"
     described = {

@@ -20,7 +20,7 @@ class TaperedModule(nn.Module):
         first: list[nn.Module] = (
             [LstmModule(inputs, sizes[1], sizes[0], 1, dropout)]
             if recurrent
-            else [nn.Linear(inputs, sizes[0]), nn.ReLU(), nn.Dropout(dropout), nn.Linear(*sizes[:2])]
+            else [nn.Linear(inputs, sizes[0]), nn.ReLU(), nn.Dropout(dropout), nn.Linear(sizes[0], sizes[1])]
         )
         rest = (layer for pair in pairwise(sizes[1:]) for layer in (nn.ReLU(), nn.Linear(*pair)))
         self.layers = nn.Sequential(*first, *rest)
