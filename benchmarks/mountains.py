@@ -40,7 +40,12 @@ def kyzylsuu() -> dict[str, Any]:
     weather = {"file": f"{folder}/era5.csv", "elevation": 3335.7}
     ice = {"file": f"{folder}/glacier_profile.csv", "year": 2000}
     return {
-        "basins": {"file": f"{folder}/catchment.geojson", "dem": f"{folder}/srtm_gee.tif", "glaciers": ice},
+        "basins": {
+            "file": f"{folder}/catchment.geojson",
+            "id": "LABEL_1",
+            "dem": f"{folder}/srtm_gee.tif",
+            "glaciers": ice,
+        },
         "forcing": {
             "pr": weather | {"variable": "RRR", "units": "mm/day"},
             "tas": weather | {"variable": "T2", "units": "K"},
@@ -57,7 +62,7 @@ def ala_archa_1930() -> dict[str, Any]:
         "basins": basins | {"only": ["15194"]},
         "forcing": {
             "pr": {"file": f"{folder}/P.csv", "units": "mm"},
-            "tas": {"file": f"{folder}/T.csv", "units": "degC", "fill_gaps": 1},
+            "tas": {"file": f"{folder}/T.csv", "units": "degC", "fill_gaps": 11},
         },
         "gauges": {"file": f"{folder}/Q.csv", "units": "m3/s"},
         "split": {"train": [1990, 2011], "test": [1930, 1989]},

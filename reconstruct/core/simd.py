@@ -18,7 +18,10 @@ array([1.   , 1.414], dtype=float32)
 
 import math
 import operator
+import zlib
 from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -29,28 +32,40 @@ from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 32
 
-#: Compiles a function that Python calls.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 #: Compiles a helper into each kernel that calls it.
 inline = numba.njit(nogil=True, error_model="numpy", forceinline=True)
 
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _BITS = ir.VectorType(ir.IntType(1), LANES)
 _FUSE = ("contract",)
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return zlib.crc32(b"".join(map(Path.read_bytes, [*sorted(folder.glob("*.py")), Path(__file__)])))
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, once, and again when a source in its folder has changed.
+
+    numba watches a function's own file but not those of its helpers. It does name its cache after the function.
+    """
+    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
 class _Vector(types.Type):
     pass
 
 
-_lanes, _mask = _Vector("lanes"), _Vector("lane_mask")
+LANES_TYPE, _mask = _Vector("lanes"), _Vector("lane_mask")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
-        super().__init__(manager, kind, _FLOATS if kind == _lanes else _BITS)
+        super().__init__(manager, kind, FLOATS if kind == LANES_TYPE else _BITS)
 
 
 def to_lanes(sets: np.ndarray) -> np.ndarray:
@@ -62,7 +77,7 @@ def to_lanes(sets: np.ndarray) -> np.ndarray:
 def _widen(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type) -> ir.Value:
     if isinstance(kind, _Vector):
         return value
-    blank = ir.Constant(_FLOATS, ir.Undefined)
+    blank = ir.Constant(FLOATS, ir.Undefined)
     first = builder.insert_element(
         blank, context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
     )
@@ -79,11 +94,11 @@ def _lowered(emit: Callable[..., ir.Value], result: types.Type, *kinds: types.Ty
     return result(*kinds), generate
 
 
-def _unary(emit: Callable[..., ir.Value], result: types.Type = _lanes) -> Any:
+def _unary(emit: Callable[..., ir.Value], result: types.Type = LANES_TYPE) -> Any:
     return intrinsic(lambda typing, x: _lowered(emit, result, x))
 
 
-def _binary(emit: Callable[..., ir.Value], result: types.Type = _lanes) -> Any:
+def _binary(emit: Callable[..., ir.Value], result: types.Type = LANES_TYPE) -> Any:
     return intrinsic(lambda typing, x, y: _lowered(emit, result, x, y))
 
 
@@ -105,13 +120,13 @@ def _comparison(symbol: str) -> Callable[..., ir.Value]:
 
 
 def _native(name: str) -> Callable[..., ir.Value]:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    kind = ir.FunctionType(FLOATS, [FLOATS])
     return lambda b, x: b.call(
         cgutils.get_or_insert_function(b.module, kind, f"llvm.{name}.v{LANES}f32"), [x]
     )
 
 
-def _all(value: float, kind: ir.VectorType = _FLOATS) -> ir.Constant:
+def _all(value: float, kind: ir.VectorType = FLOATS) -> ir.Constant:
     return ir.Constant(kind, [value] * LANES)
 
 
@@ -124,10 +139,14 @@ def _maximum(b: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
 
 
 def _polynomial(b: ir.IRBuilder, x: ir.Value, coefficients: np.ndarray) -> ir.Value:
-    total = _all(float(coefficients[-1]))
-    for coefficient in coefficients[-2::-1]:
-        total = b.fadd(b.fmul(total, x, flags=_FUSE), _all(float(coefficient)), flags=_FUSE)
-    return total
+    """Evaluate by Estrin's scheme, whose chain of dependent steps is half as long as Horner's."""
+    terms = [_all(float(coefficient)) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        odd_one = terms[len(terms) // 2 * 2 :]
+        terms = [b.fadd(b.fmul(high, x, flags=_FUSE), low, flags=_FUSE) for low, high in pairs] + odd_one
+        x = b.fmul(x, x)
+    return terms[0]
 
 
 def _near_minimax(function: Callable[..., Any], degree: int, lower: float, upper: float) -> np.ndarray:
@@ -145,30 +164,30 @@ def _exp2(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
     x = _minimum(b, _maximum(b, x, _all(-80.0)), _all(126.0))
     whole = _native("rint")(b, x)
     scale = b.shl(b.add(b.fptosi(whole, _INTEGERS), _all(127, _INTEGERS)), _all(23, _INTEGERS))
-    return b.fmul(_polynomial(b, b.fsub(x, whole), _EXP2), b.bitcast(scale, _FLOATS))
+    return b.fmul(_polynomial(b, b.fsub(x, whole), _EXP2), b.bitcast(scale, FLOATS))
 
 
 def _log2(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
     bits = b.bitcast(x, _INTEGERS)
     root_half = _all(int(np.float32(math.sqrt(0.5)).view(np.int32)), _INTEGERS)
     exponent = b.ashr(b.sub(bits, root_half), _all(23, _INTEGERS))
-    rest = b.fsub(b.bitcast(b.sub(bits, b.shl(exponent, _all(23, _INTEGERS))), _FLOATS), _all(1.0))
+    rest = b.fsub(b.bitcast(b.sub(bits, b.shl(exponent, _all(23, _INTEGERS))), FLOATS), _all(1.0))
     return b.fadd(
-        b.fmul(rest, _polynomial(b, rest, _LOG2), flags=_FUSE), b.sitofp(exponent, _FLOATS), flags=_FUSE
+        b.fmul(rest, _polynomial(b, rest, _LOG2), flags=_FUSE), b.sitofp(exponent, FLOATS), flags=_FUSE
     )
 
 
-_define([operator.add, operator.iadd], lambda b, x, y: b.fadd(x, y, flags=_FUSE), _lanes)
-_define([operator.sub, operator.isub], lambda b, x, y: b.fsub(x, y, flags=_FUSE), _lanes)
-_define([operator.mul, operator.imul], lambda b, x, y: b.fmul(x, y, flags=_FUSE), _lanes)
-_define([operator.truediv, operator.itruediv], lambda b, x, y: b.fdiv(x, y), _lanes)
+_define([operator.add, operator.iadd], lambda b, x, y: b.fadd(x, y, flags=_FUSE), LANES_TYPE)
+_define([operator.sub, operator.isub], lambda b, x, y: b.fsub(x, y, flags=_FUSE), LANES_TYPE)
+_define([operator.mul, operator.imul], lambda b, x, y: b.fmul(x, y, flags=_FUSE), LANES_TYPE)
+_define([operator.truediv, operator.itruediv], lambda b, x, y: b.fdiv(x, y), LANES_TYPE)
 _define([operator.and_, operator.iand], lambda b, x, y: b.and_(x, y), _mask)
 _define([operator.or_, operator.ior], lambda b, x, y: b.or_(x, y), _mask)
 _define([operator.lt], _comparison("<"), _mask)
 _define([operator.le], _comparison("<="), _mask)
 _define([operator.gt], _comparison(">"), _mask)
 _define([operator.ge], _comparison(">="), _mask)
-_define_unary(operator.neg, lambda b, x: b.fneg(x), _lanes)
+_define_unary(operator.neg, lambda b, x: b.fneg(x), LANES_TYPE)
 _define_unary(operator.invert, lambda b, x: b.not_(x), _mask)
 
 #: Copy a scalar to every lane. A variable that will hold lanes must start as lanes.
@@ -190,7 +209,7 @@ some = _unary(
 )
 #: ``where(mask, if_true, if_false)``.
 where: Any = intrinsic(
-    lambda typing, mask, x, y: _lowered(lambda b, *args: b.select(*args), _lanes, mask, x, y)
+    lambda typing, mask, x, y: _lowered(lambda b, *args: b.select(*args), LANES_TYPE, mask, x, y)
 )
 
 
@@ -204,20 +223,20 @@ def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequen
     array_kind, index_kind = signature.args[:2]
     indices = [(values[1], index_kind)]
     if isinstance(index_kind, types.BaseTuple):
-        indices = list(zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True))
+        indices = list(zip(cgutils.unpack_tuple(builder, values[1]), index_kind.types, strict=True))
     array = context.make_array(array_kind)(context, builder, values[0])
     offset = context.get_constant(types.intp, 0)
     for (index, kind), size in zip(indices, cgutils.unpack_tuple(builder, array.shape), strict=False):
         offset = builder.add(builder.mul(offset, size), context.cast(builder, index, kind, types.intp))
     first = builder.gep(array.data, [builder.mul(offset, context.get_constant(types.intp, LANES))])
-    return builder.bitcast(first, _FLOATS.as_pointer())
+    return builder.bitcast(first, FLOATS.as_pointer())
 
 
 def _load(typing: Any, array: types.Type, index: types.Type) -> tuple[Any, Any] | None:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
         return builder.load(_address(context, builder, signature, values), align=4)
 
-    return (_lanes(array, index), generate) if _holds_lanes(array, index) else None
+    return (LANES_TYPE(array, index), generate) if _holds_lanes(array, index) else None
 
 
 def _store(typing: Any, array: types.Type, index: types.Type, value: types.Type) -> tuple[Any, Any] | None:

@@ -17,6 +17,20 @@ from reconstruct.models.folds import Folds, span
 if TYPE_CHECKING:
     import xarray as xr
 
+#: One calibration reads at most this many observed days. A longer record is shared out among them.
+_STRETCH_DAYS = 7305
+
+
+def _stretch(observed: Observations, position: float) -> Observations:
+    """Take one calibration's part of a long record: its start at `position` 0, and its end at 1."""
+    days = np.cumsum(observed.days)
+    skipped = position * (days[-1] - _STRETCH_DAYS)
+    return (
+        observed
+        if days[-1] <= _STRETCH_DAYS
+        else observed[(days > skipped) & (days <= skipped + _STRETCH_DAYS)]
+    )
+
 
 class Conceptual(Model):
     """Calibrate a simulator once for each fold and criterion. Subclasses say which simulator.
@@ -68,18 +82,18 @@ class Conceptual(Model):
         observed = case.observed.on_axis(simulator.time)
         folds = Folds.of(observed, self.folds)
         left_out = np.repeat(np.arange(self.folds), len(self.criteria))
-        sets = np.stack(
-            [
-                self.calibrate(
-                    simulator,
-                    observed[folds.at(observed.start) != fold],
-                    criterion,
-                    generator(seed, case.basin.id, "calibration", fold, criterion),
-                )
-                for fold in range(self.folds)
-                for criterion in self.criteria
-            ]
-        )
+        found = []
+        for i, fold in enumerate(left_out.tolist()):
+            criterion = self.criteria[i % len(self.criteria)]
+            stretch = _stretch(observed, i / (len(left_out) - 1))
+            own = (
+                simulator
+                if stretch is observed
+                else self.build(case.basin, case.forcing, span(stretch), description)
+            )
+            rng = generator(seed, case.basin.id, "calibration", fold, criterion)
+            found.append(self.calibrate(own, stretch[folds.at(stretch.start) != fold], criterion, rng))
+        sets = np.stack(found)
         return {
             "description": description,
             "names": simulator.space.names,
@@ -95,6 +109,13 @@ class Conceptual(Model):
     def details(self, basin: Basin, forcing: "xr.Dataset", fitted: State) -> "xr.Dataset":
         """Run every calibrated set through the whole forcing."""
         return self.build(basin, forcing, None, fitted["description"]).details(fitted["parameters"])
+
+    def drift(self, basin: Basin, forcing: "xr.Dataset", fitted: State, runoff: np.ndarray) -> np.ndarray:
+        """Return the part of `runoff`, (set, time), that is due to slow changes of the basin itself.
+
+        A short record cannot teach a network these, so they are added to its flow.
+        """
+        return np.zeros_like(runoff)
 
     def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
         """Say what a network reads of `details`, as (set, time). `scale` is a typical flow, in mm/day."""

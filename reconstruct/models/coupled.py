@@ -30,8 +30,9 @@ class Role(Settings):
     ----------
     inputs
         Forcing variables by name, and groups: "weather" (all forcing, transformed), "raw" (all of it as
-        it is), "season", "stores" (two uncalibrated HBVs), "lagged" (the variable and lag that correlate
-        best with flow), and the simulator's "flow" and "states".
+        it is), "station" (precipitation and temperature), "season", "stores" (two uncalibrated HBVs),
+        "lagged" (the variable and lag that correlate best with flow), and
+        the simulator's "flow" and "states".
     predicts
         The flow itself, or the simulator's error.
     effort, memory
@@ -112,7 +113,9 @@ class Coupled(Model):
         return self
 
     def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
-        return (self.base or super()).simulator(basin, forcing, period)
+        if self.base is None:
+            return super().simulator(basin, forcing, period)
+        return self.base.simulator(basin, forcing, period)
 
     def shared_parts(self) -> int:
         return self.folds * len(self.roles) if self.pooled else 0
@@ -146,18 +149,20 @@ class Coupled(Model):
 
 
 class Hybrid(Coupled):
-    """The default. Some networks correct a calibrated HBV, and others never see it, so their errors differ."""
+    """The default. Some networks correct a calibrated HBV and others do not, so their errors differ."""
 
     kind: str = "hybrid"
     base: SerializeAsAny[Conceptual] | None = Field(default_factory=lambda: Hbv(runs=3200))
     roles: tuple[Role, ...] = Field(
         (
             Role(inputs=("weather", "season", "flow", "states"), predicts="error", effort=0.7),
-            Role(inputs=("weather", "season", "stores"), effort=1.2, memory=2),
+            Role(inputs=("weather", "season", "stores"), effort=1.6, memory=2),
         ),
         min_length=1,
     )
+    folds: int = Field(6, ge=2, le=32)
     pooled: bool = True
+    tuning: float = Field(8, ge=0)
     blend: bool = True
 
 

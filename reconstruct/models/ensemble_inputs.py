@@ -28,9 +28,11 @@ class Inputs:
         return role.predicts == "error" and "flow" in self.groups
 
     def arrays(self, role: Role, names: list[str], fold: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return the named inputs as (variant, time, input), and the flow to correct as (variant, time)."""
+        """Return the named inputs as (variant, time, input), and the flow to add to as (variant, time)."""
         columns = self.columns(role)
-        base = self.groups["flow"]["simulated flow"] if self.corrects(role) else np.zeros((1, 1), np.float32)
+        base = self.groups.get("drift", {}).get("drift", np.zeros((1, 1), np.float32))
+        if self.corrects(role):
+            base = self.groups["flow"]["simulated flow"]
         base, *chosen = np.broadcast_arrays(base, *(columns[name] for name in names))
         wanted = slice(None) if fold is None or len(base) == 1 else slice(fold, fold + 1)
         return np.stack([one[wanted] for one in chosen], axis=-1, dtype=np.float32), base[wanted]
@@ -49,6 +51,8 @@ def basin_inputs(model: Coupled, basin: Basin, forcing: xr.Dataset, prepared: St
         return values.reshape(model.folds, -1, values.shape[-1]).mean(axis=1, dtype=np.float32)
 
     groups["flow"] = {"simulated flow": by_fold(details["runoff"].to_numpy() / summary["scale"])}
+    drift = model.base.drift(basin, forcing, prepared["base"], details["runoff"].to_numpy())
+    groups["drift"] = {"drift": by_fold(drift / summary["scale"]).mean(axis=0, keepdims=True)}
     if any("states" in role.inputs for role in model.roles):
         states = model.base.network_inputs(details, prepared["base"], summary["scale"])
         groups["states"] = {f"simulated {name}": by_fold(values) for name, values in states.items()}

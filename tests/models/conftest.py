@@ -47,7 +47,7 @@ def invented_forcing(basin, first=1990, last=2001, sea_level_degc=14.0, warming=
 
 
 def invented_case(name="A", seed=0, step="daily", **period):
-    """Flow from a quick and a slow reservoir whose yield depends on recent rain: not HBV. Trains on 1994-2001."""
+    """Flow from two reservoirs whose yield depends on recent rain: not HBV. Trains on 1994-2001."""
     basin = invented_basin((300.0,), name=name)
     forcing = invented_forcing(basin, sea_level_degc=20, seed=seed, **period)
     pr = forcing["pr"][:, 0].to_series().astype(float)

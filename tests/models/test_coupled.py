@@ -169,3 +169,26 @@ def test_given_settings_change_a_kind_s_defaults_and_keep_the_rest():
         model_from("hybird")
     with pytest.raises(ValueError, match="name one as `base`"):
         model_from({"kind": "coupled", "roles": [{"inputs": ["flow"]}]})
+
+
+def test_a_long_record_is_shared_out_among_the_calibrations():
+    from reconstruct.models.conceptual import _stretch
+
+    observed = Observations.from_series(pd.Series(1.0, pd.date_range("1940", "1999-12-31")))
+    assert [_stretch(observed, at).years[[0, -1]].tolist() for at in (0, 1)] == [[1940, 1959], [1980, 1999]]
+
+
+def test_networks_that_never_see_the_simulator_still_get_the_flow_of_larger_ice(make_basin, make_forcing):
+    basin = make_basin((2000, 2500, 3000, 3500), (0, 0.1, 0.4, 0.7))
+    forcing = make_forcing(basin, 1950, 2001, sea_level_degc=16.5)
+    hbv = model_from("hbv").simulator(basin, forcing)
+    truth = pd.Series(hbv(hbv.space.default[None])[0], hbv.time)
+    roles = [{"inputs": ["weather", "season", "stores"]}]
+    settings = HYBRID | {"roles": roles, "blend": False, "base": {"runs": 640, "free": ["CFMAX"]}}
+    model, [fitted], shared = fit_all(
+        settings, [Case(basin, forcing, Observations.from_series(truth["1994":]))]
+    )
+    flow = model.predict(basin, forcing, fitted, shared)["runoff"].to_series()
+    early, late = slice("1951", "1960"), slice("1994", None)
+    assert truth[early].mean() > 1.2 * truth[late].mean()
+    assert flow[early].mean() == pytest.approx(truth[early].mean(), rel=0.08)

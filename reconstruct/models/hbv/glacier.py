@@ -23,7 +23,7 @@ _VOLUME_EXPONENT = 1.375
 
 
 class History(NamedTuple):
-    """Ice at the start of each year: `area` (year, unit, lane) as a share of the basin, `mass` in basin mm."""
+    """Ice as each year starts: `area` (year, unit, lane) as a share of the basin, `mass` in basin mm."""
 
     area: np.ndarray
     mass: np.ndarray

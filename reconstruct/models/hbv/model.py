@@ -55,7 +55,12 @@ class Hbv(Conceptual):
         }
 
     def build(
-        self, basin: Basin, forcing: "xr.Dataset", period: Period | None, description: State
+        self,
+        basin: Basin,
+        forcing: "xr.Dataset",
+        period: Period | None,
+        description: State,
+        moving_ice: bool = True,
     ) -> Simulator:
         from reconstruct.models.hbv.simulator import HBV, SPIN_UP_YEARS
 
@@ -69,8 +74,16 @@ class Hbv(Conceptual):
             splits=self.splits,
             reference=(days[0], days[1]) if days else period,
             mean_pet=self.mean_pet,
+            moving_ice=moving_ice,
             spin_up_years=_CALIBRATION_SPIN_UP_YEARS if period else SPIN_UP_YEARS,
         )
+
+    def drift(self, basin: Basin, forcing: "xr.Dataset", fitted: State, runoff: np.ndarray) -> np.ndarray:
+        """Return what the ice's departure from the inventory's area adds to the flow."""
+        if basin.glacier is None:
+            return super().drift(basin, forcing, fitted, runoff)
+        still = self.build(basin, forcing, None, fitted["description"], moving_ice=False)
+        return runoff - still(fitted["parameters"])
 
     def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
         mm = {str(name): values.to_numpy() for name, values in details.items()}

@@ -148,13 +148,15 @@ class HBV:
         still = np.zeros((years, n_ice, LANES)) + units.ice_area[glacier.LEVELS, :, None]
         ice = glacier.History(still.astype(np.float32), np.full((years + 1, LANES), units.ice_mm, np.float32))
         first = self._first_year if self.moving_ice else years
-        common = (p, self._weather, self._summer, self._steps, self._year_starts, self._settle, self.wetness)
+        common = (p, self._weather, self._summer, self._steps, self._settle, self.wetness)
         if n_ice and self.moving_ice:
             ice_alone = (units.band[n_land:], units.table[n_land:], units.ground[:0], units.partner)
-            kernel.simulate(*common, *ice_alone, *ice, first, flow, balance, trace[:0])
+            kernel.simulate(*common, self._year_starts, *ice_alone, *ice, first, flow, balance, trace[:0])
             ice = glacier.history(units.ice_area, units.ice_mm, balance, first, self._anchor)
         everything = (units.band, units.table, units.ground, units.partner)
-        kernel.simulate(*common, *everything, *ice, first, flow, balance, trace)
+        # Years after the period mattered only on the way to the anchor.
+        needed = self._year_starts[: np.searchsorted(self._year_starts, self._shown.stop) + 1]
+        kernel.simulate(*common, needed, *everything, *ice, first, flow, balance, trace)
         area = ice.area[self._first_year :]
         total = area.sum(axis=1)
         gain = (area * balance[self._first_year :, :, 1]).sum(axis=1)

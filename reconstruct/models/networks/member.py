@@ -14,7 +14,7 @@ from reconstruct.models.networks.windows import Batch, Record, Shape, Windows
 
 _EMBEDDING = 16
 _VALIDATION_WINDOWS = 256
-#: A simulation runs in batches of one fixed shape, so that a day's value never depends on the series' length.
+#: Simulations run in batches of one shape, so that a day's value never depends on the series' length.
 _PIECES = 8
 #: Standardised traits are cut off here, so that a basin unlike all that trained a network stays in its range.
 _TRAIT_LIMIT = 4.0
@@ -46,11 +46,11 @@ class FlowModule(nn.Module):
         if self.corrects:
             return base + out[..., 0]
         # A product of two outputs reaches floods that a bounded hidden state could not add up to.
-        return nn.functional.softplus(out[..., 0] - 1) * torch.exp(0.5 * out[..., 1].clamp(max=10))
+        return base + nn.functional.softplus(out[..., 0] - 1) * torch.exp(0.5 * out[..., 1].clamp(max=10))
 
 
 def _norm(tables: Sequence[np.ndarray]) -> torch.Tensor:
-    """Return each column's mean and inverse spread over several tables. A constant gets no weight."""
+    """Return each column's mean and inverse spread. A constant gets no weight."""
     count = np.maximum(sum(np.isfinite(table).sum(axis=0) for table in tables), 1)
     mean = sum(np.nansum(table, axis=0, dtype=np.float64) for table in tables) / count
     spread = np.sqrt(sum(np.nansum((table - mean) ** 2, axis=0) for table in tables) / count)

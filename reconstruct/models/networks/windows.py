@@ -44,7 +44,7 @@ class Record:
     ----------
     inputs, base : (variant, time, input) and (variant, time)
         There is one variant for each fold's calibration of a simulator, or one in all. `base` is the
-        flow that the network corrects, or zero.
+        flow that the network's output is added to.
     traits : (variant, trait)
         The basin's description; a second variant has what only daily gauges tell blanked out.
     target, first, after, fold : (time,)

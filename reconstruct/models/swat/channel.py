@@ -8,6 +8,7 @@ import numpy as np
 from reconstruct.core.simd import (
     floor,
     inline,
+    kernel,
     lanes,
     load,
     maximum,
@@ -19,7 +20,6 @@ from reconstruct.core.simd import (
     where,
 )
 from reconstruct.models.swat.blocks import reach_at
-from reconstruct.models.swat.fields import kernel
 from reconstruct.models.swat.surface import TINY
 
 _FLOODPLAIN_SIDE = 4.0

@@ -1,8 +1,6 @@
 """Named rows of lanes, so that a kernel can write ``hru.snow -= melt`` for a whole vector."""
 
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +24,7 @@ class _View(types.Type):
 @register_model(_View)
 class _ViewModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _View) -> None:
-        super().__init__(manager, kind, simd._FLOATS.as_pointer())
+        super().__init__(manager, kind, simd.FLOATS.as_pointer())
 
 
 @infer_getattr
@@ -34,7 +32,7 @@ class _Attributes(AttributeTemplate):
     key = _View
 
     def generic_resolve(self, view: _View, name: str) -> types.Type | None:  # type: ignore[override]
-        return simd._lanes if name in view.fields else None
+        return simd.LANES_TYPE if name in view.fields else None
 
 
 def _row(builder: ir.IRBuilder, kind: _View, view: ir.Value, name: str) -> ir.Value:
@@ -51,17 +49,6 @@ def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[i
     builder.store(values[1], _row(builder, signature.args[0], values[0], name), align=4)
 
 
-def kernel(function: Callable[..., None]) -> Any:
-    """Compile a function of this folder, and again after any source that is built into it has changed.
-
-    numba only watches a function's own file, but it names the cached code after the function.
-    """
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(simd.__file__)]
-    built_in = [text for text in map(Path.read_bytes, sources) if b"simd" in text or b"Fields(" in text]
-    function.__qualname__ += f"_{zlib.crc32(b''.join(built_in)):08x}"
-    return simd.kernel(function)
-
-
 class Fields:
     """The layout of a float32 array of shape (item, field, lane).
 
@@ -74,7 +61,7 @@ class Fields:
 
         def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> Any:
             data = context.make_array(signature.args[0])(context, builder, values[0]).data
-            first = builder.bitcast(data, simd._FLOATS.as_pointer())
+            first = builder.bitcast(data, simd.FLOATS.as_pointer())
             return builder.gep(first, [builder.mul(values[1], ir.IntType(64)(size))])
 
         def typed(typing: Any, array: types.Type, item: types.Type) -> tuple[Any, Any]:

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from reconstruct.core.simd import exp, lanes, load, maximum, minimum, some, store, where
+from reconstruct.core.simd import exp, kernel, lanes, load, maximum, minimum, some, store, where
 from reconstruct.io.swat.project import HARGREAVES, PENMAN_MONTEITH
 from reconstruct.models.swat.blocks import hru_at, layer_at, month_at, pending_at, plant_at, trace_at
 from reconstruct.models.swat.demand import hargreaves, penman_monteith, saturation_pressure, share_demand
-from reconstruct.models.swat.fields import kernel
 from reconstruct.models.swat.plants import advance, at_year_end, grow, is_due, operate, rest, root_depth
 from reconstruct.models.swat.soil import drain_aquifers, evaporate, percolate, transpire, warm_soil
 from reconstruct.models.swat.surface import TINY, intercept, runoff, set_curve_number, snow, sublimate
