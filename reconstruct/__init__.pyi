@@ -21,6 +21,9 @@ from .forcing.build import basin_forcing as basin_forcing
 from .forcing.means import BasinMeans as BasinMeans
 from .forecast.forecaster import Forecaster as Forecaster
 from .forecast.forecaster import fit_forecaster as fit_forecaster
+from .models.swat.calibrate import calibrate_swat as calibrate_swat
+from .models.swat.simulator import SWAT as SWAT
+from .models.swat.simulator import simulate_swat as simulate_swat
 from .pipeline.compare import compare as compare
 from .pipeline.fetch import fetch as fetch
 from .pipeline.forecast import hindcast as hindcast

@@ -133,7 +133,7 @@ def build_forcing(
             name: partial(_assemble, job, [note for note in found.notes if note.basin in (None, name)])
             for name, job in jobs.items()
         }
-        built = runner.compute("forcing", keys, tasks)
+        built = runner.compute("forcing", keys, tasks, brief=True)
         shutil.rmtree(folder)
         if built.failed:
             raise ReconstructError("\n".join(f"basin {name}: {why}" for name, why in built.failed.items()))

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from reconstruct.core.errors import InputError
+from reconstruct.models.swat.model import Swat
 from reconstruct.pipeline.inputs import forcing_keys
 from reconstruct.pipeline.provenance import fingerprints, run_key
 from reconstruct.pipeline.recipe import RecipeLike, load_recipe
@@ -39,6 +41,14 @@ def check(
     read_only = not (workspace or scheduler or os.access(recipe.folder / "outputs", os.W_OK))
     with open_study(recipe, workspace, workers, scheduler, read_only=read_only) as study:
         found = study.check()
+        simulator = getattr(study.recipe.model, "base", None) or study.recipe.model
+        # SWAT has input files of its own, which it reads when it describes a basin.
+        if isinstance(simulator, Swat) and not found.errors:
+            for name, site in study.sites.items():
+                try:
+                    simulator.describe(site.case())
+                except InputError as fault:
+                    study.left_out[name] = str(fault)
         faulty = {error.basin for error in found.errors}
         left_out = [(name, reason) for name, reason in study.left_out.items() if not faulty & {None, name}]
         rows = [

@@ -43,7 +43,9 @@ class Runner:
         """Return, by label, those results that the cache has."""
         return {label: entry for label, key in keys.items() if (entry := self.cache.find(stage, key))}
 
-    def compute(self, stage: str, keys: Mapping[str, str], tasks: Mapping[str, Task]) -> Outcome[Entry]:
+    def compute(
+        self, stage: str, keys: Mapping[str, str], tasks: Mapping[str, Task], *, brief: bool = False
+    ) -> Outcome[Entry]:
         """Run tasks and keep each result under its label's key. One that fails does not stop the others.
 
         A fault of the machine, such as a full disk, does: it is no reason to leave a basin out.
@@ -52,7 +54,7 @@ class Runner:
         if not labels:
             return outcome
         jobs = [partial(_keep, self.cache, stage, keys[label], tasks[label]) for label in labels]
-        for index, result in tracked(self.workers.run(jobs), stage.capitalize(), len(jobs)):
+        for index, result in tracked(self.workers.run(jobs, brief=brief), stage.capitalize(), len(jobs)):
             if isinstance(result, OSError | MemoryError | DamagedEntryError):
                 raise result
             if isinstance(result, Exception):
@@ -87,11 +89,11 @@ class Runner:
         )
 
     def each(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
-        """Map a function over items on the workers, without the cache. The first fault is raised."""
+        """Map a quick function over items, without the cache. The first fault is raised."""
         tasks = [partial(function, item) for item in items]
         title = getattr(function, "func", function).__name__.strip("_").replace("_", " ").capitalize()
         results = {}
-        for index, result in tracked(self.workers.run(tasks), title, len(tasks)) if tasks else ():
+        for index, result in tracked(self.workers.run(tasks, brief=True), title, len(tasks)) if tasks else ():
             if isinstance(result, Exception):
                 raise result
             results[index] = result

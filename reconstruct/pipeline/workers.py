@@ -3,8 +3,10 @@
 import logging
 import signal
 import threading
+import time
 import traceback
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import islice
@@ -13,6 +15,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import loky
+from threadpoolctl import threadpool_limits
 
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.pipeline.digests import code_digest
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 15
+#: Less work than this is done before new processes would have imported their libraries and shared it.
+_WORTH_STARTING_SECONDS = 5
 
 #: torch's random state and HDF5 belong to a whole process, so its threads must take turns.
 _TURN = threading.Lock()
@@ -74,14 +79,26 @@ class Workers:
         self._client: Client | None = None
         self._stack = ExitStack()
 
-    def run(self, tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
-        """Yield each task's index with its result, or with the exception that it raised, as it ends."""
-        if tasks and self._client is None:
-            if self._scheduler:
-                self._client = self._connect(self._scheduler)
-            elif self._count > 1 and len(tasks) > 1:
+    def run(self, tasks: Sequence[Callable[[], Any]], *, brief: bool = False) -> Iterator[tuple[int, Any]]:
+        """Yield each task's index with its result, or with the exception that it raised, as it ends.
+
+        Tasks that may be `brief` run in this process until it is clear that workers would be quicker.
+        """
+        if self._scheduler and self._client is None:
+            self._client = self._connect(self._scheduler)
+        waiting, seconds = deque(enumerate(tasks)), list[float]()
+        while waiting and self._client is None:
+            # A first task also pays for imports and compilation, so it is no measure of the others.
+            long = not brief or (len(seconds) > 1 and min(seconds) * len(waiting) > _WORTH_STARTING_SECONDS)
+            if long and self._count > 1 and len(waiting) > 1:
                 self._client = self._start(self._count)
-        return _here(tasks) if self._client is None else self._there(self._client, tasks)
+            else:
+                (index, task), started = waiting.popleft(), time.monotonic()
+                result = _attempt(task)
+                seconds.append(time.monotonic() - started)
+                yield index, result
+        if self._client is not None:
+            yield from self._there(self._client, iter(waiting))
 
     def close(self) -> None:
         """Stop local workers, or withdraw from a cluster."""
@@ -124,8 +141,7 @@ class Workers:
             self._stack.callback(_kill_workers, cluster)
             return self._stack.enter_context(Client(cluster, set_as_default=False))
 
-    def _there(self, client: "Client", tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
-        waiting = enumerate(tasks)
+    def _there(self, client: "Client", waiting: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         running: dict[Future, int] = {}
         ended: SimpleQueue[Future] = SimpleQueue()
         token = self._shared / uuid.uuid4().hex
@@ -181,17 +197,7 @@ def _kill_workers(cluster: Any) -> None:
                 psutil.Process(nanny.pid).kill()
 
 
-def _here(tasks: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        for index, task in enumerate(tasks):
-            yield index, _attempt(task)
-
-
 def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
-    from threadpoolctl import threadpool_limits
-
     if code and code != code_digest():
         raise WorkerError(
             "a worker has another version of streamflow-reconstruct; install the same everywhere"
@@ -199,7 +205,6 @@ def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
     if not token.exists():
         raise WorkerError(f"a worker cannot see {token.parent}; put the workspace on a shared file system")
     with _TURN:
-        threadpool_limits(1)
         result = _attempt(task)
     if isinstance(result, Exception):
         # A traceback does not survive the way back.
@@ -209,6 +214,7 @@ def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
 
 def _attempt(task: Callable[[], Any]) -> Any:
     try:
-        return task()
+        with threadpool_limits(1):
+            return task()
     except Exception as fault:
         return fault

@@ -120,10 +120,10 @@ def computed(monkeypatch):
     """The labels that each stage has had to compute in this process."""
     labels, compute = {}, Runner.compute
 
-    def counting(self, stage, keys, tasks):
+    def counting(self, stage, keys, tasks, **options):
         if tasks:
             labels.setdefault(stage, []).extend(tasks)
-        return compute(self, stage, keys, tasks)
+        return compute(self, stage, keys, tasks, **options)
 
     monkeypatch.setattr(Runner, "compute", counting)
     return labels

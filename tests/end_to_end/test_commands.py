@@ -60,6 +60,12 @@ def test_check_and_run_list_every_fault_without_a_traceback_and_lose_nothing(pub
     assert published.versions() == ["1.0.0"]
 
 
+def test_check_reads_the_files_of_a_swat_model_too(published):
+    published.set(model={"kind": "swat", "project": "TxtInOut"})
+    found = reconstruct.check(published.recipe).query("level != 'note'")
+    assert len(found) and found["message"].str.contains("TxtInOut").all()
+
+
 def test_dry_run_diff_and_verify_tell_the_story_of_a_revised_record(published, command):
     assert command("run", published.recipe, "--dry-run") == (
         0,

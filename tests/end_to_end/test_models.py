@@ -126,7 +126,7 @@ def test_a_final_fit_uses_every_year_and_keeps_the_held_out_fits_scores(publishe
 
 @pytest.mark.slow
 def test_a_posterior_supplies_the_members_and_nothing_else(published):
-    published.set(members="posterior", sensitivity={"sampled": ["FC", "CFMAX", "PCORR"]})
+    published.set(members="posterior", sensitivity={"sampled": 3, "points": 8})
     result = published.run()
     assert result.missing == {}
     before, after = published.daily("1.0.0"), published.daily(result.release.version)
