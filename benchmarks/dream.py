@@ -95,7 +95,7 @@ def ours(case: Case, likelihood: Likelihood) -> None:
 
 def theirs(case: Case, likelihood: Likelihood) -> None:
     setup, start = Setup(likelihood), time.process_time()
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
         sampler = spotpy.algorithms.dream(setup, dbformat="ram", save_sim=False, random_state=0)
         # Option 2 is the Metropolis rule for a log likelihood.
         sampler.sample(SPOTPY_RUNS, convergence_limit=0, acceptance_test_option=2)

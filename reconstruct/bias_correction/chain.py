@@ -22,7 +22,7 @@ Step = Annotated[
 ]
 
 CHAINS: dict[str, dict[str, Any]] = {
-    "default": {"steps": [{"kind": "gamma", "strength": 0.5}, {"kind": "linear_scaling", "shrink": 4}]},
+    "default": {"steps": [{"kind": "gamma", "strength": 0.3}, {"kind": "linear_scaling", "shrink": 4}]},
     "paper": {
         "steps": [
             {"kind": "gamma", "method": "likelihood"},

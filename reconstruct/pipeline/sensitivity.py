@@ -113,7 +113,7 @@ def _jobs(study: Study) -> tuple[dict[str, _Job], dict[str, str]]:
     if settings.untransformed and settings.errors.box_cox != 1:
         variants[_PLAIN] = settings.errors.model_copy(update={"box_cox": 1.0})
     # Only what steers the chains names them, so that they outlive a change of responses or of their limit.
-    steering = [settings.step, settings.sampler.chains, settings.sampler.r_hat, model, seed]
+    steering: list[object] = [settings.step, settings.sampler.chains, settings.sampler.r_hat, model, seed]
     steering += [settings.sampled, settings.points, settings.factors] if settings.sampled else []
     jobs, stems, runner = {}, file_stems(known), study.runner
     for name, site in study.sites.items():

@@ -249,4 +249,4 @@ def _flags(
                 if observed is None
                 else _observed_steps(observed.within(period), time)
             )
-    return np.sum([int(bit) * marked for bit, marked in marks.items()], axis=0, dtype=FLAG_DTYPE)
+    return np.stack([int(bit) * marked for bit, marked in marks.items()]).sum(axis=0).astype(FLAG_DTYPE)

@@ -91,7 +91,7 @@ class Chains:
             "generations": self.generations,
             "converged": int(self.converged),
         }
-        groups = {
+        groups: dict[str, dict[str, tuple]] = {
             "posterior": {
                 name: (dims, self.draws[..., k], self.diagnostics.loc[name].to_dict())
                 for k, name in enumerate(self.names)

@@ -1,6 +1,6 @@
 """Three-level full factorial analysis: how parameters shape a response, alone and in pairs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -15,7 +15,12 @@ from reconstruct.evaluation.climatology import month_of
 from reconstruct.sensitivity.screening import Output, in_batches
 from reconstruct.sensitivity.settings import Response
 
-_STATISTICS = {"mean": np.mean, "maximum": np.max, "minimum": np.min, "std": np.std}
+_STATISTICS: dict[str, Callable[..., np.ndarray]] = {
+    "mean": np.mean,
+    "maximum": np.max,
+    "minimum": np.min,
+    "std": np.std,
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,15 @@ from reconstruct.sensitivity.settings import Errors
 #: float32 sums are handed over to float64 after this many terms.
 _RUN = 64
 _FEWEST = 12
+#: A usual 1 - NSE, by which a misfit gets the weight beside flow that it has in calibration.
+_USUAL_LOSS = 0.15
+
+
+def run_with_misfit(simulator: Simulator, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return runoff, and each set's disagreement with what else the simulator knows, such as its ice."""
+    if with_misfit := getattr(simulator, "with_misfit", None):
+        return with_misfit(parameters)
+    return simulator(parameters), np.zeros(len(parameters))
 
 
 @kernel
@@ -115,7 +124,9 @@ class Likelihood:
 
     def __call__(self, sets: np.ndarray) -> np.ndarray:
         parameters, errors = self.split(sets)
-        squares, log_variances = self._sums(self.simulator(parameters), errors)
+        sim, misfit = run_with_misfit(self.simulator, parameters)
+        squares, log_variances = self._sums(sim, errors)
+        squares *= 1 + misfit / _USUAL_LOSS
         jacobian = (errors[:, 0] - 1) * self._log_sum
         return jacobian - 0.5 * (len(self.lag) * np.log(np.maximum(squares, 1e-30)) + log_variances)
 

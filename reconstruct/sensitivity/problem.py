@@ -13,6 +13,7 @@ from reconstruct.core.periods import Observations
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import ParameterSpace, Simulator
 from reconstruct.sensitivity.factorial import check_factors
+from reconstruct.sensitivity.likelihood import run_with_misfit
 from reconstruct.sensitivity.screening import lh_oat
 from reconstruct.sensitivity.settings import SensitivitySettings
 
@@ -37,6 +38,9 @@ class Subset:
     def __call__(self, parameters: np.ndarray) -> np.ndarray:
         return self._simulator(self.complete(parameters))
 
+    def with_misfit(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return run_with_misfit(self._simulator, self.complete(parameters))
+
     def details(self, parameters: np.ndarray) -> "xr.Dataset":
         return self._simulator.details(self.complete(parameters))
 
@@ -60,15 +64,20 @@ class Screened:
         cls, simulator: Simulator, observed: Observations, settings: SensitivitySettings, seed: int
     ) -> Self:
         """Rank by the effect on RMSE. Parameters that miss the cut take their calibrated values."""
-        space, cost = simulator.space, Objective(simulator, observed, "rmse")
+        space, cost = simulator.space, Objective(simulator, observed)
         ranks = lh_oat(
-            lambda sets: cost.of_flow(simulator(sets)), space, generator(seed, "lh-oat"), settings.points
+            lambda sets: np.sqrt(cost.of_flow(simulator(sets))),
+            space,
+            generator(seed, "lh-oat"),
+            settings.points,
         )
         named = list(dict.fromkeys(settings.factors)) if isinstance(settings.factors, tuple) else []
         check_factors(named, space.names)
         chosen = {*ranks.index[: settings.sampled], *named}
         sampled = [name for name in space.names if name in chosen]
-        factors = named or [name for name in ranks.index if name in chosen][: settings.factors]  # type: ignore[misc]
+        factors = named
+        if isinstance(settings.factors, int):
+            factors = [name for name in ranks.index if name in chosen][: settings.factors]
         base = space.default
         if len(sampled) < len(space):
             base = differential_evolution(cost, space, generator(seed, "held parameters"))[0][0]

@@ -18,7 +18,7 @@ FEWEST_MONTHS = 10
 _FLOW_KNOTS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 0.995)
 _FOLDS = 4
 _OFFSET = 0.02
-_PENALTY = 0.5
+_PENALTY = 2.0
 _MEMORY_DAYS = 10
 
 _ANGLE = 2 * np.pi * np.arange(365) / 365
@@ -41,12 +41,18 @@ def _quantile_regression(
 
 
 def fit_band(
-    sim: np.ndarray, obs: Observations, level: float = LEVEL, clues: np.ndarray | None = None
+    sim: np.ndarray,
+    obs: Observations,
+    level: float = LEVEL,
+    clues: np.ndarray | None = None,
+    drift: float = 0.0,
 ) -> State:
     """Learn a band from out-of-sample simulations, one for each observed period.
 
-    `clues`, of shape (clue, period), are further numbers that foretell the size of the error. The
-    state holds smooth curves and no error of any one period. It is empty if the record is too short.
+    `clues`, of shape (clue, period), are further numbers that foretell the size of the error.
+    `drift` is an error that these periods cannot show, as a share of the flow; it joins each edge in
+    quadrature. The state holds smooth curves and no error of any one period. It is empty if the record
+    is too short.
     """
     known = np.isfinite(sim)
     clues = np.empty((0, len(sim))) if clues is None else clues
@@ -85,7 +91,7 @@ def fit_band(
         flow, season, clue = np.split(fitted * size, [len(knots), len(knots) + _HARMONICS.shape[1]])
         shift = size * np.quantile(unseen, tail, method="weibull") - (clue * centre / scale).sum()
         edges.append({"flow": flow + shift, "season": _HARMONICS @ season, "clue": clue / scale})
-    return {"unit": unit, "knots": knots, "edges": edges}
+    return {"unit": unit, "knots": knots, "edges": edges, "drift": drift}
 
 
 def apply_band(
@@ -99,10 +105,12 @@ def apply_band(
     if not state:
         return np.full(sim.shape, np.nan), np.full(sim.shape, np.nan)
     root, day = _root(sim, state["unit"]), calendar_day(time)
+    drift = _root(sim * (1 + state["drift"]), state["unit"]) - root
     edges = []
-    for edge in state["edges"]:
+    for side, edge in zip((-1, 1), state["edges"], strict=True):
         error = np.interp(root, state["knots"], edge["flow"]) + edge["season"][day]
         for weight, clue in zip(edge["clue"], () if clues is None else clues, strict=True):
             error += weight * clue
-        edges.append((np.square(np.square(np.maximum(root + widen * error, 0))) - _OFFSET) * state["unit"])
+        reach = np.sqrt(np.maximum(side * widen * error, 0) ** 2 + drift**2)
+        edges.append((np.square(np.square(np.maximum(root + side * reach, 0))) - _OFFSET) * state["unit"])
     return np.clip(edges[0], 0, sim), np.maximum(edges[1], sim)

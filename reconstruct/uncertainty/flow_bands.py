@@ -10,9 +10,11 @@ from reconstruct.uncertainty.bands import apply_band, fit_band
 #: Errors on the years that a model trained on are this much smaller than on other years.
 IN_SAMPLE_WIDENING = 1.25
 
-#: A daily band made from monthly errors: their widening, and the error for each unit of daily swing.
-_MONTHLY_TO_DAILY = 1.4
-_SWING_ERROR = 1.0
+#: Gauges and forcing drift over the decades, by more than neighbouring training years can show.
+_DRIFT = 0.1
+
+#: What a daily band that is made from monthly errors adds for each unit of daily swing.
+_SWING_ERROR = 0.5
 
 
 def swings(flow: np.ndarray) -> np.ndarray:
@@ -26,7 +28,7 @@ def swings(flow: np.ndarray) -> np.ndarray:
 def fit_monthly(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> State:
     """Fit the monthly band to out-of-fold flow on a daily or monthly axis."""
     months = observed.monthly()
-    return fit_band(months.means_of(unseen, time), months) if len(months) else {}
+    return fit_band(months.means_of(unseen, time), months, drift=_DRIFT) if len(months) else {}
 
 
 def fit_daily(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> State:
@@ -35,7 +37,7 @@ def fit_daily(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations
     if axis_step(time) != "daily" or not len(days):
         return {}
     first, _ = days.positions(time)
-    return fit_band(unseen[first], days, clues=swings(unseen)[:, first])
+    return fit_band(unseen[first], days, clues=swings(unseen)[:, first], drift=_DRIFT)
 
 
 def daily_band(
@@ -47,4 +49,4 @@ def daily_band(
         return apply_band(daily, flow, time, clues, widen)
     weights = _SWING_ERROR * np.ones(3) / monthly["unit"] ** 0.25
     edges = [{**edge, "clue": sign * weights} for sign, edge in zip((-1, 1), monthly["edges"], strict=True)]
-    return apply_band({**monthly, "edges": edges}, flow, time, clues, widen * _MONTHLY_TO_DAILY)
+    return apply_band({**monthly, "edges": edges}, flow, time, clues, widen)

@@ -13,6 +13,7 @@ from reconstruct.sensitivity.chains import NotConvergedError
 from reconstruct.sensitivity.dream import dream
 from reconstruct.sensitivity.likelihood import Likelihood
 from reconstruct.sensitivity.predictive import band_summary, predictive_bands, residual_checks, residuals
+from reconstruct.sensitivity.problem import Subset
 from reconstruct.sensitivity.settings import Errors, Sampler
 
 
@@ -130,6 +131,17 @@ def test_errors_that_persist_for_months_leave_the_volume_and_the_band_right(made
     scores = band_summary(bands, observed.to_series())
     assert abs(scores["pbias"]) < 10
     assert scores["total_coverage"] == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_simulators_other_knowledge_counts_against_a_set_through_a_subset(made):
+    class Doubtful(Subset):
+        def with_misfit(self, parameters):
+            return self(parameters), np.array([0, 0.15])
+
+    names, sets = made.hbv.space.names, np.array([[200, 0.3, 0.5]] * 2)
+    doubtful = Subset(Doubtful(made.hbv, names, made.hbv.space.default), ["FC"], made.hbv.space.default)
+    plausible, implausible = Likelihood(doubtful, made.observed)(sets)
+    assert plausible - implausible == pytest.approx(len(made.observed) / 2 * np.log(2))
 
 
 def test_fixed_error_parameters_are_not_sampled_and_poor_records_are_refused(made):

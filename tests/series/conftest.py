@@ -27,7 +27,7 @@ def river():
     def noise(size, *shape):
         return np.exp(size * lfilter([0.6], [1, -0.8], rng.normal(size=(*shape, len(time)))))
 
-    truth = 1.2 * runoff * noise(0.12)
+    truth = 1.2 * runoff * noise(0.2)
     snow = (1 + season) / 4
     training = (time.year >= 1981) & (time.year <= 2000)
     prediction = xr.Dataset(
