@@ -32,6 +32,7 @@ from reconstruct.uncertainty import flow_bands, glue
 from reconstruct.uncertainty.bands import apply_band
 from reconstruct.uncertainty.extrapolation import fit_range, outside_range
 
+#: Of the saved state. The constants that corrections and bands use to apply a state are part of it.
 FORMAT = 1
 
 _SOURCES = ("rain", "snow", "ice")
@@ -172,9 +173,8 @@ def apply_series(
         slices = Observations(*period_bounds(months, "monthly"), np.zeros(len(months)))
         means = {name: slices.means_of(values, runs.time) for name, values in flows.items()}
     if "monthly" in state:
-        fitted, separate = state["monthly"], _Runs.of(prediction, "_monthly")
-        at = separate.time.get_indexer(months)
-        own = {name: values[..., at] for name, values in _corrected(separate, fitted, chain).items()}
+        fitted, separate = state["monthly"], _Runs.of(prediction.sel(month=months), "_monthly")
+        own = _corrected(separate, fitted, chain)
         means = _rescaled_parts(means, own["discharge"]) | own
     band = apply_band(fitted["monthly_band"], means["discharge"], months, widen=fitted["widen"])
     annual = prediction[[name for name in ("glacier_area_km2", "mass_balance_mm") if name in prediction]]
