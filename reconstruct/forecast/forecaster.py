@@ -249,7 +249,7 @@ def _fit_variant(
 ) -> tuple[State, dict[str, np.ndarray]]:
     """Return the variant's state, and its own and the regression's validation NSE by lead."""
     separated = variant.startswith("bs-")
-    state = common | {"separation": fit_separation(settings.baseflow, flow) if separated else None}
+    state: State = common | {"separation": fit_separation(settings.baseflow, flow) if separated else None}
     parts = flow_parts(state, flow, known)
     state["scaling"] = fit_scaling(parts, known, days)
     whole = samples(state, flow, parts, known, days)

@@ -36,7 +36,8 @@ def fit_ridge(design: np.ndarray, target: np.ndarray, fold: np.ndarray, free: np
     days = [(fold == k) & ~np.isnan(target) for k in range(fold.max() + 1)]
     parts = [(design[held].astype(float), target[held].astype(float)) for held in days]
     sums = [(x.T @ x, y @ x, len(y)) for x, y in parts]
-    gram, moment, count = (sum(terms) for terms in zip(*sums, strict=True))
-    paths = np.stack([_solve(gram - g, moment - m, count - n, free) for g, m, n in [*sums, (0, 0, 0)]])
+    gram, moment, count = (np.sum(terms, axis=0) for terms in zip(*sums, strict=True))
+    without = [_solve(gram - g, moment - m, count - n, free) for g, m, n in sums]
+    paths = np.stack([*without, _solve(gram, moment, count, free)])
     errors = sum(np.square(path @ x.T - y).sum(axis=1) for path, (x, y) in zip(paths, parts, strict=False))
     return paths[:, np.argmin(errors)]

@@ -48,9 +48,11 @@ class Transformer(nn.Module):
     def __init__(self, shapes: Shapes, size: ForecastNetwork) -> None:
         super().__init__()
         self.tokens = _Tokens(shapes, size)
-        layer = {"dim_feedforward": 2 * size.width, "dropout": 0.0, "batch_first": True, "norm_first": True}
         self.encoder, self.decoder = (
-            nn.ModuleList(kind(size.width, size.heads, **layer) for _ in range(size.layers))
+            nn.ModuleList(
+                kind(size.width, size.heads, 2 * size.width, dropout=0, batch_first=True, norm_first=True)
+                for _ in range(size.layers)
+            )
             for kind in (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)
         )
         self.dropout = nn.Dropout(size.dropout)

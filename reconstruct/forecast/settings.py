@@ -66,7 +66,7 @@ class Separation(Settings):
 class ForecastSettings(Settings):
     """How forecasts are made. docs/forecast.md describes the keys."""
 
-    model: Annotated[tuple[str, ...], BeforeValidator(_variants)] = Field(("transformer",), min_length=1)
+    model: Annotated[tuple[str, ...], BeforeValidator(_variants)] = Field(("bs-former",), min_length=1)
     basins: tuple[str, ...] | None = Field(None, min_length=1)
     leads: int = Field(7, ge=1, le=30)
     folds: int = Field(4, ge=2, le=32)
