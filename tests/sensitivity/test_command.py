@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 from reconstruct.cli.sensitivity import command
 from reconstruct.core.errors import InputError
+from reconstruct.models.registry import model_from
+from reconstruct.pipeline.posterior import conceptual_part
 from reconstruct.pipeline.sensitivity import sensitivity_analysis
 from reconstruct.pipeline.study import open_study
 
@@ -90,3 +92,7 @@ def test_a_monthly_posterior_supplies_members_and_never_sees_the_test_years(writ
 def test_what_cannot_be_analysed_is_refused(write, changes, message):
     with pytest.raises(InputError, match=message):
         sensitivity_analysis(write(**changes), workers=1)
+
+
+def test_a_coupled_model_is_analysed_through_its_simulator():
+    assert conceptual_part(model_from({"kind": "hybrid", "base": {"free": ["FC"]}})).free == ("FC",)
