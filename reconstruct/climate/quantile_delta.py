@@ -118,9 +118,9 @@ class QuantileDeltaMapping(Correction):
         starts = np.arange(first, after, step if after - first > self.window else self.window)
         lows = np.clip(starts - step, first, max(after - self.window, first))
         edges = np.c_[lows, lows + self.window, starts, np.r_[starts[1:], after]]
-        for bounds in years.searchsorted(edges).tolist():
-            if bounds[2] < bounds[3]:
-                yield slice(*bounds[:2]), slice(*bounds[2:])
+        for low, high, start, stop in np.asarray(years.searchsorted(edges)):
+            if start < stop:
+                yield slice(low, high), slice(start, stop)
 
     def _mapped(self, fitted: State, ordered: np.ndarray, trace: float) -> np.ndarray:
         level = (np.arange(len(ordered)) + 0.5) / len(ordered)

@@ -1,5 +1,6 @@
 """Reading every run of every climate model, and leaving out those that cannot be right."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from reconstruct.climate.years import SCENARIOS_BEGIN, choose_baseline, in_years
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Period
+
+log = logging.getLogger(__name__)
 
 #: Opens one basin's band forcing. It may come from a cache, so that no more than one is held at a time.
 Loader = Callable[[], xr.Dataset]
@@ -98,7 +101,8 @@ def read_ensemble(
     with TemporaryDirectory(prefix="reconstruct-") as folder:
         inventory = Inventory(settings, Path(folder))
         ensemble.found = inventory.models()
-        for model in ensemble.found:
+        for count, model in enumerate(ensemble.found, 1):
+            log.info("Reading climate model %d of %d: %s", count, len(ensemble.found), model)
             try:
                 if runs := _read_model(model, settings, inventory, read, ensemble, findings):
                     histories[model], ensemble.spans[model] = screened(

@@ -36,8 +36,9 @@ def taylor_diagram(ranks: pd.DataFrame) -> Figure:
     rows = ranks[(ranks["method"] == "taylor") & (ranks["variable"] != OVERALL)].dropna(subset="score")
     variables, models = rows["variable"].unique(), sorted(rows["climate_model"].unique())
     lines, legend_rows = -(-len(variables) // 2), -(-(len(models) + 1) // 4)
-    fig, plain = figure(height=3.5 * lines + 0.2 * legend_rows + 0.4)
+    fig, plain = figure(height=3.8 * lines + 0.2 * legend_rows + 0.4)
     plain.remove()
+    fig.set_layout_engine("constrained", h_pad=0.15)
     handles = {}
     for place, variable in enumerate(variables, 1):
         ax: Any = fig.add_subplot(lines, min(len(variables), 2), place, projection="polar")

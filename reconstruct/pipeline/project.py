@@ -22,10 +22,9 @@ from reconstruct.climate.sources import Sources
 from reconstruct.core.errors import Findings, InputError, ReconstructError
 from reconstruct.core.periods import Period, axis_step
 from reconstruct.models.coupled import Coupled
-from reconstruct.pipeline import project_tasks
+from reconstruct.pipeline import progress, project_tasks
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.inputs import load_forcing
-from reconstruct.pipeline.progress import tracked
 from reconstruct.pipeline.provenance import fingerprints, input_checksums
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.run import RunResult, fittings
@@ -121,7 +120,13 @@ def read_climate(study: Study, settings: Climate, notes: Findings) -> Ensemble:
         return {name: _Cached(entry) for name, entry in entries.items() if name in sites}
 
     reference = {name: site.forcing for name, site in sites.items()}
-    return read_ensemble(settings, [site.basin for site in sites.values()], reference, read, notes)
+    # Each run is read in several short steps, whose progress would fill pages. Each model is logged instead.
+    level = progress.log.level
+    progress.log.setLevel(logging.WARNING)
+    try:
+        return read_ensemble(settings, [site.basin for site in sites.values()], reference, read, notes)
+    finally:
+        progress.log.setLevel(level)
 
 
 def _rank(ensemble: Ensemble, settings: Climate, seed: int) -> Ranking | None:
@@ -273,7 +278,7 @@ def _describe(
         }
         for basin, own in fingerprints(study).items()
     }
-    title = f"{recipe.metadata.title or recipe.name}: projections"
+    title = f"Climate projections of {recipe.name}"
     # The archive's DOI and citation are not this dataset's.
     metadata = recipe.metadata.model_copy(update={"title": title, "doi": "", "citation": "", "url": ""})
     unranked = {model: reason for model, reason in about["left_out"].items() if model in ensemble.found}
@@ -314,7 +319,7 @@ def _publish(
         return newest, False
     published = publish(
         release,
-        tracked((entry.load() for entry in parts.values()), "Publishing", len(parts)),
+        progress.tracked((entry.load() for entry in parts.values()), "Publishing", len(parts)),
         outputs=study.outputs,
         catalogs=catalogs,
         version=version,

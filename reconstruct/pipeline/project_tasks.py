@@ -28,7 +28,7 @@ from reconstruct.pipeline.packing import yearly_weather
 from reconstruct.pipeline.series import Series
 from reconstruct.pipeline.tasks import Fit
 
-#: The bands are left out: they describe errors under the observed weather.
+#: The bands are left out: they describe errors under the observed weather. So are their scores.
 _VARIABLES = ("discharge", "discharge_raw", "discharge_rain", "discharge_snow", "discharge_ice", "flag")
 _FLAGS = int(Flag.SPIN_UP | Flag.EXTRAPOLATED | Flag.UNVERIFIED_DAILY)
 _SPIN_UP_YEARS = 3
@@ -183,7 +183,7 @@ def pack(
         stores["monthly"],
         stores.get("daily"),
         stores["yearly"],
-        skill,
+        skill.drop(columns=skill.filter(regex="^(coverage|interval)").columns),
         {"grade": grade(skill), "has_band": None, "has_glue": None, "gauge_step": site.observed.step},
         site.split,
         tables=_tables(runs, site, baseline, periods) | {"warming_response": pd.DataFrame([response])},
