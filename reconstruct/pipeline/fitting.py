@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from reconstruct.core import state
 from reconstruct.core.errors import ReconstructError
@@ -21,6 +21,7 @@ from reconstruct.pipeline.stages import Outcome
 from reconstruct.pipeline.tasks import Fit, Training
 
 if TYPE_CHECKING:
+    from reconstruct.archive.published import Published
     from reconstruct.pipeline.study import Study
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,8 @@ class Fitting:
         self._runner, self._model, self._seed = study.runner, study.recipe.model, study.recipe.seed
         self._settings = self._runner.digests.of([self._model, self._seed])
         self._earlier: dict[str, Any] = study.inherited.get("fits", {}).get(self.role, {})
+        # There is one whenever there is an earlier fit to ask it for.
+        self._release = cast("Published", study.latest)
         self._split = self._runner.digests.of(None if final else study.recipe.split)
         self._shared: list[Entry] = []
         self._trained: list[str] = []
@@ -134,9 +137,8 @@ class Fitting:
             spans = {name: [str(day) for day in self.trainings[name].observed] for name in self._trained}
             shared = {"from_version": None, "trained_on": spans}
         else:
-            assert self.study.latest is not None
             shared = self._earlier["shared"]
-            shared = shared | {"from_version": shared["from_version"] or self.study.latest.version}
+            shared = shared | {"from_version": shared["from_version"] or self._release.version}
         basins = {
             name: {
                 "key": keys[name],
@@ -234,9 +236,8 @@ class Fitting:
         ]
 
     def _read_released(self, file: str) -> bytes:
-        assert self.study.latest is not None
         try:
-            return self.study.latest.read(file)
+            return self._release.read(file)
         except (ReconstructError, FileNotFoundError) as fault:
             raise ReconstructError(f"cannot reuse a saved model: {fault}. --refit does without it") from fault
 
@@ -245,8 +246,7 @@ class Fitting:
         found = self._runner.find("fit", keys)
         for name, key in keys.items():
             if name not in found and self._earlier.get("basins", {}).get(name, {}).get("key") == key:
-                assert self.study.latest is not None
-                file = basin_file(self._earlier["folder"], self.study.latest.manifest["basins"][name]["file"])
+                file = basin_file(self._earlier["folder"], self._release.manifest["basins"][name]["file"])
                 fitted = state.loads(self._read_released(file))["fitted"]
                 found[name] = self._runner.cache.store("fit", key, state.dumps(fitted))
         return found

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -39,7 +39,7 @@ class RunResult:
 
     release: Published
     written: bool
-    missing: Mapping[str, str] = field(default_factory=dict)
+    missing: Mapping[str, str]
 
     @property
     def skill(self) -> pd.DataFrame:
@@ -86,8 +86,8 @@ def run(
         cache, key = study.runner.cache, run_key(study)
         if version is not None:
             check_version(study.outputs, study.recipe.name, version)
-        elif is_current(study, key):
-            return _unchanged(study)
+        elif study.latest and is_current(study, key):
+            return _unchanged(study, study.latest, {})
         result = _build(study, version)
         if not result.missing:
             cache.store("runs", key, state.dumps({"content": result.release.manifest["run"]["content"]}))
@@ -105,11 +105,10 @@ def fittings(study: Study) -> list[Fitting]:
     return [Fitting(study), Fitting(study, final=True)] if study.recipe.final_fit else [Fitting(study)]
 
 
-def _unchanged(study: Study, missing: Mapping[str, str] | None = None) -> RunResult:
-    assert study.latest is not None
+def _unchanged(study: Study, release: Published, missing: Mapping[str, str]) -> RunResult:
     # A run may have been killed between writing its release and listing it.
     refresh_catalog(study.outputs, study.recipe.name, study.workspace.catalogs)
-    return RunResult(study.latest, False, missing or {})
+    return RunResult(release, False, missing)
 
 
 def _build(study: Study, version: str | None) -> RunResult:
@@ -130,7 +129,7 @@ def _build(study: Study, version: str | None) -> RunResult:
     models = [[fit.result for fit in each.values()] for each in fits]
     content = study.runner.digests.of([parts.done, models, sorted(missing), recipe.metadata])
     if version is None and study.latest and study.latest.manifest["run"].get("content") == content:
-        return _unchanged(study, missing)
+        return _unchanged(study, study.latest, missing)
 
     shared = {"shared networks": study.runner.digests.of(fits[-1][names[0]].shared)}
     release = Release(
