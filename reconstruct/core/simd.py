@@ -49,7 +49,7 @@ def _checksum(folder: Path) -> int:
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, once, and again when a source in its folder has changed.
 
-    numba watches a function's own file but not those of its helpers. It does name its cache after the function.
+    numba watches a function's own file but not its helpers', and names its cache after the function.
     """
     function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
     return numba.njit(cache=True, nogil=True, error_model="numpy")(function)

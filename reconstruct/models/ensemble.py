@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import axis_step
+from reconstruct.core.periods import Observations, Step, axis_step
 from reconstruct.core.seeds import generator
 from reconstruct.core.state import State
 from reconstruct.models.coupled import Coupled, Role
@@ -27,10 +27,10 @@ from reconstruct.models.prediction import prediction, water_sources
 
 #: Steps kept before the first observation, for windows to warm up on.
 _MARGIN = 2 * 366
-#: The simulator's share of the mean before a basin's own errors are seen.
-_SIMULATOR_WEIGHT = 0.1
+#: Networks learn how flow varies from day to day where at least this many basins have daily gauges.
+_ENOUGH_DAILY_GAUGES = 5
 #: Weights leave their prior only as far as this many years of evidence against it allow.
-_PRIOR_YEARS = 2.0
+_PRIOR_YEARS = {"daily": 4.0, "ten-day": 20.0, "monthly": 20.0}
 
 
 def prepare(model: Coupled, case: Case, seed: int) -> State:
@@ -90,7 +90,8 @@ def fit_candidates(model: Coupled, part: int, samples: Sequence[State], seed: in
         found = search(network, model.search, train, rng)
     else:
         found = [train(network)]
-    return [member | {"inputs": names, "traits": traits} for member in found]
+    daily_gauges = int(sum(one["traits"]["has_daily"] for one in samples))
+    return [member | {"inputs": names, "traits": traits, "daily_gauges": daily_gauges} for member in found]
 
 
 def fit_part(model: Coupled, part: int, samples: Sequence[State], seed: int) -> State:
@@ -129,13 +130,29 @@ def _flows(model: Coupled, members: Sequence[State], inputs: Inputs, summary: St
     return np.reshape(flows, (-1, model.folds, len(flows[0])))
 
 
-def _weigh(held_out: np.ndarray, obs: np.ndarray, days: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Find weights that are not negative and sum to one, from out-of-fold errors (source, period)."""
-    errors = (held_out - obs) * np.sqrt(days / days.sum())
+def _prior(model: Coupled, step: Step, daily_gauges: int) -> np.ndarray:
+    """Weigh each role, then the simulator, before a basin's own errors are seen.
+
+    Period means cannot show which source has the days right. A simulator calibrated on them has loose
+    timing, so a network that learnt from other basins' days does better, and one that saw none does worse.
+    """
+    if step == "daily":
+        independent, simulator = 1.0, 0.22
+    elif daily_gauges >= _ENOUGH_DAILY_GAUGES:
+        independent, simulator = 2.2, 0.17
+    else:
+        independent, simulator = 0.55, 0.65
+    return np.array([*(1 if role.simulated else independent for role in model.roles), simulator])
+
+
+def _weigh(held_out: np.ndarray, observed: Observations, prior: np.ndarray) -> np.ndarray:
+    """Find weights that are not negative and sum to one, from out-of-fold means (source, period)."""
+    prior, days = prior / prior.sum(), observed.days
+    errors = (held_out - observed.value) * np.sqrt(days / days.sum())
     errors /= np.linalg.norm(prior @ errors) + 1e-9
-    pull = np.sqrt(_PRIOR_YEARS * 365 / days.sum())
+    pull = np.sqrt(_PRIOR_YEARS[observed.step] * 365 / days.sum())
     rows = np.vstack([errors.T, pull * np.eye(len(prior)), np.full(len(prior), 100)])
-    weights = nnls(rows, np.r_[np.zeros(len(obs)), pull * prior, 100])[0]
+    weights = nnls(rows, np.r_[np.zeros(len(days)), pull * prior, 100])[0]
     return weights / weights.sum()
 
 
@@ -162,13 +179,12 @@ def fit(model: Coupled, case: Case, prepared: State, shared: Sequence[State], se
             else fit_part(model, part, [own], seed)
             for part in range(model.folds * len(model.roles))
         ]
-    flows = _flows(model, fitted.get("networks", shared), inputs, prepared["profile"])
+    members = fitted.get("networks", shared)
+    flows = _flows(model, members, inputs, prepared["profile"])
     folds, time, observed = Folds(**prepared["folds"]), case.forcing.indexes["time"], case.observed
     held_out = np.stack([folds.held_out(source, np.arange(model.folds), time) for source in flows])
-    prior = np.full(len(flows), 1 / len(model.roles))
-    if len(flows) > len(model.roles):
-        prior = np.r_[prior[:-1] * (1 - _SIMULATOR_WEIGHT), _SIMULATOR_WEIGHT]
-    weights = _weigh(observed.means_of(held_out, time), observed.value, observed.days, prior)
+    prior = _prior(model, observed.step, members[0]["daily_gauges"])[: len(flows)]
+    weights = _weigh(observed.means_of(held_out, time), observed, prior)
     member_nse = folds.validation_nse(*_runs(model, flows, weights, inputs), time, observed)
     return fitted | {"weights": weights, "member_nse": member_nse}
 

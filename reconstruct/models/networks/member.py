@@ -59,7 +59,7 @@ def _norm(tables: Sequence[np.ndarray]) -> torch.Tensor:
 
 
 def _errors(module: FlowModule, batch: Batch) -> torch.Tensor:
-    """Return each step's error in the mean over its period, in standard deviations; zero where it has none."""
+    """Return the error of each step's period mean, in standard deviations; zero where there is none."""
     on = module.input_norm.device
     inputs, base, traits, target, first, after, weight = (
         torch.from_numpy(values).to(on)
