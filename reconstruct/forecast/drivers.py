@@ -78,6 +78,8 @@ def fit_drivers(case: Case, settings: ForecastSettings, simulator: Conceptual | 
     known = Case(case.basin, _known_weather(state, forcing), case.observed)
     summary = profile(known, ["stores"])
     state["summary"] = {key: summary[key] for key in ("scale", "pr_spread", "stores")}
+    if getattr(simulator, "weather", None) == "project":
+        raise InputError("`forecast.state` needs a simulator that runs on the forcing; set `weather: recipe`")
     if simulator is not None:
         simulator = _without_calendar_means(simulator, case.basin)
         fitted = simulator.prepare(known, seed)
@@ -104,7 +106,7 @@ def _known_weather(state: State, forcing: xr.Dataset) -> xr.Dataset:
         values = np.concatenate([year[day], variable.to_numpy()], dtype=np.float32)
         if name in state["coarse"]:
             values = np.nan_to_num(delayed(values, LEAST_DELAY_DAYS), nan=float(year.mean()))
-        variables[name] = variable.dims, values
+        variables[name] = variable.dims, values, variable.attrs
     return xr.Dataset(variables, {"time": time})
 
 

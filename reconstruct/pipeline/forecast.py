@@ -244,7 +244,11 @@ def issue_forecast(
         settings, folder, archive = study.recipe.forecast, forecast_folder(study), read_archive(study)
         ready = _models(study, archive, models, refit)
         forcing, stems = forcing_of(study), file_stems(study.basins)
-        coming = study.forcing_from(settings.weather) if settings.weather else {}
+        coming = (
+            forcing_of(study, forcing=settings.weather, covariates={}, period=None)
+            if settings.weather
+            else {}
+        )
         tables, problems = [], dict(ready.failed)
         for name, saved in tracked(ready.done.items(), "Forecasts", len(ready.done)):
             model, plot = forecaster_from(saved), folder / "plots" / f"{stems[name]}.png"

@@ -14,7 +14,6 @@ from reconstruct.archive.names import file_stems
 from reconstruct.core import state
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
-from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
 from reconstruct.forecast.covariates import LEAST_DELAY_DAYS
 from reconstruct.forecast.settings import ForecastSettings
@@ -22,7 +21,7 @@ from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import basin_from, basin_state
 from reconstruct.pipeline.fitting import MODEL_CODE
-from reconstruct.pipeline.forecast_weather import archived_weather
+from reconstruct.pipeline.forecast_weather import archived_weather, chosen_basins
 from reconstruct.pipeline.inputs import Site, unlabelled, values_of
 from reconstruct.pipeline.stages import Outcome
 from reconstruct.pipeline.study import Study
@@ -137,11 +136,7 @@ def _why_outdated(study: Study, site: Site, archive: Entry | None, saved: State)
 def _paths(study: Study, folder: Path) -> dict[str, Path]:
     """Name the model file of each basin that is to be forecast."""
     stems = file_stems(study.basins)
-    wanted = study.recipe.forecast.basins or stems
-    for name in wanted:
-        if name not in stems:
-            raise InputError(f"forecast.basins: there is no basin {name!r}: {suggestion(name, list(stems))}")
-    return {name: folder / f"{stem}.safetensors" for name, stem in stems.items() if name in wanted}
+    return {name: folder / f"{stems[name]}.safetensors" for name in chosen_basins(study)}
 
 
 def own_models(study: Study, archive: Mapping[str, Entry], refit: bool) -> Outcome[State]:

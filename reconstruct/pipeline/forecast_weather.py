@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import xarray as xr
 
 from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.settings import suggestion
 from reconstruct.core.units import convert
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.variables import VARIABLES
-from reconstruct.io.tables import is_table
+from reconstruct.io.cells import folded, whole_number
+from reconstruct.io.headings import DATE_NAMES
+from reconstruct.io.tables import is_table, read_table
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.inputs import build_forcing, load_forcing
 from reconstruct.pipeline.study import Study
@@ -18,26 +21,54 @@ def _label(name: str, lead: int) -> str:
     return f"forecast.weather_archive.{name}, lead {lead}"
 
 
-def _one_lead(source: ForcingSource, name: str, lead: int) -> ForcingSource:
-    key = "where" if is_table(source.file) else "select"
-    chosen = {key: getattr(source, key) | {"lead": str(lead)}}
-    return source.model_copy(update=chosen | {"variable": source.variable or name, "step": "daily"})
+def _leads_in_table(path: str, sheet: str | None) -> dict[int | None, str]:
+    """Return the leads as a table spells them, and refuse one that would be dated by the day forecast."""
+    table = read_table(path, sheet, expect=["lead"])
+    columns = {folded(str(name)): name for name in table}
+    dating = [name for name in columns if name in DATE_NAMES]
+    if dating and ("validtime" in dating or any(name.startswith("issue") for name in columns)):
+        raise InputError(
+            f"{path}: an archive of weather forecasts is dated by `issue_time` and `lead` alone; "
+            f"remove the column {columns[dating[0]]!r}"
+        )
+    typed = table[columns["lead"]].unique() if "lead" in columns else []
+    return {whole_number(text): text for text in typed}
+
+
+def _by_lead(source: ForcingSource, name: str, leads: int) -> dict[str, tuple[ForcingSource]]:
+    path = source.paths()[0]
+    key, typed = ("where", _leads_in_table(path, source.sheet)) if is_table(path) else ("select", {})
+    common = {"variable": source.variable or name, "step": "daily"}
+    picks = {
+        lead: getattr(source, key) | {"lead": typed.get(lead, str(lead))} for lead in range(1, leads + 1)
+    }
+    return {
+        _label(name, lead): (source.model_copy(update=common | {key: pick}),) for lead, pick in picks.items()
+    }
 
 
 def read_archive(study: Study) -> dict[str, Entry]:
     """Read each lead of the recipe's archive as a covariate, which may have gaps, dated by issue time."""
     settings = study.recipe.forecast
-    leads = {
-        _label(name, lead): (_one_lead(source, name, lead),)
-        for name, source in settings.weather_archive.items()
-        for lead in range(1, settings.leads + 1)
-    }
+    leads: dict[str, tuple[ForcingSource]] = {}
+    for name, source in settings.weather_archive.items():
+        leads |= _by_lead(source, name, settings.leads)
     return forcing_of(study, covariates=leads) if leads else {}
 
 
+def chosen_basins(study: Study) -> list[str]:
+    """Name the basins that are to be forecast."""
+    known = list(study.basins)
+    wanted = study.recipe.forecast.basins or known
+    for name in wanted:
+        if name not in known:
+            raise InputError(f"forecast.basins: there is no basin {name!r}: {suggestion(name, known)}")
+    return [name for name in known if name in wanted]
+
+
 def forcing_of(study: Study, **changes: object) -> dict[str, Entry]:
-    """Build every basin's forcing, whatever its gauge's record, with some keys of the recipe replaced."""
-    found, basins = Findings(), list(study.basins.values())
+    """Build the chosen basins' forcing, whatever their records, with some keys of the recipe replaced."""
+    found, basins = Findings(), [study.basins[name] for name in chosen_basins(study)]
     recipe = study.recipe.model_copy(update=changes)
     entries = build_forcing(recipe, basins, study.runner, study.workspace.scratch, found)
     found.raise_errors()
@@ -49,11 +80,11 @@ def archived_weather(entry: Entry | None, names: Sequence[str], leads: int) -> x
     if entry is None:
         return None
     read, laid = load_forcing(entry), {}
-    numbers = list(range(1, leads + 1))
+    days = list(range(1, leads + 1))
     for name in names:
         if _label(name, leads) not in read:
             raise InputError(f"the model reads {leads} leads of {name}; add them to `weather_archive`")
-        given = [read[_label(name, lead)] for lead in numbers]
+        given = [read[_label(name, lead)] for lead in days]
         variable, units = VARIABLES[name], given[0].attrs.get("units")
         if not units:
             raise InputError(f"forecast.weather_archive.{name} does not state its units; set `units`")
@@ -63,4 +94,4 @@ def archived_weather(entry: Entry | None, names: Sequence[str], leads: int) -> x
                 f"forecast.weather_archive.{name} has values that are impossible in {units}; correct `units`"
             )
         laid[name] = ("issue_time", "lead"), values
-    return xr.Dataset(laid, {"issue_time": read["time"].to_numpy(), "lead": numbers})
+    return xr.Dataset(laid, {"issue_time": read["time"].to_numpy(), "lead": days})

@@ -161,14 +161,21 @@ def test_restricted_observations_are_in_no_file_and_no_plot(river, work, monkeyp
 @pytest.mark.parametrize("suffix", ["csv", "nc"])
 def test_an_archive_of_weather_forecasts_is_read_by_issue_time_and_lead(river, first, work, suffix):
     pr = river.forcing["pr"].isel(band=0)
-    leads = pd.Index([1, 2, 3], name="lead")
-    archive = xr.concat([pr.shift(time=-lead, fill_value=1) / 1000 for lead in leads], leads)
+    leads = pd.Index([1.0, 2.0, 3.0], name="lead")
+    archive = xr.concat([pr.shift(time=-int(lead), fill_value=1) / 1000 for lead in leads], leads)
     archive = archive.rename(time="issue_time").assign_attrs(units="m").to_dataset(name="tp")
     file = work.folder / f"archive.{suffix}"
     archive.to_dataframe().to_csv(file) if suffix == "csv" else archive.to_netcdf(file)
     work.change("forecast", weather_archive={"pr": {"file": file.name, "variable": "tp", "units": "m"}})
     assert work.hindcast().scores["nse"][2] > first.result.scores["nse"][2] + 0.1
     assert work.issue().table["discharge"].notna().all()
+
+
+def test_an_archive_that_would_be_dated_by_the_day_forecast_is_refused(work):
+    (work.folder / "archive.csv").write_text("issue_time,lead,date,pr\n2009-12-31,1,2010-01-01,3.5\n")
+    work.change("forecast", weather_archive={"pr": "archive.csv"})
+    with pytest.raises(reconstruct.InputError, match="remove the column 'date'"):
+        work.issue()
 
 
 def test_a_dated_weather_forecast_moves_the_flow(work):

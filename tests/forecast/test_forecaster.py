@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from reconstruct.forecast.forecaster import Forecaster, fit_forecaster
 from reconstruct.forecast.linear import fit_ridge
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.forecast.settings import ForecastSettings
+from reconstruct.pipeline.forecast_models import load_forecaster
 
 
 def scored(river, model, discharge=None):
@@ -139,3 +141,11 @@ def test_scores_agree_with_plain_pandas_and_stay_inside_the_test_period(river, t
     assert row["nse"] == pytest.approx(1 - squares / obs.var(ddof=0))
     assert row["skill_persistence"] == pytest.approx(1 - squares / ((flow.shift(3) - obs) ** 2).mean())
     assert row["peak_error"] == pytest.approx(100 * (sim[peaks] / obs[peaks] - 1).mean(), rel=1e-5)
+
+
+def test_a_model_saved_in_the_first_format_still_gives_its_forecast(river):
+    """The file was fitted to the invented river. A change of inputs, stores or layers needs a new format."""
+    path = Path(__file__).with_name("format1.safetensors")
+    found = load_forecaster(path).issue(river.forcing, river.discharge, date(2008, 6, 1))
+    then = state.loads(path.read_bytes())["forecast then"]
+    np.testing.assert_allclose(found.filter(like="discharge"), then, rtol=1e-3)
