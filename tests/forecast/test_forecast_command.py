@@ -224,3 +224,14 @@ def test_a_basin_that_cannot_be_forecast_stops_no_other_and_sets_the_status(rive
     assert "2009-07-04" in ran.stdout
     work.change("forecast", basins=["007"])
     assert not work.issue().problems
+
+
+def test_a_release_beside_the_forecasts_has_forward_baseflow_and_its_index(work):
+    work.change(model={"kind": "hbv", "runs": 64, "folds": 2})
+    reconstruct.run(work.folder, workers=1)
+    release = reconstruct.Published(work.out.with_name("1.0.0"))
+    daily = release.store("daily").isel(basin=0).load()
+    flow, base = daily["discharge"].to_numpy(), daily["baseflow"].to_numpy()
+    np.testing.assert_allclose(base[:1000], reconstruct.baseflow(flow[:1000]), rtol=1e-5)
+    assert release.table("basins")["baseflow_index"].item() == pytest.approx(base.sum() / flow.sum(), 1e-4)
+    assert not any("forecast" in file for file in release.manifest["files"])
