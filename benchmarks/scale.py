@@ -8,6 +8,7 @@ the summed proportional set sizes of the command and its workers. Building forci
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -36,24 +37,25 @@ class Cost:
     gib: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.cpu_seconds:.0f} CPU s, {self.gib:.2f} GiB"
+        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.gib:.2f} GiB"
 
 
 def measured(*words: object) -> Cost:
     """Run the command, sampling it and its workers."""
-    started, cpu, peak = time.perf_counter(), {}, 0
+    started, before, peak = time.perf_counter(), os.times(), 0
     command = psutil.Popen([sys.executable, "-m", "reconstruct", *map(str, words)], stdout=subprocess.DEVNULL)
     while command.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [command, *command.children(recursive=True)]
-            cpu |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
             sizes = [process.memory_full_info() for process in family]
             peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))
         with suppress(psutil.TimeoutExpired):
-            command.wait(0.5)
+            command.wait(min(0.05 + (time.perf_counter() - started) / 20, 0.5))
     if command.returncode:
         raise SystemExit(f"reconstruct {words[0]} failed")
-    return Cost(time.perf_counter() - started, sum(cpu.values()), peak / 2**30)
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return Cost(time.perf_counter() - started, cpu, peak / 2**30)
 
 
 @dataclass(frozen=True)
