@@ -38,6 +38,10 @@ climate:
     pr: inputs/climate/pr_*_{model}_{scenario}_*.nc
     tas: inputs/climate/tas_*_{model}_{scenario}_*.nc
 
+# For `reconstruct forecast`. S1 is left out, because its gauge is monthly.
+forecast:
+  basins: [N1, N2, N3, S2]
+
 metadata:
   title: Streamflow of an invented mountain region, 1901-2019
   summary: An example. The region, its weather and its gauges are all invented.

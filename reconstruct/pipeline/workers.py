@@ -118,8 +118,11 @@ class Workers:
     def _start(self, count: int) -> "Client":
         import dask
         from distributed import Client, LocalCluster
+        from distributed.utils import silence_logging_cmgr
 
         self._stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+        # The cluster's own silence ends before the last word about the workers that `close` kills.
+        self._stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         # Children inherit this, which leaves Ctrl-C to the process that can stop them all in order.
         with ExitStack() as starting:
             with suppress(ValueError, AttributeError):
