@@ -77,6 +77,8 @@ class Coupled(Model):
         Train the networks across all basins first. They then read each basin's traits too.
     tuning
         Epochs for which a pooled network goes on to train on each basin alone.
+    climates
+        Shifts of temperature, in degC, under which the networks also learn the simulator's response.
     blend
         Let the simulator's own flow be part of the weighted mean.
     search
@@ -90,6 +92,7 @@ class Coupled(Model):
     folds: int = Field(4, ge=2, le=32)
     pooled: bool = False
     tuning: float = Field(0, ge=0)
+    climates: tuple[float, ...] = ()
     blend: bool = False
     search: int = Field(0, ge=0)
 
@@ -163,6 +166,7 @@ class Hybrid(Coupled):
     folds: int = Field(6, ge=2, le=32)
     pooled: bool = True
     tuning: float = Field(8, ge=0)
+    climates: tuple[float, ...] = (-2, 3)
     blend: bool = True
 
 

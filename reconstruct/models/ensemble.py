@@ -25,8 +25,6 @@ from reconstruct.models.folds import Folds
 from reconstruct.models.networks.settings import Network
 from reconstruct.models.prediction import prediction, water_sources
 
-#: Steps kept before the first observation, for windows to warm up on.
-_MARGIN = 2 * 366
 #: Networks learn how flow varies from day to day where at least this many basins have daily gauges.
 _ENOUGH_DAILY_GAUGES = 5
 #: Weights leave their prior only as far as this many years of evidence against it allow.
@@ -46,7 +44,7 @@ def prepare(model: Coupled, case: Case, seed: int) -> State:
 
 
 def sample(model: Coupled, case: Case, prepared: State) -> State:
-    return training_sample(case, prepared, basin_inputs(model, case.basin, case.forcing, prepared), _MARGIN)
+    return training_sample(model, case, prepared, basin_inputs(model, case.basin, case.forcing, prepared))
 
 
 def _place(model: Coupled, part: int) -> tuple[Role, int]:
@@ -60,7 +58,7 @@ def fit_candidates(model: Coupled, part: int, samples: Sequence[State], seed: in
 
     role, left_out = _place(model, part)
     samples = sorted(samples, key=lambda one: one["basin"])
-    columns = [Inputs(one["groups"]).columns(role) for one in samples]
+    columns = [Inputs(one["climates"][0]).columns(role) for one in samples]
     # An input that is zero throughout, such as ice melt where there is no ice, would only cost time.
     names = [
         name
@@ -74,7 +72,7 @@ def fit_candidates(model: Coupled, part: int, samples: Sequence[State], seed: in
     traits = sorted({name for one in samples for name in one["traits"]}) if len(samples) > 1 else []
     records = [record_of(one, role, names, traits) for one in samples]
     rng = generator(seed, "network", part, *([] if model.pooled else [samples[0]["basin"]]))
-    corrects = Inputs(samples[0]["groups"]).corrects(role)
+    corrects = Inputs(samples[0]["climates"][0]).corrects(role)
     train = partial(
         fit_member,
         records=records,
@@ -172,7 +170,7 @@ def fit(model: Coupled, case: Case, prepared: State, shared: Sequence[State], se
     inputs = basin_inputs(model, case.basin, case.forcing, prepared)
     fitted = dict(prepared)
     if not model.pooled or model.tuning:
-        own = training_sample(case, prepared, inputs, _MARGIN)
+        own = training_sample(model, case, prepared, inputs)
         fitted["networks"] = [
             _tuned(model, part, own, shared[part], seed)
             if model.pooled

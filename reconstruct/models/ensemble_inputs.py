@@ -12,12 +12,19 @@ from reconstruct.models.features import DAILY_TRAITS, SPREAD_FLOOR, forcing_colu
 from reconstruct.models.folds import Folds
 from reconstruct.models.networks.windows import Record
 
+Groups = dict[str, dict[str, np.ndarray]]
+
+#: Steps kept before the first observation, for windows to warm up on.
+_MARGIN = 2 * 366
+#: About how PET grows with temperature.
+_PET_PER_DEGC = 0.05
+
 
 @dataclass(frozen=True)
 class Inputs:
     """Each group's columns: (time,) from the forcing, or (fold, time) from that fold's calibrations."""
 
-    groups: dict[str, dict[str, np.ndarray]]
+    groups: Groups
     details: xr.Dataset | None = None
 
     def columns(self, role: Role) -> dict[str, np.ndarray]:
@@ -33,6 +40,8 @@ class Inputs:
         base = self.groups.get("drift", {}).get("drift", np.zeros((1, 1), np.float32))
         if self.corrects(role):
             base = self.groups["flow"]["simulated flow"]
+        if "change" in self.groups:
+            base = base - self.groups["change"]["change"]
         base, *chosen = np.broadcast_arrays(base, *(columns[name] for name in names))
         wanted = slice(None) if fold is None or len(base) == 1 else slice(fold, fold + 1)
         return np.stack([one[wanted] for one in chosen], axis=-1, dtype=np.float32), base[wanted]
@@ -59,21 +68,51 @@ def basin_inputs(model: Coupled, basin: Basin, forcing: xr.Dataset, prepared: St
     return Inputs(groups, details)
 
 
-def training_sample(case: Case, prepared: State, inputs: Inputs, margin: int) -> State:
-    """Cut the inputs to the training years and `margin` steps before them, and add the targets."""
+def _shifted(forcing: xr.Dataset, degc: float) -> xr.Dataset:
+    changed = {
+        name: forcing[name] + np.float32(degc) for name in ("tas", "tasmin", "tasmax") if name in forcing
+    }
+    return forcing.assign(changed | {"pet": forcing["pet"] * np.float32(1 + _PET_PER_DEGC * degc)})
+
+
+def _other_climates(model: Coupled, case: Case, prepared: State, real: Inputs) -> list[Groups]:
+    """Return the inputs of warmer and colder worlds, in which flow moves as the simulator's does.
+
+    A few years of one climate let a network confuse warmth with season and drought, and get the response
+    to warming wrong. The targets stay the observed ones: the simulator's change is taken off the base.
+    """
+    climates = []
+    for degc in model.climates if "flow" in real.groups else ():
+        groups = basin_inputs(model, case.basin, _shifted(case.forcing, degc), prepared).groups
+        groups = {
+            group: {
+                name: np.atleast_2d(values).mean(axis=0, keepdims=True) for name, values in columns.items()
+            }
+            for group, columns in groups.items()
+        }
+        change = groups["flow"]["simulated flow"] - real.groups["flow"]["simulated flow"].mean(axis=0)
+        climates.append(groups | {"change": {"change": change}})
+    return climates
+
+
+def training_sample(model: Coupled, case: Case, prepared: State, inputs: Inputs) -> State:
+    """Cut the inputs to the training years and the steps that warm up to them, and add the targets."""
     time, observed, scale = case.forcing.indexes["time"], case.observed, prepared["profile"]["scale"]
     first, after = observed.positions(time)
-    kept = np.arange(max(first[0] - margin, 0), after[-1])
+    kept = np.arange(max(first[0] - _MARGIN, 0), after[-1])
     period = np.searchsorted(after, kept, side="right")
     seen = first[period] <= kept
     spread = np.sqrt(np.cov(observed.value, fweights=observed.days))
     return {
         "basin": case.basin.id,
         "monthly": prepared["monthly"],
-        "groups": {
-            group: {name: values[..., kept].astype(np.float32) for name, values in columns.items()}
-            for group, columns in inputs.groups.items()
-        },
+        "climates": [
+            {
+                group: {name: values[..., kept].astype(np.float32) for name, values in columns.items()}
+                for group, columns in groups.items()
+            }
+            for groups in (inputs.groups, *_other_climates(model, case, prepared, inputs))
+        ],
         "traits": prepared["profile"]["traits"],
         "targets": {
             "target": (observed.value[period] / scale).astype(np.float32),
@@ -93,5 +132,6 @@ def trait_variants(traits: dict[str, float], names: list[str]) -> np.ndarray:
 
 def record_of(sample: State, role: Role, names: list[str], traits: list[str]) -> Record:
     """Arrange a sample for one role's network."""
-    arrays = Inputs(sample["groups"]).arrays(role, names)
-    return Record(*arrays, trait_variants(sample["traits"], traits), **sample["targets"])
+    inputs, bases = zip(*(Inputs(groups).arrays(role, names) for groups in sample["climates"]), strict=True)
+    variants = np.concatenate(inputs), np.concatenate(bases), len(bases[0])
+    return Record(*variants, trait_variants(sample["traits"], traits), **sample["targets"])

@@ -178,17 +178,36 @@ def test_a_long_record_is_shared_out_among_the_calibrations():
     assert [_stretch(observed, at).years[[0, -1]].tolist() for at in (0, 1)] == [[1940, 1959], [1980, 1999]]
 
 
-def test_networks_that_never_see_the_simulator_still_get_the_flow_of_larger_ice(make_basin, make_forcing):
+@pytest.fixture(scope="module")
+def glacier_case(make_basin, make_forcing):
+    """A basin whose ice shrinks, with flow that HBV made."""
     basin = make_basin((2000, 2500, 3000, 3500), (0, 0.1, 0.4, 0.7))
     forcing = make_forcing(basin, 1950, 2001, sea_level_degc=16.5)
     hbv = model_from("hbv").simulator(basin, forcing)
     truth = pd.Series(hbv(hbv.space.default[None])[0], hbv.time)
+    return Case(basin, forcing, Observations.from_series(truth["1994":])), truth
+
+
+def test_networks_that_never_see_the_simulator_still_get_the_flow_of_larger_ice(glacier_case):
+    case, truth = glacier_case
     roles = [{"inputs": ["weather", "season", "stores"]}]
     settings = HYBRID | {"roles": roles, "blend": False, "base": {"runs": 640, "free": ["CFMAX"]}}
-    model, [fitted], shared = fit_all(
-        settings, [Case(basin, forcing, Observations.from_series(truth["1994":]))]
-    )
-    flow = model.predict(basin, forcing, fitted, shared)["runoff"].to_series()
+    model, [fitted], shared = fit_all(settings, [case])
+    flow = model.predict(case.basin, case.forcing, fitted, shared)["runoff"].to_series()
     early, late = slice("1951", "1960"), slice("1994", None)
     assert truth[early].mean() > 1.2 * truth[late].mean()
     assert flow[early].mean() == pytest.approx(truth[early].mean(), rel=0.08)
+
+
+def test_the_hybrid_follows_its_simulator_into_a_warmer_climate(glacier_case):
+    case, _ = glacier_case
+    model, [fitted], shared = fit_all(HYBRID | {"base": {"runs": 640, "free": ["CFMAX"]}}, [case])
+    recent = case.forcing.sel(time=slice("1990", None))
+    warm = recent.assign(tas=recent["tas"] + 3, pet=recent["pet"] * 1.15)
+    ours, its = (
+        float(one.predict(case.basin, warm, own, shared)["runoff"].mean())
+        / float(one.predict(case.basin, recent, own, shared)["runoff"].mean())
+        for one, own in ((model, fitted), (model.base, fitted["base"]))
+    )
+    assert its > 1.3
+    assert ours == pytest.approx(its, rel=0.1)

@@ -9,6 +9,8 @@ from reconstruct.models.networks.settings import Network
 
 #: A long record counts as this many days when basins are drawn and when updates are counted.
 _LONG_RECORD_DAYS = 15 * 365
+#: The shares of training windows that come from other climates, and that hide a daily gauge's traits.
+_SHIFTED_SHARE, _BLANKED_SHARE = 0.3, 0.25
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Record:
     inputs, base : (variant, time, input) and (variant, time)
         There is one variant for each fold's calibration of a simulator, or one in all. `base` is the
         flow that the network's output is added to.
+    real
+        The number of variants, at the front, that have the real weather. The rest are other climates.
     traits : (variant, trait)
         The basin's description; a second variant has what only daily gauges tell blanked out.
     target, first, after, fold : (time,)
@@ -55,6 +59,7 @@ class Record:
 
     inputs: np.ndarray
     base: np.ndarray
+    real: int
     traits: np.ndarray
     target: np.ndarray
     first: np.ndarray
@@ -90,13 +95,15 @@ class Windows:
 
     def training(self, windows: int, rng: np.random.Generator) -> Batch:
         """Draw windows, each around a random training step and with a random variant."""
-        draws = rng.random((4, windows))
+        draws = rng.random((5, windows))
         basins = np.searchsorted(self._chance, draws[0])
         picks = []
-        for basin, (_, where, variant, blank) in zip(basins, draws.T, strict=True):
+        for basin, (_, where, climate, variant, blank) in zip(basins, draws.T, strict=True):
             record, rows = self.records[basin], self._train[basin]
             start = rows[int(where * len(rows))] - self.shape.window // 2
-            picks.append((basin, start, int(variant * len(record.inputs)), int(blank < 0.25)))
+            shifted = len(record.inputs) - record.real if climate < _SHIFTED_SHARE else 0
+            chosen = record.real + variant * shifted if shifted else variant * record.real
+            picks.append((basin, start, int(chosen), int(blank < _BLANKED_SHARE)))
         return self._batch(picks, training=True)
 
     def validation(self, most: int, rng: np.random.Generator) -> Batch:
@@ -106,7 +113,7 @@ class Windows:
             free = 0
             for row in np.unique(record.first[record.fold == self.left_out]):
                 if record.after[row] > free:
-                    picks.append((basin, row, self.left_out % len(record.inputs), 0))
+                    picks.append((basin, row, self.left_out % record.real, 0))
                     free = row + self.shape.window
         return self._batch([picks[i] for i in np.sort(rng.permutation(len(picks))[:most])], training=False)
 
