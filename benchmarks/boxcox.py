@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.swat import DATA
+from benchmarks.real_data import DATA
 from benchmarks.swat_models import write_recipe
 from reconstruct.pipeline.sensitivity import sensitivity_analysis
 

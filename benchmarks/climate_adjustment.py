@@ -1,7 +1,7 @@
 """Quantile delta mapping beside xsdba's, on a climate model and observations near Berlin."""
 
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from benchmarks.real_data import DATA, print_table
+from benchmarks.timing import best_time
 from reconstruct.climate.quantile_delta import QuantileDeltaMapping
 from reconstruct.core.periods import Observations
 
@@ -100,12 +101,6 @@ def change_signal(
     }
 
 
-def cpu_seconds(adjust: Adjust, obs: xr.DataArray, runs: list[xr.DataArray]) -> float:
-    start = time.process_time()
-    adjust(obs, runs[0], runs)
-    return time.process_time() - start
-
-
 def main() -> None:
     data, methods = DATA, {"ours": ours, "xsdba": xsdbas}
     for name in LEVELS:
@@ -113,7 +108,7 @@ def main() -> None:
         for title, table in (("held-out years", held_out(data, name, methods)), ("change", change)):
             print_table(table.reset_index(names=f"{name}, {title}").to_dict("records"))
         obs, *runs = load(data, name)
-        own, peer = (min(cpu_seconds(one, obs, runs) for _ in range(3)) for one in methods.values())
+        own, peer = (best_time(partial(one, obs, runs[0], runs))[0] for one in methods.values())
         mine, theirs = (futures[method].ravel() for method in methods)
         print(
             f"\nFuture days: correlation {np.corrcoef(mine, theirs)[0, 1]:.4f}, mean absolute difference "

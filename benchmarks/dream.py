@@ -14,7 +14,7 @@ import numpy as np
 import spotpy
 from threadpoolctl import threadpool_limits
 
-from benchmarks.swat import DATA
+from benchmarks.real_data import DATA
 from reconstruct.core.basin import Case
 from reconstruct.models.folds import span
 from reconstruct.models.hbv.model import Hbv

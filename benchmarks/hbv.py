@@ -1,9 +1,9 @@
 """HBV's speed beside hydrobricks' HBV-96, on the bands and weather of the Rhone at Gletsch."""
 
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import hydrobricks
@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from benchmarks.real_data import DATA
+from benchmarks.timing import best_time
 from reconstruct.basins.load import load_basins
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.basin import Basin
@@ -20,17 +21,6 @@ from reconstruct.models.hbv.simulator import HBV
 
 FOLDER = DATA / "swiss_alpine" / "ch_rhone_gletsch"
 SETS = 64
-
-
-def seconds(run: Callable[[], object]) -> float:
-    """Return the least CPU time of five calls, after one that compiles."""
-    run()
-    found = []
-    for _ in range(5):
-        start = time.process_time()
-        run()
-        found.append(time.process_time() - start)
-    return min(found)
 
 
 def peer(basin: Basin, folder: Path) -> Callable[[], object]:
@@ -78,7 +68,7 @@ def main() -> None:
     forcing = band_weather(bare)
     days = forcing.sizes["time"]
     with tempfile.TemporaryDirectory() as folder:
-        theirs = seconds(peer(bare, Path(folder))) / (days * len(bare.bands))
+        theirs = best_time(peer(bare, Path(folder)), 6)[0] / (days * len(bare.bands))
     print("| Model | Units | ns a unit-day | Times hydrobricks' speed |\n|---|---|---|---|")
     print(f"| hydrobricks HBV-96 | {len(bare.bands)} | {theirs * 1e9:.0f} | 1 |")
     for label, basin, splits in (
@@ -88,7 +78,7 @@ def main() -> None:
         hbv = HBV(basin, forcing, splits=splits, spin_up_years=0)
         sets = hbv.space.from_unit(np.random.default_rng(0).random((SETS, len(hbv.space))))
         units = len(hbv.units.band)
-        ours = seconds(lambda hbv=hbv, sets=sets: hbv(sets)) / (SETS * days * units)
+        ours = best_time(partial(hbv, sets), 6)[0] / (SETS * days * units)
         print(f"| {label} | {units} | {ours * 1e9:.2f} | {theirs / ours:.0f} |")
 
 

@@ -4,7 +4,6 @@ The records are invented. Times are CPU seconds, the best of three runs.
 """
 
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import best_time
 from reconstruct.core.source import Source
 from reconstruct.io.tables import read_series
 
@@ -50,15 +50,6 @@ def write_layouts(folder: Path) -> dict[str, tuple[str, Callable[[], dict]]]:
         "One wide CSV": ("wide.csv", lambda: dict(read("wide.csv").items())),
         "One long CSV": ("long.csv", lambda: dict(iter(read("long.csv").groupby("basin")["flow"]))),
     }
-
-
-def best_time(job: Callable[[], dict]) -> tuple[float, dict]:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        result = job()
-        times.append(time.process_time() - start)
-    return min(times), result
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 python -m benchmarks.swat [DATA]
 """
 
-import os
 import sys
 import tarfile
 import tempfile
@@ -13,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.real_data import DATA
 from reconstruct.evaluation.metrics import nse, pbias
 from reconstruct.io.swat.reader import read_project
 from reconstruct.models.swat.simulator import SWAT, simulate_swat
 
-DATA = Path(os.environ.get("RECONSTRUCT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 VARIANTS = ("lr_shipped", "lr_p2", "lr_snow", "lr_snow_p1", "hu_shipped", "hu_snow")
 _FIRST_SCORED = {"lr": "2003", "hu": "2011"}
 

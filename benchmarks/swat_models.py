@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from benchmarks.swat import DATA, unpack
+from benchmarks.real_data import DATA
+from benchmarks.swat import unpack
 from reconstruct.io.swat.reader import read_project
 from reconstruct.pipeline.compare import compare
 

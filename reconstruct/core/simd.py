@@ -222,8 +222,8 @@ def _holds_lanes(array: types.Type, index: types.Type) -> bool:
 def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
     array_kind, index_kind = signature.args[:2]
     indices = [(values[1], index_kind)]
-    if isinstance(index_kind, types.BaseTuple):
-        indices = list(zip(cgutils.unpack_tuple(builder, values[1]), index_kind.types, strict=True))
+    if kinds := getattr(index_kind, "types", None):
+        indices = list(zip(cgutils.unpack_tuple(builder, values[1]), kinds, strict=True))
     array = context.make_array(array_kind)(context, builder, values[0])
     offset = context.get_constant(types.intp, 0)
     for (index, kind), size in zip(indices, cgutils.unpack_tuple(builder, array.shape), strict=False):
