@@ -1,7 +1,7 @@
 """What users have stored must open in every later version.
 
 ``stored/format1.zip`` holds an invented workspace's release of format 1, with a small hybrid model, and the
-weather that made it. It is never remade: a change that fails here needs a migration, and a new file beside it.
+weather that made it. It is never remade: a change that fails here needs a migration.
 """
 
 import shutil
