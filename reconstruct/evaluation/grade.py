@@ -9,7 +9,7 @@ GRADE_MEANINGS = {
     "very good": "good, with NSE of 0.75 or more, bias within 10% and a third less squared error than "
     "the day-of-year mean",
     "good": "passes the S-test, with a tenth less squared error than the day-of-year mean",
-    "fair": "passes the S-test, or has a positive NSE and beats the day-of-year mean by a tenth, but not both",
+    "fair": "passes the S-test, or beats the day-of-year mean by a tenth at a positive NSE, but not both",
     "poor": "does neither",
     "untested": "has too few test observations to tell",
 }

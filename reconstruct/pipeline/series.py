@@ -132,6 +132,7 @@ def _fit_runs(
         "glue": selection,
         "daily_band": flow_bands.fit_daily(unseen, time, errors_from),
         "monthly_band": flow_bands.fit_monthly(unseen, time, errors_from),
+        "years": observed.years[[0, -1]].tolist(),
         "widen": flow_bands.IN_SAMPLE_WIDENING if in_sample else 1.0,
     }
 
@@ -164,7 +165,12 @@ def apply_series(
     if axis_step(runs.time) == "daily":
         flows["baseflow"] = baseflow(flows["discharge"])
         band = flow_bands.daily_band(
-            fitted["daily_band"], fitted["monthly_band"], flows["discharge"], runs.time, fitted["widen"]
+            fitted["daily_band"],
+            fitted["monthly_band"],
+            flows["discharge"],
+            runs.time,
+            fitted["widen"],
+            flow_bands.drift(fitted["years"], runs.time),
         )
         unverified = 0 if fitted["daily_band"] else int(Flag.UNVERIFIED_DAILY)
         daily = _dataset(flows, band, fitted, flag | unverified, runs.time, basin)
@@ -176,7 +182,8 @@ def apply_series(
         fitted, separate = state["monthly"], _Runs.of(prediction.sel(month=months), "_monthly")
         own = _corrected(separate, fitted, chain)
         means = _rescaled_parts(means, own["discharge"]) | own
-    band = apply_band(fitted["monthly_band"], means["discharge"], months, widen=fitted["widen"])
+    drift = flow_bands.drift(fitted["years"], months)
+    band = apply_band(fitted["monthly_band"], means["discharge"], months, widen=fitted["widen"], drift=drift)
     annual = prediction[[name for name in ("glacier_area_km2", "mass_balance_mm") if name in prediction]]
     return Series(daily, _dataset(means, band, fitted, flag, months, basin), annual)
 

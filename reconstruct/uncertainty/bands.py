@@ -45,14 +45,11 @@ def fit_band(
     obs: Observations,
     level: float = LEVEL,
     clues: np.ndarray | None = None,
-    drift: float = 0.0,
 ) -> State:
     """Learn a band from out-of-sample simulations, one for each observed period.
 
     `clues`, of shape (clue, period), are further numbers that foretell the size of the error.
-    `drift` is an error that these periods cannot show, as a share of the flow; it joins each edge in
-    quadrature. The state holds smooth curves and no error of any one period. It is empty if the record
-    is too short.
+    The state holds smooth curves and no error of any one period. It is empty if the record is too short.
     """
     known = np.isfinite(sim)
     clues = np.empty((0, len(sim))) if clues is None else clues
@@ -91,7 +88,7 @@ def fit_band(
         flow, season, clue = np.split(fitted * size, [len(knots), len(knots) + _HARMONICS.shape[1]])
         shift = size * np.quantile(unseen, tail, method="weibull") - (clue * centre / scale).sum()
         edges.append({"flow": flow + shift, "season": _HARMONICS @ season, "clue": clue / scale})
-    return {"unit": unit, "knots": knots, "edges": edges, "drift": drift}
+    return {"unit": unit, "knots": knots, "edges": edges}
 
 
 def apply_band(
@@ -100,17 +97,22 @@ def apply_band(
     time: pd.DatetimeIndex,
     clues: np.ndarray | None = None,
     widen: float | np.ndarray = 1.0,
+    drift: float | np.ndarray = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lower and upper edges around a simulation, or NaN if the state is empty."""
+    """Return the lower and upper edges around a simulation, or NaN if the state is empty.
+
+    `drift` is an error that the fitted periods could not show, as a share of the flow. It joins each edge
+    in quadrature.
+    """
     if not state:
         return np.full(sim.shape, np.nan), np.full(sim.shape, np.nan)
     root, day = _root(sim, state["unit"]), calendar_day(time)
-    drift = _root(sim * (1 + state["drift"]), state["unit"]) - root
+    drifted = _root(sim * (1 + drift), state["unit"]) - root
     edges = []
     for side, edge in zip((-1, 1), state["edges"], strict=True):
         error = np.interp(root, state["knots"], edge["flow"]) + edge["season"][day]
         for weight, clue in zip(edge["clue"], () if clues is None else clues, strict=True):
             error += weight * clue
-        reach = np.sqrt(np.maximum(side * widen * error, 0) ** 2 + drift**2)
+        reach = np.sqrt(np.maximum(side * widen * error, 0) ** 2 + drifted**2)
         edges.append((np.square(np.square(np.maximum(root + side * reach, 0))) - _OFFSET) * state["unit"])
     return np.clip(edges[0], 0, sim), np.maximum(edges[1], sim)

@@ -1,17 +1,21 @@
 """A basin's daily and monthly prediction bands, each calibrated at its own step."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from reconstruct.core.periods import Observations, axis_step
+from reconstruct.core.periods import Observations, as_days, axis_step
 from reconstruct.core.state import State
 from reconstruct.uncertainty.bands import apply_band, fit_band
 
 #: Errors on the years that a model trained on are this much smaller than on other years.
 IN_SAMPLE_WIDENING = 1.25
 
-#: Gauges and forcing drift over the decades, by more than neighbouring training years can show.
-_DRIFT = 0.1
+#: Gauges and forcing drift like a random walk, by this share of the flow in one year.
+_DRIFT = 0.06
+#: The walk is counted for at least the first and at most the second of these numbers of years.
+_DRIFT_YEARS = (2, 40)
 
 #: What a daily band that is made from monthly errors adds for each unit of daily swing.
 _SWING_ERROR = 0.5
@@ -25,10 +29,22 @@ def swings(flow: np.ndarray) -> np.ndarray:
     return np.stack([np.maximum(change, 0), np.maximum(-change, 0), total / 30])
 
 
+def drift(years: Sequence[int], time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
+    """Return the error, as a share of the flow, that comes of being far from the observed `years`.
+
+    Neighbouring training years cannot show it. `years` are the first and the last.
+
+    >>> drift([1990, 2000], pd.to_datetime(["1965-07-01", "1995-07-01", "2016-07-01"])).round(2)
+    array([0.3 , 0.08, 0.24])
+    """
+    when = 1970 + as_days(time).astype(np.int64) / 365.25
+    return _DRIFT * np.sqrt(np.clip(np.maximum(years[0] - when, when - years[1] - 1), *_DRIFT_YEARS))
+
+
 def fit_monthly(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> State:
     """Fit the monthly band to out-of-fold flow on a daily or monthly axis."""
     months = observed.monthly()
-    return fit_band(months.means_of(unseen, time), months, drift=_DRIFT) if len(months) else {}
+    return fit_band(months.means_of(unseen, time), months) if len(months) else {}
 
 
 def fit_daily(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> State:
@@ -37,16 +53,16 @@ def fit_daily(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations
     if axis_step(time) != "daily" or not len(days):
         return {}
     first, _ = days.positions(time)
-    return fit_band(unseen[first], days, clues=swings(unseen)[:, first], drift=_DRIFT)
+    return fit_band(unseen[first], days, clues=swings(unseen)[:, first])
 
 
 def daily_band(
-    daily: State, monthly: State, flow: np.ndarray, time: pd.DatetimeIndex, widen: float
+    daily: State, monthly: State, flow: np.ndarray, time: pd.DatetimeIndex, widen: float, drifted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the daily band, or without one, the monthly band widened by the swings of the flow."""
     clues = swings(flow)
     if daily or not monthly:
-        return apply_band(daily, flow, time, clues, widen)
+        return apply_band(daily, flow, time, clues, widen, drifted)
     weights = _SWING_ERROR * np.ones(3) / monthly["unit"] ** 0.25
     edges = [{**edge, "clue": sign * weights} for sign, edge in zip((-1, 1), monthly["edges"], strict=True)]
-    return apply_band({**monthly, "edges": edges}, flow, time, clues, widen)
+    return apply_band({**monthly, "edges": edges}, flow, time, clues, widen, drifted)
