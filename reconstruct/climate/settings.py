@@ -70,7 +70,7 @@ class Climate(Settings):
     ensemble
         Run each model alone, or merge their weather into one series by a regressor.
     response
-        Project with the simulator inside the recipe's model, where it has one, or with the whole model.
+        Project with the recipe's whole model, or with the simulator inside it, where it has one.
     """
 
     scenarios: Names
@@ -83,7 +83,7 @@ class Climate(Settings):
     keep: int = Field(3, ge=1)
     matching: Matching = "distributions"
     ensemble: Literal["separate"] | Merger = "separate"
-    response: Literal["simulator", "model"] = "simulator"
+    response: Literal["model", "simulator"] = "model"
 
     @field_validator("scenarios")
     @classmethod

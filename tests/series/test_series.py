@@ -37,6 +37,12 @@ def has(store, bit):
     return (store["flag"] & bit).to_series() > 0
 
 
+@pytest.fixture
+def no_drift(monkeypatch):
+    """The invented river does not drift, so its coverage tests the band without that allowance."""
+    monkeypatch.setattr("reconstruct.uncertainty.flow_bands._DRIFT", 0.0)
+
+
 @pytest.fixture(scope="module")
 def published(river):
     return publish(river)
@@ -66,12 +72,17 @@ def test_monthly_is_the_mean_of_daily_and_components_sum(published):
 
 
 @pytest.mark.parametrize("step", ["daily", "monthly"])
-def test_bands_hold_nine_in_ten_of_the_test_years(published, step):
-    scores = row(published[2], step)
-    # The invented river does not drift, so the allowance for drift adds a few points.
-    assert 0.88 <= scores["coverage"] <= 0.96
+def test_bands_hold_nine_in_ten_of_the_test_years(river, no_drift, step):
+    scores = row(publish(river)[2], step)
+    assert 0.86 <= scores["coverage"] <= 0.94
     assert scores.filter(like="coverage_").min() > 0.8
     assert scores["interval_skill"] > 1 / 3
+
+
+def test_the_band_widens_with_distance_from_the_training_years(river, published):
+    monthly = published[1].monthly
+    width = ((monthly["discharge_upper"] - monthly["discharge_lower"]) / monthly["discharge"]).to_series()
+    assert width[:36].mean() > 1.3 * width[slice(*river.split.train)].mean()
 
 
 def test_test_observations_change_only_the_test_scores(river, published):
@@ -152,7 +163,7 @@ def by_month(dataset):
     return monthly.transpose("member", "time", ..., missing_dims="ignore")
 
 
-def test_monthly_forcing_gives_a_monthly_series(river):
+def test_monthly_forcing_gives_a_monthly_series(river, no_drift):
     _, series, table = publish(river, forcing=by_month(river.forcing), prediction=by_month(river.prediction))
     assert series.daily is None
     assert set(table["step"]) == {"monthly"}
