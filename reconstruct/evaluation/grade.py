@@ -9,7 +9,7 @@ GRADE_MEANINGS = {
     "very good": "good, with NSE of 0.75 or more, bias within 10% and a third less squared error than "
     "the day-of-year mean",
     "good": "passes the S-test, with a tenth less squared error than the day-of-year mean",
-    "fair": "passes the S-test, or beats the day-of-year mean by a tenth at a positive NSE, but not both",
+    "fair": "passes the S-test, or beats the day-of-year mean by a tenth at an NSE over 0.3, but not both",
     "poor": "does neither",
     "untested": "has too few test observations to tell",
 }
@@ -32,7 +32,7 @@ def grade(skill: pd.DataFrame) -> str:
     row = tested.loc[steps[0]]
     passes = bool(row["s_test"])
     # Where the test years are unlike the training years, even a useless series beats their day-of-year mean.
-    beats_seasons = row["climatology_skill"] >= SEASONAL_SKILL and row["nse"] > 0
+    beats_seasons = row["climatology_skill"] >= SEASONAL_SKILL and row["nse"] > 0.3
     if not (passes and beats_seasons):
         return "fair" if passes or beats_seasons else "poor"
     excels = row["nse"] >= 0.75 and abs(row["pbias"]) <= 10 and row["climatology_skill"] >= 1 / 3

@@ -97,7 +97,7 @@ def test_ice_is_anchored_to_its_inventory_then_peaks_and_declines(projected):
 def test_the_projected_model_responds_sensibly_to_warming_that_it_never_saw(projected):
     release = projected[1].release
     response = release.table("warming_response").set_index("basin")
-    assert release.manifest["run"]["model"] == "hbv"
+    assert release.manifest["run"]["model"] == "hybrid"
     assert response["sensible"].all()
     assert response.loc["N3", "flow_percent"] < -3
     assert response.loc["N1", "ice_loss_mm"] > 10
@@ -187,7 +187,11 @@ def test_the_projected_hbv_is_the_one_inside_the_hybrid(place):
         hybrid, case = study.recipe.model, fitting_view(study.sites["N3"].case())
         inside = hybrid.prepare(case, 0)["base"]["parameters"]
         alone = (
-            responding(study, study.recipe.climate, Findings()).fit().done["N3"].load().fitted["parameters"]
+            responding(study, study.recipe.climate.model_copy(update={"response": "simulator"}), Findings())
+            .fit()
+            .done["N3"]
+            .load()
+            .fitted["parameters"]
         )
     assert np.array_equal(inside, alone)
 
