@@ -6,7 +6,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
 from reconstruct.core.simd import kernel
-from reconstruct.core.simulator import Simulator
+from reconstruct.core.simulator import Simulator, run_with_misfit
 
 CRITERIA = ["nse", "nse_sqrt", "kge", "rmse"]
 
@@ -63,10 +63,8 @@ class Objective:
         )
 
     def __call__(self, parameters: np.ndarray) -> np.ndarray:
-        if with_misfit := getattr(self.simulator, "with_misfit", None):
-            sim, misfit = with_misfit(parameters)
-            return self.of_flow(sim) + misfit
-        return self.of_flow(self.simulator(parameters))
+        sim, misfit = run_with_misfit(self.simulator, parameters)
+        return self.of_flow(sim) + misfit
 
     def of_flow(self, sim: np.ndarray) -> np.ndarray:
         """Return the cost of hydrographs, (set, time)."""

@@ -75,3 +75,10 @@ class Simulator(Protocol):
         Where the simulator knows them, ``runoff_rain``, ``runoff_snow`` and ``runoff_ice`` sum to
         ``runoff``, and ``glacier_area_km2`` and ``mass_balance_mm`` are on (set, year).
         """
+
+
+def run_with_misfit(simulator: Simulator, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return runoff, and each set's disagreement with what else the simulator knows, such as its ice."""
+    if with_misfit := getattr(simulator, "with_misfit", None):
+        return with_misfit(parameters)
+    return simulator(parameters), np.zeros(len(parameters))

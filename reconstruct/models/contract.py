@@ -1,6 +1,6 @@
 """What every model offers. A model is its settings; all that it learns is returned as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from reconstruct.core.basin import Basin, Case
@@ -43,8 +43,8 @@ class Model(Settings):
         """Return the compact part of one basin that the shared stage learns from."""
         return {}
 
-    def fit_shared(self, part: int, samples: Sequence[State], seed: int) -> State:
-        """Fit one shared part. The result does not depend on the order of the samples."""
+    def fit_shared(self, part: int, samples: Iterable[State], seed: int) -> State:
+        """Fit one shared part. `samples` is read once, and its order does not change the result."""
         return {}
 
     def fit(self, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:

@@ -1,6 +1,6 @@
 """Any simulator feeding any network: ``hybrid``, ``lstm``, and the couplings of the papers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
@@ -133,7 +133,7 @@ class Coupled(Model):
 
         return sample(self, case, prepared)
 
-    def fit_shared(self, part: int, samples: Sequence[State], seed: int) -> State:
+    def fit_shared(self, part: int, samples: Iterable[State], seed: int) -> State:
         from reconstruct.models.ensemble import fit_part
 
         return fit_part(self, part, samples, seed)

@@ -1,6 +1,6 @@
 """The stages of a coupled model: calibrate, train across basins, tune and weigh, then predict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -25,6 +25,8 @@ from reconstruct.models.folds import Folds
 from reconstruct.models.networks.settings import Network
 from reconstruct.models.prediction import prediction, water_sources
 
+#: One network trains on at most this many basin-days, which bounds a worker's memory.
+_POOL_DAYS = 1_000_000
 #: Networks learn how flow varies from day to day where at least this many basins have daily gauges.
 _ENOUGH_DAILY_GAUGES = 5
 #: Weights leave their prior only as far as this many years of evidence against it allow.
@@ -52,12 +54,25 @@ def _place(model: Coupled, part: int) -> tuple[Role, int]:
     return model.roles[part // model.folds], part % model.folds
 
 
-def fit_candidates(model: Coupled, part: int, samples: Sequence[State], seed: int) -> list[State]:
+def _pool(samples: Iterable[State], part: int, seed: int) -> list[State]:
+    """Keep the basins that one member trains on: all, or its own random share of a very large recipe."""
+    kept: dict[float, State] = {}
+    first_dropped = 1.0
+    for one in samples:
+        if (rank := generator(seed, "pool", part, one["basin"]).random()) < first_dropped:
+            kept[rank] = one
+        while len(kept) > 1 and sum(len(own["targets"]["fold"]) for own in kept.values()) > _POOL_DAYS:
+            first_dropped = max(kept)
+            del kept[first_dropped]
+    return sorted(kept.values(), key=lambda one: one["basin"])
+
+
+def fit_candidates(model: Coupled, part: int, samples: Iterable[State], seed: int) -> list[State]:
     """Train one member on these basins: once, or once for each trial of a search. The best comes first."""
     from reconstruct.models.networks.member import fit_member
 
     role, left_out = _place(model, part)
-    samples = sorted(samples, key=lambda one: one["basin"])
+    samples = _pool(samples, part, seed)
     columns = [Inputs(one["climates"][0]).columns(role) for one in samples]
     # An input that is zero throughout, such as ice melt where there is no ice, would only cost time.
     names = [
@@ -92,7 +107,7 @@ def fit_candidates(model: Coupled, part: int, samples: Sequence[State], seed: in
     return [member | {"inputs": names, "traits": traits, "daily_gauges": daily_gauges} for member in found]
 
 
-def fit_part(model: Coupled, part: int, samples: Sequence[State], seed: int) -> State:
+def fit_part(model: Coupled, part: int, samples: Iterable[State], seed: int) -> State:
     return fit_candidates(model, part, samples, seed)[0]
 
 

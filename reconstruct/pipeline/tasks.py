@@ -80,7 +80,7 @@ def prepare(model: Model, training: Training, seed: int) -> State:
 
 
 def fit_shared(model: Model, part: int, prepared: Sequence[Entry], seed: int) -> State:
-    return model.fit_shared(part, [entry.load()["sample"] for entry in prepared], seed)
+    return model.fit_shared(part, (entry.load()["sample"] for entry in prepared), seed)
 
 
 def fit(model: Model, training: Training, prepared: Entry, shared: Sequence[Entry], seed: int) -> State:

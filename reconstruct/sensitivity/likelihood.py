@@ -13,7 +13,7 @@ from scipy.special import boxcox, inv_boxcox
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations
 from reconstruct.core.simd import LANES, exp, kernel, lanes, load, log, maximum, power, store, to_lanes
-from reconstruct.core.simulator import Parameter, ParameterSpace, Simulator
+from reconstruct.core.simulator import Parameter, ParameterSpace, Simulator, run_with_misfit
 from reconstruct.sensitivity.settings import Errors
 
 #: float32 sums are handed over to float64 after this many terms.
@@ -21,13 +21,6 @@ _RUN = 64
 _FEWEST = 12
 #: A usual 1 - NSE, by which a misfit gets the weight beside flow that it has in calibration.
 _USUAL_LOSS = 0.15
-
-
-def run_with_misfit(simulator: Simulator, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return runoff, and each set's disagreement with what else the simulator knows, such as its ice."""
-    if with_misfit := getattr(simulator, "with_misfit", None):
-        return with_misfit(parameters)
-    return simulator(parameters), np.zeros(len(parameters))
 
 
 @kernel

@@ -11,9 +11,8 @@ from reconstruct.calibration.evolution import differential_evolution
 from reconstruct.calibration.objectives import Objective
 from reconstruct.core.periods import Observations
 from reconstruct.core.seeds import generator
-from reconstruct.core.simulator import ParameterSpace, Simulator
+from reconstruct.core.simulator import ParameterSpace, Simulator, run_with_misfit
 from reconstruct.sensitivity.factorial import check_factors
-from reconstruct.sensitivity.likelihood import run_with_misfit
 from reconstruct.sensitivity.screening import lh_oat
 from reconstruct.sensitivity.settings import SensitivitySettings
 

@@ -211,3 +211,13 @@ def test_the_hybrid_follows_its_simulator_into_a_warmer_climate(glacier_case):
     )
     assert its > 1.3
     assert ours == pytest.approx(its, rel=0.1)
+
+
+def test_a_very_large_recipe_is_shared_out_among_the_networks_whatever_its_order():
+    from reconstruct.models.ensemble import _pool
+
+    samples = [{"basin": f"{i:03}", "targets": {"fold": np.zeros(3000 + 20 * i)}} for i in range(600)]
+    first, second = ([one["basin"] for one in _pool(iter(samples), part, 0)] for part in (0, 1))
+    assert 980_000 < sum(len(samples[int(name)]["targets"]["fold"]) for name in first) <= 1_000_000
+    assert first == [one["basin"] for one in _pool(reversed(samples), 0, 0)] != second
+    assert len(_pool(samples[:100], 0, 0)) == 100
