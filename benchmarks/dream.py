@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.real_data import DATA
 from reconstruct.core.basin import Case
-from reconstruct.models.folds import span
+from reconstruct.core.periods import span
 from reconstruct.models.hbv.model import Hbv
 from reconstruct.pipeline.study import open_study
 from reconstruct.sensitivity.chains import effective_size, r_hat

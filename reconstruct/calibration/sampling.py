@@ -18,11 +18,16 @@ def latin_hypercube(sets: int, dimensions: int, rng: np.random.Generator) -> np.
     return (slices + rng.random((sets, dimensions))) / sets
 
 
+def costs_of(cost: Cost, sets: np.ndarray) -> np.ndarray:
+    """Cost many sets a batch at a time, so that their hydrographs are never all in memory."""
+    return np.concatenate([cost(sets[i : i + _BATCH]) for i in range(0, len(sets), _BATCH)])
+
+
 def monte_carlo(
     cost: Cost, space: ParameterSpace, rng: np.random.Generator, runs: int = 3000
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw sets uniformly between their bounds. Return them and their costs, the best first."""
     sets = rng.uniform(space.lower, space.upper, (runs, len(space)))
-    costs = np.concatenate([cost(sets[i : i + _BATCH]) for i in range(0, runs, _BATCH)])
+    costs = costs_of(cost, sets)
     order = np.argsort(costs)
     return sets[order], costs[order]

@@ -8,14 +8,13 @@ import pandas as pd
 from scipy import special
 
 from reconstruct.calibration.objectives import Objective
-from reconstruct.calibration.sampling import Cost, latin_hypercube
+from reconstruct.calibration.sampling import Cost, costs_of, latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.simulator import ParameterSpace, Simulator
 from reconstruct.evaluation.intervals import coverage, relative_width
 from reconstruct.evaluation.metrics import nse
 
-_BATCH = 128
 _PPU = (0.025, 0.975)
 
 
@@ -81,7 +80,7 @@ def _rounds(
     for _ in range(rounds):
         points = ranges[0] + (ranges[1] - ranges[0]) * latin_hypercube(runs, len(space), rng)
         sets = space.from_unit(points)
-        costs = np.concatenate([cost(sets[first : first + _BATCH]) for first in range(0, runs, _BATCH)])
+        costs = costs_of(cost, sets)
         failed = ~np.isfinite(costs)
         if failed.all():
             raise InputError("no run of a SUFI-2 round gave a finite cost; narrow the ranges")

@@ -18,3 +18,6 @@ WorkersOption = Annotated[
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use in place of local workers.")
 ]
+VersionOption = Annotated[
+    str | None, typer.Option(metavar="V", help="Publish as this version.  [default: the next one]")
+]

@@ -1,19 +1,22 @@
 """``reconstruct project``."""
 
-from typing import Annotated
-
 import typer
 
-from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+from reconstruct.cli.options import (
+    RECIPE,
+    RecipeArgument,
+    SchedulerOption,
+    VersionOption,
+    WorkersOption,
+    WorkspaceOption,
+)
 from reconstruct.cli.output import say, show_table
 
 
 def command(
     recipe: RecipeArgument = RECIPE,
     workspace: WorkspaceOption = None,
-    version: Annotated[
-        str | None, typer.Option(metavar="V", help="Publish as this version.  [default: the next one]")
-    ] = None,
+    version: VersionOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:

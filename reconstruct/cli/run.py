@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+from reconstruct.cli.options import (
+    RECIPE,
+    RecipeArgument,
+    SchedulerOption,
+    VersionOption,
+    WorkersOption,
+    WorkspaceOption,
+)
 from reconstruct.cli.output import say, show_table
 
 if TYPE_CHECKING:
@@ -14,9 +21,7 @@ if TYPE_CHECKING:
 def command(
     recipe: RecipeArgument = RECIPE,
     workspace: WorkspaceOption = None,
-    version: Annotated[
-        str | None, typer.Option(metavar="V", help="Publish as this version.  [default: the next one]")
-    ] = None,
+    version: VersionOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     refit: Annotated[bool, typer.Option("--refit", help="Take nothing from earlier releases.")] = False,

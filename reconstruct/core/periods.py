@@ -150,6 +150,11 @@ class Observations:
         return slice_means(sim, *self.positions(time))
 
 
+def span(observed: Observations) -> Period:
+    """Return the first and the last day of a record."""
+    return observed.start[0].item(), (observed.end[-1] - DAY).item()
+
+
 def slice_means(values: np.ndarray, first: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Average the last axis over sorted, non-empty slices. A NaN spoils its own slice alone."""
     lengths = after - first

@@ -10,6 +10,9 @@ import pandas as pd
 if TYPE_CHECKING:
     import xarray as xr
 
+#: Where runoff comes from, as in ``runoff_rain``, ``share_rain`` and ``discharge_rain``.
+SOURCES = ("rain", "snow", "ice")
+
 
 @dataclass(frozen=True)
 class Parameter:

@@ -10,7 +10,7 @@ import xarray as xr
 from reconstruct.archive.parts import observed_on
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Observations, Period, axis_step, in_period
+from reconstruct.core.periods import Observations, Period, axis_step, in_period, span
 from reconstruct.core.state import State
 from reconstruct.evaluation.metrics import nse
 from reconstruct.forecast import ensemble
@@ -20,7 +20,7 @@ from reconstruct.forecast.samples import fit_scaling, fit_separation, fit_week, 
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.forecast.spread import apply_spread, fit_spread, with_trial_gaps
 from reconstruct.models.conceptual import Conceptual
-from reconstruct.models.folds import Folds, span
+from reconstruct.models.folds import Folds
 
 _NAMES = {
     "discharge": "Forecast discharge",

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from reconstruct.core.basin import Basin, Case
-from reconstruct.core.periods import Observations, Period
+from reconstruct.core.periods import Observations, Period, span
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import Simulator
 from reconstruct.core.state import State
 from reconstruct.models.contract import Model
-from reconstruct.models.folds import Folds, span
+from reconstruct.models.folds import Folds
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,13 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import DAY, Observations, Period, as_days
+from reconstruct.core.periods import Observations, as_days
 from reconstruct.core.state import State
-
-
-def span(observed: Observations) -> Period:
-    """Return the first and last observed day."""
-    return observed.start[0].item(), (observed.end[-1] - DAY).item()
 
 
 @dataclass(frozen=True, eq=False)

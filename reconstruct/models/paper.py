@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from reconstruct.core.basin import Basin, Case
-from reconstruct.core.periods import Period, axis_step, monthly_means
+from reconstruct.core.periods import Period, axis_step, monthly_means, span
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import Simulator
 from reconstruct.core.state import State
 from reconstruct.models.contract import Model
 from reconstruct.models.coupled import Coupled, Role
-from reconstruct.models.folds import Folds, span
+from reconstruct.models.folds import Folds
 from reconstruct.models.hbv.model import Hbv
 from reconstruct.models.hbv.parameters import LIGHT
 from reconstruct.models.networks.settings import Lstm

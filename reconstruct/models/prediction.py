@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-_SOURCES = ("rain", "snow", "ice")
+from reconstruct.core.simulator import SOURCES
 
 
 def prediction(
@@ -36,9 +36,9 @@ def water_sources(details: xr.Dataset) -> xr.Dataset:
         }
     )
     if "runoff_rain" in details:
-        parts = np.stack([details[f"runoff_{source}"].to_numpy().sum(axis=0) for source in _SOURCES])
+        parts = np.stack([details[f"runoff_{source}"].to_numpy().sum(axis=0) for source in SOURCES])
         # A day without flow has no source; call it rain, so that shares still sum to one.
         parts[0] += 1e-12
-        for source, share in zip(_SOURCES, parts / parts.sum(axis=0), strict=True):
+        for source, share in zip(SOURCES, parts / parts.sum(axis=0), strict=True):
             found[f"share_{source}"] = "time", share
     return found

@@ -52,11 +52,6 @@ def network_from(choice: Choice | Network, context: Any = None) -> Network:
     return _chosen("network", NETWORKS, choice, context)
 
 
-def paper_model() -> Model:
-    """Return the model of ``preset: paper``."""
-    return model_from("paper")
-
-
 def _chosen(what: str, kinds: Mapping[str, str], choice: Choice | Settings, context: Any) -> Any:
     """Look a kind up. Without one, the first in the table is meant."""
     if isinstance(choice, Settings):

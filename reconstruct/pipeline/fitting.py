@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 from reconstruct.core import state
 from reconstruct.core.errors import ReconstructError
-from reconstruct.core.periods import Split
+from reconstruct.core.periods import Split, span
 from reconstruct.models.contract import fitting_view
 from reconstruct.pipeline import tasks
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.digests import code_digest
 from reconstruct.pipeline.inputs import Site, unlabelled, values_of
 from reconstruct.pipeline.saved import basin_file, shared_file
-from reconstruct.pipeline.splits import span
 from reconstruct.pipeline.stages import Outcome
 from reconstruct.pipeline.tasks import Fit, Training
 

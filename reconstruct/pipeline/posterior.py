@@ -10,13 +10,12 @@ import numpy as np
 from reconstruct.core import state
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Observations, Period
+from reconstruct.core.periods import Observations, Period, span
 from reconstruct.core.seeds import generator
 from reconstruct.core.state import State
 from reconstruct.evaluation.metrics import nse
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model, fitting_view
-from reconstruct.models.folds import span
 from reconstruct.pipeline.cache import Cache
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.dream import dream

@@ -9,11 +9,11 @@ import pandas as pd
 
 from reconstruct.archive.names import file_stems
 from reconstruct.core.errors import InputError
+from reconstruct.core.periods import span
 from reconstruct.core.seeds import generator
 from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
 from reconstruct.models.conceptual import Conceptual
-from reconstruct.models.folds import span
 from reconstruct.pipeline import sensitivity_figures as figures
 from reconstruct.pipeline.codec import frame_from, frame_state
 from reconstruct.pipeline.inputs import Site

@@ -26,6 +26,7 @@ from reconstruct.core.periods import (
 )
 from reconstruct.core.seeds import generator
 from reconstruct.core.settings import Settings
+from reconstruct.core.simulator import SOURCES
 from reconstruct.core.state import State
 from reconstruct.evaluation.metrics import s_test
 from reconstruct.uncertainty import flow_bands, glue
@@ -35,7 +36,6 @@ from reconstruct.uncertainty.extrapolation import fit_range, outside_range
 #: Of the saved state. The constants that corrections and bands use to apply a state are part of it.
 FORMAT = 1
 
-_SOURCES = ("rain", "snow", "ice")
 _SPIN_UP = 365 * DAY
 
 
@@ -158,7 +158,7 @@ def apply_series(
     flows = _corrected(runs, fitted, chain)
     flows |= {
         f"discharge_{source}": flows["discharge"] * prediction[f"share_{source}"].to_numpy()
-        for source in _SOURCES
+        for source in SOURCES
         if f"share_{source}" in prediction
     }
     daily, months, means = None, runs.time, flows
@@ -200,7 +200,7 @@ def _rescaled_parts(means: dict[str, np.ndarray], discharge: np.ndarray) -> dict
     total = np.where(wet, means["discharge"], 1)
     return {
         name: discharge * np.where(wet, means[name] / total, name == "discharge_rain")
-        for name in ("baseflow", *(f"discharge_{source}" for source in _SOURCES))
+        for name in ("baseflow", *(f"discharge_{source}" for source in SOURCES))
         if name in means
     }
 

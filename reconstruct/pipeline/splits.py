@@ -4,14 +4,9 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from reconstruct.core.periods import DAY, Observations, Period, Split
+from reconstruct.core.periods import Observations, Period, Split, span
 
 _ONE_DAY = timedelta(days=1)
-
-
-def span(observed: Observations) -> Period:
-    """Return the first and the last day of a record."""
-    return observed.start[0].item(), (observed.end[-1] - DAY).item()
 
 
 def choose_split(

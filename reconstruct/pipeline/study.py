@@ -15,14 +15,14 @@ from reconstruct.archive.versions import latest
 from reconstruct.core import state
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.errors import Findings
-from reconstruct.core.periods import DAY, Period, Split, axis_step, period_bounds
+from reconstruct.core.periods import DAY, Period, Split, axis_step, period_bounds, span
 from reconstruct.core.source import is_url
 from reconstruct.pipeline.cache import Cache, Entry
 from reconstruct.pipeline.digests import Digests
 from reconstruct.pipeline.fitting import Fit, Fitting
 from reconstruct.pipeline.inputs import Site, build_forcing, common_period, load_forcing, read_basins
 from reconstruct.pipeline.recipe import Recipe, RecipeLike, load_recipe
-from reconstruct.pipeline.splits import choose_split, span
+from reconstruct.pipeline.splits import choose_split
 from reconstruct.pipeline.stages import Outcome, Runner
 from reconstruct.pipeline.workers import Workers
 from reconstruct.pipeline.workspace import Workspace

@@ -3,9 +3,8 @@
 import numpy as np
 
 from reconstruct.core.simd import LANES, inline, kernel, lanes, load, maximum, store, where
+from reconstruct.core.simulator import SOURCES
 from reconstruct.models.hbv import kernel as k
-
-SOURCES = ("rain", "snow", "ice")
 
 #: Inputs mix with this much water on their way through pack and soil. Mixing with the whole soil would
 #: tell where the molecules came from; a small volume tells which input caused the flow (Weiler et al. 2018).

@@ -7,11 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from reconstruct.core.basin import Basin, Case
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Period, span
 from reconstruct.core.simulator import Simulator
 from reconstruct.core.state import State
 from reconstruct.models.conceptual import Conceptual
-from reconstruct.models.folds import span
 
 if TYPE_CHECKING:
     import xarray as xr

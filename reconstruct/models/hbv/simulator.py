@@ -11,9 +11,9 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period, axis_step, in_period
 from reconstruct.core.settings import suggestion
 from reconstruct.core.simd import LANES, to_lanes
-from reconstruct.core.simulator import ParameterSpace
+from reconstruct.core.simulator import SOURCES, ParameterSpace
 from reconstruct.models.hbv import glacier, kernel
-from reconstruct.models.hbv.components import SOURCES, unrouted_components
+from reconstruct.models.hbv.components import unrouted_components
 from reconstruct.models.hbv.parameters import GLACIER, PARAMETERS, RELIEF, SELDOM
 from reconstruct.models.hbv.units import response_units, zones_per_band
 
