@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.real_data import DATA, print_table, read_recipe
-from reconstruct.forecast.figures import forecast_figure
 from reconstruct.forecast.forecaster import fit_forecaster
 from reconstruct.forecast.scores import REFERENCES, score_by_lead
 from reconstruct.forecast.settings import VARIANTS, ForecastSettings
 from reconstruct.pipeline.forecast import hindcast, issue_forecast
 from reconstruct.pipeline.study import open_study
-from reconstruct.report.style import save
+from reconstruct.report.figures.forecast import forecast_figure
+from reconstruct.report.figures.style import save
 
 DEFAULT = ForecastSettings().model[0]
 

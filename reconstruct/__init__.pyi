@@ -12,7 +12,6 @@ from .archive.published import Published as Published
 from .archive.verify import verify as verify
 from .basins.delineation import delineate as delineate
 from .climate.quantile_delta import QuantileDeltaMapping as QuantileDeltaMapping
-from .climate.section import taylor_diagram as taylor_diagram
 from .climate.selection import rank_models as rank_models
 from .core.errors import InputError as InputError
 from .core.errors import ReconstructError as ReconstructError
@@ -43,6 +42,7 @@ from .pipeline.saved import SavedModel as SavedModel
 from .pipeline.saved import load_model as load_model
 from .pipeline.sensitivity import sensitivity_analysis as sensitivity_analysis
 from .pipeline.study import open_study as open_study
-from .report.figures import basin_figure as basin_figure
-from .report.figures import map_figure as map_figure
-from .report.figures import save_figures as save_figures
+from .report.figures.climate import taylor_diagram as taylor_diagram
+from .report.figures.release import basin_figure as basin_figure
+from .report.figures.release import map_figure as map_figure
+from .report.figures.release import save_figures as save_figures

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Make a private page that shows restricted observations too, or save a release's figures."""
     if source.is_dir() and (source / "manifest.json").is_file():
-        from reconstruct.report.figures import save_figures
+        from reconstruct.report.figures.release import save_figures
 
         if version or workspace:
             raise typer.BadParameter("--version and --workspace go with a recipe, not with a release")

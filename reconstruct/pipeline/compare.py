@@ -194,8 +194,8 @@ def _ranking(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _write(found: Comparison) -> None:
     """Replace the last comparison once the new one is whole."""
-    from reconstruct.report.comparison import comparison_figure
-    from reconstruct.report.style import save
+    from reconstruct.report.figures.comparison import comparison_figure
+    from reconstruct.report.figures.style import save
 
     found.folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".compare-", dir=found.folder.parent) as scratch:

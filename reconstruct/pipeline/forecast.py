@@ -17,7 +17,6 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.state import State
 from reconstruct.forecast.drivers import recorded_weather
-from reconstruct.forecast.figures import forecast_figure, skill_figure
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.io.gauges import Gauge
@@ -38,7 +37,8 @@ from reconstruct.pipeline.progress import tracked
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.stages import Outcome
 from reconstruct.pipeline.study import Study, open_study
-from reconstruct.report.style import save
+from reconstruct.report.figures.forecast import forecast_figure, skill_figure
+from reconstruct.report.figures.style import save
 
 log = logging.getLogger(__name__)
 

@@ -309,8 +309,8 @@ def _publish(
     study: Study, release: Release, parts: Mapping[str, Entry], version: str | None
 ) -> tuple[Published, bool]:
     from reconstruct.archive.writer import publish
-    from reconstruct.climate.section import projection_section
     from reconstruct.report.page import write_page
+    from reconstruct.report.projections import projection_section
 
     newest, catalogs = latest(study.outputs, release.name), study.workspace.catalogs
     if version is None and newest and newest.manifest["run"].get("content") == release.extra["content"]:

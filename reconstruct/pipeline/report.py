@@ -53,7 +53,7 @@ def private_report(
     page.touch(0o600)
     save_page(release, page, observed=observed)
     if figures:
-        from reconstruct.report.figures import save_figures
+        from reconstruct.report.figures.release import save_figures
 
         save_figures(release, folder, figures, observed=observed)
     return page

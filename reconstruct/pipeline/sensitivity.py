@@ -14,13 +14,13 @@ from reconstruct.core.seeds import generator
 from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
 from reconstruct.models.conceptual import Conceptual
-from reconstruct.pipeline import sensitivity_figures as figures
 from reconstruct.pipeline.codec import frame_from, frame_state
 from reconstruct.pipeline.inputs import Site
 from reconstruct.pipeline.posterior import Checkpoint, Inference, conceptual_part
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.study import Study, open_study
-from reconstruct.report.style import save
+from reconstruct.report.figures import sensitivity as figures
+from reconstruct.report.figures.style import save
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.factorial import factorial, flow_responses, seasonal_responses
 from reconstruct.sensitivity.likelihood import Likelihood

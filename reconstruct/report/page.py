@@ -111,7 +111,7 @@ def _payloads(contents: Contents, steps: list[str]) -> Iterator[Markup]:
 
 
 def _rendered(section: Section) -> dict[str, Any]:
-    from reconstruct.report.style import save
+    from reconstruct.report.figures.style import save
 
     images = []
     for figure in section.figures:

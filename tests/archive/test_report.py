@@ -20,10 +20,10 @@ from reconstruct.core.errors import Finding, InputError
 from reconstruct.report import page as pages
 from reconstruct.report.colours import DIVERGING, SEQUENTIAL
 from reconstruct.report.contents import Contents
-from reconstruct.report.figures import basin_figure, map_figure, save_figures
+from reconstruct.report.figures.release import basin_figure, map_figure, save_figures
+from reconstruct.report.figures.style import figure
 from reconstruct.report.glance import limits
 from reconstruct.report.maps import GRADE_COLOURS, shapes
-from reconstruct.report.style import figure
 
 SCRIPT = "<script>"
 MARKUP = '</script><img src=x onerror="console.error(1)"> $a^$ {{ 7*7 }}'

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from reconstruct.report.style import COLOURS, PALETTE, figure
+from reconstruct.report.figures.style import COLOURS, PALETTE, figure
 
 
 def comparison_figure(basin: str, scores: pd.DataFrame, durations: pd.DataFrame) -> Figure:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from reconstruct.forecast.scores import REFERENCES
-from reconstruct.report.style import COLOURS, band, figure
+from reconstruct.report.figures.style import COLOURS, band, figure
 
 _DAYS_SHOWN = 21
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
-from reconstruct.report.style import COLOURS, PALETTE, band, figure
+from reconstruct.report.figures.style import COLOURS, PALETTE, band, figure
 from reconstruct.sensitivity.factorial import Factorial
 
 _YEARS_SHOWN = 4

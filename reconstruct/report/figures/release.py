@@ -24,8 +24,8 @@ from reconstruct.core.settings import suggestion
 from reconstruct.report.basin_charts import basin_charts
 from reconstruct.report.chart import Chart
 from reconstruct.report.contents import Contents, label
+from reconstruct.report.figures.style import figure, save
 from reconstruct.report.maps import Colouring, Shape, colourings, shapes
-from reconstruct.report.style import figure, save
 
 _WIDE = ("daily", "monthly", "annual", "scenarios")
 _MAPS = ("grade", "nse_daily_test", "nse_monthly_test", "runoff_mm", "trend_runoff_mm")

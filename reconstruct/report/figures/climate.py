@@ -1,0 +1,95 @@
+"""The Taylor diagram of climate models, and the projected changes in flow."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from reconstruct.climate.selection import OVERALL
+from reconstruct.report.figures.style import PALETTE, figure
+
+_TITLES = {"pr": "Precipitation", "tas": "Temperature", "tasmin": "Daily minimum", "tasmax": "Daily maximum"}
+_MARKERS = "os^Dv"
+FLOWS = {
+    "mean": "Mean",
+    "djf": "Dec-Feb",
+    "mam": "Mar-May",
+    "jja": "Jun-Aug",
+    "son": "Sep-Nov",
+    "high": "High",
+    "low": "Low",
+}
+
+
+def taylor_diagram(ranks: pd.DataFrame) -> Figure:
+    """Draw `Ranking.ranks`: correlation as the angle, and spread over the observed as the radius."""
+    rows = ranks[(ranks["method"] == "taylor") & (ranks["variable"] != OVERALL)].dropna(subset="score")
+    variables, models = rows["variable"].unique(), sorted(rows["climate_model"].unique())
+    lines, legend_rows = -(-len(variables) // 2), -(-(len(models) + 1) // 4)
+    fig, plain = figure(height=3.8 * lines + 0.2 * legend_rows + 0.4)
+    plain.remove()
+    fig.set_layout_engine("constrained", h_pad=0.15)
+    handles = {}
+    for place, variable in enumerate(variables, 1):
+        ax: Any = fig.add_subplot(lines, min(len(variables), 2), place, projection="polar")
+        ax.tick_params(labelsize=8.5)
+        ax.grid(color="0.9", linewidth=0.6)
+        own = rows[rows["variable"] == variable]
+        ticks = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99])
+        ticks = np.r_[-1, -0.9, -0.6, -0.3, ticks] if (own["correlation"] < 0).any() else ticks
+        reach = max(1.5, 1.1 * own["std_ratio"].max())
+        angle, radius = np.meshgrid(np.linspace(0, np.arccos(ticks[0]), 90), np.linspace(0, reach, 60))
+        error = np.abs(radius * np.exp(1j * angle) - 1)
+        ax.clabel(
+            ax.contour(angle, radius, error, 4, colors="0.65", linewidths=0.6, linestyles="dashed"),
+            fontsize=7,
+        )
+        ax.plot(angle[0], np.ones(90), color="0.3", linewidth=0.8)
+        (handles["observed"],) = ax.plot(0, 1, "k*", markersize=11, clip_on=False)
+        for row in own.itertuples():
+            at = models.index(row.climate_model)
+            (handles[row.climate_model],) = ax.plot(
+                np.arccos(np.clip(row.correlation, -1, 1)),
+                row.std_ratio,
+                _MARKERS[at // len(PALETTE) % len(_MARKERS)],
+                color=PALETTE[at % len(PALETTE)],
+                markersize=5,
+            )
+        ax.set_thetagrids(np.degrees(np.arccos(ticks)), [f"{tick:g}" for tick in ticks])
+        ax.set(xlim=(0, np.arccos(ticks[0])), ylim=(0, reach), title=_TITLES[variable])
+    names = ["observed", *models]
+    fig.legend(
+        [handles[name] for name in names],
+        names,
+        loc="outside lower center",
+        ncols=4,
+        frameon=False,
+        fontsize=8,
+    )
+    fig.suptitle(
+        "Taylor diagram: correlation (arc), spread over the observed (radius), centred error (dashed)",
+        fontsize=10,
+    )
+    return fig
+
+
+def change_figure(spread: pd.DataFrame) -> Figure:
+    """Draw the last period's changes: the median of the climate models, and their range."""
+    period = spread["period"].max()
+    rows = spread[spread["period"] == period]
+    several = rows["basin"].nunique() > 1
+    fig, ax = figure(height=3.2)
+    scenarios = rows["scenario"].unique()
+    for at, scenario in enumerate(scenarios):
+        own = (
+            rows[rows["scenario"] == scenario].groupby("statistic")[["lowest", "median", "highest"]].median()
+        )
+        low, middle, high = own.reindex(list(FLOWS)).to_numpy().T
+        x = np.arange(len(FLOWS)) + 0.6 * ((at + 0.5) / len(scenarios) - 0.5)
+        ax.errorbar(x, middle, [middle - low, high - middle], fmt="o", capsize=3, label=scenario)
+    ax.axhline(0, color="0.3", linewidth=0.8)
+    ax.set_xticks(range(len(FLOWS)), list(FLOWS.values()))
+    ax.set(ylabel="Change (%)", title=f"Flow in {period}{', in the median basin' * several}")
+    ax.legend(frameon=False)
+    return fig
