@@ -1,8 +1,8 @@
 """Errors that users can act on, and a collector that reports many of them in one pass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 
@@ -26,7 +26,6 @@ class Finding:
         return self.message if self.basin is None else f"basin {self.basin}: {self.message}"
 
 
-@dataclass
 class Findings:
     """Errors and notes gathered while reading inputs.
 
@@ -37,17 +36,22 @@ class Findings:
     'basin A1: no gauge file'
     """
 
-    items: list[Finding] = field(default_factory=list)
+    def __init__(self, found: Iterable[Finding] = ()) -> None:
+        self._found = dict.fromkeys(found)
 
     def add(self, *found: Finding) -> None:
         """Keep each finding once."""
-        self.items.extend(finding for finding in dict.fromkeys(found) if finding not in self.items)
+        self._found.update(dict.fromkeys(found))
 
     def note(self, message: str, basin: str | None = None) -> None:
         self.add(Finding("note", message, basin))
 
     def error(self, message: str, basin: str | None = None) -> None:
         self.add(Finding("error", message, basin))
+
+    @property
+    def items(self) -> list[Finding]:
+        return list(self._found)
 
     @property
     def errors(self) -> list[Finding]:

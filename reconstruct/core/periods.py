@@ -46,6 +46,12 @@ def axis_step(time: pd.DatetimeIndex | np.ndarray) -> Step:
     return "daily" if len(days) < 2 or days[1] - days[0] == DAY else "monthly"
 
 
+def covered(time: pd.DatetimeIndex | np.ndarray) -> Period:
+    """Return the first and the last day that a daily or monthly axis covers."""
+    first, after = period_bounds(time[[0, -1]], axis_step(time))
+    return first[0].item(), (after[-1] - DAY).item()
+
+
 def in_period(time: pd.DatetimeIndex | np.ndarray, period: Period) -> np.ndarray:
     """Mark the dates that lie in a period."""
     days = as_days(time)
@@ -126,19 +132,26 @@ class Observations:
 
     def on_axis(self, time: pd.DatetimeIndex | np.ndarray) -> Self:
         """Keep what a simulation on this axis can be compared with: monthly means, if it is monthly."""
-        step = axis_step(time)
-        first, after = period_bounds(time[[0, -1]], step)
-        return (self if step == "daily" else self.monthly()).within((first[0], after[-1] - DAY))
+        return (self if axis_step(time) == "daily" else self.monthly()).within(covered(time))
+
+    def values_on(self, time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
+        """Lay the values on a daily or monthly axis, as float32. Longer means are never spread over days."""
+        fitting = self.on_axis(time)
+        if axis_step(time) == "daily":
+            fitting = fitting[fitting.days == 1]
+        values = np.full(len(time), np.nan, np.float32)
+        values[fitting.positions(time)[0]] = fitting.value
+        return values
 
     def monthly(self) -> Self:
         """Average to calendar months, weighted by days, and drop months under `COMPLETE_MONTH`."""
         months, which = np.unique(self.start.astype("datetime64[M]"), return_inverse=True)
         start, end = period_bounds(months, "monthly")
-        covered = np.bincount(which, self.days)
+        seen = np.bincount(which, self.days)
         means = replace(
-            self, start=start, end=end, value=np.bincount(which, self.value * self.days) / covered
+            self, start=start, end=end, value=np.bincount(which, self.value * self.days) / seen
         )
-        return means[covered >= COMPLETE_MONTH * means.days]
+        return means[seen >= COMPLETE_MONTH * means.days]
 
     def positions(self, time: pd.DatetimeIndex | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each period's slice bounds on a time axis that covers it (see `on_axis`)."""
