@@ -15,8 +15,8 @@ from reconstruct.basins.rows import Row, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io.dem import read_dem, tiles_of
-from reconstruct.io.sheets import naming, short_name
-from reconstruct.io.vectors import WGS84, area_km2, reproject
+from reconstruct.io.messages import file_name, naming
+from reconstruct.io.shapes import WGS84, area_km2, reproject
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -109,7 +109,7 @@ def _delineated(
 ) -> Row:
     crs = tiles_of(paths)[0].crs
     reported = row.figures.get("area_km2")
-    with naming(short_name(settings.file)):
+    with naming(file_name(settings.file)):
         position = row.position(settings.crs or (None if crs.is_geographic else crs))
         if position is None:
             raise InputError("its outlet has no position; give lon and lat, or easting and northing")

@@ -9,7 +9,7 @@ import pyflwdir
 from scipy import ndimage
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.dem import Raster
+from reconstruct.io.raster import Raster
 
 KM_PER_DEGREE = 111.2
 #: In snapping, a move by the whole radius weighs as much as this relative error in area.

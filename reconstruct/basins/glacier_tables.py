@@ -6,17 +6,11 @@ import pandas as pd
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
-from reconstruct.io.cells import (
-    Ids,
-    find_column,
-    numbers,
-    require_column,
-    sentinel_mask,
-    split_heading,
-)
-from reconstruct.io.dates import parse_dates
-from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables import read_table
+from reconstruct.io.tables.cells import numbers, sentinel_mask
+from reconstruct.io.tables.dates import parse_dates
+from reconstruct.io.tables.names import Ids, find_column, require_column, split_heading
 
 #: Millimetres of water in a metre of glacier ice.
 WATER_MM_PER_ICE_M = 900.0
@@ -51,7 +45,7 @@ def _column(table: pd.DataFrame, names: tuple[str, ...], to: str) -> np.ndarray 
 def read_profile(path: str, basin: str, area_km2: float, alone: bool) -> pd.DataFrame:
     """Read ice by elevation as ``elevation_m``, ``fraction`` of the basin and, if given, ``water_mm``."""
     table = read_table(path, expect=_ELEVATIONS)
-    with naming(short_name(path)):
+    with naming(file_name(path)):
         table = _rows_of(table, basin, alone)
         elevation = _column(table, _ELEVATIONS, "m")
         at_area = find_column(list(table.columns), ("area", "fraction"))
@@ -81,7 +75,7 @@ def read_mass_balance(source: Source, basin: str, alone: bool) -> dict[int, floa
     balances: dict[int, float] = {}
     for path in source.paths(basin):
         table = read_table(path, source.sheet, (source.variable,) if source.variable else _BALANCES)
-        with naming(short_name(path)):
+        with naming(file_name(path)):
             for name, value in source.where.items():
                 cells = table.iloc[:, require_column(list(table.columns), name)]
                 table = table[cells.str.casefold() == value.casefold()]

@@ -14,8 +14,8 @@ from reconstruct.basins.terrain import Terrain
 from reconstruct.core.basin import Glacier
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import Files
-from reconstruct.io.sheets import short_name
-from reconstruct.io.vectors import is_vector
+from reconstruct.io.kinds import is_vector
+from reconstruct.io.messages import file_name
 
 if TYPE_CHECKING:
     from reconstruct.basins.inventory import Inventories
@@ -69,7 +69,7 @@ class IceReader:
             return bool(files.paths(basin))
         except InputError:
             files.paths()
-            self._findings.note(f"it has no {what}: no file matches {short_name(files.file)!r}", basin)
+            self._findings.note(f"it has no {what}: no file matches {file_name(files.file)!r}", basin)
             return False
 
     def _outlined(
@@ -125,6 +125,6 @@ def _water_mm(paths: list[str], terrain: Terrain) -> np.ndarray:
     metres = read_onto(paths, terrain.raster, average=True).ravel()[terrain.cells]
     if (metres > 5000).any():
         raise InputError(
-            f"{short_name(paths[0])}: its ice is over 5,000 thick; give metres, and declare its nodata"
+            f"{file_name(paths[0])}: its ice is over 5,000 thick; give metres, and declare its nodata"
         )
     return np.where(metres > 0, metres * WATER_MM_PER_ICE_M, np.nan)

@@ -9,9 +9,10 @@ import shapely
 
 from reconstruct.basins.settings import Shapes
 from reconstruct.core.errors import InputError
-from reconstruct.io.cells import find_column
-from reconstruct.io.sheets import short_name
-from reconstruct.io.vectors import Bounds, area_km2, polygons_of, read_vector
+from reconstruct.io.messages import file_name
+from reconstruct.io.shapes import Bounds, area_km2, polygons_of
+from reconstruct.io.tables.names import find_column
+from reconstruct.io.vectors import read_vector
 
 RGI_NOMINAL_YEAR = 2000
 _DATE_COLUMNS = ("srcdate", "bgndate", "yearacq", "year")
@@ -61,7 +62,7 @@ class Inventories:
     def _read(self, path: str, files: Shapes) -> tuple[shapely.STRtree, np.ndarray]:
         frame = read_vector(path, layer=files.layer, crs=files.crs, within=self._region)
         if len(frame) and not shapely.area(frame.geometry.to_numpy()).any():
-            raise InputError(f"{short_name(path)}: it holds no polygons; give the outlines of the glaciers")
+            raise InputError(f"{file_name(path)}: it holds no polygons; give the outlines of the glaciers")
         headings = [str(heading) for heading in frame.columns]
         years = pd.Series(np.nan, frame.index)
         if (column := find_column(headings, _DATE_COLUMNS)) is not None:

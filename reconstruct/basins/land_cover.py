@@ -9,10 +9,12 @@ from reconstruct.basins.rows import as_text
 from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io.cells import find_column, require_column
 from reconstruct.io.dem import read_onto
-from reconstruct.io.sheets import naming, short_name
-from reconstruct.io.vectors import is_vector, polygons_of, read_vector
+from reconstruct.io.kinds import is_vector
+from reconstruct.io.messages import file_name, naming
+from reconstruct.io.shapes import polygons_of
+from reconstruct.io.tables.names import find_column, require_column
+from reconstruct.io.vectors import read_vector
 
 #: Each product's bare classes (rock, sand, sparse growth, sealed ground), and its permanent ice.
 #: CORINE comes with three-digit codes and with the numbers 1 to 44.
@@ -35,7 +37,7 @@ def cover_shares(
     if terrain.raster is None:
         raise InputError("`land_cover` needs outlines and a `dem`; add them, or remove it")
     paths = settings.paths(basin)
-    name = short_name(paths[0])
+    name = file_name(paths[0])
     if is_vector(paths[0]):
         shapes = [pair for path in paths for pair in _classified_shapes(path, outline, settings)]
         present = {label for label, _ in shapes}
@@ -67,7 +69,7 @@ def cover_shares(
 def _classified_shapes(path: str, outline: Any, settings: LandCoverSettings) -> list[tuple[str, Any]]:
     frame = read_vector(path, layer=settings.layer, crs=settings.crs, within=outline.bounds)
     headings = [str(heading) for heading in frame.columns]
-    with naming(short_name(path)):
+    with naming(file_name(path)):
         column = (
             require_column(headings, settings.column) if settings.column else find_column(headings, _COLUMNS)
         )

@@ -11,9 +11,9 @@ from reconstruct.basins.settings import BasinSettings
 from reconstruct.basins.terrain import Terrain, level_terrain, terrain_from_dem, terrain_from_percentiles
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io import vectors
+from reconstruct.io import shapes
 from reconstruct.io.gauge_checks import check_areas
-from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.messages import file_name, naming
 
 _LARGEST_BASIN_KM2 = 8e6
 
@@ -53,12 +53,12 @@ def _with_outlines(rows: list[Row], settings: BasinSettings, findings: Findings)
 
 
 def _basin(row: Row, settings: BasinSettings, ice: IceReader, findings: Findings) -> Basin:
-    with naming(short_name(settings.file)):
+    with naming(file_name(settings.file)):
         area_km2, lon, lat, outlet = _place(row, settings, findings)
     if settings.dem:
         terrain = terrain_from_dem(row.id, row.shape, area_km2, settings.dem, findings)
     else:
-        with naming(short_name(settings.file)):
+        with naming(file_name(settings.file)):
             terrain = _tabled_terrain(row, findings)
     band = band_index(terrain.elevation_m, settings.band_m)
     bare = mapped_ice = np.zeros(len(band))
@@ -95,9 +95,9 @@ def _place(
         raise InputError(
             "its outline crosses the 180th meridian, which is not supported; give it as a table row"
         )
-    area_km2 = vectors.area_km2(row.shape)
+    area_km2 = shapes.area_km2(row.shape)
     if reported is not None:
-        check_areas(area_km2, reported, short_name(settings.file), row.id, findings)
+        check_areas(area_km2, reported, file_name(settings.file), row.id, findings)
     return area_km2, row.shape.centroid.x, row.shape.centroid.y, outlet
 
 

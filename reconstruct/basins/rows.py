@@ -13,19 +13,13 @@ from reconstruct.basins.settings import BasinSettings
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import local_file
-from reconstruct.io.cells import (
-    ID_NAMES,
-    find_column,
-    folded,
-    is_number,
-    numbers,
-    require_column,
-    sentinel_mask,
-    split_heading,
-)
-from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.kinds import is_vector
+from reconstruct.io.messages import file_name, naming
+from reconstruct.io.shapes import WGS84, reproject
 from reconstruct.io.tables import read_table
-from reconstruct.io.vectors import WGS84, is_vector, read_vector, reproject
+from reconstruct.io.tables.cells import is_number, numbers, sentinel_mask
+from reconstruct.io.tables.names import ID_NAMES, find_column, folded, require_column, split_heading
+from reconstruct.io.vectors import read_vector
 
 MAX_BASINS = 100_000
 
@@ -104,18 +98,18 @@ def read_rows(settings: BasinSettings, findings: Findings) -> list[Row]:
     own = Findings()
     for path, basin in files:
         table, shapes = _read(path, settings)
-        with naming(short_name(path)):
-            rows += _rows(table, shapes, basin, short_name(path), settings, own)
+        with naming(file_name(path)):
+            rows += _rows(table, shapes, basin, file_name(path), settings, own)
     known = [*(row.id for row in rows), *(fault.basin for fault in own.errors if fault.basin)]
     if unknown := sorted(set(settings.only) - set(known)):
-        raise InputError(f"{short_name(settings.file)} has no basin {', '.join(unknown)}; correct `only`")
+        raise InputError(f"{file_name(settings.file)} has no basin {', '.join(unknown)}; correct `only`")
     wanted = {None, *(settings.only or known)}
     findings.add(*(finding for finding in own.items if finding.basin in wanted))
     rows = [row for row in rows if row.id in wanted]
     twice = [basin for basin, count in Counter(row.id for row in rows).items() if count > 1]
     for basin in twice:
         findings.error(
-            f"{short_name(settings.file)}: its id appears more than once; keep one row, or set `id`", basin
+            f"{file_name(settings.file)}: its id appears more than once; keep one row, or set `id`", basin
         )
     return sorted((row for row in rows if row.id not in twice), key=lambda row: row.id)
 

@@ -9,10 +9,10 @@ import shapely
 from reconstruct.core.basin import ASPECTS
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import Files
-from reconstruct.io.sheets import short_name
+from reconstruct.io.messages import file_name
 
 if TYPE_CHECKING:
-    from reconstruct.io.dem import Raster
+    from reconstruct.io.raster import Raster
 
 #: A finer DEM is thinned to this many cells over a basin's bounds.
 MAX_PIXELS = 4_000_000
@@ -110,7 +110,7 @@ def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, find
     ):
         valid &= ~zero
     covered = area[valid].sum() / 1e6 / area_km2
-    message = f"{short_name(paths[0])}: the DEM has heights for {covered:.0%} of the basin"
+    message = f"{file_name(paths[0])}: the DEM has heights for {covered:.0%} of the basin"
     tiled = shapely.union_all([shapely.box(*tile.bounds) for tile in tiles_of(paths)])
     if covered < MIN_WITH_HEIGHTS or outline.intersection(tiled).area < MIN_ON_TILES * outline.area:
         raise InputError(f"{message}; add the missing tiles, and check that its heights are in metres")

@@ -10,9 +10,10 @@ import pandas as pd
 from reconstruct.climate.settings import HISTORICAL, Climate
 from reconstruct.core.errors import InputError
 from reconstruct.forcing.settings import ForcingSource
-from reconstruct.io.cells import find_column, folded, require_column
-from reconstruct.io.sheets import naming, short_name
-from reconstruct.io.tables import is_table, read_table
+from reconstruct.io.kinds import is_table
+from reconstruct.io.messages import file_name, naming
+from reconstruct.io.tables import read_table
+from reconstruct.io.tables.names import find_column, folded, require_column
 
 Sources = dict[str, tuple[ForcingSource, ...]]
 
@@ -94,7 +95,7 @@ class Inventory:
 
     def _column(self, source: ForcingSource, path: str, name: str) -> pd.Series:
         table = self._table(source, path)
-        with naming(short_name(path)):
+        with naming(file_name(path)):
             return table.iloc[:, require_column(list(table), name)]
 
     def _rows_of(self, name: str, source: ForcingSource, path: str) -> ForcingSource | None:
@@ -108,7 +109,7 @@ class Inventory:
         if rows is None or (column is not None and rows.iloc[:, column].str.lower().isin(_BLANK).all()):
             return None
         if (layout, wanted) not in self._cut:
-            file = self._folder / str(len(self._cut)) / f"{short_name(path).partition('.')[0]}.csv"
+            file = self._folder / str(len(self._cut)) / f"{file_name(path).partition('.')[0]}.csv"
             file.parent.mkdir(parents=True)
             rows.to_csv(file, sep="\t", index=False)
             self._cut[layout, wanted] = file

@@ -18,10 +18,10 @@ from reconstruct.forcing.overlap import LEAST_COVERAGE
 from reconstruct.forcing.series import Slab, Stored, Tally, save_timeline
 from reconstruct.forcing.variables import variable_of
 from reconstruct.forcing.weights import Surveyor, Weights, series_weights
-from reconstruct.io.cells import Ids
-from reconstruct.io.grid_cells import Grid, find_grid
-from reconstruct.io.grid_layers import Layer
-from reconstruct.io.grids import open_raw
+from reconstruct.io.grids.files import open_raw
+from reconstruct.io.grids.geometry import Grid, find_grid
+from reconstruct.io.grids.layers import Layer
+from reconstruct.io.tables.names import Ids
 
 #: ``map(function, items)``: the results in order, from this process or from workers.
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]

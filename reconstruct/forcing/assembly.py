@@ -17,7 +17,7 @@ from reconstruct.forcing.series import Stored
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.splice import Part, Spliced, splice
 from reconstruct.forcing.variables import VARIABLES, variable_of
-from reconstruct.io.sheets import naming
+from reconstruct.io.messages import naming
 
 #: The days that pandas and xarray can date to the nanosecond.
 EARLIEST, LATEST = np.datetime64("1678-01-01"), np.datetime64("2261-12-31")

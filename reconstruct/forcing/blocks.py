@@ -14,7 +14,7 @@ from reconstruct.forcing.feeds import Feed, Piece
 from reconstruct.forcing.series import Slab, Tally
 from reconstruct.forcing.variables import variable_of
 from reconstruct.forcing.weights import Matrix, Weights, stack
-from reconstruct.io.grid_values import Window, chunk_runs, plan_windows, read_cells
+from reconstruct.io.grids.values import Window, chunk_runs, plan_windows, read_cells
 
 #: A block holds at most this many cell values, and a slab this many means, unless one chunk is more.
 BLOCK_VALUES = 2**23

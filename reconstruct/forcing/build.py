@@ -19,7 +19,7 @@ from reconstruct.forcing.dated_tables import read_tables
 from reconstruct.forcing.feeds import MAX_FILES, Wanted
 from reconstruct.forcing.series import Stored
 from reconstruct.forcing.settings import Covariates, Forcing, Sources
-from reconstruct.io.tables import is_table
+from reconstruct.io.kinds import is_table
 
 log = logging.getLogger(__name__)
 

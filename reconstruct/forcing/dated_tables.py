@@ -12,10 +12,10 @@ from reconstruct.forcing.series import Slab, Stored, Tally, save_timeline
 from reconstruct.forcing.timeline import Timeline
 from reconstruct.forcing.variables import variable_of
 from reconstruct.forcing.weights import series_weights
-from reconstruct.io.grids import file_name
-from reconstruct.io.records import DatedSeries
+from reconstruct.io.messages import file_name
 from reconstruct.io.steps import STEPS
 from reconstruct.io.tables import read_series
+from reconstruct.io.tables.records import DatedSeries
 
 
 def read_tables(task: tuple[Wanted, Sequence[Basin], Path]) -> tuple[dict[str, Stored], list[Finding]]:

@@ -8,9 +8,9 @@ from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.timeline import Timeline
-from reconstruct.io.grid_layers import Layer
-from reconstruct.io.grid_products import ACCUMULATED
-from reconstruct.io.grid_time import DAY_S, Stamps
+from reconstruct.io.grids.layers import Layer
+from reconstruct.io.grids.products import ACCUMULATED
+from reconstruct.io.grids.time import DAY_S, Stamps
 
 # Tools stamp the mean of 24 hours at midnight or in their middle.
 _HOURS_OF_MEANS = (0, 11, 11.5)

@@ -13,10 +13,11 @@ from reconstruct.forcing import ecmwf
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.timeline import DuplicateDate, Timeline, make_timeline, step_seconds
 from reconstruct.forcing.variables import variable_of
-from reconstruct.io import grid_products as products
-from reconstruct.io.grid_layers import Layer, NoSuchVariable, find_layer, layer_stamps
-from reconstruct.io.grid_time import DAY_S, MAX_STEPS, Stamps
-from reconstruct.io.grids import file_name, members, open_raw, unreadable
+from reconstruct.io.grids import products
+from reconstruct.io.grids.files import members, open_raw, unreadable
+from reconstruct.io.grids.layers import Layer, NoSuchVariable, find_layer, layer_stamps
+from reconstruct.io.grids.time import DAY_S, MAX_STEPS, Stamps
+from reconstruct.io.messages import file_name
 
 MAX_FILES = 200_000
 

@@ -9,8 +9,8 @@ import xarray as xr
 from reconstruct.core.errors import InputError
 from reconstruct.forcing.overlap import LEAST_COVERAGE, overlap
 from reconstruct.forcing.weights import Weights, stack
-from reconstruct.io.grid_cells import Grid, find_grid
-from reconstruct.io.sheets import naming
+from reconstruct.io.grids.geometry import Grid, find_grid
+from reconstruct.io.messages import naming
 
 
 class BasinMeans:

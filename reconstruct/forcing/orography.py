@@ -8,12 +8,12 @@ import shapely
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
-from reconstruct.io.grid_cells import find_grid
-from reconstruct.io.grid_layers import NoSuchVariable, find_layer
-from reconstruct.io.grid_values import plan_windows, read_cells
-from reconstruct.io.grids import file_name, members, open_raw, unreadable
-from reconstruct.io.sheets import naming
-from reconstruct.io.tables import is_table
+from reconstruct.io.grids.files import members, open_raw, unreadable
+from reconstruct.io.grids.geometry import find_grid
+from reconstruct.io.grids.layers import NoSuchVariable, find_layer
+from reconstruct.io.grids.values import plan_windows, read_cells
+from reconstruct.io.kinds import is_table
+from reconstruct.io.messages import file_name, naming
 
 #: A sample of this size gives a cell's mean elevation to a few metres.
 _DEM_SAMPLE = 500_000

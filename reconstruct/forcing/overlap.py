@@ -7,7 +7,8 @@ import shapely
 
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import InputError
-from reconstruct.io.grid_cells import Cells, Grid, describe_bounds
+from reconstruct.io.grids.geometry import Cells, Grid
+from reconstruct.io.shapes import describe_bounds
 
 #: A basin needs values for this share of its area. The margin is for rounding.
 LEAST_COVERAGE = 0.5 - 1e-6
@@ -80,7 +81,7 @@ def overlap(grid: Grid, outline: shapely.Geometry) -> Overlap:
 
 def band_shares(pieces: np.ndarray, terrain: Terrain, edges_m: np.ndarray) -> np.ndarray:
     """Return the share of the basin in each (band, piece). DEM cells on a border are split exactly."""
-    from reconstruct.io.vectors import polygons_of
+    from reconstruct.io.shapes import polygons_of
 
     raster = terrain.raster
     if raster is None or terrain.inside is None:

@@ -11,7 +11,7 @@ import xarray as xr
 
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.periods import DAY, as_days, axis_step, period_bounds
-from reconstruct.io.grid_products import saturation_kpa
+from reconstruct.io.grids.products import saturation_kpa
 
 #: With all of these, PET is Penman-Monteith's. Pressure is used if given, and else follows from elevation.
 PENMAN_INPUTS = ("tasmin", "tasmax", "hurs", "rsds", "sfcwind")

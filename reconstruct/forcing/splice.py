@@ -14,7 +14,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, monthly_means, period_bounds
 from reconstruct.forcing.checks import Note, runs
 from reconstruct.forcing.series import Daily
-from reconstruct.io.grid_products import ISIMIP_SPLICE, joined_products
+from reconstruct.io.grids.products import ISIMIP_SPLICE, joined_products
 from reconstruct.io.steps import STEPS
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from reconstruct.evaluation.metrics import METRICS
 from reconstruct.evaluation.ranking import rating_index
 from reconstruct.forcing.feeds import scale_to
 from reconstruct.forcing.variables import variable_of
-from reconstruct.io.records import DatedSeries
+from reconstruct.io.tables.records import DatedSeries
 
 SCORES = ["mae", "nse", "pbias", "r2", "rmse", "rsr"]
 #: Fewer pairs than this give no score.

@@ -7,7 +7,7 @@ import numpy as np
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Period, Step, period_bounds
-from reconstruct.io.grid_time import DAY_S, from_gregorian, to_gregorian
+from reconstruct.io.grids.time import DAY_S, from_gregorian, to_gregorian
 from reconstruct.io.steps import STEPS, infer_steps
 
 

@@ -15,8 +15,8 @@ from reconstruct.core.errors import Findings
 from reconstruct.core.source import Files, Source
 from reconstruct.forcing import orography
 from reconstruct.forcing.overlap import Overlap, band_shares, circle, overlap
-from reconstruct.io.grid_cells import Grid
-from reconstruct.io.grid_layers import Layer
+from reconstruct.io.grids.geometry import Grid
+from reconstruct.io.grids.layers import Layer
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,10 @@ from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Observations
 from reconstruct.io.gauge_checks import check_areas, note_oddities, refuse_implausible
 from reconstruct.io.gauge_settings import GaugeSource
-from reconstruct.io.records import DatedSeries
-from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.messages import file_name, naming
 from reconstruct.io.steps import merge
 from reconstruct.io.tables import read_series
+from reconstruct.io.tables.records import DatedSeries
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +57,7 @@ def read_gauges(
     reasons: dict[str, str] = {}
     for source in sources:
         if source.basin and source.basin not in ids:
-            own.note(
-                f"{short_name(source.file)} is for basin {source.basin}, which the basins do not include"
-            )
+            own.note(f"{file_name(source.file)} is for basin {source.basin}, which the basins do not include")
         served = [basin for basin in ids if source.basin in (None, basin)]
         absent: dict[str, str] = {}
         read.append(
@@ -113,7 +111,7 @@ def _gauge(basin: Basin, parts: list[tuple[GaugeSource, DatedSeries]], findings:
 
 
 def _file_name(source: GaugeSource, basin: Basin) -> str:
-    return short_name(source.file).replace("{basin}", basin.id)
+    return file_name(source.file).replace("{basin}", basin.id)
 
 
 def _runoff(series: DatedSeries, basin: Basin, place: str, findings: Findings) -> Observations:

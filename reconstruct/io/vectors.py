@@ -1,32 +1,21 @@
 """Outlines and points in any coordinate system, repaired and brought to WGS84."""
 
 import warnings
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
-from pyproj import Transformer
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import is_url, local_file
-from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.messages import file_name, naming
+from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
 
 if TYPE_CHECKING:
     import geopandas as gpd
 
-WGS84 = "EPSG:4326"
 MAX_FEATURES = 2_000_000
-Bounds = tuple[float, float, float, float]
-
-_VECTORS = (".shp", ".gpkg", ".geojson", ".json", ".fgb", ".kml", ".gml", ".gdb", ".zip")
-_EQUAL_AREA = "+proj=cea +datum=WGS84 +over"
-
-
-def is_vector(path: str) -> bool:
-    name = short_name(path).lower()
-    return name.endswith(_VECTORS) and not name.endswith(".csv.zip")
 
 
 def read_vector(
@@ -38,7 +27,7 @@ def read_vector(
 
     # A shapefile on a server is several files, which GDAL fetches itself.
     local = path if is_url(path) and path.lower().endswith(".shp") else local_file(path)
-    with naming(short_name(path)), warnings.catch_warnings():
+    with naming(file_name(path)), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             layers = [name for name, kind in pyogrio.list_layers(local) if kind]
@@ -66,17 +55,6 @@ def read_vector(
     return frame.set_crs(WGS84, allow_override=True)
 
 
-@lru_cache(maxsize=64)
-def transformer(source: Any, target: Any) -> Transformer:
-    """Return the transformation between two coordinate systems, with x or longitude first."""
-    return Transformer.from_crs(source, target, always_xy=True)
-
-
-def reproject(shapes: Any, source: Any, target: Any) -> Any:
-    """Move shapes from one coordinate system to another."""
-    return shapely.transform(shapes, transformer(source, target).transform, interleaved=False)
-
-
 def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
     """Reproject and repair shapes, with longitudes from -180 to 180."""
     shapes = reproject(shapes, crs, WGS84)
@@ -90,19 +68,3 @@ def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
     broken = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
     return shapes
-
-
-def polygons_of(shape: shapely.Geometry) -> shapely.MultiPolygon:
-    """Drop the lines and points that clipping leaves behind."""
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    return shapely.MultiPolygon([part for part in parts if isinstance(part, shapely.Polygon) and part.area])
-
-
-def area_km2(shapes: Any) -> Any:
-    """Measure one WGS84 shape, or an array of them, on the ellipsoid and less their holes.
-
-    >>> round(area_km2(shapely.box(0, 60, 1, 61)))
-    6123
-    """
-    areas = shapely.area(reproject(shapely.segmentize(shapes, 0.01), WGS84, _EQUAL_AREA)) / 1e6
-    return areas if np.ndim(areas) else float(areas)

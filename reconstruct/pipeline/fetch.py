@@ -12,7 +12,7 @@ from reconstruct.core.source import is_url
 from reconstruct.forcing.settings import ForcingSource, Sources
 from reconstruct.forcing.weights import outline_of
 from reconstruct.io import isimip
-from reconstruct.io.grid_products import isimip_product
+from reconstruct.io.grids.products import isimip_product
 from reconstruct.pipeline.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study import open_study
 

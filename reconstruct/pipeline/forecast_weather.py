@@ -9,9 +9,11 @@ from reconstruct.core.settings import suggestion
 from reconstruct.core.units import convert
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.variables import VARIABLES
-from reconstruct.io.cells import folded, whole_number
-from reconstruct.io.headings import DATE_NAMES
-from reconstruct.io.tables import is_table, read_table
+from reconstruct.io.kinds import is_table
+from reconstruct.io.tables import read_table
+from reconstruct.io.tables.cells import whole_number
+from reconstruct.io.tables.headings import DATE_NAMES
+from reconstruct.io.tables.names import folded
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.inputs import build_forcing, load_forcing
 from reconstruct.pipeline.study import Study

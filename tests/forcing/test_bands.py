@@ -19,7 +19,7 @@ from reconstruct.forcing import blocks
 from reconstruct.forcing.build import basin_forcing, read_forcing
 from reconstruct.forcing.means import BasinMeans
 from reconstruct.forcing.settings import Forcing
-from reconstruct.io import grid_values
+from reconstruct.io.grids import values as grid_values
 
 
 def test_missing_cells_are_left_out_and_coverage_is_reported(grid, build):

@@ -9,7 +9,7 @@ import xarray as xr
 from reconstruct.core.errors import InputError
 from reconstruct.forcing.build import basin_forcing
 from reconstruct.forcing.settings import ForcingSource
-from reconstruct.io import grid_cells
+from reconstruct.io.grids import geometry
 
 YEAR = 1 + np.sin(np.arange(400.0)) / 2
 
@@ -191,7 +191,7 @@ def test_limits_are_refused_at_once(build, grid, monkeypatch):
     early = xr.date_range("0850-01-01", periods=3, calendar="noleap", use_cftime=True)
     with pytest.raises(InputError, match="set `period` within 1678"):
         build(pr=grid(1, "mm/day", start=early), tas=grid(1, "degC", start=early))
-    monkeypatch.setattr(grid_cells, "MAX_CELLS_IN_A_BASIN", 1)
+    monkeypatch.setattr(geometry, "MAX_CELLS_IN_A_BASIN", 1)
     with pytest.raises(InputError, match="the limit is 1; coarsen"):
         build(pr=grid(1, "mm/day"))
 

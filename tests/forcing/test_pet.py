@@ -5,7 +5,7 @@ import pytest
 
 from reconstruct.forcing import pet
 from reconstruct.forcing.build import basin_forcing
-from reconstruct.io.grid_products import saturation_kpa
+from reconstruct.io.grids.products import saturation_kpa
 
 
 def reference(tasmin, tasmax, vapour_kpa, solar_mj, wind_2m, elevation_m, lat, day):

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import Source
-from reconstruct.io import sheets
-from reconstruct.io.tables import read_series
+from reconstruct.io.tables import read_series, sheets
 
 CLEAN = "date,flow\n1982-01-12,0.5\n1982-01-13,1234.25\n1982-01-14,7\n"
 EXPECTED = [("1982-01-12", 1, 0.5), ("1982-01-13", 1, 1234.25), ("1982-01-14", 1, 7.0)]

@@ -8,9 +8,10 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
-from reconstruct.io.cells import Ids, find_column, folded, numbers
-from reconstruct.io.sheets import naming, short_name
+from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables import read_table
+from reconstruct.io.tables.cells import numbers
+from reconstruct.io.tables.names import Ids, find_column, folded
 
 MOST_LAYERS = 10
 
@@ -41,7 +42,7 @@ class Soil:
 def read_soils(path: str, basin: str, land_uses: Sequence[str]) -> list[Soil]:
     """Read the soils of one basin: the rows that name it, or else those that name no basin."""
     table = read_table(path, expect=["soil"])
-    with naming(short_name(path)):
+    with naming(file_name(path)):
         headings = list(table.columns)
 
         def column(name: str, *others: str, needed: bool = True) -> pd.Series:

@@ -9,10 +9,10 @@ import xarray as xr
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
-from reconstruct.io import grid_products as products
-from reconstruct.io.grid_cells import find_grid
-from reconstruct.io.grid_time import DAY_S, Stamps, find_time, read_stamps
-from reconstruct.io.grids import file_name
+from reconstruct.io.grids import products
+from reconstruct.io.grids.geometry import find_grid
+from reconstruct.io.grids.time import DAY_S, Stamps, find_time, read_stamps
+from reconstruct.io.messages import file_name
 
 #: A chunk is decompressed whole, so it must fit in a worker's memory.
 MAX_CHUNK_BYTES = 2 * 2**30
@@ -35,7 +35,7 @@ class Layer:
     Attributes
     ----------
     names, formula
-        The variables to read, and the key in `grid_products.FORMULAS` that combines them, if several.
+        The variables to read, and the key in `products.FORMULAS` that combines them, if several.
     dims
         The dimensions of time, rows and columns; None where there is none. Basins are rows.
     packing
@@ -50,7 +50,7 @@ class Layer:
     orography
         The variable that gives the cells' elevations in the same file.
     step_type
-        See `grid_products.grib_step_type`.
+        See `products.grib_step_type`.
     deflated
         Whether it is compressed NetCDF-4 that is stored as (time, row, column).
     """

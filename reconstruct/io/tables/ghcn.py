@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.cells import find_column, numbers
-from reconstruct.io.dates import from_parts, parse_dates
-from reconstruct.io.providers import wanted_column
-from reconstruct.io.records import Record, Request, Station
-from reconstruct.io.sheets import Sheet
+from reconstruct.io.tables.cells import numbers
+from reconstruct.io.tables.dates import from_parts, parse_dates
+from reconstruct.io.tables.names import find_column
+from reconstruct.io.tables.providers import wanted_column
+from reconstruct.io.tables.records import Record, Request, Station
+from reconstruct.io.tables.sheets import Sheet
 
 _ELEMENTS = {"pr": "PRCP", "tas": "TAVG", "tasmin": "TMIN", "tasmax": "TMAX", "sfcwind": "AWND"}
 #: The size of one stored unit, and the units that result.

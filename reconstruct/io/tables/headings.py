@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.periods import Step
-from reconstruct.io.cells import find_column, folded, is_number, is_unit, numbers, split_heading, whole_number
-from reconstruct.io.dates import from_parts, looks_like_date, month_number, parse_dates, time_of_day
-from reconstruct.io.records import Request
-from reconstruct.io.sheets import Sheet
+from reconstruct.io.tables.cells import is_number, numbers, whole_number
+from reconstruct.io.tables.dates import from_parts, looks_like_date, month_number, parse_dates, time_of_day
+from reconstruct.io.tables.names import find_column, folded, is_unit, split_heading
+from reconstruct.io.tables.records import Request
+from reconstruct.io.tables.sheets import Sheet
 
 DATE_NAMES = (
     *("date", "datetime", "datum", "fecha", "дата", "日期", "timestamp", "validtime", "time", "dates"),

@@ -10,8 +10,7 @@ import shapely
 import xarray as xr
 
 from reconstruct.core.errors import InputError
-
-Bounds = tuple[float, float, float, float]
+from reconstruct.io.shapes import WGS84, Bounds, transformer
 
 MAX_CELLS_IN_A_BASIN = 1_000_000
 
@@ -60,13 +59,7 @@ class Grid:
     def bounds(self) -> Bounds:
         """West, south, east and north, in degrees."""
         bounds = (self.x.min(), self.y.min(), self.x.max(), self.y.max())
-        return self._to_degrees.transform_bounds(*bounds) if self.crs else bounds
-
-    @cached_property
-    def _to_degrees(self) -> Any:
-        from pyproj import Transformer
-
-        return Transformer.from_crs(self.crs, 4326, always_xy=True)
+        return transformer(self.crs, WGS84).transform_bounds(*bounds) if self.crs else bounds
 
     def cells_in(self, bounds: Bounds) -> Cells:
         """Find the cells that reach into a box. Their outlines use the box's range of longitudes."""
@@ -74,7 +67,9 @@ class Grid:
             return self._curvilinear_cells(bounds)
         middle = (bounds[0] + bounds[2]) / 2
         if self.crs:
-            west, south, east, north = self._to_degrees.transform_bounds(*bounds, direction="INVERSE")
+            west, south, east, north = transformer(self.crs, WGS84).transform_bounds(
+                *bounds, direction="INVERSE"
+            )
             x = self.x
         else:
             west, south, east, north = bounds
@@ -89,7 +84,7 @@ class Grid:
         if self.crs:
 
             def to_degrees(points: np.ndarray) -> np.ndarray:
-                lon, lat = self._to_degrees.transform(*points.T)
+                lon, lat = transformer(self.crs, WGS84).transform(*points.T)
                 return np.column_stack([lon + _turns(lon, middle), lat])
 
             outline = shapely.transform(shapely.segmentize(outline, np.ptp(x[0]) / 3.5), to_degrees)
@@ -122,16 +117,6 @@ def _turns(lon: Any, near: Any) -> Any:
 
 def _corners_of_cells(corners: np.ndarray) -> list[np.ndarray]:
     return [corners[:-1, :-1], corners[:-1, 1:], corners[1:, 1:], corners[1:, :-1]]
-
-
-def describe_bounds(bounds: Bounds) -> str:
-    """Write an extent for a message.
-
-    >>> describe_bounds((60, 40, 70.25, 45))
-    '60 to 70.25 E, 40 to 45 N'
-    """
-    west, south, east, north = (round(float(edge), 2) for edge in bounds)
-    return f"{west:g} to {east:g} E, {south:g} to {north:g} N"
 
 
 def find_grid(dataset: xr.Dataset, name: str, crs: str | None = None) -> Grid | None:

@@ -6,7 +6,6 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, takewhile
@@ -16,28 +15,15 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
-from reconstruct.core.source import is_url, local_file
-from reconstruct.io.cells import decimal_mark, is_number
+from reconstruct.core.source import local_file
+from reconstruct.io.messages import file_name
+from reconstruct.io.tables.cells import decimal_mark, is_number
 
 MAX_TEXT_BYTES = 2**30
 MAX_WORKBOOK_BYTES = 2**27
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 _HEAD_ROWS = 120
-
-
-@contextmanager
-def naming(place: str) -> Iterator[None]:
-    """Put the name of a file before the message of any `InputError`."""
-    try:
-        yield
-    except InputError as fault:
-        raise InputError(f"{place}: {fault}") from None
-
-
-def short_name(path: str) -> str:
-    """Name a file without its folder: notes are published, and must hold no path of this machine."""
-    return Path(path.partition("?")[0] if is_url(path) else path).name
 
 
 @dataclass
@@ -148,7 +134,7 @@ def _lines(text: str) -> Iterator[str]:
 def read_sheets(path: str, sheet: str | None = None) -> list[Sheet]:
     """Read a text file, which may be compressed, or the named or every filled sheet of a workbook."""
     file = Path(local_file(path))
-    name = short_name(path)
+    name = file_name(path)
     workbook = name.lower().endswith(WORKBOOKS)
     try:
         _refuse_above(file.stat().st_size, MAX_WORKBOOK_BYTES if workbook else MAX_TEXT_BYTES)

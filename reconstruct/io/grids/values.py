@@ -9,10 +9,10 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from reconstruct.io.grid_chunks import inflate_cells, is_plainly_deflated
-from reconstruct.io.grid_layers import Layer
-from reconstruct.io.grid_products import FORMULAS
-from reconstruct.io.grids import on_disk, open_raw, unreadable
+from reconstruct.io.grids.chunks import inflate_cells, is_plainly_deflated
+from reconstruct.io.grids.files import on_disk, open_raw, unreadable
+from reconstruct.io.grids.layers import Layer
+from reconstruct.io.grids.products import FORMULAS
 
 #: One read brings at most this many values into memory, unless a single chunk is larger.
 READ_VALUES = 2**20

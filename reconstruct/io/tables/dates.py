@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.cells import whole_number
+from reconstruct.io.tables.cells import whole_number
 
 FIRST_YEAR, LAST_YEAR = 1678, 2261
 EXCEL_EPOCH = np.datetime64("1899-12-30", "s")

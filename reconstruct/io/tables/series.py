@@ -1,39 +1,27 @@
-"""The one reader of dated tables, for gauges and forcing alike, and the reader of plain tables."""
+"""The one reader of dated series, for gauges, forcing and stations alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import Source
-from reconstruct.io.cells import Ids, find_column, folded, is_number, is_unit
-from reconstruct.io.columns import column_records
-from reconstruct.io.ghcn import ghcn_records
-from reconstruct.io.headings import find_heading
-from reconstruct.io.providers import camels_records, grdc_records, mopex_records, usgs_records
-from reconstruct.io.records import DatedSeries, NoTable, Record, Request, checked
-from reconstruct.io.sheets import Sheet, naming, read_sheets, short_name
+from reconstruct.io.kinds import is_table
+from reconstruct.io.messages import file_name, naming
 from reconstruct.io.steps import merge
-from reconstruct.io.yearbooks import yearbook_records
+from reconstruct.io.tables.columns import column_records
+from reconstruct.io.tables.ghcn import ghcn_records
+from reconstruct.io.tables.headings import find_heading
+from reconstruct.io.tables.names import Ids
+from reconstruct.io.tables.providers import camels_records, grdc_records, mopex_records, usgs_records
+from reconstruct.io.tables.records import DatedSeries, NoTable, Record, Request, checked
+from reconstruct.io.tables.sheets import Sheet, read_sheets
+from reconstruct.io.tables.yearbooks import yearbook_records
 
-_ARRAYS = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".zarr", ".zip", ".grib", ".grb", ".grib2")
 _LAYOUTS = (grdc_records, usgs_records, ghcn_records, camels_records, mopex_records, yearbook_records)
-
-
-def is_table(path: str) -> bool:
-    """Tell by its name whether a file holds a table, and not arrays.
-
-    >>> is_table("01060000.dly.gz"), is_table("flow.csv.zip"), is_table("era5.zarr/")
-    (True, True, False)
-    """
-    name = path.partition("?")[0].rstrip("/").lower()
-    return name.endswith((".csv.zip", ".txt.zip")) or not (name.endswith(_ARRAYS) or Path(path).is_dir())
 
 
 def read_series(
@@ -74,7 +62,7 @@ def read_series(
         except InputError as fault:
             if source.per_basin:
                 lacking[group[0]] = (
-                    f"no file matches {short_name(source.file).replace('{basin}', group[0])!r}; add it"
+                    f"no file matches {file_name(source.file).replace('{basin}', group[0])!r}; add it"
                 )
             else:
                 report.error(str(fault))
@@ -101,7 +89,7 @@ def _read_group(
     records = [(place, record) for path in paths for place, record in _records_in(path, request)]
     owners = request.ids.assign(record.label for _, record in records if record.label)
     labels = list(dict.fromkeys(record.label for _, record in records))
-    files = short_name(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    files = file_name(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
 
     def series_of(parts: list[tuple[str, Record]], basin: str | None) -> DatedSeries:
         read = []
@@ -139,9 +127,9 @@ def _note(report: Findings, place: str, basin: str | None, message: str) -> None
 
 
 def _records_in(path: str, request: Request) -> Iterator[tuple[str, Record]]:
-    place = short_name(path)
+    place = file_name(path)
     if not is_table(path):
-        from reconstruct.io.series_arrays import array_records
+        from reconstruct.io.tables.arrays import array_records
 
         with naming(place):
             yield from ((place, record) for record in array_records(path, request))
@@ -216,44 +204,3 @@ def _joined(parts: list[tuple[str, DatedSeries]]) -> DatedSeries:
             )
     stated = next((part.units for _, part in parts if part.units), None)
     return DatedSeries(merged, stated, first.station)
-
-
-def read_table(path: str, sheet: str | None = None, expect: Sequence[str] = ()) -> pd.DataFrame:
-    """Read a table without dates as text, indexed by line number, passing over titles and empty rows.
-
-    The heading is the first row that has one of the `expect` names and is about as wide as the table.
-    Units in a row below it are added to the names, in brackets.
-    """
-    with naming(short_name(path)):
-        sheets = read_sheets(path, sheet)
-        wanted = [folded(name) for name in expect]
-        headed = [(found, line) for found in sheets for line in _wide_rows(found)]
-        named = (entry for entry in headed if find_column(entry[0].head[entry[1]], wanted) is not None)
-        chosen = next(named, headed[0] if headed else None)
-        if chosen is None:
-            raise InputError("it has no row of column names; add one")
-        found, line = chosen
-        names = [found.head[line][0].lstrip("# "), *found.head[line][1:]]
-        first = line + 1
-        for below, row in enumerate(found.head[first : first + 2], first):
-            stated = [cell if is_unit(cell := text.strip("()[]")) else "" for text in row]
-            if any(map(is_number, row)):
-                break
-            if 4 * sum(map(bool, stated)) >= max(sum(map(bool, row)), 1):
-                pairs = zip_longest(names, stated[: len(names)])
-                names, first = [f"{name} ({unit})" if unit else name for name, unit in pairs], below + 1
-        body = found.body(first, len(names), range(len(names)))
-        body = body.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
-        filled = body.ne("").sum(axis=1)
-        remark = body[0].str.startswith("#") & (2 * filled < len(names) + 1)
-        table = body[(filled > 0) & ~remark & body.ne(names).any(axis=1)].set_axis(names, axis=1)
-    table.attrs["decimal"] = found.decimal
-    return table
-
-
-def _wide_rows(sheet: Sheet) -> list[int]:
-    counts = [sum(map(bool, row)) for row in sheet.head]
-    usual = np.median(
-        [count for count, row in zip(counts, sheet.head, strict=True) if any(map(is_number, row))] or [1]
-    )
-    return [line for line, count in enumerate(counts[:60]) if count >= max(0.6 * usual, min(usual, 2))]

@@ -9,10 +9,11 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import COMPLETE_MONTH
-from reconstruct.io.cells import find_column, folded, is_number, numbers, require_column, split_heading
-from reconstruct.io.dates import from_parts, parse_dates
-from reconstruct.io.records import Record, Request, Station
-from reconstruct.io.sheets import Sheet
+from reconstruct.io.tables.cells import is_number, numbers
+from reconstruct.io.tables.dates import from_parts, parse_dates
+from reconstruct.io.tables.names import find_column, folded, require_column, split_heading
+from reconstruct.io.tables.records import Record, Request, Station
+from reconstruct.io.tables.sheets import Sheet
 
 _GRDC_DO_NOT_USE = 99
 _CAMELS_COLUMNS = {"pr": "prcp", "tasmax": "tmax", "tasmin": "tmin", "rsds": "srad"}

@@ -4,18 +4,11 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.cells import (
-    ID_NAMES,
-    find_column,
-    folded,
-    is_number,
-    is_unit,
-    require_column,
-    split_heading,
-)
-from reconstruct.io.headings import PART_NAMES, Heading, row_dates
-from reconstruct.io.records import Record, Request, Station
-from reconstruct.io.sheets import Sheet
+from reconstruct.io.tables.cells import is_number
+from reconstruct.io.tables.headings import PART_NAMES, Heading, row_dates
+from reconstruct.io.tables.names import ID_NAMES, find_column, folded, is_unit, require_column, split_heading
+from reconstruct.io.tables.records import Record, Request, Station
+from reconstruct.io.tables.sheets import Sheet
 
 #: Headings that say which quantity a column holds, so that a source needs no `variable`.
 QUANTITY_NAMES = {

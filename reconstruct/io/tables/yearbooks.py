@@ -9,11 +9,12 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Step
-from reconstruct.io.cells import ID_NAMES, find_column, is_number, is_unit, whole_number
-from reconstruct.io.dates import from_parts, month_number
-from reconstruct.io.headings import PART_NAMES, as_year
-from reconstruct.io.records import Record, Request
-from reconstruct.io.sheets import Sheet
+from reconstruct.io.tables.cells import is_number, whole_number
+from reconstruct.io.tables.dates import from_parts, month_number
+from reconstruct.io.tables.headings import PART_NAMES, as_year
+from reconstruct.io.tables.names import ID_NAMES, find_column, is_unit
+from reconstruct.io.tables.records import Record, Request
+from reconstruct.io.tables.sheets import Sheet
 
 _NUMBERS = [str(number) for number in range(1, 32)]
 _TEN_DAY_MEANS = re.compile("|".join(PART_NAMES["third"]), re.IGNORECASE)
@@ -153,10 +154,10 @@ def _days_down(sheet: Sheet, request: Request) -> Iterator[_Entry]:
 
 def _year_of_block(places: list[str], line: int, request: Request) -> int:
     """Take the year from the nearest title that names one, unless the titles disagree."""
-    *titles, sheet_name, file_name = places
+    *titles, sheet_name, file = places
     if named := _NAMED_YEAR.search("\n".join(titles)):
         return int(named[1])
-    for texts in (titles, [sheet_name], [file_name]):
+    for texts in (titles, [sheet_name], [file]):
         years = _years_in(" ".join(texts), request)
         if len(years) == 1:
             return years.pop()

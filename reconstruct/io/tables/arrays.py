@@ -7,12 +7,12 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
-from reconstruct.io.cells import folded
-from reconstruct.io.columns import CARAVAN, QUANTITY_NAMES
-from reconstruct.io.grids import open_dataset
-from reconstruct.io.providers import poorly_covered
-from reconstruct.io.records import Record, Request, Station
-from reconstruct.io.sheets import short_name
+from reconstruct.io.grids.files import open_dataset
+from reconstruct.io.messages import file_name
+from reconstruct.io.tables.columns import CARAVAN, QUANTITY_NAMES
+from reconstruct.io.tables.names import folded
+from reconstruct.io.tables.providers import poorly_covered
+from reconstruct.io.tables.records import Record, Request, Station
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -39,7 +39,7 @@ def array_records(path: str, request: Request) -> list[Record]:
             units = "m3/s" if grdc else CARAVAN["discharge"][1]
         provider = "GRDC" if grdc else "Caravan" if caravan else ""
         if not across:
-            label = short_name(path).split(".")[0] if caravan else None
+            label = file_name(path).split(".")[0] if caravan else None
             return [Record(time, _cells(variable.to_numpy()), label, units, station=Station(provider))]
         labels = _labels(dataset, across[0], request)
         owners = request.ids.assign(labels)

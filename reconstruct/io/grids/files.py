@@ -13,25 +13,14 @@ from typing import IO, TYPE_CHECKING, Any
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import is_url, local_file
+from reconstruct.io.kinds import is_zarr
+from reconstruct.io.messages import file_name
 
 if TYPE_CHECKING:
     import xarray as xr
 
 #: Past this, one member of a ZIP archive is more likely a fault than a download.
 MAX_UNPACKED_BYTES = 200 * 2**30
-
-
-def is_zarr(path: str) -> bool:
-    return path.rstrip("/").lower().endswith(".zarr") or (not is_url(path) and Path(path).is_dir())
-
-
-def file_name(path: str) -> str:
-    """Name a file without its folder, as messages that end up in a release must.
-
-    >>> file_name("/data/era5.zarr/"), file_name("zip://accum.nc::/data/era5.nc")
-    ('era5.zarr', 'accum.nc')
-    """
-    return Path(path.partition("::")[0]).name
 
 
 def members(path: str) -> list[str]:

@@ -1,0 +1,42 @@
+"""How readers name the place of a fault, and where their findings go."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.source import is_url
+
+log = logging.getLogger(__name__)
+
+
+def file_name(path: str) -> str:
+    """Name a file without its folder: notes are published, and must hold no path of this machine.
+
+    >>> file_name("/data/era5.zarr/"), file_name("zip://accum.nc::/data/era5.nc")
+    ('era5.zarr', 'accum.nc')
+    >>> file_name("https://example.org/era5.nc?token=secret/1")
+    'era5.nc'
+    """
+    return Path(path.partition("::")[0].partition("?")[0] if is_url(path) else path).name
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Put the name of a file before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as fault:
+        raise InputError(f"{place}: {fault}") from None
+
+
+@contextmanager
+def reporting(findings: Findings | None) -> Iterator[Findings]:
+    """Gather findings for a caller that asked for them. For any other, raise the errors or log the notes."""
+    report = Findings() if findings is None else findings
+    yield report
+    if findings is None:
+        report.raise_errors()
+        for note in report.notes:
+            log.warning("%s", note)

@@ -1,0 +1,111 @@
+"""A raster in memory, with the true positions, areas and slopes of its cells in any CRS."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import shapely
+from affine import Affine
+from exactextract import exact_extract
+from exactextract.feature import JSONFeature, JSONFeatureSource
+from exactextract.raster import NumPyRasterSource
+from pyproj import Geod
+
+from reconstruct.io.shapes import WGS84, reproject, transformer
+
+_LATTICE = 33
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """float32 `values` with NaN for nodata, on cells placed by an affine `transform` in `crs`."""
+
+    values: np.ndarray
+    transform: Affine
+    crs: Any
+
+    @cached_property
+    def _lattice(self) -> dict[str, np.ndarray]:
+        """Positions, and metres east and north for each column and row, at points spread over the raster."""
+        rows, columns = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.values.shape), indexing="ij")
+        to_degrees = transformer(self.crs, WGS84).transform
+        lon, lat = to_degrees(*_apply(self.transform, columns, rows))
+        fields = {"lon": lon, "lat": lat}
+        for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
+            beside = to_degrees(*_apply(self.transform, columns + across, rows + down))
+            azimuth, _, metres = Geod(ellps="WGS84").inv(lon, lat, *beside)
+            fields[f"east_by_{axis}"] = 1e3 * metres * np.sin(np.radians(azimuth))
+            fields[f"north_by_{axis}"] = 1e3 * metres * np.cos(np.radians(azimuth))
+        fields["area"] = (
+            fields["east_by_column"] * fields["north_by_row"]
+            - fields["east_by_row"] * fields["north_by_column"]
+        )
+        return fields
+
+    def _spread(self, name: str, dtype: type = np.float64) -> np.ndarray:
+        """Interpolate a field of the lattice to the centre of every cell."""
+        down, across = (
+            np.maximum(
+                1 - np.abs((np.arange(n)[:, None] + 0.5) / n * (_LATTICE - 1) - np.arange(_LATTICE)), 0
+            )
+            for n in self.values.shape
+        )
+        return (down @ self._lattice[name]).astype(dtype) @ across.T.astype(dtype)
+
+    def cell_areas_m2(self) -> np.ndarray:
+        """The true area of each cell."""
+        return np.abs(self._spread("area"))
+
+    def lon_lat(self) -> tuple[np.ndarray, np.ndarray]:
+        """The WGS84 position of each cell's centre."""
+        return self._spread("lon"), self._spread("lat")
+
+    def gradient(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rise for each metre towards true east and true north, NaN beside nodata."""
+        if min(self.values.shape) < 2:
+            return np.zeros_like(self.values), np.zeros_like(self.values)
+        by_row, by_column = np.gradient(self.values)
+        names = ("east_by_column", "east_by_row", "north_by_column", "north_by_row", "area")
+        east_column, east_row, north_column, north_row, area = (self._spread(n, np.float32) for n in names)
+        return (
+            (by_column * north_row - by_row * north_column) / area,
+            (by_row * east_column - by_column * east_row) / area,
+        )
+
+    def coverage(self, shape: shapely.Geometry) -> tuple[np.ndarray, np.ndarray]:
+        """Return the flat indices of the cells that a WGS84 polygon touches, and the exact share of each."""
+        return self.coverages(np.array([shape]))[0]
+
+    def coverages(self, shapes: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Find the `coverage` of many polygons at once."""
+        height, width = self.values.shape
+        placed = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
+        # In units of cells, with rows counted from the bottom, every raster is north-up.
+        to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
+        outlines = shapely.transform(placed, partial(_apply, to_cells), interleaved=False)
+        features = _Outlines(shapely.to_wkb(outlines))
+        cells = NumPyRasterSource(np.zeros((height, width), np.int8), 0, 0, width, height)
+        found = (feature["properties"] for feature in exact_extract(cells, features, ["cell_id", "coverage"]))
+        return [(np.asarray(one["cell_id"], np.int64), np.asarray(one["coverage"], float)) for one in found]
+
+
+class _Outline(JSONFeature):
+    """A polygon in WKB, which exactextract takes in far faster than GeoJSON."""
+
+    def __init__(self, wkb: bytes) -> None:
+        super().__init__()
+        self._wkb = wkb
+
+    def geometry(self) -> bytes:
+        return self._wkb
+
+
+class _Outlines(JSONFeatureSource):
+    def __iter__(self) -> Iterator[_Outline]:
+        return map(_Outline, self.src)
+
+
+def _apply(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
+    return transform @ (x, y)

@@ -1,0 +1,96 @@
+"""Names in a table: the headings of columns with their units, and the ids of basins."""
+
+import re
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
+
+from reconstruct.core import units
+from reconstruct.core.errors import InputError
+from reconstruct.core.settings import suggestion
+from reconstruct.io.tables.cells import is_number
+
+#: Headings of columns that hold ids, the likeliest first.
+ID_NAMES = (
+    *("basin", "basinid", "gaugeid", "grdcno", "id", "stationid", "siteno", "siteid", "catchmentid", "code"),
+    *("gageid", "stationcode", "stationno", "stationnumber", "monitoringlocationid"),
+    *("gauge", "gage", "station", "site", "catchment"),
+)
+
+_UNIT_IN_HEADING = (
+    re.compile(r"(.*?)\s*[(\[](.+)[)\]]"),
+    re.compile(r"(.+?)(?:,\s*|\s+in\s+)(.+)"),
+    re.compile(
+        r"(.+?)[ _]((?:m3|ft3|l|mm)(?:/|_per_|_)?(?:s|sec|d|day|month)|mm|deg_?[cf]|°[cf]|cfs|cms|km2)",
+        re.IGNORECASE,
+    ),
+)
+
+
+def folded(name: str) -> str:
+    """Reduce a heading to its lower-case letters and digits."""
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
+
+
+def split_heading(heading: str) -> tuple[str, str | None]:
+    """Part a heading into its name and the units that it states.
+
+    >>> split_heading("Discharge [m³/s]"), split_heading("flow (gauged)")
+    (('Discharge', 'm3/s'), ('flow (gauged)', None))
+    """
+    for pattern in _UNIT_IN_HEADING:
+        match = pattern.fullmatch(normalize("NFKC", heading))
+        if match and is_unit(match[2]):
+            return match[1], match[2]
+    return heading, None
+
+
+def is_unit(cell: str) -> bool:
+    return bool(re.search(r"[^\W\d]|%", cell)) and not is_number(cell) and units.is_known(cell)
+
+
+def find_column(headings: Sequence[str], names: Iterable[str]) -> int | None:
+    """Return the position of the first of some folded names, whatever units follow it."""
+    whole = [folded(heading) for heading in headings]
+    bare = [folded(split_heading(heading)[0]) for heading in headings]
+    return next((known.index(name) for name in names for known in (whole, bare) if name in known), None)
+
+
+def require_column(headings: Sequence[str], name: str) -> int:
+    """Return the position of the column that a user named, forgiving letter case and left-out units."""
+    for reduce in (str, folded, lambda heading: folded(split_heading(heading)[0])):
+        wanted = name if reduce is str else folded(name)
+        found = [position for position, heading in enumerate(headings) if reduce(heading) == wanted]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            listed = " and ".join(repr(headings[position]) for position in found)
+            raise InputError(f"{name!r} could be the columns {listed}; give one its own, full name")
+    raise InputError(f"there is no column {name!r}; {suggestion(name, [h for h in headings[:40] if h])}")
+
+
+class Ids:
+    """Finds the basin that a label means, even after a spreadsheet has taken the id for a number.
+
+    >>> Ids(["01022500", "A1"]).match("1022500.0"), Ids(["01", "001"]).match("1")
+    ('01022500', None)
+    """
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self.all = dict.fromkeys(ids)
+        self._loose: dict[str, str | None] = {}
+        for basin in self.all:
+            key = self._key(basin)
+            self._loose[key] = None if key in self._loose else basin
+
+    @staticmethod
+    def _key(label: str) -> str:
+        return re.sub(r"^(?:usgs-)?0*(\d+)(?:\.0)?$", r"\1", label.strip().casefold())
+
+    def match(self, label: str) -> str | None:
+        return label if label in self.all else self._loose.get(self._key(label))
+
+    def assign(self, labels: Iterable[str]) -> dict[str, str]:
+        """Map labels to basins. A label that is spelt exactly keeps its basin from look-alikes."""
+        present = set(labels)
+        found = ((label, self.match(label)) for label in present)
+        return {label: basin for label, basin in found if basin and (label == basin or basin not in present)}
