@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from reconstruct.core.compiled import kernel
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
-from reconstruct.core.simd import kernel
 from reconstruct.core.simulator import Simulator, run_with_misfit
 
 CRITERIA = ["nse", "nse_sqrt", "kge", "rmse"]

@@ -18,10 +18,7 @@ array([1.   , 1.414], dtype=float32)
 
 import math
 import operator
-import zlib
 from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -39,20 +36,6 @@ FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _BITS = ir.VectorType(ir.IntType(1), LANES)
 _FUSE = ("contract",)
-
-
-@cache
-def _checksum(folder: Path) -> int:
-    return zlib.crc32(b"".join(map(Path.read_bytes, [*sorted(folder.glob("*.py")), Path(__file__)])))
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls, once, and again when a source in its folder has changed.
-
-    numba watches a function's own file but not its helpers', and names its cache after the function.
-    """
-    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
 class _Vector(types.Type):

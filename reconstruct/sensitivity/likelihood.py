@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from scipy.special import boxcox, inv_boxcox
 
+from reconstruct.core.compiled import kernel
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations
-from reconstruct.core.simd import LANES, exp, kernel, lanes, load, log, maximum, power, store, to_lanes
+from reconstruct.core.simd import LANES, exp, lanes, load, log, maximum, power, store, to_lanes
 from reconstruct.core.simulator import Parameter, ParameterSpace, Simulator, run_with_misfit
 from reconstruct.sensitivity.settings import Errors
 

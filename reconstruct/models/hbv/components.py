@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from reconstruct.core.simd import LANES, inline, kernel, lanes, load, maximum, store, where
+from reconstruct.core.compiled import kernel
+from reconstruct.core.simd import LANES, inline, lanes, load, maximum, store, where
 from reconstruct.core.simulator import SOURCES
 from reconstruct.models.hbv import kernel as k
 

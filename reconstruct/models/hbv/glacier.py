@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reconstruct.core.basin import Glacier
-from reconstruct.core.simd import LANES, kernel
+from reconstruct.core.compiled import kernel
+from reconstruct.core.simd import LANES
 
 #: The area table has this many rows for each inventory mass, up to `LARGEST_MASS` times that mass.
 LEVELS = 100

@@ -3,12 +3,12 @@
 import numpy as np
 
 from reconstruct.core.basin import LAPSE_DEGC_PER_M
+from reconstruct.core.compiled import kernel
 from reconstruct.core.simd import (
     LANES,
     aligned_zeros,
     exp,
     inline,
-    kernel,
     lanes,
     load,
     maximum,

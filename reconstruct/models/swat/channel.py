@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from reconstruct.core.compiled import kernel
 from reconstruct.core.simd import (
     floor,
     inline,
-    kernel,
     lanes,
     load,
     maximum,

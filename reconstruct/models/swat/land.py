@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from reconstruct.core.simd import exp, kernel, lanes, load, maximum, minimum, some, store, where
+from reconstruct.core.compiled import kernel
+from reconstruct.core.simd import exp, lanes, load, maximum, minimum, some, store, where
 from reconstruct.io.swat.project import HARGREAVES, PENMAN_MONTEITH
 from reconstruct.models.swat.blocks import hru_at, layer_at, month_at, pending_at, plant_at, trace_at
 from reconstruct.models.swat.demand import hargreaves, penman_monteith, saturation_pressure, share_demand

@@ -1,0 +1,52 @@
+"""Compiling numba kernels once for an installation."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
+
+from reconstruct.core.code import code_digest
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, once, and again when any code that it may inline has changed.
+
+    Processes that need it at the same time wait for the first, and then load its result.
+    """
+    # numba watches a function's own file but not its helpers', and names its cache after the function.
+    function.__qualname__ += f"_{code_digest(function.__module__)[:8]}"
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compile_or_load = compiled.compile
+    lock = Path(compiled.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
+
+    def in_turn(signature: Any) -> Any:
+        # numba's lock comes first, as it does when one kernel's compilation asks for another's.
+        with global_compiler_lock, FileLock(lock, is_singleton=True):
+            return compile_or_load(signature)
+
+    compiled.compile = in_turn
+    return compiled
+
+
+def _provide_a_cache() -> None:
+    """Name a folder where numba finds none, as for a read-only installation and a user without a home."""
+    with suppress(RuntimeError):
+        numba.njit(cache=True)(_provide_a_cache)
+        return
+    folder = Path(tempfile.gettempdir(), f"reconstruct-numba-{os.getuid()}")
+    with suppress(FileExistsError):
+        folder.mkdir(0o700)
+    status = folder.lstat()
+    # numba runs what it finds there, so nobody else may be able to put it there.
+    private = status.st_uid == os.getuid() and status.st_mode & 0o170077 == 0o040000
+    # In the environment too, for workers and because numba reads it again.
+    numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(folder) if private else tempfile.mkdtemp()
+
+
+_provide_a_cache()
