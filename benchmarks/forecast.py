@@ -4,7 +4,6 @@ python -m benchmarks.forecast [--workspace DIR] [--workers N] [--only skill|inpu
 """
 
 import argparse
-import io
 import tempfile
 import time
 from pathlib import Path
@@ -14,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.real_data import DATA, print_table, read_recipe
-from reconstruct.forecast.forecaster import fit_forecaster
+from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.scores import REFERENCES, score_by_lead
 from reconstruct.forecast.settings import VARIANTS, ForecastSettings
 from reconstruct.pipeline.forecast import hindcast, issue_forecast
 from reconstruct.pipeline.study import open_study
 from reconstruct.report.figures.forecast import forecast_figure
-from reconstruct.report.figures.style import save
+from reconstruct.report.figures.style import png
 
 DEFAULT = ForecastSettings().model[0]
 
@@ -127,7 +126,7 @@ def speed(folder: Path, workers: int | None) -> None:
         clock.append(time.process_time())
         table = model.issue(case.forcing, site.observed)
         clock.append(time.process_time())
-        save(forecast_figure(table, name, site.observed.to_series()), io.BytesIO(), "png", 150)
+        png(forecast_figure(table, name, site.observed.to_series()), 200)
         seconds = np.diff([*clock, time.process_time()]).round(2).astype(str)
         rows.append({"CPU seconds": name} | dict(zip(("Train", "Issue", "Plot"), seconds, strict=True)))
     print_table(rows)

@@ -18,8 +18,8 @@ from .core.errors import ReconstructError as ReconstructError
 from .evaluation.metrics import scores as scores
 from .forcing.build import basin_forcing as basin_forcing
 from .forcing.means import BasinMeans as BasinMeans
+from .forecast.fitting import fit_forecaster as fit_forecaster
 from .forecast.forecaster import Forecaster as Forecaster
-from .forecast.forecaster import fit_forecaster as fit_forecaster
 from .models.swat.calibrate import calibrate_swat as calibrate_swat
 from .models.swat.simulator import SWAT as SWAT
 from .models.swat.simulator import simulate_swat as simulate_swat

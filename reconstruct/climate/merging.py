@@ -12,8 +12,8 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.bias_correction.scaling import LinearScaling
+from reconstruct.climate.adjustment import is_additive
 from reconstruct.climate.settings import HISTORICAL, Merger, Years
-from reconstruct.climate.weather import is_additive
 from reconstruct.climate.years import in_years
 from reconstruct.core.periods import Observations, axis_step, monthly_means
 

@@ -13,7 +13,7 @@ from reconstruct.bias_correction.contract import (
     refuse_negative,
     samples,
 )
-from reconstruct.bias_correction.mapping import bin_means as bin_means
+from reconstruct.bias_correction.mapping import bin_edges, bin_means
 from reconstruct.climate.settings import CLIMATE_YEARS
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, as_days
@@ -23,11 +23,6 @@ from reconstruct.evaluation.climatology import month_of
 #: This share of the mean is added to both terms of a ratio, so that drizzle cannot change a hundredfold.
 TRACE = 0.02
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-def bin_edges(count: int) -> np.ndarray:
-    groups = count // FEWEST_VALUES
-    return np.unique(np.round(groups * np.sin(np.linspace(0, np.pi / 2, 101)) ** 2)) / groups
 
 
 class QuantileDeltaMapping(Correction):

@@ -87,16 +87,7 @@ def read_ensemble(
     ensemble, observed = Ensemble(), Summary()
     for basin in basins:
         observed.add(basin, reference[basin.id]())
-    unread = [name for name in settings.forcing if name not in observed.regional]
-    if "tas" in settings.forcing and unread:
-        findings.note(
-            f"the climate models' {', '.join(unread)} is not used, as the recipe's forcing has none"
-        )
-        settings = settings.model_copy(
-            update={"forcing": {name: one for name, one in settings.forcing.items() if name not in unread}}
-        )
-    if unchanged := sorted(set(observed.regional) - {*settings.forcing, "tas", "tasmin", "tasmax", "pet"}):
-        findings.note(f"no climate model gives {', '.join(unchanged)}: the baseline's years are repeated")
+    settings = _useful(settings, list(observed.regional), findings)
     histories = {}
     with TemporaryDirectory(prefix="reconstruct-") as folder:
         inventory = Inventory(settings, Path(folder))
@@ -104,7 +95,8 @@ def read_ensemble(
         for count, model in enumerate(ensemble.found, 1):
             log.info("Reading climate model %d of %d: %s", count, len(ensemble.found), model)
             try:
-                if runs := _read_model(model, settings, inventory, read, ensemble, findings):
+                offered = _runs_of(model, settings, inventory, ensemble, findings)
+                if runs := _read_model(model, offered, read, ensemble):
                     histories[model], ensemble.spans[model] = screened(
                         model, runs, basins, observed, findings
                     )
@@ -112,39 +104,62 @@ def read_ensemble(
             except InputError as fault:
                 ensemble.leave_out(model, fault)
     ensemble.require(settings.scenarios)
-    covered = {model: whole_years(history.index) for model, history in histories.items()}
-    first, last = ensemble.baseline = choose_baseline(
-        settings.baseline, whole_years(observed.regional.index), list(covered.values())
-    )
-    if last - first + 1 < _SHORT_BASELINE:
-        findings.note(f"the baseline, {first}-{last}, is short, so chance weighs on every change from it")
-    ensemble.observed = observed.regional.iloc[in_years(observed.regional.index, ensemble.baseline)]
-    for model, history in histories.items():
-        if covered[model][0] <= first and last <= covered[model][1]:
-            ensemble.modelled[model] = history.iloc[in_years(history.index, ensemble.baseline)]
-        else:
-            reason = "its history has {}-{}, and not all of the baseline, {}-{}; set climate.baseline"
-            ensemble.leave_out(model, InputError(reason.format(*covered[model], first, last)))
+    _keep_the_baseline(ensemble, settings.baseline, observed.regional, histories, findings)
     ensemble.require(settings.scenarios)
     return ensemble
 
 
-def _read_model(
-    model: str, settings: Climate, inventory: Inventory, read: Reader, ensemble: Ensemble, findings: Findings
-) -> dict[str, Mapping[str, Loader]]:
-    offered = {
-        name: found for name in (HISTORICAL, *settings.scenarios) if (found := inventory.sources(model, name))
-    }
-    for name, sources in list(offered.items()):
-        if not has_temperature(sources) or ("pr" in settings.forcing and "pr" not in sources):
+def _useful(settings: Climate, observed: Sequence[str], findings: Findings) -> Climate:
+    """Drop the variables that the recipe's forcing lacks, and note those that stay as they were."""
+    needed = () if "tas" in settings.forcing else ("tasmin", "tasmax")
+    if unread := [name for name in settings.forcing if name not in (*observed, *needed)]:
+        findings.note(
+            f"the climate models' {', '.join(unread)} is not used, as the recipe's forcing has none"
+        )
+    if unchanged := sorted(set(observed) - {*settings.forcing, "tas", "tasmin", "tasmax", "pet"}):
+        findings.note(f"no climate model gives {', '.join(unchanged)}: the baseline's years are repeated")
+    kept = {name: sources for name, sources in settings.forcing.items() if name not in unread}
+    return settings.model_copy(update={"forcing": kept})
+
+
+def _keep_the_baseline(
+    ensemble: Ensemble,
+    given: Years | None,
+    observed: pd.DataFrame,
+    histories: Mapping[str, pd.DataFrame],
+    findings: Findings,
+) -> None:
+    """Choose the baseline, keep its weather, and leave out the models that lack some of it."""
+    spans = {model: whole_years(history.index) for model, history in histories.items()}
+    first, last = ensemble.baseline = choose_baseline(
+        given, whole_years(observed.index), list(spans.values())
+    )
+    if last - first + 1 < _SHORT_BASELINE:
+        findings.note(f"the baseline, {first}-{last}, is short, so chance weighs on every change from it")
+    ensemble.observed = observed.iloc[in_years(observed.index, ensemble.baseline)]
+    for model, history in histories.items():
+        if spans[model][0] <= first and last <= spans[model][1]:
+            ensemble.modelled[model] = history.iloc[in_years(history.index, ensemble.baseline)]
+        else:
+            reason = "its history has {}-{}, and not all of the baseline, {}-{}; set climate.baseline"
+            ensemble.leave_out(model, InputError(reason.format(*spans[model], first, last)))
+
+
+def _runs_of(
+    model: str, settings: Climate, inventory: Inventory, ensemble: Ensemble, findings: Findings
+) -> dict[str, Sources]:
+    """Find a model's usable runs, history first, with the variables that all of them have."""
+    offered = {}
+    for scenario in (HISTORICAL, *settings.scenarios):
+        sources = inventory.sources(model, scenario)
+        if has_temperature(sources) and ("pr" in sources or "pr" not in settings.forcing):
+            offered[scenario] = sources
+        elif sources:
             lacking = ", ".join(name for name in settings.forcing if name not in sources)
-            fault = InputError(
-                f"{name} lacks {lacking}; add the files, or list the other models in climate.models"
-            )
-            if name == HISTORICAL:
-                raise fault
-            ensemble.leave_out(f"{model} {name}", fault)
-            del offered[name]
+            reason = f"lacks {lacking}; add the files, or list the other models in climate.models"
+            if scenario == HISTORICAL:
+                raise InputError(f"{HISTORICAL} {reason}")
+            ensemble.leave_out(f"{model} {scenario}", InputError(f"it {reason}"))
     futures = [name for name in settings.scenarios if name in offered]
     if not futures:
         if model in settings.models:
@@ -152,30 +167,33 @@ def _read_model(
         ensemble.left_out[model] = f"it has no run for {', '.join(settings.scenarios)}"
         return {}
     # Some archives put history at the start of each scenario's file.
-    offered.setdefault(HISTORICAL, offered[futures[0]])
+    offered = {HISTORICAL: offered[futures[0]]} | offered
     shared = [name for name in settings.forcing if all(name in sources for sources in offered.values())]
-    if not has_temperature(dict.fromkeys(shared)):
+    if not has_temperature(shared):
         raise InputError("its runs give temperature by different variables; give tas for all of them")
-    if lacking_somewhere := [
+    if absent := [
         name for name in (*settings.forcing, *settings.scenarios) if name not in (*shared, *futures)
     ]:
-        findings.note(f"climate model {model} has no {', '.join(lacking_somewhere)}")
+        findings.note(f"climate model {model} has no {', '.join(absent)}")
+    return {scenario: {name: sources[name] for name in shared} for scenario, sources in offered.items()}
+
+
+def _read_model(
+    model: str, offered: Mapping[str, Sources], read: Reader, ensemble: Ensemble
+) -> dict[str, Mapping[str, Loader]]:
+    """A scenario that cannot be read costs that run alone, and any other fault the whole model."""
     runs = {}
-    for scenario in (HISTORICAL, *futures):
+    for scenario, sources in offered.items():
         try:
-            runs[scenario] = _read_run(
-                scenario, {name: offered[scenario][name] for name in shared}, read, ensemble.remarks, model
-            )
+            runs[scenario] = _read_run(model, sources, read, ensemble.remarks)
         except InputError as fault:
             if scenario == HISTORICAL or isinstance(fault, ImpossibleError):
-                raise
+                raise type(fault)(f"{scenario}: {fault}") from fault
             ensemble.leave_out(f"{model} {scenario}", fault)
     return runs if len(runs) > 1 else {}
 
 
-def _read_run(
-    scenario: str, sources: Sources, read: Reader, findings: Findings, model: str
-) -> Mapping[str, Loader]:
+def _read_run(model: str, sources: Sources, read: Reader, findings: Findings) -> Mapping[str, Loader]:
     found = Findings()
     run = read(sources, None, found)
     if any("set `period` within" in error.message for error in found.errors):
@@ -190,4 +208,4 @@ def _read_run(
             findings.note(f"climate model {model}: {note.message}", None if everywhere else note.basin)
         return run
     impossible = [one for one in found.items if "implausible" in one.message or "impossible" in one.message]
-    raise (ImpossibleError if impossible else InputError)(f"{scenario}: {(impossible or found.errors)[0]}")
+    raise (ImpossibleError if impossible else InputError)(str((impossible or found.errors)[0]))

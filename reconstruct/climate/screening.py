@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.climate.settings import CLIMATE_YEARS, HISTORICAL
-from reconstruct.climate.years import days_of, divided
+from reconstruct.climate.years import divided
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Period, covered
 
 #: How far a model's mean may lie from the forcing's: degC apart, and times as wet or dry. Real models come to
 #: a factor of five, and a coarse cell can lie kilometres below a basin.
@@ -67,13 +67,13 @@ def screened(
         cut = divided({scenario: loaders[basin.id]() for scenario, loaders in runs.items()})
         history = cut.pop(HISTORICAL)
         summary.add(basin, history)
-        usual, ended = summary.usual[basin.id], days_of(history.indexes["time"])[1]
+        usual, ended = summary.usual[basin.id], covered(history.indexes["time"])[1]
         _refuse_apart(usual, observed.usual[basin.id], _BIAS, HISTORICAL, "the recipe's forcing", basin)
         for scenario, run in cut.items():
             _refuse_apart(
                 _climate_near(basin_means(run, basin), 0), usual, _JUMP, scenario, HISTORICAL, basin
             )
-            first, last = days_of(run.indexes["time"])
+            first, last = covered(run.indexes["time"])
             ends += [first, last]
             if (first - ended).days > 1:
                 findings.note(

@@ -1,6 +1,7 @@
 """The ``climate`` section of a recipe."""
 
 import re
+from collections.abc import Collection
 from datetime import date
 from typing import Annotated, Any, Literal
 
@@ -107,5 +108,5 @@ class Climate(Settings):
         return years
 
 
-def has_temperature(variables: dict[str, Any]) -> bool:
-    return "tas" in variables or {"tasmin", "tasmax"} <= variables.keys()
+def has_temperature(variables: Collection[str]) -> bool:
+    return "tas" in variables or {"tasmin", "tasmax"} <= set(variables)

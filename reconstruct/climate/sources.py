@@ -20,6 +20,10 @@ Sources = dict[str, tuple[ForcingSource, ...]]
 _BLANK = ("", "na", "nan")
 
 
+def _holds(source: ForcingSource, placeholder: str) -> bool:
+    return placeholder in source.model_dump_json(exclude={"elevation"})
+
+
 class Inventory:
     """The runs in the files of a ``climate`` section.
 
@@ -35,27 +39,44 @@ class Inventory:
     def models(self) -> list[str]:
         """Name the models: those listed, or those that files' names or a table's column show."""
         settings = self._settings
-        if settings.models:
-            return list(settings.models)
-        sources = [source for listed in settings.forcing.values() for source in listed]
-        if found := {name for source in sources for name in self._shown(source)}:
-            return sorted(found)
-        for source in sources:
-            if "{model}" in source.model_dump_json():
-                source.paths()
+        models = list(settings.models) or self._models_shown()
+        for name, listed in settings.forcing.items():
+            # The same values would otherwise be published under several names.
+            if len(models) > 1 and not all(_holds(source, "{model}") for source in listed):
                 raise InputError(
-                    f"{source.file!r} shows no model for {', '.join(settings.scenarios)}; correct "
-                    "climate.scenarios, or list the names under climate.models"
+                    f"climate.forcing.{name} has a source without {{model}}, which {', '.join(models)} would "
+                    "all read; put {model} in place of the model's name"
                 )
-        return [re.split(r"\.|_?[{*?]", Path(sources[0].file).name)[0] or "model"]
+            if len(settings.scenarios) > 1 and not any(_holds(source, "{scenario}") for source in listed):
+                raise InputError(
+                    f"climate.forcing.{name} has no {{scenario}}, so {' and '.join(settings.scenarios)} "
+                    "would be the same; put {scenario} in place of the scenario's name, or list only one"
+                )
+        return models
 
     def sources(self, model: str, scenario: str) -> Sources:
         """Return the variables that a run has, each with those of its sources that hold it."""
-        found = {
-            name: tuple(filter(None, (self._of_run(name, source, model, scenario) for source in listed)))
-            for name, listed in self._settings.forcing.items()
-        }
-        return {name: listed for name, listed in found.items() if listed}
+        found = {}
+        for name, listed in self._settings.forcing.items():
+            # Beside sources that name their scenario, one that names none is the history.
+            named = tuple(source for source in listed if _holds(source, "{scenario}"))
+            fitting = named if named and scenario != HISTORICAL else listed
+            if own := tuple(filter(None, (self._of_run(name, one, model, scenario) for one in fitting))):
+                found[name] = own
+        return found
+
+    def _models_shown(self) -> list[str]:
+        sources = [source for listed in self._settings.forcing.values() for source in listed]
+        if found := {name for source in sources for name in self._shown(source)}:
+            return sorted(found)
+        for source in sources:
+            if _holds(source, "{model}"):
+                source.paths()
+                raise InputError(
+                    f"{source.file!r} shows no model for {', '.join(self._settings.scenarios)}; correct "
+                    "climate.scenarios, or list the names under climate.models"
+                )
+        return [re.split(r"\.|_?[{*?]", Path(sources[0].file).name)[0] or "model"]
 
     def _shown(self, source: ForcingSource) -> Iterator[str]:
         columns = [column for column, value in source.where.items() if value == "{model}"]
@@ -71,15 +92,14 @@ class Inventory:
         def fill(text: str) -> str:
             return text.replace("{model}", model).replace("{scenario}", scenario)
 
-        texts = {
-            key: {at: fill(one) for at, one in getattr(source, key).items()}
-            for key in ("select", "parameters")
+        changes = {
+            "select": {dim: fill(label) for dim, label in source.select.items()},
+            "parameters": {key: fill(value) for key, value in source.parameters.items()},
+            "variable": source.variable and fill(source.variable),
+            # The pieces of one run follow each other, and need no overlap to be adjusted on.
+            "adjust": source.adjust and "adjust" in source.model_fields_set,
         }
-        source = (
-            source.as_climate_model()
-            .filled(model=model, scenario=scenario)
-            .model_copy(update={**texts, "variable": source.variable and fill(source.variable)})
-        )
+        source = source.as_climate_model().filled(model=model, scenario=scenario).model_copy(update=changes)
         try:
             paths = source.paths()
         except InputError:

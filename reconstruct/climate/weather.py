@@ -6,34 +6,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.bias_correction.contract import Correction
 from reconstruct.bias_correction.scaling import LinearScaling
-from reconstruct.climate.change_factors import Run, change_factors
+from reconstruct.climate.adjustment import AdjustedModel, ChangedObservations, Timeline, is_additive
 from reconstruct.climate.quantile_delta import QuantileDeltaMapping
 from reconstruct.climate.settings import HISTORICAL, Adjustment, Years
-from reconstruct.climate.years import day_after, divided, in_years, repeated, whole_years
+from reconstruct.climate.years import divided, in_years, repeated
 from reconstruct.core.basin import Basin, basin_mean
-from reconstruct.core.periods import DAY, Observations, axis_step, period_bounds
+from reconstruct.core.periods import axis_step, covered
 from reconstruct.forcing.pet import add_pet
 
 #: The extremes are adjusted as their distances from the mean, which cannot turn negative.
 _EXTREMES = {"tasmin": -1, "tasmax": 1}
-_ADDITIVE = ("tas", "hurs", "ps")
-#: A gap between history and a scenario is bridged with this many years from each side.
-_BRIDGE_YEARS = 10
 
 Rows = dict[str, np.ndarray]
-
-
-def is_additive(name: str, observed: np.ndarray) -> bool:
-    """Tell whether a variable changes by differences, and not by ratios."""
-    return name in _ADDITIVE or bool((observed < 0).any())
-
-
-def correction_for(method: Adjustment, additive: bool) -> Correction:
-    if method == "quantile_delta":
-        return QuantileDeltaMapping(additive=additive)
-    return LinearScaling(additive=additive, shrink=0)
 
 
 def _rows(forcing: xr.Dataset, basin: Basin) -> Rows:
@@ -116,90 +101,46 @@ def scenario_forcing(
     """
     runs = divided(runs)
     seen, history = reference.indexes["time"], runs.pop(HISTORICAL).sel(time=slice(str(baseline[0]), None))
-    past, step = history.indexes["time"], axis_step(seen)
+    past, daily = history.indexes["time"], axis_step(seen) == "daily"
     observed, modelled = _rows(reference, basin), _rows(history, basin)
     if "pet" in modelled:
         observed["pet"] = reference["pet"].to_numpy().T.astype(float)
-    usual = in_years(seen, baseline)
-    additive = {name: is_additive(name, observed[name]) for name in modelled if name in observed}
-    by_factors = method == "change_factors" or "monthly" in (step, axis_step(past))
-    adjusters = {
-        name: _Adjuster(
-            correction_for(method, kind), (modelled[name], past), (observed[name], seen), baseline
-        )
-        for name, kind in additive.items()
+    changes: dict[str, AdjustedModel | ChangedObservations] = {}
+    for name in filter(observed.__contains__, modelled):
+        own, additive = (modelled[name], past), is_additive(name, observed[name])
         # A variable with a step of its own is held over the days of its months.
-        if not by_factors and "step" not in history[name].attrs
-    }
+        has_days = daily and axis_step(past) == "daily" and "step" not in history[name].attrs
+        if method == "change_factors" or not has_days:
+            changes[name] = ChangedObservations(own, baseline, additive)
+        else:
+            correction = (
+                QuantileDeltaMapping(additive=additive)
+                if method == "quantile_delta"
+                else LinearScaling(additive=additive, shrink=0)
+            )
+            changes[name] = AdjustedModel(correction, own, (observed[name], seen), baseline)
     first = max(pd.Timestamp(min(lead_in or baseline[0], baseline[0]), 1, 1), seen[0])
     for scenario, run in runs.items():
         later, future = run.indexes["time"], _rows(run, basin)
-        time = pd.date_range(first, day_after(later) - DAY, freq="D" if step == "daily" else "MS")
-        start, ends = in_years(time, baseline).start, time.searchsorted(day_after(past))
-        begins = time.searchsorted(later[0])
-        source = np.r_[seen.searchsorted(first) + np.arange(start), repeated(time[start:], seen, baseline)]
-        rows = {name: values[:, source] for name, values in observed.items()}
-        beyond = in_years(time, baseline).stop
-        rows["tas"][:, beyond:] -= _drift(basin.bands.fraction @ observed["tas"], seen, usual)[
-            source[beyond:]
-        ]
-        unchanged = rows["tas"].copy()
-        for name, kind in additive.items():
-            if name not in adjusters:
-                both = [(modelled[name], past), (future[name], later)]
-                # What is left of history after the baseline must not depend on the scenario.
-                factors = np.hstack(
-                    [
-                        change_factors(both[:1], baseline, time[beyond:ends], additive=kind),
-                        change_factors(both, baseline, time[ends:], additive=kind),
-                    ]
-                )
-                changed = rows[name][:, beyond:]
-                (np.add if kind else np.multiply)(changed, factors, out=changed)
-            else:
-                rows[name][:, start:] = adjusters[name].joined((future[name], later), time[ends:begins])
-        if "pet" in rows and "pet" not in additive:
-            rows["pet"] = _following_temperature(rows["pet"], unchanged, rows["tas"], time, basin)
-        marks = np.repeat(np.array([-1, 0, -1, 1], np.int8), np.diff([0, start, ends, begins, len(time)]))
-        yield scenario, _forcing(rows, time, reference, basin).assign_coords(run=("time", marks))
+        time = pd.date_range(first, covered(later)[1], freq="D" if daily else "MS")
+        line = Timeline.of(time, baseline, past, later[0])
+        rows = _unchanged(observed, seen, baseline, line, basin)
+        usual_tas = rows["tas"].copy()
+        for name, change in changes.items():
+            change.lay_on(rows[name], (future[name], later), line)
+        if "pet" in rows and "pet" not in changes:
+            rows["pet"] = _following_temperature(rows["pet"], usual_tas, rows["tas"], time, basin)
+        yield scenario, _forcing(rows, time, reference, basin).assign_coords(run=("time", line.marks))
 
 
-def _drift(mean: np.ndarray, time: pd.DatetimeIndex, usual: slice) -> np.ndarray:
-    """Return the baseline's own warming about its middle, which would come back with every repetition."""
-    years = time.year.to_numpy() - time.year[usual].to_numpy().mean()
-    return years * np.polyfit(years[usual], mean[usual], 1)[0]
-
-
-class _Adjuster:
-    """One variable's correction for each row, and the history that it gives."""
-
-    def __init__(self, correction: Correction, history: Run, observed: Run, baseline: Years) -> None:
-        (sim, self._time), (obs, seen) = history, observed
-        own, usual = in_years(self._time, baseline), in_years(seen, baseline)
-        bounds = period_bounds(seen[usual], "daily")
-        self._correction = correction
-        self._states = [
-            correction.fit(row[own], self._time[own], Observations(*bounds, target[usual]), paired=False)
-            for row, target in zip(np.broadcast_to(sim, (len(obs), sim.shape[1])), obs, strict=True)
-        ]
-        self._history = self._apply(history)
-        # Ranked among its own years alone, the baseline has exactly the observed distribution.
-        if own.stop < len(self._time):
-            self._history[:, own] = self._apply((sim[:, own], self._time[own]))
-
-    def _apply(self, run: Run) -> np.ndarray:
-        rows = np.broadcast_to(run[0], (len(self._states), len(run[1])))
-        return np.stack(
-            [
-                self._correction.apply(state, row, run[1])
-                for state, row in zip(self._states, rows, strict=True)
-            ]
-        )
-
-    def joined(self, future: Run, gap: pd.DatetimeIndex) -> np.ndarray:
-        """Return the history, a bridge over any gap, and the adjusted scenario."""
-        adjusted, half = self._apply(future), len(gap) // 2
-        (first, last), (begins, ends) = whole_years(self._time), whole_years(future[1])
-        before = repeated(gap[:half], self._time, (max(first, last - _BRIDGE_YEARS + 1), last))
-        after = repeated(gap[half:], future[1], (begins, min(ends, begins + _BRIDGE_YEARS - 1)))
-        return np.hstack([self._history, self._history[:, before], adjusted[:, after], adjusted])
+def _unchanged(observed: Rows, seen: pd.DatetimeIndex, baseline: Years, line: Timeline, basin: Basin) -> Rows:
+    """Return the observed lead-in, and then the baseline's years over and over."""
+    lead_in = seen.searchsorted(line.time[0]) + np.arange(line.baseline)
+    source = np.r_[lead_in, repeated(line.time[line.baseline :], seen, baseline)]
+    rows = {name: values[:, source] for name, values in observed.items()}
+    # The baseline's own warming would come back with every repetition.
+    usual = in_years(seen, baseline)
+    years = seen.year.to_numpy() - seen.year[usual].to_numpy().mean()
+    warming = np.polyfit(years[usual], basin.bands.fraction @ observed["tas"][:, usual], 1)[0]
+    rows["tas"][:, line.after_baseline :] -= warming * years[source[line.after_baseline :]]
+    return rows

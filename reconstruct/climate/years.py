@@ -10,20 +10,14 @@ import xarray as xr
 
 from reconstruct.climate.settings import CLIMATE_YEARS, HISTORICAL, LAST_YEAR, SHORTEST_BASELINE, Years
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import DAY, Period, as_days, axis_step, period_bounds
+from reconstruct.core.periods import DAY, as_days, axis_step, covered
 
 #: Where CMIP6's scenarios take over. It divides files that hold both history and a scenario.
 SCENARIOS_BEGIN = pd.Timestamp("2015-01-01")
 
 
-def days_of(time: pd.DatetimeIndex) -> Period:
-    """Return the first and the last day that a daily or monthly axis covers."""
-    first, after = period_bounds(time[[0, -1]], axis_step(time))
-    return first[0].item(), (after[-1] - DAY).item()
-
-
 def day_after(time: pd.DatetimeIndex) -> pd.Timestamp:
-    return pd.Timestamp(days_of(time)[1] + timedelta(1))
+    return pd.Timestamp(covered(time)[1] + timedelta(1))
 
 
 def whole_years(time: pd.DatetimeIndex) -> Years:

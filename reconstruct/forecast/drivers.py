@@ -12,10 +12,9 @@ import xarray as xr
 from reconstruct.archive.manifest import public_data
 from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import axis_step
-from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
 from reconstruct.evaluation.climatology import calendar_day
+from reconstruct.forecast.checks import YEAR, check_forcing, covariates_of
 from reconstruct.forecast.covariates import LEAST_DELAY_DAYS, delayed, fit_covariate, known_anomaly
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.models.conceptual import Conceptual
@@ -24,7 +23,6 @@ from reconstruct.models.hbv.model import Hbv
 from reconstruct.models.hbv.simulator import HBV, free_parameters
 from reconstruct.models.registry import model_from
 
-YEAR = 365
 #: A simulator warms up on its own first four years. These are put before the forcing, so that the
 #: first years' forecasts do not start from their own future.
 _LEAD_IN_DAYS = 4 * YEAR + 1
@@ -55,10 +53,7 @@ def fit_drivers(case: Case, settings: ForecastSettings, simulator: Conceptual | 
     forcing, time = case.forcing, case.forcing.indexes["time"]
     first, after = case.observed.positions(time)
     trained = forcing.isel(time=slice(first[0], after[-1]))
-    slow = sorted(str(name) for name in forcing if "covariate" in forcing[name].attrs)
-    for name in settings.delay_days.keys() - set(slow):
-        remedy = suggestion(name, slow) if slow else "add it to `covariates`"
-        raise InputError(f"forecast.delay_days: there is no covariate {name!r}: {remedy}")
+    slow = covariates_of(forcing)
     weather = trained.drop_vars(slow)
     one_year = np.unique(calendar_day(trained.indexes["time"]), return_index=True)[1]
     state: State = {
@@ -110,23 +105,6 @@ def _known_weather(state: State, forcing: xr.Dataset) -> xr.Dataset:
     return xr.Dataset(variables, {"time": time})
 
 
-def _check(state: State, basin: Basin, forcing: xr.Dataset) -> None:
-    time = forcing.indexes["time"]
-    if not len(time) or axis_step(time) != "daily" or (time[-1] - time[0]).days != len(time) - 1:
-        raise InputError("a forecast needs daily forcing without gaps")
-    for name, units in state["units"].items():
-        if name not in forcing:
-            raise InputError(f"the forecast model was fitted with {name}; add it, or train a new model")
-        if (given := forcing[name].attrs.get("units", units)) != units:
-            raise InputError(f"{name} is in {given}, but the model was fitted in {units}; convert it")
-        if name in state["lead_in"] and not np.isfinite(forcing[name].to_numpy()).all():
-            raise InputError(f"{name} has gaps; fill them, or end the forcing before them")
-    if forcing.sizes.get("band") != len(basin.bands):
-        raise InputError(
-            f"the forecast model needs forcing on the basin's {len(basin.bands)} elevation bands"
-        )
-
-
 def _simulated(state: State, basin: Basin, weather: xr.Dataset) -> list[np.ndarray]:
     """Return the mean state of the reconstruction's calibrated simulators."""
     model, fitted = model_from(state["simulator"]["model"]), state["simulator"]["fitted"]
@@ -170,7 +148,7 @@ def drivers(state: State, basin: Basin, forcing: xr.Dataset, forecast: xr.Datase
 
     `forecast` has ``pr`` (mm/day) or ``tas`` (degC), as basin means over (issue_time, lead).
     """
-    _check(state, basin, forcing)
+    check_forcing(state, basin, forcing)
     known, summary = _known_weather(state, forcing), state["summary"]
     time = known.indexes["time"]
     weather = forcing_columns("weather", basin, known, summary)

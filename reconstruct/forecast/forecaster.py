@@ -1,4 +1,4 @@
-"""One basin's forecast model: fitting it, and running it for any issue days."""
+"""One basin's forecast model, and running it for any issue days."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -7,20 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.archive.parts import observed_on
-from reconstruct.core.basin import Basin, Case
+from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Observations, Period, axis_step, in_period, span
+from reconstruct.core.periods import Observations, Period, in_period
 from reconstruct.core.state import State
-from reconstruct.evaluation.metrics import nse
 from reconstruct.forecast import ensemble
-from reconstruct.forecast.drivers import YEAR, Drivers, drivers, fit_drivers, recorded_weather
-from reconstruct.forecast.gaps import LONGEST_GAP_DAYS, fit_filler
-from reconstruct.forecast.samples import fit_scaling, fit_separation, fit_week, flow_parts, samples
-from reconstruct.forecast.settings import ForecastSettings
-from reconstruct.forecast.spread import apply_spread, fit_spread, with_trial_gaps
-from reconstruct.models.conceptual import Conceptual
-from reconstruct.models.folds import Folds
+from reconstruct.forecast.checks import YEAR
+from reconstruct.forecast.drivers import drivers, recorded_weather
+from reconstruct.forecast.gaps import LONGEST_GAP_DAYS
+from reconstruct.forecast.samples import flow_parts, samples
+from reconstruct.forecast.spread import apply_spread
 
 _NAMES = {
     "discharge": "Forecast discharge",
@@ -31,16 +27,6 @@ _NAMES = {
 _ISSUE_TIME = {"long_name": "Last day of the data that the forecast reads"}
 # A unit of "days" would make readers turn the leads into durations.
 _LEAD = {"long_name": "Days after the issue time"}
-
-
-def by_lead(values: np.ndarray, days: np.ndarray, leads: int) -> np.ndarray:
-    """Return the values that follow each position, as (day, lead), with NaN beyond the end."""
-    return np.r_[values, np.full(leads, np.nan)][days[:, None] + np.arange(1, leads + 1)]
-
-
-def daily_runoff(observed: Observations, time: pd.DatetimeIndex) -> np.ndarray:
-    """Lay the daily observations on an axis. Means over longer periods count as gaps."""
-    return observed_on(observed, time.to_numpy()).astype(float)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,7 +88,7 @@ class Forecaster:
             weather = recorded_weather(self.basin, forcing, self.leads)
         known = drivers(state["drivers"], self.basin, forcing, weather)
         issued = given if period is None else given[in_period(given, period)]
-        flow = daily_runoff(self._observed(discharge), known.time) / state["unit"]
+        flow = self._runoff(discharge, known.time) / state["unit"]
         inputs = samples(state, flow, flow_parts(state, flow, known), known, known.time.get_indexer(issued))
         able = (inputs.age <= LONGEST_GAP_DAYS) & ~np.isnan(inputs.ahead).any(axis=(1, 2))
         flows = np.full((len(_NAMES), *inputs.ahead.shape[:2]), np.nan)
@@ -125,7 +111,7 @@ class Forecaster:
     def newest_day(self, forcing: xr.Dataset, discharge: pd.Series | Observations) -> date:
         """Return the forcing's last day or, if the gauge fell silent over 30 days before it, the gauge's."""
         time = forcing.indexes["time"]
-        seen = time[~np.isnan(daily_runoff(self._observed(discharge), time))]
+        seen = time[~np.isnan(self._runoff(discharge, time))]
         if not len(seen):
             raise InputError(
                 f"no daily observation falls in the forcing, {time[0]:%Y-%m-%d} to {time[-1]:%Y-%m-%d}; "
@@ -166,98 +152,14 @@ class Forecaster:
         head = {"issue_time": pd.Timestamp(day), "lead": lead, "date": dates}
         return pd.DataFrame(head | flows | {"gap_days": int(found["gap_days"])})
 
-    def _observed(self, discharge: pd.Series | Observations) -> Observations:
-        if isinstance(discharge, Observations):
-            return discharge
-        if not isinstance(discharge.index, pd.DatetimeIndex):
-            raise InputError("discharge must be a Series with dates as its index")
-        days = discharge.index.tz_localize(None).normalize()
-        if days.has_duplicates or (discharge < 0).any() or np.isinf(discharge).any():
-            raise InputError("discharge needs one value a day, none negative; mark missing days as NaN")
-        return Observations.from_series(discharge.set_axis(days)).scaled(1 / self.basin.m3s_per_mm_day)
-
-
-def fit_forecaster(
-    case: Case,
-    settings: ForecastSettings | None = None,
-    *,
-    weather: xr.Dataset | None = None,
-    simulator: Conceptual | None = None,
-    seed: int = 0,
-) -> Forecaster:
-    """Fit each variant that the settings name, and keep the best on left-out training years.
-
-    Parameters
-    ----------
-    weather
-        Past weather forecasts, if the settings name an archive of them.
-    simulator
-        A model such as ``hbv``, to calibrate on the training years and read the state of.
-    """
-    settings = settings or ForecastSettings()
-    observed, time = case.observed[case.observed.days == 1], case.forcing.indexes["time"]
-    if axis_step(time) != "daily":
-        raise InputError("a forecast needs daily forcing, and this is monthly")
-    _need_a_year(len(observed), "daily observations")
-    if settings.weather:
-        weather = recorded_weather(case.basin, case.forcing, settings.leads)
-    # Nothing after the last training day may shape the fit.
-    forcing = case.forcing.sel(time=slice(None, span(observed)[1].isoformat()))
-    fitted = fit_drivers(Case(case.basin, forcing, observed), settings, simulator, seed)
-    known = drivers(fitted, case.basin, forcing, weather)
-    unit = float(observed.value.mean()) or 1.0
-    flow = daily_runoff(observed, known.time) / unit
-    days = np.flatnonzero(~np.isnan(flow))
-    pairs = ~np.isnan(by_lead(flow, days, settings.leads))
-    _need_a_year(pairs.sum(axis=0).min(), "pairs of observations at some lead")
-    pairs &= ~np.isnan(known.ahead[days]).any(axis=(1, 2))[:, None]
-    _need_a_year(pairs.sum(axis=0).min(), "days with a whole weather forecast in `weather_archive`")
-    days = days[pairs.any(axis=1)]
-    issued = Observations.from_series(pd.Series(flow[days], known.time[days]))
-    fold = Folds.of(issued, settings.folds).at(issued.start)
-    common = {"unit": unit, "filler": fit_filler(flow, known), "week": fit_week(flow, known)}
-    tried = {
-        name: _fit_variant(name, settings, common, flow, known, days, fold, seed) for name in settings.model
-    }
-    best = max(tried, key=lambda name: np.nan_to_num(tried[name][1][name]).mean())
-    state, scores = tried[best]
-    described = {
-        "method": settings.method,
-        "trained": [day.isoformat() for day in span(observed)],
-        "validation": {name: found[1][name] for name, found in tried.items()} | {"linear": scores["linear"]},
-    }
-    return Forecaster(case.basin, state | described | {"drivers": fitted})
-
-
-def _need_a_year(count: int, what: str) -> None:
-    if count <= YEAR:
-        raise InputError(
-            f"the training period has {count} {what}, and a forecast needs over {YEAR}; "
-            "add daily data, or widen `split.train`"
-        )
-
-
-def _fit_variant(
-    variant: str,
-    settings: ForecastSettings,
-    common: State,
-    flow: np.ndarray,
-    known: Drivers,
-    days: np.ndarray,
-    fold: np.ndarray,
-    seed: int,
-) -> tuple[State, dict[str, np.ndarray]]:
-    """Return the variant's state, and its own and the regression's validation NSE by lead."""
-    separated = variant.startswith("bs-")
-    state: State = common | {"separation": fit_separation(settings.baseflow, flow) if separated else None}
-    parts = flow_parts(state, flow, known)
-    state["scaling"] = fit_scaling(parts, known, days)
-    whole = samples(state, flow, parts, known, days)
-    targets = np.stack([by_lead(np.where(np.isnan(flow), np.nan, p), days, settings.leads) for p in parts.T])
-    state["ensemble"] = ensemble.fit_ensemble(variant, settings.network, whole, targets, fold, seed)
-    unseen, linear = ensemble.held_out(state["ensemble"], whole, fold)
-    cut = with_trial_gaps(flow, days[0])
-    gappy = samples(state, cut, flow_parts(state, cut, known), known, days)
-    bridged, obs = ensemble.held_out(state["ensemble"], gappy, fold)[0], targets.sum(axis=0)
-    state["spread"] = fit_spread(known.time[days], obs, (unseen, whole), (bridged, gappy))
-    return state, {variant: nse(unseen.T, obs.T), "linear": nse(linear.T, obs.T)}
+    def _runoff(self, discharge: pd.Series | Observations, time: pd.DatetimeIndex) -> np.ndarray:
+        """Lay the daily observations on an axis, in mm/day. Means over longer periods count as gaps."""
+        if not isinstance(discharge, Observations):
+            if not isinstance(discharge, pd.Series) or not isinstance(discharge.index, pd.DatetimeIndex):
+                raise InputError("discharge must be a pandas Series with dates as its index")
+            days = discharge.index.tz_localize(None).normalize()
+            if days.has_duplicates or (discharge < 0).any() or np.isinf(discharge).any():
+                raise InputError("discharge needs one value a day, none negative; mark missing days as NaN")
+            discharge = Observations.from_series(discharge.set_axis(days))
+            discharge = discharge.scaled(1 / self.basin.m3s_per_mm_day)
+        return discharge.values_on(time).astype(float)

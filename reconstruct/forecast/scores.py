@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.archive.parts import observed_on
 from reconstruct.core.periods import DAY, Observations, Period, as_days, in_period
 from reconstruct.evaluation.climatology import day_of_year_mean
 from reconstruct.evaluation.intervals import coverage
@@ -38,7 +37,7 @@ def score_by_lead(hindcast: xr.Dataset, observed: Observations, train: Period, t
     """
     issued, leads = as_days(hindcast.indexes["issue_time"]), hindcast["lead"].to_numpy()
     days = np.arange(issued[0] - LONGEST_GAP_DAYS * DAY, issued[-1] + (leads.max() + 1) * DAY)
-    flow, at = observed_on(observed, days).astype(float), np.searchsorted(days, issued)
+    flow, at = observed.values_on(days).astype(float), np.searchsorted(days, issued)
     usual = day_of_year_mean(observed.within(train), Observations(days, days + DAY, flow))
     latest, scored = last_known(flow)[0][at], np.where(in_period(days, test), flow, np.nan)
     rows = []

@@ -116,7 +116,7 @@ def _origin(study: Study, site: Site, archive: Entry | None, trained: Period) ->
 def _train(
     site: Site, settings: ForecastSettings, archive: Entry | None, simulator: Conceptual | None, seed: int
 ) -> State:
-    from reconstruct.forecast.forecaster import fit_forecaster
+    from reconstruct.forecast.fitting import fit_forecaster
 
     weather = archived_weather(archive, settings.weather_ahead, settings.leads)
     fitted = fit_forecaster(site.case(), settings, weather=weather, simulator=simulator, seed=seed)

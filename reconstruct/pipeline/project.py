@@ -115,8 +115,8 @@ def read_climate(study: Study, settings: Climate, notes: Findings) -> Ensemble:
     sites = study.sites
 
     def read(sources: Sources, period: Period | None, found: Findings) -> dict[str, Loader]:
-        entries = study.forcing_from(sources, period, found)
-        found.items[:] = [one for one in found.items if one.basin is None or one.basin in sites]
+        entries = study.forcing_from(sources, period, everywhere := Findings())
+        found.add(*(one for one in everywhere.items if one.basin is None or one.basin in sites))
         return {name: _Cached(entry) for name, entry in entries.items() if name in sites}
 
     reference = {name: site.forcing for name, site in sites.items()}

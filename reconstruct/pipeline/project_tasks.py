@@ -15,9 +15,9 @@ from reconstruct.climate.response import warming_response
 from reconstruct.climate.screening import basin_means
 from reconstruct.climate.settings import HISTORICAL, Adjustment, Merger, Years
 from reconstruct.climate.weather import scenario_forcing
-from reconstruct.climate.years import days_of, divided
+from reconstruct.climate.years import divided
 from reconstruct.core.flags import FLAG_DTYPE, Flag
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Period, covered
 from reconstruct.core.seeds import generator
 from reconstruct.core.state import State
 from reconstruct.evaluation.grade import grade
@@ -78,7 +78,7 @@ def simulate(fit: Fit, runs: Runs | Entry, baseline: Years, adjustment: Adjustme
         series = saved.run(forcing)
         series = replace(series, annual=series.annual.merge(yearly_weather(basin, forcing), join="outer"))
         history, future = (
-            days_of(forcing.indexes["time"][forcing["run"].to_numpy() == run]) for run in (0, 1)
+            covered(forcing.indexes["time"][forcing["run"].to_numpy() == run]) for run in (0, 1)
         )
         if not results:
             results[HISTORICAL] = _published(series, [history])

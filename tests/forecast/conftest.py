@@ -11,7 +11,7 @@ import xarray as xr
 
 from reconstruct.core.basin import Bands, Basin, Case, Glacier
 from reconstruct.core.periods import Observations
-from reconstruct.forecast.forecaster import fit_forecaster
+from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.settings import ForecastSettings
 
 #: The test years come first, so that the training years and the glacier inventory lie in their future.

@@ -9,7 +9,8 @@ import pytest
 from reconstruct.core import state
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
-from reconstruct.forecast.forecaster import Forecaster, fit_forecaster
+from reconstruct.forecast.fitting import fit_forecaster
+from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.linear import fit_ridge
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.forecast.settings import ForecastSettings

@@ -10,7 +10,7 @@ import xarray as xr
 
 from reconstruct.forecast.covariates import fit_covariate, known_anomaly
 from reconstruct.forecast.drivers import recorded_weather
-from reconstruct.forecast.forecaster import fit_forecaster
+from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.settings import VARIANTS, ForecastSettings
 from reconstruct.models.registry import model_from
 

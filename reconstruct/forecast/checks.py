@@ -1,0 +1,59 @@
+"""What a forecast needs of a basin's record and forcing. Nothing here loads torch or numba."""
+
+import numpy as np
+import xarray as xr
+
+from reconstruct.core.basin import Basin, Case
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import axis_step
+from reconstruct.core.settings import suggestion
+from reconstruct.core.state import State
+from reconstruct.forecast.settings import ForecastSettings
+
+YEAR = 365
+
+
+def covariates_of(forcing: xr.Dataset) -> list[str]:
+    return sorted(str(name) for name in forcing if "covariate" in forcing[name].attrs)
+
+
+def need_a_year(count: int, what: str) -> None:
+    if count <= YEAR:
+        raise InputError(
+            f"the training period has {count} {what}, and a forecast needs over {YEAR}; "
+            "add daily data, or widen `split.train`"
+        )
+
+
+def check_settings(settings: ForecastSettings, forcing: xr.Dataset) -> None:
+    """Refuse settings that no basin with this kind of forcing could be trained with."""
+    if axis_step(forcing.indexes["time"]) != "daily":
+        raise InputError("a forecast needs daily forcing, and this is monthly")
+    slow = covariates_of(forcing)
+    for name in settings.delay_days:
+        if name not in slow:
+            remedy = suggestion(name, slow) if slow else "add it to `covariates`"
+            raise InputError(f"forecast.delay_days: there is no covariate {name!r}: {remedy}")
+
+
+def check_record(case: Case) -> None:
+    """Refuse a training record with too few daily values."""
+    need_a_year(int((case.observed.days == 1).sum()), "daily observations")
+
+
+def check_forcing(state: State, basin: Basin, forcing: xr.Dataset) -> None:
+    """Refuse forcing that is unlike that of the fitted `drivers`."""
+    time = forcing.indexes["time"]
+    if not len(time) or axis_step(time) != "daily" or (time[-1] - time[0]).days != len(time) - 1:
+        raise InputError("a forecast needs daily forcing without gaps")
+    for name, units in state["units"].items():
+        if name not in forcing:
+            raise InputError(f"the forecast model was fitted with {name}; add it, or train a new model")
+        if (given := forcing[name].attrs.get("units", units)) != units:
+            raise InputError(f"{name} is in {given}, but the model was fitted in {units}; convert it")
+        if name in state["lead_in"] and not np.isfinite(forcing[name].to_numpy()).all():
+            raise InputError(f"{name} has gaps; fill them, or end the forcing before them")
+    if forcing.sizes.get("band") != len(basin.bands):
+        raise InputError(
+            f"the forecast model needs forcing on the basin's {len(basin.bands)} elevation bands"
+        )
