@@ -16,7 +16,8 @@ from benchmarks.real_data import DATA, print_table, read_recipe
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.scores import REFERENCES, score_by_lead
 from reconstruct.forecast.settings import VARIANTS, ForecastSettings
-from reconstruct.pipeline.forecast import hindcast, issue_forecast
+from reconstruct.pipeline.forecast import issue_forecast
+from reconstruct.pipeline.hindcast import hindcast
 from reconstruct.pipeline.study import open_study
 from reconstruct.report.figures.forecast import forecast_figure
 from reconstruct.report.figures.style import png

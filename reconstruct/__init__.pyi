@@ -25,9 +25,9 @@ from .models.swat.simulator import SWAT as SWAT
 from .models.swat.simulator import simulate_swat as simulate_swat
 from .pipeline.compare import compare as compare
 from .pipeline.fetch import fetch as fetch
-from .pipeline.forecast import hindcast as hindcast
 from .pipeline.forecast import issue_forecast as issue_forecast
 from .pipeline.forecast_models import load_forecaster as load_forecaster
+from .pipeline.hindcast import hindcast as hindcast
 from .pipeline.init import init as init
 from .pipeline.preview import check as check
 from .pipeline.preview import plan as plan

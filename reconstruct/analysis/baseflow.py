@@ -7,10 +7,10 @@ leaves earlier values as they were.
 
 from typing import Literal, TypeVar, get_args
 
-import numba
 import numpy as np
 import pandas as pd
 
+from reconstruct.core.compiled import kernel
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, as_days
 from reconstruct.core.settings import suggestion
@@ -26,7 +26,7 @@ _FALLING_DAYS = 3
 _FEWEST_RECESSION_DAYS = 10
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _forward(flow: np.ndarray, keep: float, today: float, yesterday: float) -> np.ndarray:
     base = np.empty_like(flow)
     steady = (today + yesterday) / (1 - keep)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+from reconstruct.cli.output import say, show_table
 
 _SCORES = ["nse", "nse_linear", "nse_persistence", "nse_climatology", "kge", "peak_error", "coverage"]
 
@@ -34,12 +35,11 @@ def command(
     """Forecast the next seven days' flow with 90% bands, or score past forecasts."""
     if hindcast and issue_time:
         raise typer.BadParameter("a hindcast issues on every test day; leave out --issue-time or --hindcast")
-    from reconstruct.cli.output import say, show_table
-    from reconstruct.pipeline import forecast
+    import reconstruct
 
     where = recipe, workspace, workers, scheduler
     if hindcast:
-        past = forecast.hindcast(*where, models=models, refit=refit)
+        past = reconstruct.hindcast(*where, models=models, refit=refit)
         problems = past.problems
         if len(past.scores):
             title = f"Test scores: medians of {past.scores['basin'].nunique()} basins (peak error in %)"
@@ -47,12 +47,12 @@ def command(
             say(f"\nhindcast.nc, scores.csv and scores.png are in {past.folder}")
     else:
         day = issue_time.date() if issue_time else None
-        issued = forecast.issue_forecast(*where, day=day, models=models, refit=refit)
+        issued = reconstruct.issue_forecast(*where, day=day, models=models, refit=refit)
         problems = issued.problems
         if len(issued.table):
             show_table(issued.table.drop(columns="model"), "Forecasts and their 90% bands, in m3/s")
             say(f"\nforecast.csv and plots/ are in {issued.folder}")
     for basin, problem in problems.items():
-        say(f"basin {basin}: {problem}", err=True)
+        say(f"Error: basin {basin}: {problem}", err=True)
     if problems:
         raise typer.Exit(1)

@@ -58,6 +58,15 @@ class Forecaster:
         first, last = map(date.fromisoformat, self.state["trained"])
         return first, last
 
+    def was_trained_on(self, period: Period) -> bool:
+        """Tell whether any day of a period lies between the first and last training day."""
+        return period[0] <= self.trained[1] and self.trained[0] <= period[1]
+
+    @property
+    def weather_ahead(self) -> list[str]:
+        """The variables whose forecasts it reads."""
+        return self.state["drivers"]["weather_ahead"]
+
     @property
     def future_weather(self) -> str:
         """What it was trained on after each issue day: "none", "archived" forecasts or "recorded" weather."""
@@ -123,7 +132,7 @@ class Forecaster:
         self,
         forcing: xr.Dataset,
         discharge: pd.Series | Observations,
-        day: date | None = None,
+        day: date | str | None = None,
         weather: xr.Dataset | None = None,
     ) -> pd.DataFrame:
         """Forecast from one day, by default `newest_day`. Returns a row for each lead, in m3/s."""

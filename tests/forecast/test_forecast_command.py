@@ -15,7 +15,8 @@ from typer.testing import CliRunner
 import reconstruct
 from reconstruct.cli.forecast import command
 from reconstruct.core import state
-from reconstruct.pipeline import forecast
+from reconstruct.pipeline.forecast_inputs import check_inputs
+from reconstruct.report.figures import forecast
 
 GAUGES = {"file": "{basin}.csv", "variable": "flow", "units": "m3/s"}
 
@@ -235,3 +236,41 @@ def test_a_release_beside_the_forecasts_has_forward_baseflow_and_its_index(work)
     np.testing.assert_allclose(base[:1000], reconstruct.baseflow(flow[:1000]), rtol=1e-5)
     assert release.table("basins")["baseflow_index"].item() == pytest.approx(base.sum() / flow.sum(), 1e-4)
     assert not any("forecast" in file for file in release.manifest["files"])
+
+
+def test_the_plot_of_a_basin_that_is_no_longer_forecast_goes(work):
+    with (work.folder / "basins.csv").open("a") as basins:
+        basins.write("008,172.8,42,75,2000\n")
+    shutil.copy(work.folder / "007.csv", work.folder / "008.csv")
+    work.issue()
+    assert sorted(plot.stem for plot in (work.out / "plots").iterdir()) == ["007", "008"]
+    work.change("forecast", basins=["007"])
+    work.issue()
+    assert [plot.stem for plot in (work.out / "plots").iterdir()] == ["007"]
+
+
+def test_a_forecast_of_training_days_or_one_held_back_by_the_period_says_so(first, work, caplog):
+    with caplog.at_level("INFO", "reconstruct"):
+        work.issue(day="2002-05-01")
+        assert "flatters" not in caplog.text
+        work.issue(day="2006-05-01")
+        assert "trained on the days that it forecasts" in caplog.text
+        work.change(period=[2000, 2008])
+        work.issue(models=first.model.parent)
+    assert "issued from 2008-12-31, where `period` ends" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("keys", "level", "said"),
+    [
+        ({"basins": ["07"]}, "error", "did you mean '007'"),
+        ({"delay_days": {"lia": 8}}, "error", "did you mean 'lai'"),
+        ({"weather": weather_in("coming.csv")}, "error", "no file matches"),
+        ({"weather": weather_in("weather.csv")}, "note", "days to forecast, 2010-01-01 to 2010-01-03"),
+    ],
+)
+def test_check_finds_the_faults_of_the_forecasts_own_inputs(work, keys, level, said):
+    work.change("forecast", **keys)
+    with reconstruct.open_study(work.folder, workers=1) as study:
+        check_inputs(study)
+    assert any(one.level == level and said in one.message for one in study.findings.items)
