@@ -10,13 +10,13 @@ import numpy as np
 import shapely
 from rasterio import features
 
-from reconstruct.basins.drainage import KM_PER_DEGREE, Drainage, Outlet
+from reconstruct.basins.drainage import Drainage, Outlet
 from reconstruct.basins.rows import Row, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io.dem import read_dem, tiles_of
-from reconstruct.io.messages import file_name, naming
-from reconstruct.io.shapes import WGS84, area_km2, reproject
+from reconstruct.io.dem import read_dem, tiled_area, tiles_of
+from reconstruct.io.messages import file_name, naming, reporting
+from reconstruct.io.shapes import KM_PER_DEGREE, WGS84, area_km2, reproject
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -40,7 +40,7 @@ def delineate(
     dem
         A raster, or a glob of tiles.
     findings
-        Takes the notes, and the faults by basin. Without it, faults are raised.
+        Takes the notes, and the faults by basin. Without it, faults are raised and notes logged.
     **settings
         Other keys of a recipe's ``basins``, such as ``id``, ``crs`` and ``snap_m``.
 
@@ -52,11 +52,9 @@ def delineate(
     """
     import geopandas as gpd
 
-    report = findings if findings is not None else Findings()
     section = BasinSettings.model_validate({"file": outlets, "dem": dem, **settings})
-    rows = delineate_rows(read_rows(section, report), section, report)
-    if findings is None:
-        report.raise_errors()
+    with reporting(findings) as report:
+        rows = delineate_rows(read_rows(section, report), section, report)
     parents = nesting({row.id: row.shape for row in rows})
     columns = {
         "basin": [row.id for row in rows],
@@ -151,7 +149,7 @@ def _traced(
     The window grows until it holds the whole basin, so that a continent of tiles is never read.
     """
     lon, lat = position
-    extent = shapely.union_all([shapely.box(*tile.bounds) for tile in tiles_of(paths)])
+    extent = tiled_area(paths)
     if not extent.intersects(shapely.Point(position)):
         raise InputError(
             f"its outlet at longitude {lon:.3f}, latitude {lat:.3f} is off the DEM; check the order of the "

@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 
 import numpy as np
-import pyflwdir
 from scipy import ndimage
 
 from reconstruct.core.errors import InputError
 from reconstruct.io.raster import Raster
+from reconstruct.io.shapes import KM_PER_DEGREE
 
-KM_PER_DEGREE = 111.2
 #: In snapping, a move by the whole radius weighs as much as this relative error in area.
 DISTANCE_WEIGHT = 0.1
 #: Without a reported area, an outlet moves no further than this to find its river.
@@ -67,6 +67,10 @@ class Drainage:
     """The flow network of one raster."""
 
     def __init__(self, raster: Raster) -> None:
+        # pyflwdir caches its compiled code, so on a read-only installation it needs our folder for that.
+        import_module("reconstruct.core.compiled")
+        import pyflwdir
+
         missing = np.isnan(raster.values)
         if missing.all():
             raise InputError("the DEM has no heights around its outlet; add the missing tiles")

@@ -24,7 +24,7 @@ def _rows_of(table: pd.DataFrame, basin: str, alone: bool, id_column: str | None
     """Keep a basin's rows. `alone` says that the file is meant for this basin, even if it names none."""
     headings = list(table.columns)
     if table.empty:
-        raise InputError("it has no rows of data; add them, or check `where`")
+        raise InputError("it has no rows of data; add them")
     column = require_column(headings, id_column) if id_column else find_column(headings, ("basin", "basinid"))
     if column is not None:
         labels = table.iloc[:, column]
@@ -74,11 +74,10 @@ def read_mass_balance(source: Source, basin: str, alone: bool) -> dict[int, floa
     """Read balances in mm of water, by the year in which they end. Elevation bins are weighted by area."""
     balances: dict[int, float] = {}
     for path in source.paths(basin):
-        table = read_table(path, source.sheet, (source.variable,) if source.variable else _BALANCES)
+        table = read_table(
+            path, source.sheet, (source.variable,) if source.variable else _BALANCES, source.where
+        )
         with naming(file_name(path)):
-            for name, value in source.where.items():
-                cells = table.iloc[:, require_column(list(table.columns), name)]
-                table = table[cells.str.casefold() == value.casefold()]
             balances |= _balances(_rows_of(table, basin, alone or source.per_basin, source.id), source)
     return balances
 

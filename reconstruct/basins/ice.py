@@ -65,12 +65,11 @@ class IceReader:
 
     def _has(self, files: Files, basin: str, what: str) -> bool:
         """Tell whether a basin has files of some kind. Some may lack their own, but not all."""
-        try:
-            return bool(files.paths(basin))
-        except InputError:
-            files.paths()
-            self._findings.note(f"it has no {what}: no file matches {file_name(files.file)!r}", basin)
-            return False
+        if files.has(basin):
+            return True
+        files.paths()
+        self._findings.note(f"it has no {what}: no file matches {file_name(files.file)!r}", basin)
+        return False
 
     def _outlined(
         self, settings: GlacierSettings, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray

@@ -13,7 +13,7 @@ from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io import shapes
 from reconstruct.io.gauge_checks import check_areas
-from reconstruct.io.messages import file_name, naming
+from reconstruct.io.messages import file_name, naming, reporting
 
 _LARGEST_BASIN_KM2 = 8e6
 
@@ -22,11 +22,11 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None) -> li
     """Load every basin with its bands and ice, in the order of the ids.
 
     Outlets without polygons are delineated if there is a DEM. Notes and faults go to `findings`, and
-    a basin with a fault is left out. Without `findings`, faults are raised as one `InputError`.
+    a basin with a fault is left out. Without `findings`, faults are raised as one `InputError`, and
+    notes are logged.
     """
-    report = findings if findings is not None else Findings()
     basins = []
-    with report.collecting():
+    with reporting(findings) as report, report.collecting():
         rows = _with_outlines(read_rows(settings, report), settings, report)
         region = tuple(
             shapely.total_bounds([row.shape for row in rows if row.outlined] or [shapely.Point(0, 0)])
@@ -37,8 +37,6 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None) -> li
         for row in rows:
             with report.collecting(row.id):
                 basins.append(_basin(row, settings, ice, report))
-    if findings is None:
-        report.raise_errors()
     return basins
 
 

@@ -12,7 +12,6 @@ import shapely
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.source import local_file
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import WGS84, reproject
@@ -48,7 +47,6 @@ _NAMES = (
 )
 _GROUPS = ("group", "riversystem", "system")
 _AREAS = ("areakm2", "area", "catchmentarea", "drainagearea", "basinarea", "areagages2")
-_MOPEX_STATIONS = ".gls"
 
 
 @dataclass
@@ -119,12 +117,6 @@ def _read(path: str, settings: BasinSettings) -> tuple[pd.DataFrame, list | None
         frame = read_vector(path, layer=settings.layer, crs=settings.crs)
         table = pd.DataFrame(frame.drop(columns=frame.geometry.name))
         return table.set_axis(table.index + 1), list(frame.geometry)
-    if path.endswith(_MOPEX_STATIONS):
-        names = ["basin", "lon", "lat", "area (mi2)"]
-        table = pd.read_csv(
-            local_file(path), sep=r"\s+", header=None, usecols=range(4), names=names, dtype=str
-        )
-        return table.set_axis(table.index + 1), None
     return read_table(path, settings.sheet, [settings.id] if settings.id else ID_NAMES), None
 
 

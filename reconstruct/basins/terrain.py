@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 
 from reconstruct.core.basin import ASPECTS
 from reconstruct.core.errors import Findings, InputError
@@ -93,7 +92,7 @@ def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | No
 
 def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, findings: Findings) -> Terrain:
     """Weigh each DEM cell by its true area inside a WGS84 outline."""
-    from reconstruct.io.dem import read_dem, tiles_of
+    from reconstruct.io.dem import read_dem, tiled_area
 
     paths = dem.paths(basin)
     raster = read_dem(paths, outline.bounds, MAX_PIXELS)
@@ -111,7 +110,7 @@ def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, find
         valid &= ~zero
     covered = area[valid].sum() / 1e6 / area_km2
     message = f"{file_name(paths[0])}: the DEM has heights for {covered:.0%} of the basin"
-    tiled = shapely.union_all([shapely.box(*tile.bounds) for tile in tiles_of(paths)])
+    tiled = tiled_area(paths, outline.bounds)
     if covered < MIN_WITH_HEIGHTS or outline.intersection(tiled).area < MIN_ON_TILES * outline.area:
         raise InputError(f"{message}; add the missing tiles, and check that its heights are in metres")
     if covered < 0.97:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from reconstruct.cli.output import say, show_table
+
 
 def command(
     outlets: Annotated[str, typer.Argument(help="Points, or a table of ids, positions and area_km2.")],
@@ -12,13 +14,12 @@ def command(
     out: Annotated[Path, typer.Option(help="The .gpkg or .geojson file to write.")] = Path("basins.gpkg"),
     id_column: Annotated[str | None, typer.Option("--id", help="The column of basin ids.")] = None,
     crs: Annotated[
-        str | None, typer.Option(help="The CRS of easting and northing. Default: the DEM's.")
+        str | None, typer.Option(help="The CRS of easting and northing.  [default: the DEM's]")
     ] = None,
     snap_m: Annotated[float, typer.Option(min=0, max=50_000, help="How far an outlet may move.")] = 1000.0,
 ) -> None:
     """Delineate the basin above each outlet, and find which basins are nested."""
     from reconstruct.basins.delineation import delineate
-    from reconstruct.cli.output import say, show_table
     from reconstruct.core.errors import Findings, InputError
 
     if out.suffix.lower() not in (".gpkg", ".geojson"):
@@ -27,6 +28,8 @@ def command(
         raise InputError(f"{out} exists already; remove it, or give --out another name")
     findings = Findings()
     basins = delineate(outlets, dem, findings=findings, id=id_column, crs=crs, snap_m=snap_m)
+    for note in findings.notes:
+        say(f"Note: {note}", err=True)
     if len(basins):
         out.parent.mkdir(parents=True, exist_ok=True)
         basins.to_file(out)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, WorkspaceOption
+from reconstruct.cli.output import show_table
 
 
 def command(
@@ -18,7 +19,6 @@ def command(
     ] = None,
 ) -> None:
     """Download the ISIMIP3a forcing that a recipe names, cut to its basins. Run it again to resume."""
-    from reconstruct.cli.output import show_table
     from reconstruct.io.isimip import DATA_URL, FILES_URL
     from reconstruct.pipeline.fetch import fetch
 

@@ -3,6 +3,7 @@
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+from reconstruct.cli.output import say, show_table
 
 
 def command(
@@ -12,7 +13,6 @@ def command(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Rank forcing products against weather stations, and by the streamflow that each gives."""
-    from reconstruct.cli.output import say, show_table
     from reconstruct.pipeline.products import rank_products
 
     result = rank_products(recipe, workspace, workers, scheduler)
@@ -24,6 +24,6 @@ def command(
         )
     say(f"\nThe scores of every station and basin are in {result.folder}")
     for basin, problem in result.problems.items():
-        say(f"basin {basin}: {problem}", err=True)
+        say(f"Error: basin {basin}: {problem}", err=True)
     if result.problems:
         raise typer.Exit(1)

@@ -2,19 +2,24 @@
 
 import glob
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, PrivateAttr, model_validator
 
+from reconstruct.core.catalog import entry_locations
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Step
 from reconstruct.core.settings import Settings
 
 _PLACEHOLDER = re.compile(r"\{(basin|scenario|model)\}")
 _SIDECARS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".asc": (".prj",), ".tif": (".tfw", ".tif.aux.xml")}
+
+
+class NoSuchFile(InputError):
+    """A pattern matches nothing."""
 
 
 class Files(Settings):
@@ -58,7 +63,7 @@ class Files(Settings):
 
         Raises
         ------
-        InputError
+        NoSuchFile
             If nothing matches.
         """
         if basin is not None:
@@ -66,10 +71,24 @@ class Files(Settings):
         found = self._matches(placeholders)
         if not found:
             start = "" if is_url(self.file) or Path(self.file).is_absolute() else f" in {self._folder}"
-            raise InputError(
+            raise NoSuchFile(
                 f"no file matches {_fill(self.file, placeholders)!r}{start}; correct `file`, or add the file"
             )
         return found
+
+    def has(self, basin: str) -> bool:
+        """Tell whether a basin has any file."""
+        with suppress(NoSuchFile):
+            return bool(self.paths(basin))
+        return False
+
+    def groups(self, basins: Sequence[str]) -> list[tuple[str | None, list[str]]]:
+        """Part basins into those that share their files, each group with the basin to ask `paths` for.
+
+        >>> Files(file="{basin}.csv").groups(["A", "B"]), Files(file="all.csv").groups(["A", "B"])
+        ([('A', ['A']), ('B', ['B'])], [(None, ['A', 'B'])])
+        """
+        return [(basin, [basin]) for basin in basins] if self.per_basin else [(None, list(basins))]
 
     def values_of(self, placeholder: str, **placeholders: str) -> list[str]:
         """List the values that the names of the files show for one placeholder."""
@@ -133,6 +152,10 @@ class Source(Files):
         Keeps the rows of a table whose columns have these values, which may hold placeholders.
     decimal : {".", ","}, optional
         The decimal mark, where numbers such as ``1,234`` leave it open.
+    entry : str, optional
+        The entry that names the files, if `file` is an intake catalog.
+    parameters : dict
+        Values for the catalog's parameters.
     """
 
     variable: str | None = None
@@ -145,6 +168,8 @@ class Source(Files):
     id: str | None = None
     where: dict[str, str] = Field(default_factory=dict)
     decimal: Literal[".", ","] | None = None
+    entry: str | None = None
+    parameters: dict[str, str] = Field(default_factory=dict)
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
@@ -152,6 +177,31 @@ class Source(Files):
     def filled(self, **placeholders: str) -> Self:
         where = {column: _fill(value, placeholders) for column, value in self.where.items()}
         return super().filled(**placeholders).model_copy(update={"where": where})
+
+    def catalog_parameters(self) -> dict[str, str]:
+        """Values that go to the catalog only if it has parameters of those names."""
+        return {"variable": self.variable} if self.variable else {}
+
+    def locations(self, **placeholders: str) -> list[str]:
+        """List the paths, globs or URLs that the entry names."""
+        catalogs = super()._matches(placeholders)
+        if len(catalogs) != 1:
+            raise InputError(f"`entry` needs one catalog, and {self.file!r} matches {len(catalogs)} files")
+        stamp = None if is_url(catalogs[0]) else Path(catalogs[0]).stat().st_mtime_ns
+        offered = tuple({**self.catalog_parameters(), **placeholders}.items())
+        return entry_locations(catalogs[0], stamp, str(self.entry), tuple(self.parameters.items()), offered)
+
+    def _matches(self, placeholders: Mapping[str, str]) -> list[str]:
+        if self.entry is None:
+            return super()._matches(placeholders)
+        urls = self.locations(**placeholders)
+        found = [path for url in urls for path in Files(file=url)._matches(placeholders)]
+        if not found:
+            raise NoSuchFile(
+                f"entry {self.entry!r} of {self.file} names {urls[0]}, and there is no such file; "
+                "add the files or, if they are ISIMIP3a's, run `reconstruct fetch`"
+            )
+        return found
 
 
 def is_url(path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from reconstruct.forcing.weights import Surveyor, Weights, series_weights
 from reconstruct.io.grids.files import open_raw
 from reconstruct.io.grids.geometry import Grid, find_grid
 from reconstruct.io.grids.layers import Layer
-from reconstruct.io.tables.names import Ids
+from reconstruct.io.tables.names import loose_id
 
 #: ``map(function, items)``: the results in order, from this process or from workers.
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -84,15 +85,21 @@ def weigh_basins(
 def _row_of(basin: str, layer: Layer, wanted: Wanted) -> int:
     if layer.ids is None or (len(layer.ids) == 1 and wanted.source.per_basin):
         return 0
-    ids = Ids([basin])
-    rows = [row for row, label in enumerate(layer.ids) if label == basin]
-    rows = rows or [row for row, label in enumerate(layer.ids) if ids.match(label)]
+    rows = _rows_by_id(layer.ids).get(basin) or _rows_by_id(layer.ids, loose_id).get(loose_id(basin), [])
     if len(rows) != 1:
         listed = ", ".join(layer.ids[:8]) + (" ..." if len(layer.ids) > 8 else "")
         raise InputError(
             f"it has series for {listed}, and {len(rows) or 'none'} for this basin; make the ids agree"
         )
     return rows[0]
+
+
+@lru_cache(maxsize=16)
+def _rows_by_id(labels: tuple[str, ...], key: Callable[[str], str] = str) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, label in enumerate(labels):
+        rows.setdefault(key(label), []).append(row)
+    return rows
 
 
 @dataclass

@@ -105,6 +105,10 @@ class BasinJob:
             raise InputError(f"the forcing variables share no day ({listed}); give sources that overlap")
         elif (first - min(starts)) + (max(stops) - after) > 31 * DAY:
             note(f"the forcing is cut to {first} to {after - DAY}, which all its variables cover ({listed})")
+        modelled = all(source.is_climate_model for name in spans for source, _ in self.sources[name])
+        if modelled and not self.period and first < LATEST:
+            # Some scenarios run to 2300.
+            after = min(after, LATEST + DAY)
         if first < EARLIEST or after - DAY > LATEST:
             raise InputError(
                 f"the forcing runs from {first} to {after - DAY}; set `period` within {EARLIEST} to {LATEST}"

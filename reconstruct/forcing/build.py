@@ -19,7 +19,7 @@ from reconstruct.forcing.dated_tables import read_tables
 from reconstruct.forcing.feeds import MAX_FILES, Wanted
 from reconstruct.forcing.series import Stored
 from reconstruct.forcing.settings import Covariates, Forcing, Sources
-from reconstruct.io.kinds import is_table
+from reconstruct.io.kinds import is_array, is_table
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def read_forcing(
     reader = ArrayReader(by_id, banded_names(forcing), frozenset(covariates), dem, folder, found, map)
     # A splice is adjusted on its whole overlap, inside the period or not.
     periods = {name: period if len(listed) == 1 else None for name, listed in sources.items()}
-    stored = reader.read([request for request in requests if not is_table(request.paths[0])], periods)
+    stored = reader.read([request for request in requests if is_array(request.paths[0])], periods)
     stored |= _read_tables(
         [request for request in requests if is_table(request.paths[0])], by_id, folder, found, map
     )
@@ -88,8 +88,7 @@ def read_forcing(
 
 def _requests(wanted: Wanted, basins: list[str], findings: Findings) -> list[Request]:
     source, requests = wanted.source, []
-    for group in [(basin,) for basin in basins] if source.per_basin else [tuple(basins)]:
-        basin = group[0] if source.per_basin else None
+    for basin, group in source.groups(basins):
         try:
             paths = source.paths(basin)
             if len(paths) > MAX_FILES:
@@ -97,12 +96,12 @@ def _requests(wanted: Wanted, basins: list[str], findings: Findings) -> list[Req
                     f"{source.file!r} matches {len(paths):,} files, and the limit is {MAX_FILES:,}; join them"
                 )
             # Downloads come with notes and checksums, which a loose pattern matches too.
-            paths = [path for path in paths if not is_table(path)] or paths
+            paths = [path for path in paths if is_array(path)] or paths
             if is_table(paths[0]) and (source.utc_offset or source.accumulation or source.select):
                 raise InputError(
                     "`utc_offset`, `accumulation` and `select` are for NetCDF and Zarr; remove them"
                 )
-            requests.append(Request(wanted, group, paths))
+            requests.append(Request(wanted, tuple(group), paths))
         except InputError as fault:
             findings.error(f"{wanted.name}: {fault}", basin)
     return requests

@@ -69,7 +69,13 @@ def scan_forcing(task: tuple[str, Sequence[Wanted]]) -> list[list[Scanned]]:
                 for (name, _, source), results in zip(wanted, found, strict=True):
                     try:
                         layer = find_layer(
-                            dataset, member, name, source.variable, select=source.select, crs=source.crs
+                            dataset,
+                            member,
+                            name,
+                            source.variable,
+                            select=source.select,
+                            crs=source.crs,
+                            ids=source.id,
                         )
                         results.append((layer, layer_stamps(dataset, layer, use_bounds=source.stamp is None)))
                     except InputError as fault:

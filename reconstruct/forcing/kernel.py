@@ -1,13 +1,14 @@
 """Weighted means of grid cells, as one pass over the values."""
 
 import numpy as np
-from numba import njit
+
+from reconstruct.core.compiled import kernel
 
 # Steps that are transposed together: enough to fill vector registers, few enough to stay in cache.
 _TILE = 32
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def weighted_means(
     values: np.ndarray,
     used: np.ndarray,

@@ -12,7 +12,7 @@ from reconstruct.io.grids.files import members, open_raw, unreadable
 from reconstruct.io.grids.geometry import find_grid
 from reconstruct.io.grids.layers import NoSuchVariable, find_layer
 from reconstruct.io.grids.values import plan_windows, read_cells
-from reconstruct.io.kinds import is_table
+from reconstruct.io.kinds import is_array
 from reconstruct.io.messages import file_name, naming
 
 #: A sample of this size gives a cell's mean elevation to a few metres.
@@ -36,7 +36,7 @@ def dem_means(paths: Sequence[str], outlines: np.ndarray) -> np.ndarray:
 def source_means(source: Source, basin: str, outlines: np.ndarray, expected_m: float) -> np.ndarray:
     """Average an orography, geopotential or DEM over WGS84 outlines."""
     paths = source.paths(basin)
-    if is_table(paths[0]):
+    if not is_array(paths[0]):
         heights = dem_means(paths, outlines) * units.conversion(source.units or "m", "m")[0]
     else:
         with unreadable(paths[0]):

@@ -8,7 +8,7 @@ import shapely
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import InputError
 from reconstruct.io.grids.geometry import Cells, Grid
-from reconstruct.io.shapes import describe_bounds
+from reconstruct.io.shapes import KM_PER_DEGREE, describe_bounds, polygons_of
 
 #: A basin needs values for this share of its area. The margin is for rounding.
 LEAST_COVERAGE = 0.5 - 1e-6
@@ -16,7 +16,6 @@ LEAST_COVERAGE = 0.5 - 1e-6
 POINT_REACH_DEG = 1.5
 
 _SLIVER = 1e-9
-_KM_PER_DEGREE = 111.195
 
 
 class Overlap(NamedTuple):
@@ -39,7 +38,7 @@ def true_areas(shapes: np.ndarray | shapely.Geometry) -> np.ndarray:
 
 def circle(lon: float, lat: float, area_km2: float) -> shapely.Geometry:
     """Stand in for the outline of a basin that has only a position and an area."""
-    radius = np.sqrt(area_km2 / np.pi) / _KM_PER_DEGREE
+    radius = np.sqrt(area_km2 / np.pi) / KM_PER_DEGREE
     stretch = (1 / max(np.cos(np.radians(lat)), 0.01), 1)
     return shapely.transform(shapely.Point(0, 0).buffer(radius), lambda points: points * stretch + (lon, lat))
 
@@ -81,8 +80,6 @@ def overlap(grid: Grid, outline: shapely.Geometry) -> Overlap:
 
 def band_shares(pieces: np.ndarray, terrain: Terrain, edges_m: np.ndarray) -> np.ndarray:
     """Return the share of the basin in each (band, piece). DEM cells on a border are split exactly."""
-    from reconstruct.io.shapes import polygons_of
-
     raster = terrain.raster
     if raster is None or terrain.inside is None:
         raise ValueError("bands have footprints only on a DEM")

@@ -6,16 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from reconstruct.core.settings import Settings, suggestion
-from reconstruct.core.source import Files, Source, input_files
-from reconstruct.io.catalog_source import CatalogSource
-
-__all__ = ["Covariates", "Forcing", "ForcingSource", "Products", "Sources", "input_files"]
+from reconstruct.core.source import Files, Source
+from reconstruct.forcing.variables import VARIABLES
 
 LONGEST_FILL_DAYS = 366
-KNOWN = ("pr", "tas", "tasmin", "tasmax", "hurs", "ps", "rsds", "sfcwind", "pet")
+KNOWN = tuple(VARIABLES)
 
 
-class ForcingSource(CatalogSource):
+class ForcingSource(Source):
     """Where one weather variable comes from.
 
     Attributes

@@ -21,7 +21,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.raster import Raster
-from reconstruct.io.shapes import WGS84, Bounds, transformer
+from reconstruct.io.shapes import WGS84, Bounds, describe_bounds, transformer
 
 #: Heights outside the range of the Earth's land are undeclared nodata.
 LAND_M = (-500.0, 9000.0)
@@ -88,6 +88,11 @@ def _touching(tiles: Sequence[Tile], bounds: Bounds) -> list[Tile]:
     ]
 
 
+def tiled_area(paths: Sequence[str], bounds: Bounds = (-360, -90, 360, 90)) -> shapely.Geometry:
+    """Join the WGS84 boxes of the tiles that touch some bounds."""
+    return shapely.union_all([shapely.box(*tile.bounds) for tile in _touching(tiles_of(paths), bounds)])
+
+
 def read_dem(paths: Sequence[str], bounds: Bounds, max_pixels: int | None = None) -> Raster:
     """Join the tiles of a DEM over some WGS84 bounds, north-up and on the finest tile's own cells.
 
@@ -104,7 +109,9 @@ def read_dem(paths: Sequence[str], bounds: Bounds, max_pixels: int | None = None
     name = file_name(paths[0])
     if not tiles:
         extent = shapely.total_bounds([shapely.box(*tile.bounds) for tile in everywhere])
-        raise InputError(f"{name}: the DEM covers {_extent(extent)}, not {_extent(bounds)}; add the tiles")
+        raise InputError(
+            f"{name}: the DEM covers {describe_bounds(extent)}, not {describe_bounds(bounds)}; add the tiles"
+        )
     crs, grid = tiles[0].crs, tiles[0].transform
     to_grid = transformer(WGS84, crs).transform_bounds
     covered = np.array([tile.corners if tile.crs == crs else to_grid(*tile.bounds) for tile in tiles])
@@ -132,8 +139,7 @@ def read_dem(paths: Sequence[str], bounds: Bounds, max_pixels: int | None = None
 
 def read_onto(paths: Sequence[str], grid: Raster, *, average: bool = False) -> np.ndarray:
     """Sample other rasters on a grid's cells, or average them over the cells. NaN where they have nothing."""
-    lon, lat = grid._lattice["lon"], grid._lattice["lat"]
-    tiles = _touching(tiles_of(paths), (lon.min(), lat.min(), lon.max(), lat.max()))
+    tiles = _touching(tiles_of(paths), grid.bounds)
     return _mosaic(tiles, grid, Resampling.average if average else Resampling.nearest, (-math.inf, math.inf))
 
 
@@ -151,7 +157,3 @@ def _mosaic(
         if not np.isnan(values).any():
             break
     return values
-
-
-def _extent(bounds: Sequence[float]) -> str:
-    return "longitudes {0:.2f} to {2:.2f} and latitudes {1:.2f} to {3:.2f}".format(*bounds)

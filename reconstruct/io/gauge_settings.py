@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from reconstruct.io.catalog_source import CatalogSource
+from reconstruct.core.source import Source
 
 
-class GaugeSource(CatalogSource):
+class GaugeSource(Source):
     """A source of observed flow.
 
     Attributes

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from exactextract.feature import JSONFeature, JSONFeatureSource
 from exactextract.raster import NumPyRasterSource
 from pyproj import Geod
 
-from reconstruct.io.shapes import WGS84, reproject, transformer
+from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
 
 _LATTICE = 33
 
@@ -31,10 +31,10 @@ class Raster:
         """Positions, and metres east and north for each column and row, at points spread over the raster."""
         rows, columns = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.values.shape), indexing="ij")
         to_degrees = transformer(self.crs, WGS84).transform
-        lon, lat = to_degrees(*_apply(self.transform, columns, rows))
+        lon, lat = to_degrees(*self.transform @ (columns, rows))
         fields = {"lon": lon, "lat": lat}
         for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
-            beside = to_degrees(*_apply(self.transform, columns + across, rows + down))
+            beside = to_degrees(*self.transform @ (columns + across, rows + down))
             azimuth, _, metres = Geod(ellps="WGS84").inv(lon, lat, *beside)
             fields[f"east_by_{axis}"] = 1e3 * metres * np.sin(np.radians(azimuth))
             fields[f"north_by_{axis}"] = 1e3 * metres * np.cos(np.radians(azimuth))
@@ -53,6 +53,12 @@ class Raster:
             for n in self.values.shape
         )
         return (down @ self._lattice[name]).astype(dtype) @ across.T.astype(dtype)
+
+    @property
+    def bounds(self) -> Bounds:
+        """The extent in WGS84."""
+        lon, lat = self._lattice["lon"], self._lattice["lat"]
+        return lon.min(), lat.min(), lon.max(), lat.max()
 
     def cell_areas_m2(self) -> np.ndarray:
         """The true area of each cell."""
@@ -84,7 +90,7 @@ class Raster:
         placed = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
         # In units of cells, with rows counted from the bottom, every raster is north-up.
         to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
-        outlines = shapely.transform(placed, partial(_apply, to_cells), interleaved=False)
+        outlines = shapely.transform(placed, lambda x, y: to_cells @ (x, y), interleaved=False)
         features = _Outlines(shapely.to_wkb(outlines))
         cells = NumPyRasterSource(np.zeros((height, width), np.int8), 0, 0, width, height)
         found = (feature["properties"] for feature in exact_extract(cells, features, ["cell_id", "coverage"]))
@@ -105,7 +111,3 @@ class _Outline(JSONFeature):
 class _Outlines(JSONFeatureSource):
     def __iter__(self) -> Iterator[_Outline]:
         return map(_Outline, self.src)
-
-
-def _apply(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
-    return transform @ (x, y)

@@ -54,7 +54,7 @@ def _in_long_runs(mask: np.ndarray) -> np.ndarray:
 def as_observations(days: np.ndarray, values: np.ndarray, steps: np.ndarray) -> Observations:
     """Give each value the period that holds its date, and refuse two values for one period."""
     start, end = days.copy(), days + DAY
-    for index in (1, 2):
+    for index in range(1, steps.max(initial=0) + 1):
         start[steps == index], end[steps == index] = period_bounds(days[steps == index], STEPS[index])
     clash = np.flatnonzero(start[1:] < end[:-1])
     if len(clash):

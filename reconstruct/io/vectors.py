@@ -1,6 +1,7 @@
 """Outlines and points in any coordinate system, repaired and brought to WGS84."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,10 @@ import numpy as np
 import shapely
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.source import is_url, local_file
+from reconstruct.core.source import is_url, local_file, sidecars
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
+from reconstruct.io.text import decode
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -50,9 +52,28 @@ def read_vector(
         except (DataSourceError, DataLayerError) as fault:
             reason = str(fault).replace(f"{Path(local).parent}/", "").partition(";")[0]
             raise InputError(f"it cannot be read as shapes ({reason}); keep all its files together") from None
+        except UnicodeDecodeError:
+            raise InputError("its text is not in the encoding that it must have; save it as UTF-8") from None
+        if about["driver"] == "ESRI Shapefile" and not any(
+            s.lower().endswith(".cpg") for s in sidecars(path)
+        ):
+            _decode_attributes(frame)
         frame = frame.set_crs(own, allow_override=True)
         frame.geometry = to_wgs84(frame.geometry.to_numpy(), own)
     return frame.set_crs(WGS84, allow_override=True)
+
+
+def _decode_attributes(frame: "gpd.GeoDataFrame") -> None:
+    """Read the text of a shapefile that names no code page. GDAL hands its bytes over as Latin-1."""
+    cells = [*frame.columns, *frame.select_dtypes(["object", "string"]).to_numpy().ravel()]
+    foreign = list(dict.fromkeys(cell for cell in cells if isinstance(cell, str) and not cell.isascii()))
+    with suppress(UnicodeEncodeError):  # The table's own header named one.
+        for_cell = dict(
+            zip(foreign, decode("\x1f".join(foreign).encode("latin-1")).split("\x1f"), strict=False)
+        )
+        for name in frame.select_dtypes(["object", "string"]) if foreign else ():
+            frame[name] = frame[name].map(lambda cell: for_cell.get(cell, cell))
+        frame.rename(columns=for_cell, inplace=True)
 
 
 def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:

@@ -34,6 +34,37 @@ def test_a_table_gives_basins_with_ids_as_text(folder, saved):
     ]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", ["Ала-Арча", "Аламедин"]),
+        ("cp1251", ["Нарын"]),
+        ("cp1252", ["Rhône", "Río Ñuble", "Ötztaler Ache"]),
+        ("cp1252", ["Júcar"]),
+        ("gbk", ["塔里木河", "阿克苏河", "开都河"]),
+        ("utf-8", ["Ысык-Көл", "Isère"]),
+    ],
+)
+def test_names_keep_their_letters_in_tables_and_in_shapefiles_that_name_no_code_page(folder, encoding, names):
+    ids = [str(number) for number in range(len(names))]
+    rows = "".join(f"{basin},{name},10,42,74\n" for basin, name in zip(ids, names, strict=True))
+    for saved in (encoding, "utf-8-sig", "utf-16"):
+        (folder.path / "basins.csv").write_bytes(f"id,name,area_km2,lat,lon\n{rows}".encode(saved))
+        assert [basin.name for basin in folder.load("basins.csv")] == names
+    shapes = gpd.GeoDataFrame(
+        {"id": ids, "name": names}, geometry=[shapely.box(74, 42, 75, 43)] * len(ids), crs=4326
+    )
+    shapes.to_file(folder.path / "basins.shp", encoding=encoding)
+    (folder.path / "basins.cpg").unlink()
+    assert [basin.name for basin in folder.load("basins.shp")] == names
+
+
+def test_geojson_that_is_not_utf8_is_refused(folder):
+    shapes = gpd.GeoDataFrame({"id": ["Нарын"]}, geometry=[shapely.box(74, 42, 75, 43)], crs=4326)
+    (folder.path / "basins.geojson").write_bytes(shapes.to_json(ensure_ascii=False).encode("cp1251"))
+    assert "save it as UTF-8" in folder.error("basins.geojson")
+
+
 def test_every_faulty_row_is_reported_and_the_others_load(folder):
     rows = {
         "ok": "10,40,70,900,0",

@@ -57,7 +57,7 @@ def test_a_basin_that_the_dem_cuts_off_is_refused(folder):
         delineate(outlets(folder, ("A", 19, 30, "")), cut)
 
 
-def test_a_deep_hollow_is_closed_only_if_the_area_says_so(folder):
+def test_a_deep_hollow_is_closed_only_if_the_area_says_so(folder, caplog):
     heights = valleys()
     heights[20:24, 17:22] = 900
     dem = folder.path / folder.raster("karst.tif", heights)
@@ -68,6 +68,8 @@ def test_a_deep_hollow_is_closed_only_if_the_area_says_so(folder):
     )
     assert found.area_km2.tolist() == pytest.approx([whole, whole - upper], rel=0.03)
     assert [note.basin for note in findings.notes if "left out as closed" in note.message] == ["shut"]
+    delineate(outlets(folder, ("shut", 19, 58, whole - upper)), dem)
+    assert "left out as closed" in caplog.text
 
 
 def test_a_recipe_with_outlets_and_the_command_agree(folder, dem):

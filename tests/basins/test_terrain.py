@@ -67,7 +67,7 @@ def test_tiles_join_and_a_missing_one_is_refused(folder):
 def test_a_dem_elsewhere_is_refused_with_both_extents(folder, slope):
     far = folder.raster("far.tif", np.ones((2, 2)), Affine(1, 0, 60, 0, -1, 42), "EPSG:4326")
     message = folder.error(slope["file"], dem=far)
-    assert "basin A: far.tif: the DEM covers longitudes 60.00 to 62.00" in message
+    assert "basin A: far.tif: the DEM covers 60 to 62 E, 40 to 42 N, not 75 to 75.02 E" in message
     assert "not longitudes 75.00" in message
 
 

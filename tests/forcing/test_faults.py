@@ -199,3 +199,12 @@ def test_limits_are_refused_at_once(build, grid, monkeypatch):
 def test_a_misnamed_variable_gets_a_suggestion(flat_basin):
     with pytest.raises(InputError, match="rename 'prc' to 'pr'"):
         basin_forcing({"prc": "a.nc", "tas": "b.nc"}, [flat_basin()])
+
+
+def test_id_names_the_variable_that_holds_an_arrays_basins(build, save):
+    coords = {"time": pd.date_range("2000-01-01", periods=3), "hru": [1, 2], "post": ("hru", ["B", "A1"])}
+    rain = xr.DataArray([[1.0, 2.0]] * 3, coords, ("time", "hru"), "pr", {"units": "mm/day"})
+    forcing, _ = build(pr={"file": save(rain), "id": "post"})
+    assert forcing.pr.values.ravel().tolist() == [2, 2, 2]
+    with pytest.raises(InputError, match="did you mean 'post'"):
+        build(pr={"file": save(rain), "id": "posts"})

@@ -30,6 +30,11 @@ SAVED = {
     "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "Windows code page": CLEAN.replace("flow", "Débit [m³/s]").encode("cp1252"),
+    "Russian code page": CLEAN.replace("date,flow", "Дата,Уровень,Расход")
+    .replace("1982-01-12", "12 янв 1982,1")
+    .replace("1982-01-13", "13 янв 1982,2")
+    .replace("1982-01-14", "14 янв 1982,3")
+    .encode("cp1251"),
     "titles": f"River Chu, daily flow\nExported,2024-05-01\n\n{CLEAN}",
     "long comments": "# remark; 1\n" * 400 + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,\n\n"),
@@ -121,6 +126,15 @@ def test_the_recipe_overrides_units_and_says_so(read_text):
     findings = Findings()
     assert read_text(CLEAN.replace("flow", "Q (l/s)"), units="m3/s", findings=findings).units == "m3/s"
     assert "the file says l/s" in findings.notes[0].message
+
+
+def test_a_word_far_down_a_column_of_decimal_commas_changes_no_number(read_text):
+    """The parser takes a large file in pieces, and sees numbers in the first and text in the last."""
+    days = pd.date_range("1901-01-01", periods=9000)
+    rows = [f"{day};1,5" + ";" * 200 for day in days.strftime("%d.%m.%Y")]
+    rows[0], rows[-1] = rows[0].replace("1,5", "1,234"), rows[-1].replace("1,5", "Ice")
+    found = read_text("\n".join(["date;q" + "".join(f";c{n}" for n in range(200)), *rows])).to_series()
+    assert found.tolist() == [1.234] + [1.5] * 8998
 
 
 def test_nines_are_a_sentinel_only_far_from_the_other_flows(read_text):

@@ -11,6 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+import numpy as np
+
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import is_url, local_file
 from reconstruct.io.kinds import is_zarr
@@ -113,3 +115,19 @@ def open_dataset(path: str) -> "xr.Dataset":
 def open_raw(path: str) -> "xr.Dataset":
     """Open one of `members` lazily, with every value as it is stored."""
     return _open(path, decode_cf=False, cache=False, create_default_indexes=False)
+
+
+def labels_in(values: np.ndarray) -> list[str]:
+    """Read ids or names as text, whether a file keeps them as numbers, strings or rows of characters.
+
+    >>> labels_in(np.array([2316200.0])), labels_in(np.array([[b"A", b"1", b" "]]))
+    (['2316200'], ['A1'])
+    """
+    if values.dtype.kind == "f":
+        return [np.format_float_positional(value, trim="-") for value in values]
+    cells = [b"".join(characters) for characters in values] if values.ndim == 2 else values.tolist()
+    if any(isinstance(cell, bytes) for cell in cells):
+        from reconstruct.io.text import decode
+
+        cells = list(map(decode, cells))
+    return [str(cell).strip() for cell in cells]

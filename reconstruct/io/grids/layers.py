@@ -10,6 +10,7 @@ import xarray as xr
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.io.grids import products
+from reconstruct.io.grids.files import labels_in
 from reconstruct.io.grids.geometry import find_grid
 from reconstruct.io.grids.time import DAY_S, Stamps, find_time, read_stamps
 from reconstruct.io.messages import file_name
@@ -109,8 +110,12 @@ def find_layer(
     *,
     select: dict[str, str] | None = None,
     crs: str | None = None,
+    ids: str | None = None,
 ) -> Layer:
-    """Describe a variable of a raw dataset. For the quantity "elevation", its first time step is taken."""
+    """Describe a variable of a raw dataset. For the quantity "elevation", its first time step is taken.
+
+    `variable`, `select`, `crs` and `ids` are what a source gives, the last as its ``id``.
+    """
     names, formula = choose_variable(dataset, quantity, variable)
     found = dataset.variables[names[0]]
     if found.dtype.kind not in "fiu":
@@ -127,6 +132,14 @@ def find_layer(
     if unknown := [dim for dim in select if dim not in further]:
         raise InputError(f"{names[0]} has no further dimension {unknown[0]!r}; correct `select`")
     basin_dim = None if grid else _basin_dimension(dataset, [dim for dim in further if dim not in select])
+    labels = _labels(dataset, basin_dim) if basin_dim else None
+    if ids:
+        along = [str(name) for name, one in dataset.variables.items() if set(one.dims[:1]) & set(further)]
+        if ids not in along:
+            raise InputError(
+                f"there are no ids in {ids!r}; {suggestion(ids, along) if along else 'remove `id`'}"
+            )
+        basin_dim, labels = str(dataset.variables[ids].dims[0]), labels_in(dataset.variables[ids].to_numpy())
     picked, merged = _settle(dataset, [dim for dim in further if dim != basin_dim], select)
     dims = (time_dim, grid.dims[0], grid.dims[1]) if grid else (time_dim, basin_dim, None)
     formula_units = products.FORMULAS[formula].units if formula else None
@@ -141,7 +154,7 @@ def find_layer(
         picked,
         merged,
         grid=grid.key if grid else None,
-        ids=tuple(_labels(dataset, basin_dim)) if basin_dim else None,
+        ids=None if labels is None else tuple(labels),
         orography=_orography(dataset, grid.dims, time_dim) if grid else None,
         product=products.isimip_product(file_name(path), dataset.attrs),
         step_type=products.grib_step_type(found.attrs, dataset.attrs),
@@ -170,14 +183,7 @@ def _labels(dataset: xr.Dataset, dim: str) -> list[str]:
     """Read a dimension's labels as text, from its coordinate or else from a variable of ids along it."""
     along = [name for name, found in dataset.variables.items() if found.dims[:1] == (dim,)]
     name = dim if dim in along else next((n for n in along if _BASIN_DIMENSION.fullmatch(str(n))), None)
-    if name is None:
-        return [str(index) for index in range(dataset.sizes[dim])]
-    values = dataset.variables[name].to_numpy()
-    if values.ndim == 2:
-        values = np.array([b"".join(characters) for characters in values])
-    if values.dtype.kind == "f":
-        return [np.format_float_positional(value, trim="-") for value in values]
-    return [(v.decode(errors="replace") if isinstance(v, bytes) else str(v)).strip() for v in values.tolist()]
+    return labels_in(np.arange(dataset.sizes[dim]) if name is None else dataset.variables[name].to_numpy())
 
 
 def _basin_dimension(dataset: xr.Dataset, further: list[str]) -> str | None:

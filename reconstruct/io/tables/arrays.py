@@ -7,7 +7,7 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
-from reconstruct.io.grids.files import open_dataset
+from reconstruct.io.grids.files import labels_in, open_dataset
 from reconstruct.io.messages import file_name
 from reconstruct.io.tables.columns import CARAVAN, QUANTITY_NAMES
 from reconstruct.io.tables.names import folded
@@ -92,10 +92,6 @@ def _time(variable: "xr.DataArray", grdc: bool) -> tuple[str, np.ndarray]:
     )
 
 
-def _text(value: object) -> str:
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
-
-
 def _labels(dataset: "xr.Dataset", dimension: str, request: Request) -> list[str]:
     """Take the ids from whichever variable along the basins names the most of them."""
     along = [str(name) for name, variable in dataset.variables.items() if variable.dims == (dimension,)]
@@ -105,7 +101,7 @@ def _labels(dataset: "xr.Dataset", dimension: str, request: Request) -> list[str
     names = [request.source.id] if request.source.id else sorted(named, key=lambda name: name != dimension)
     if not names:
         raise InputError(f"the dimension {dimension!r} has no ids; add a coordinate of basin ids")
-    candidates = [[_text(value) for value in dataset[name].to_numpy()] for name in names]
+    candidates = [labels_in(dataset[name].to_numpy()) for name in names]
     return max(candidates, key=lambda labels: len(request.ids.assign(labels)))
 
 
@@ -121,6 +117,7 @@ def _station(one: "xr.Dataset", provider: str) -> Station:
 
     area = figure("area_km2", "area") if provider else figure("area_km2")
     lon, lat = (figure("geo_x", "lon"), figure("geo_y", "lat")) if provider else (None, None)
-    name = " at ".join(_text(part) for part in (first("river_name"), first("station_name", "name")) if part)
+    parts = [part for part in (first("river_name"), first("station_name", "name")) if part]
+    name = " at ".join(labels_in(np.array(parts, object)))
     outlet = None if lon is None or lat is None else (lon, lat)
     return Station(provider, name, outlet, area if area and area > 0 else None)

@@ -5,8 +5,10 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.io.tables.cells import is_number
+from reconstruct.io.tables.dates import RAW_DATES, as_typed
 from reconstruct.io.tables.headings import PART_NAMES, Heading, row_dates
 from reconstruct.io.tables.names import ID_NAMES, find_column, folded, is_unit, require_column, split_heading
+from reconstruct.io.tables.plain import rows_with
 from reconstruct.io.tables.records import Record, Request, Station
 from reconstruct.io.tables.sheets import Sheet
 
@@ -41,27 +43,28 @@ def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Rec
     where = {require_column(names, name): value for name, value in source.where.items()}
     labels = _id_columns(sheet, heading, request)
     unit_column = find_column(names, ("units", "unit", "unitofmeasure"))
-    text = {*heading.dating.values(), *where, *labels} | ({unit_column} if unit_column is not None else set())
+    units_at = [] if unit_column is None else [unit_column]
+    text = {*heading.dating.values(), *where, *labels, *units_at}
     chosen = _value_columns(sheet, heading, request, text)
     guard = {len(names) - 1} if sheet.delimiter == " " and len(names) - len(text) > 1 else set()
-    body = sheet.body(heading.first, len(names), text, {*chosen, *guard} - text)
+    keys = {*where, *labels, *units_at} - {*heading.dating.values()}
+    types = dict.fromkeys(keys, "category")
+    if "date" in heading.dating and not (labels or where or source.date_format):
+        types[heading.dating["date"]] = RAW_DATES
+    body = sheet.body(heading.first, len(names), text, {*chosen, *guard} - text, types)
     for column, value in where.items():
-        body = _keep(body, column, names[column], value)
+        body = rows_with(body, column, names[column], value)
     time, step, typed = row_dates(body, heading.dating, source.date_format)
-    if np.isnat(time).all() and len(time) and source.date_format:
+    undated = np.isnat(time)
+    if undated.all() and len(time) and source.date_format:
         raise InputError(f"{typed.iloc[0]!r} does not fit `date_format` {source.date_format!r}; correct it")
-    if np.isnat(time).all():
+    if undated.all():
         return []
     for column in guard:
-        _refuse_shifted_cells(body[column][~np.isnat(time)])
-    if np.isnat(time).any():
-        first_chosen = next(iter(chosen))
-        again = np.isnat(time) & typed.str.strip().eq(names[next(iter(heading.dating.values()))]).to_numpy()
-        if again.any() and len(chosen) == 1 and body[first_chosen][again].ne(names[first_chosen]).any():
-            raise InputError(
-                f"line {typed.index[again][0]} starts a table with other columns; give it its own file"
-            )
-        body, time, typed = body[~again], time[~again], typed[~again]
+        _refuse_shifted_cells(body[column][~undated])
+    typed = typed[undated].map(as_typed)
+    if again := _repeated_headings(body, typed, heading, list(chosen)):
+        body, time = body.drop(index=again), time[~body.index.isin(again)]
     caravan = "total_precipitation_sum" in names or "temperature_2m_mean" in names
     groups = _groups(body, labels, request, time) if None in chosen.values() else {None: slice(None)}
     records = []
@@ -78,6 +81,17 @@ def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Rec
                 record.label, record.station = record.label or sheet.file.split(".")[0], Station("Caravan")
             records.append(record)
     return records
+
+
+def _repeated_headings(
+    body: pd.DataFrame, undated: pd.Series, heading: Heading, read: list[int]
+) -> list[int]:
+    """List the lines on which the heading comes again."""
+    dating = heading.names[next(iter(heading.dating.values()))]
+    lines = [line for line, cell in undated.items() if cell.strip() == dating]
+    if len(read) == 1 and body[read[0]][lines].ne(heading.names[read[0]]).any():
+        raise InputError(f"line {lines[0]} starts a table with other columns; give it its own file")
+    return lines
 
 
 def _id_columns(sheet: Sheet, heading: Heading, request: Request) -> list[int]:
@@ -144,14 +158,6 @@ def _listed(names: list[str], columns: list[int]) -> str:
     return ", ".join(repr(names[column]) for column in columns[:30]) + (" ..." if len(columns) > 30 else "")
 
 
-def _keep(body: pd.DataFrame, column: int, name: str, value: str) -> pd.DataFrame:
-    present = body[column].unique()
-    wanted = [cell for cell in present if cell.strip().casefold() == value.casefold()]
-    if not wanted:
-        raise InputError(f"no row has {name} = {value!r}; set `where` to one of {', '.join(present[:30])}")
-    return body[body[column].isin(wanted)]
-
-
 def _refuse_shifted_cells(last: pd.Series) -> None:
     blank = last.isna() | last.eq("")
     if blank.any() and any(is_number(str(cell)) for cell in last[~blank][:5]):
@@ -166,9 +172,9 @@ def _groups(body: pd.DataFrame, columns: list[int], request: Request, time: np.n
     for column in columns:
         codes, distinct = pd.factorize(body[column])
         stripped, labels = pd.factorize(np.array([label.strip() for label in distinct], object))
-        matches = len(request.ids.assign(labels))
-        if request.source.id or _parts_series(stripped[codes], time, bool(matches), request.source.per_basin):
-            splits.append((matches, stripped[codes], labels))
+        codes, matches = stripped[codes], len(request.ids.assign(labels))
+        if request.source.id or _parts_series(codes, time, bool(matches), request.source.per_basin):
+            splits.append((matches, codes, labels))
     if not splits:
         return {None: slice(None)}
     _, codes, labels = max(splits, key=lambda split: split[0])
@@ -178,7 +184,11 @@ def _groups(body: pd.DataFrame, columns: list[int], request: Request, time: np.n
             pd.Series(codes).mask((labels[codes] == "") & ~np.isnat(time)).ffill().fillna(pd.Series(codes))
         )
         codes = above.to_numpy(int)
-    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
+    ends = np.cumsum(np.bincount(codes))
+    rows: list = list(map(slice, [0, *ends], ends))
+    if (codes[1:] < codes[:-1]).any():
+        order = np.argsort(codes.astype(np.min_scalar_type(len(labels))), kind="stable")
+        rows = [order[part] for part in rows]
     return {
         label or None: part
         for label, part in zip(labels, rows, strict=False)
@@ -188,8 +198,9 @@ def _groups(body: pd.DataFrame, columns: list[int], request: Request, time: np.n
 
 def _parts_series(codes: np.ndarray, time: np.ndarray, names_basins: bool, per_basin: bool) -> bool:
     """Tell a column of ids from row numbers and quality codes, which also go by ``id`` and ``code``."""
-    codes, time = codes[~np.isnat(time)], time[~np.isnat(time)]
-    if len(pd.unique(time.view(np.int64))) < len(time) or (codes == codes[0]).all():
+    if np.isnat(time).any():
+        codes, time = codes[~np.isnat(time)], time[~np.isnat(time)]
+    if (codes == codes[0]).all() or not pd.Index(time.view(np.int64)).is_unique:
         return True
     # No date comes twice, so these are series only if they follow one another.
     count = len(np.unique(codes))

@@ -44,7 +44,9 @@ _CLOCK = re.compile(
 )
 _PACKED = {6: (4, 2), 8: (4, 2, 2), 10: (4, 2, 2, 2), 12: (4, 2, 2, 2, 2)}
 _FIELDS = ("year", "month", "day", "hour", "minute")
-_LONGEST = 40
+_LONGEST = 48
+#: The type in which a parser hands over dates that all differ most cheaply: UTF-8 bytes.
+RAW_DATES = f"S{_LONGEST}"
 _MANY = 70_000
 _MONTH_STARTS = (
     np.arange(str(FIRST_YEAR), f"{LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
@@ -112,21 +114,42 @@ def looks_like_date(cell: str, *, bare_numbers: bool = False) -> bool:
     return _understand(re.sub("[0-9]", "0", cell[:_LONGEST])) is not None
 
 
+def as_typed(cell: str | bytes) -> str:
+    """Return the text of a cell that may have been read as `RAW_DATES`."""
+    return cell if isinstance(cell, str) else cell.decode(errors="ignore")
+
+
+def _characters(cells: np.ndarray) -> np.ndarray:
+    """Return the code points of text, as (place, cell)."""
+    if isinstance(cells[0], bytes):
+        codes = cells.astype(RAW_DATES).view(np.uint8).reshape(len(cells), -1)
+        used = np.bitwise_or.reduce(codes.view(np.uint64)).view(np.uint8)
+        if used.max() < 128:
+            return np.ascontiguousarray(codes[:, : np.count_nonzero(used) or 1].T)
+    text = list(map(as_typed, cells.tolist()))
+    padded = np.array(text, f"U{min(max(map(len, text)), _LONGEST) or 1}")
+    return np.ascontiguousarray(padded.view(np.uint32).reshape(len(text), -1).T)
+
+
 def _read_fields(cells: np.ndarray) -> dict[str, np.ndarray]:
-    text = cells.astype(f"U{min(max(map(len, cells.tolist())), _LONGEST) or 1}")
-    characters = text.view(np.uint32).reshape(len(text), -1)
-    digits = characters - np.uint32(ord("0"))
+    characters = _characters(cells)
+    digits = characters - ord("0")
     shapes = characters - digits * (digits < 10)
-    groups: list = [(0, slice(None))]
-    if (shapes != shapes[0]).any():
-        _, firsts, which = np.unique(shapes.view(text.dtype).ravel(), return_index=True, return_inverse=True)
-        groups = list(zip(firsts, np.split(np.argsort(which), np.cumsum(np.bincount(which))), strict=False))
-    fields = {name: np.zeros(len(text), np.int32) for name in (*_FIELDS, "half", "order", "short", "serial")}
+    # Shapes change seldom, so only the first cell of each run is looked at.
+    starts = np.flatnonzero(np.append(True, (shapes[:, 1:] != shapes[:, :-1]).any(axis=0)))
+    texts = np.ascontiguousarray(shapes[:, starts].T, np.uint32).view(f"U{len(shapes)}").ravel()
+    distinct, of_run = np.unique(texts, return_inverse=True)
+    groups: list = [slice(None)]
+    if len(distinct) > 1:
+        which = np.repeat(of_run, np.diff(starts, append=len(cells)))
+        groups = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
+    fields = {name: np.zeros(len(cells), np.int32) for name in (*_FIELDS, "half", "order", "short", "serial")}
     fields["day"] -= 1
-    for first, rows in groups:
-        for name, where in (_understand(str(shapes[first].view(text.dtype)[0])) or {}).items():
+    for shape, rows in zip(distinct.tolist(), groups, strict=True):
+        for name, where in (_understand(shape) or {}).items():
             if isinstance(where, tuple):
-                fields[name][rows] = sum(digits[rows, at] * 10 ** (where[1] - 1 - at) for at in range(*where))
+                places = (digits[at, rows] * np.int32(10 ** (where[1] - 1 - at)) for at in range(*where))
+                fields[name][rows] = sum(places)
             else:
                 fields[name][rows] = where
     return fields
@@ -164,7 +187,8 @@ def _refuse_half_converted(time: np.ndarray, stored: np.ndarray) -> None:
 def parse_dates(cells: pd.Series, date_format: str | None = None) -> tuple[np.ndarray, bool]:
     """Read a column of text as datetime64[s] on its own clock, with NaT where a cell is not a date.
 
-    Also tells whether the dates name months and not days. The index holds line numbers.
+    Also tells whether the dates name months and not days. The index holds line numbers. Without a
+    `date_format`, the cells may be `RAW_DATES`.
 
     >>> parse_dates(pd.Series(["01/02/1982", "13/02/1982", "3 Mar 1982"]))[0].astype("datetime64[D]").tolist()
     [datetime.date(1982, 2, 1), datetime.date(1982, 2, 13), datetime.date(1982, 3, 3)]
@@ -176,7 +200,7 @@ def parse_dates(cells: pd.Series, date_format: str | None = None) -> tuple[np.nd
     """
     if cells.empty:
         return np.empty(0, "datetime64[s]"), False
-    if len(cells) > _MANY:
+    if len(cells) > _MANY and isinstance(cells.iloc[0], str):
         # So many rows hold several series, which share their dates.
         codes, distinct = pd.factorize(cells)
         if len(distinct) < len(cells):
@@ -189,7 +213,7 @@ def parse_dates(cells: pd.Series, date_format: str | None = None) -> tuple[np.nd
     year, month, day, order = (fields[name] for name in ("year", "month", "day", "order"))
 
     def example(mask: np.ndarray) -> str:
-        return f"{cells.iloc[mask.argmax()]!r} (line {cells.index[mask.argmax()]})"
+        return f"{as_typed(cells.iloc[mask.argmax()])!r} (line {cells.index[mask.argmax()]})"
 
     if fields["short"].any():
         raise InputError(

@@ -169,7 +169,7 @@ def _by_parts(rows: Rows, data: Rows) -> tuple[int, dict[str, int]] | None:
 def row_dates(
     body: pd.DataFrame, dating: dict[str, int], date_format: str | None
 ) -> tuple[np.ndarray, Step | None, pd.Series]:
-    """Return each row's time, the step if the way of dating fixes it, and the dates as typed."""
+    """Return each row's time, the step if the way of dating fixes it, and the dates as they were read."""
     if "date" in dating:
         typed = body[dating["date"]]
         time, monthly = parse_dates(typed, date_format)

@@ -68,6 +68,11 @@ def require_column(headings: Sequence[str], name: str) -> int:
     raise InputError(f"there is no column {name!r}; {suggestion(name, [h for h in headings[:40] if h])}")
 
 
+def loose_id(label: str) -> str:
+    """Reduce an id to what a spreadsheet or a provider leaves of it."""
+    return re.sub(r"^(?:usgs-)?0*(\d+)(?:\.0)?$", r"\1", label.strip().casefold())
+
+
 class Ids:
     """Finds the basin that a label means, even after a spreadsheet has taken the id for a number.
 
@@ -79,15 +84,11 @@ class Ids:
         self.all = dict.fromkeys(ids)
         self._loose: dict[str, str | None] = {}
         for basin in self.all:
-            key = self._key(basin)
+            key = loose_id(basin)
             self._loose[key] = None if key in self._loose else basin
 
-    @staticmethod
-    def _key(label: str) -> str:
-        return re.sub(r"^(?:usgs-)?0*(\d+)(?:\.0)?$", r"\1", label.strip().casefold())
-
     def match(self, label: str) -> str | None:
-        return label if label in self.all else self._loose.get(self._key(label))
+        return label if label in self.all else self._loose.get(loose_id(label))
 
     def assign(self, labels: Iterable[str]) -> dict[str, str]:
         """Map labels to basins. A label that is spelt exactly keeps its basin from look-alikes."""

@@ -58,13 +58,7 @@ def grdc_records(sheet: Sheet, request: Request) -> list[Record] | None:
         return next((value for key, value in keys.items() if key.startswith(prefix)), "")
 
     def figure(prefix: str) -> float | None:
-        value = (
-            _valid(
-                pd.Series([header(prefix)]),
-            )[0]
-            if is_number(header(prefix))
-            else np.nan
-        )
+        value = _valid(pd.Series([header(prefix)]))[0] if is_number(header(prefix)) else np.nan
         return None if np.isnan(value) else float(value)
 
     monthly = bool(
@@ -99,10 +93,7 @@ def grdc_records(sheet: Sheet, request: Request) -> list[Record] | None:
 
 def usgs_records(sheet: Sheet, request: Request) -> list[Record] | None:
     """Read USGS RDB daily values. Each site of a file has a heading of its own."""
-    if (
-        not any(line.lower().startswith("agency_cd\t") for line in sheet.lines)
-        and "\nagency_cd\t" not in sheet.text
-    ):
+    if not any(line.lower().startswith("agency_cd\t") for line in sheet.lines):
         return None
     names_by_site = dict(re.findall(r"(?m)^#\s+USGS (\d+) (.+?)\s*$", sheet.text))
     starts = [match.start() for match in re.finditer(r"(?mi)^agency_cd\t", sheet.text)]

@@ -54,7 +54,7 @@ class Record:
     step : str or None
         Given where the layout itself fixes the periods.
     date_text : pandas.Series or None
-        The dates as typed, by line number.
+        What stands in place of each missing date, by line number.
     """
 
     time: np.ndarray
@@ -101,11 +101,10 @@ def checked(record: Record, request: Request, note: Callable[[str], None]) -> Da
         steps = np.zeros(len(days), int)
     else:
         steps = _steps(days, ~np.isnan(values), source.step or record.step, request.quantity)
-        days = days - int(at_end) * DAY
-    present = ~np.isnan(values)
-    return DatedSeries(
-        as_observations(days[present], values[present], steps[present]), stated, record.station
-    )
+        days = days - DAY if at_end else days
+    if not (present := ~np.isnan(values)).all():
+        days, values, steps = days[present], values[present], steps[present]
+    return DatedSeries(as_observations(days, values, steps), stated, record.station)
 
 
 def _same_units(one: str, other: str) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.source import Source
+from reconstruct.core.source import NoSuchFile, Source
 from reconstruct.io.kinds import is_table
-from reconstruct.io.messages import file_name, naming
+from reconstruct.io.messages import file_name, naming, reporting
 from reconstruct.io.steps import merge
 from reconstruct.io.tables.columns import column_records
 from reconstruct.io.tables.ghcn import ghcn_records
@@ -40,7 +40,7 @@ def read_series(
     quantity
         ``discharge`` or the name of a forcing variable. It picks the column if the source names none.
     findings
-        Takes the notes, and the faults by basin. Without it, faults are raised.
+        Takes the notes, and the faults by basin. Without it, faults are raised and notes logged.
     shared
         Whether a series that names no basin serves all of them, as a weather station does.
     absent
@@ -51,29 +51,20 @@ def read_series(
     dict
         Series by basin id, in the file's units. A basin with a fault is absent.
     """
-    report = findings if findings is not None else Findings()
     request = Request(source, Ids(basin_ids), quantity)
-    basins = list(request.ids.all)
     found: dict[str, DatedSeries] = {}
     lacking = absent if absent is not None else {}
-    for group in [[basin] for basin in basins] if source.per_basin else [basins]:
-        try:
-            paths = source.paths(group[0] if source.per_basin else None)
-        except InputError as fault:
-            if source.per_basin:
-                lacking[group[0]] = (
-                    f"no file matches {file_name(source.file).replace('{basin}', group[0])!r}; add it"
-                )
-            else:
-                report.error(str(fault))
-            continue
-        with report.collecting(group[0] if source.per_basin else None):
-            found |= _read_group(paths, group, request, report, shared, lacking)
-    if absent is None:
-        for basin, reason in lacking.items():
+    with reporting(findings) as report:
+        for owner, basins in source.groups(list(request.ids.all)):
+            with report.collecting(owner):
+                try:
+                    found |= _read_group(source.paths(owner), basins, request, report, shared, lacking)
+                except NoSuchFile:
+                    if owner is None:
+                        raise
+                    lacking[owner] = f"no file matches {file_name(source.filled(basin=owner).file)!r}; add it"
+        for basin, reason in lacking.items() if absent is None else ():
             report.error(reason, basin)
-    if findings is None:
-        report.raise_errors()
     return found
 
 

@@ -3,27 +3,35 @@
 import csv
 import io
 import lzma
+import re
+import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from pandas.errors import DtypeWarning
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name
 from reconstruct.io.tables.cells import decimal_mark, is_number
+from reconstruct.io.text import decode
 
 MAX_TEXT_BYTES = 2**30
 MAX_WORKBOOK_BYTES = 2**27
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 _HEAD_ROWS = 120
+#: The commonest gaps, which then leave a column to the parser. `cells.numbers` knows them all.
+_GAPS = ["", "NA", "NaN", "nan", "-", "#N/A"]
 
 
 @dataclass
@@ -83,34 +91,35 @@ class Sheet:
         return shown or ("either" if self.delimiter == ";" else None)
 
     def body(
-        self, first: int, width: int, text: Collection[int], values: Collection[int] = ()
+        self,
+        first: int,
+        width: int,
+        text: Collection[int],
+        values: Collection[int] = (),
+        types: Mapping[int, str] | None = None,
     ) -> pd.DataFrame:
         """Read some columns from row `first` on, indexed by line number.
 
-        `text` columns stay text. `values` come as numbers if that is plainly what they are. A number
-        beyond the table's `width` is refused, since an unquoted decimal comma shifts cells that way.
+        `text` columns stay text, unless `types` names a cheaper type for them. `values` come as numbers if
+        that is plainly what they are. A number beyond the table's `width` is refused, since an unquoted
+        decimal comma shifts cells that way.
         """
-        as_text = {*text, width, *(values if self.decimal == "either" else ())}
+        as_text = dict.fromkeys([*text, *(values if self.decimal == "either" else ())], "object")
+        as_text |= {**(types or {}), width: "category"}
         heading = self.delimiter.join(map(str, range(width + 1)))
-        try:
-            frame = pd.read_csv(
-                io.BytesIO(f"{heading}\n{self.text}".encode()),
-                sep=r"\s+" if self.delimiter == " " else self.delimiter,
-                skiprows=range(1, first + 1),
-                usecols=sorted({*as_text, *values}),
-                dtype={str(column): object for column in as_text} | {str(width): "category"},
-                decimal="," if self.decimal == "," else ".",
-                keep_default_na=False,
-                na_values={
-                    str(column): ["", "NA", "NaN", "nan"] for column in values if column not in as_text
-                },
-                index_col=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
-            )
-        except ValueError as fault:
-            raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
+        frame = _parsed(
+            f"{heading}\n{self.text}".encode(),
+            sep=r"\s+" if self.delimiter == " " else self.delimiter,
+            skiprows=range(1, first + 1),
+            usecols=sorted({*as_text, *values}),
+            dtype={str(column): kind for column, kind in as_text.items()},
+            decimal="," if self.decimal == "," else ".",
+            keep_default_na=False,
+            na_values={str(column): _GAPS for column in values if column not in as_text},
+            index_col=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
         frame.columns, frame.index = frame.columns.astype(int), frame.index + first + 1
         beyond = frame.pop(width)
         for line, cell in beyond[beyond != ""].items():
@@ -121,6 +130,16 @@ class Sheet:
                 )
         frame.attrs["decimal"] = self.decimal
         return frame
+
+
+def _parsed(data: bytes, **options: Any) -> pd.DataFrame:
+    """Parse in pieces, which halves the time, unless a column is numbers in one piece and text in another."""
+    try:
+        with suppress(DtypeWarning), warnings.catch_warnings(action="error", category=DtypeWarning):
+            return pd.read_csv(io.BytesIO(data), low_memory=True, **options)
+        return pd.read_csv(io.BytesIO(data), low_memory=False, **options)
+    except ValueError as fault:
+        raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -141,7 +160,7 @@ def read_sheets(path: str, sheet: str | None = None) -> list[Sheet]:
         sheets = _worksheets(file, name, sheet) if workbook else [Sheet(_text(file, name), name)]
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as fault:
         raise InputError(f"it cannot be read ({fault}); save or download it again") from None
-    filled = [found for found in sheets if found.text.strip(' \t\n,;"')]
+    filled = [found for found in sheets if re.search(r'[^\s,;"]', found.text)]
     if not filled:
         raise InputError("it is empty; save or download it again")
     return filled
@@ -154,7 +173,6 @@ def _refuse_above(size: int, limit: int) -> None:
 
 def _text(file: Path, name: str) -> str:
     import fsspec
-    from bs4 import UnicodeDammit
 
     if name.lower().endswith(".zip"):
         with zipfile.ZipFile(file) as archive:
@@ -164,10 +182,10 @@ def _text(file: Path, name: str) -> str:
         stream = fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
         data = stream.read(MAX_TEXT_BYTES + 1)
     _refuse_above(len(data), MAX_TEXT_BYTES)
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = decode(data)
     if "\0" in text:
         raise InputError("it is not text; save it as CSV in UTF-8, or as .xlsx")
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    return text
 
 
 def _worksheets(file: Path, name: str, wanted: str | None) -> list[Sheet]:
