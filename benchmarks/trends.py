@@ -1,56 +1,94 @@
 """How often the analysis raises a false alarm on AR(1) noise, and how often it finds a planted step."""
 
 from collections.abc import Callable
+from datetime import date
 
 import numpy as np
 import pandas as pd
 from scipy import signal, stats
 
+from benchmarks.tables import Rows, Tables
+from reconstruct.analysis.splices import basin_steps, judge_steps, step_affected
 from reconstruct.analysis.steps import step_test
 from reconstruct.analysis.trends import change_point, compare_periods, trend
 
-SERIES = 1000
+SERIES, REGIONS = 1000, 300
+YEARS = pd.RangeIndex(1901, 2020, name="year")
+STEP, SMOOTH = 1 + 0.1 * (YEARS >= 1979), 1 + 0.3 * np.linspace(0, 1, len(YEARS)) ** 2
 
 
-def noise(years: int, rho: float, count: int = SERIES, seed: int = 0) -> list[pd.Series]:
-    """Draw yearly series of unit variance that end in 2019."""
-    white = np.random.default_rng(seed).standard_normal((count, years + 50))
-    red = signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], white)[:, 50:]
-    return [pd.Series(values, range(2020 - years, 2020)) for values in red]
+def noise(rng: np.random.Generator, rho: float, count: int, years: int = len(YEARS)) -> np.ndarray:
+    """Draw yearly series of unit variance, on (series, year)."""
+    white = rng.standard_normal((count, years + 50))
+    return signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], white)[:, 50:]
 
 
-def main() -> None:
+def false_alarms() -> Rows:
     def thirds(x: pd.Series) -> list[tuple[int, int]]:
         return [(x.index[0], x.index[len(x) // 3]), (x.index[-len(x) // 3], 2019)]
 
     tests: dict[str, Callable[[pd.Series], bool]] = {
-        "trend": lambda x: trend(x).p < 0.05,
-        "change_point": lambda x: change_point(x).p < 0.05,
-        "compare_periods": lambda x: compare_periods(x, thirds(x))[0].p < 0.05,
-        "step_test": lambda x: step_test(x, x.index[2 * len(x) // 3]).found(),
-        "plain Mann-Kendall": lambda x: stats.kendalltau(x.index, x, method="asymptotic").pvalue < 0.05,
+        "`trend`": lambda x: trend(x).p < 0.05,
+        "`change_point`": lambda x: change_point(x).p < 0.05,
+        "`compare_periods`": lambda x: compare_periods(x, thirds(x))[0].p < 0.05,
+        "`step_test`": lambda x: step_test(x, x.index[2 * len(x) // 3]).found(),
+        "Plain Mann-Kendall": lambda x: stats.kendalltau(x.index, x, method="asymptotic").pvalue < 0.05,
     }
-    cases = [(119, 0.0), (119, 0.3), (119, 0.6), (30, 0.6)]
-    samples = [noise(*case) for case in cases]
-    print("| False alarms |", *(f"{years} years, rho {rho} |" for years, rho in cases))
-    print("|---" * (len(cases) + 1) + "|")
-    for name, alarm in tests.items():
-        print(f"| {name} |", *(f"{np.mean([alarm(x) for x in sample]):.1%} |" for sample in samples))
-
-    weather, error = noise(119, 0.2, 300), noise(119, 0.0, 300, seed=1)
-    years = weather[0].index.to_numpy()
-    step, curve = 1 + 0.1 * (years >= 1979), 1 + 0.3 * np.linspace(0, 1, 119) ** 2
-    print("\n| Year-to-year variation | Step found | With a reference | Smooth rise taken for a step |")
-    print("|---|---|---|---|")
-    for spread in (5, 10, 20):
-        truths = [100 + spread * x for x in weather]
-        found = [
-            [step_test(x * step, 1979), step_test(x * step, 1979, x + 3 * off), step_test(x * curve, 1979)]
-            for x, off in zip(truths, error, strict=True)
+    samples = {
+        f"{years} years, {rho:g}": [
+            pd.Series(x, YEARS[-years:]) for x in noise(np.random.default_rng(0), rho, SERIES, years)
         ]
-        shares = np.mean([[test.found() for test in row] for row in found], axis=0)
-        print(f"| {spread}% |", *(f"{share:.0%} |" for share in shares))
+        for years, rho in [(119, 0.0), (119, 0.3), (119, 0.6), (30, 0.6)]
+    }
+    return [
+        {"Test": name}
+        | {case: f"{np.mean(list(map(alarm, sample))):.1%}" for case, sample in samples.items()}
+        for name, alarm in tests.items()
+    ]
 
 
-if __name__ == "__main__":
-    main()
+def marked(
+    rng: np.random.Generator, variation: float, factor: np.ndarray | float, basins: int, gauged: slice | None
+) -> float:
+    """Invent a region whose precipitation is off by `factor`, and return the share of trends marked.
+
+    Half of the variance of a basin's weather is shared with the others. Runoff follows precipitation, and
+    the gauge follows the true runoff, each with an error of a third of the variation.
+    """
+    rain, warmth = ((noise(rng, 0.2, 1) + noise(rng, 0.2, basins)) / np.sqrt(2) for _ in range(2))
+    runoff = rain + noise(rng, 0.2, basins) / 3
+    measured = runoff + noise(rng, 0.2, basins) / 3
+    tables, rows = {}, []
+    for at in range(basins):
+        depths = {"runoff_mm": runoff[at], "precipitation_mm": rain[at]}
+        columns = {name: 500 * (1 + variation * x) * factor for name, x in depths.items()}
+        tables[at] = pd.DataFrame(columns | {"temperature_degc": warmth[at]}, YEARS)
+        gauge = pd.DataFrame({"runoff_mm": 500 * (1 + variation * measured[at])}, YEARS)
+        found = basin_steps(tables[at], gauge.loc[gauged] if gauged else pd.DataFrame(), [date(1979, 1, 1)])
+        rows += [row | {"basin": at} for row in found]
+    judged = judge_steps(pd.concat(tables, names=["basin"]).reset_index(), pd.DataFrame(rows), 0.05)
+    return step_affected(pd.DataFrame({"basin": range(basins), "variable": "runoff_mm"}), *judged).mean()
+
+
+def planted_steps() -> Rows:
+    releases = {
+        "One basin": (1, None),
+        "One basin, gauged since 1950": (1, slice(1950, None)),
+        "Ten basins": (10, None),
+    }
+    cases = [("A 10% step", STEP, variation) for variation in (0.05, 0.1, 0.2)]
+    cases += [("No step", 1.0, 0.1), ("A smooth 30% rise", SMOOTH, 0.1)]
+    rng = np.random.default_rng(0)
+    return [
+        {"Planted": planted, "Year-to-year variation": f"{variation:.0%}"}
+        | {
+            name: f"{np.mean([marked(rng, variation, factor, *release) for _ in range(REGIONS)]):.0%}"
+            for name, release in releases.items()
+        }
+        for planted, factor, variation in cases
+    ]
+
+
+def measure() -> Tables:
+    yield "false-alarms", false_alarms()
+    yield "steps", planted_steps()

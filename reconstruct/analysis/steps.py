@@ -11,6 +11,8 @@ from reconstruct.analysis.settings import MINIMUM_YEARS
 
 #: A shorter side than a trend needs will do, because a product is often extended by a few years only.
 YEARS_EACH_SIDE = 3
+#: The usual difference in Akaike's criterion below which two fits count as equally good.
+_AIC_MARGIN = 2
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class StepTest:
 def step_test(series: pd.Series, year: int, reference: pd.Series | None = None) -> StepTest:
     """Test a yearly series for a step between ``year - 1`` and `year`, by least squares with AR(1) errors.
 
-    A bend looks like a step to a straight line, so the step must also beat a quadratic and a cubic
+    A bend looks like a step to a straight line, so the step must also clearly beat a quadratic and a cubic
     by Akaike's criterion. With under three years on a side, or ten in all, the result is NaN.
 
     A step much smaller than the year-to-year variation cannot be told from it. `reference`, a related
@@ -81,6 +83,6 @@ def step_test(series: pd.Series, year: int, reference: pd.Series | None = None) 
         percent=float(100 * size / abs(level)) if level else np.nan,
         standard_error=float(error),
         slope_per_year=float(slope / 100),
-        abrupt=bool(misfit < min(smooth_misfit(3), smooth_misfit(4))),
+        abrupt=bool(misfit * np.exp(_AIC_MARGIN / len(x)) < min(smooth_misfit(3), smooth_misfit(4))),
         p=float(2 * special.stdtr(freedom, -abs(size / error))),
     )

@@ -10,19 +10,18 @@ import xarray as xr
 
 from reconstruct.analysis.annual import SEASONS, annual_statistics, flow_duration
 from reconstruct.analysis.settings import MINIMUM_YEARS, AnalysisSettings
-from reconstruct.analysis.steps import step_test
-from reconstruct.analysis.trends import change_point, compare_periods, false_discovery, trend
+from reconstruct.analysis.splices import WEATHER, basin_steps, judge_steps, step_affected
+from reconstruct.analysis.trends import change_point, compare_periods, trend, with_significance
 from reconstruct.core.periods import Observations, axis_step
 
 DEPTHS = ("runoff_mm", *(f"{season}_mm" for season in SEASONS))
-WEATHER = ("precipitation_mm", "temperature_degc")
 
 #: Each table of tests, and the columns that pick out one family of tests across the basins.
-FAMILIES = {
+FAMILIES: dict[str, list] = {
     "trends": ["variable"],
     "change_points": ["variable"],
     "periods": ["variable", "earlier", "later"],
-    "steps": ["variable", "splice"],
+    "observed_trends": ["variable"],
 }
 
 
@@ -42,7 +41,7 @@ def analyse_basin(
     flows = dict(annual.items())
     if yearly is not None:
         annual = annual.join(yearly.to_dataframe()[list(yearly.data_vars)])
-    weather = {name: annual[name] for name in WEATHER if name in annual}
+    gauged = pd.DataFrame() if observed is None else annual_statistics(observed, area_km2)
     curves = {
         name: flow_duration(series[name].to_numpy())
         for name in ("discharge", "discharge_raw")
@@ -56,13 +55,8 @@ def analyse_basin(
             for name, x in flows.items()
             for change in compare_periods(x, settings.periods)
         ],
-        "steps": [
-            # A splice in the second half of a year leaves that year mostly to the earlier product.
-            {"variable": name, "splice": str(day), **asdict(step_test(x, day.year + (day.month > 6)))}
-            for day in splices
-            for name, x in (flows | weather).items()
-        ],
-        "observed_trends": [] if observed is None else _shared_trends(annual, observed, area_km2),
+        "steps": basin_steps(annual.filter([*flows, *WEATHER]), gauged, splices),
+        "observed_trends": _shared_trends(annual, gauged) if len(gauged) else [],
     }
     return {
         "annual": annual.reset_index(),
@@ -71,16 +65,17 @@ def analyse_basin(
     }
 
 
-def _shared_trends(annual: pd.DataFrame, observed: Observations, area_km2: float) -> list[dict]:
-    both = {"simulated": annual["runoff_mm"], "observed": annual_statistics(observed, area_km2)["runoff_mm"]}
-    shared = pd.DataFrame(both).dropna()
+def _shared_trends(annual: pd.DataFrame, gauged: pd.DataFrame) -> list[dict]:
+    """Set the simulated trend beside the observed one, and test for a trend in their difference."""
+    shared = pd.DataFrame({"simulated": annual["runoff_mm"], "observed": gauged["runoff_mm"]}).dropna()
     if len(shared) < MINIMUM_YEARS:
         return []
     row = {"first_year": shared.index[0], "last_year": shared.index[-1], "years": len(shared)}
     for name, values in shared.items():
         found = trend(values)
         row |= {f"{name}_slope_per_year": found.slope_per_year, f"{name}_p": found.p}
-    return [row]
+    drift = trend(shared["simulated"] - shared["observed"])
+    return [row | {"variable": "runoff_mm", "drift_per_year": drift.slope_per_year, "p": drift.p}]
 
 
 def across_basins(
@@ -90,24 +85,18 @@ def across_basins(
 
     `groups` gives each basin's river system.
     """
-    judged = {}
-    for name, family in FAMILIES.items():
-        if name in tables:
-            q = tables[name].groupby(family)["p"].transform(false_discovery)
-            judged[name] = tables[name].assign(q=q, significant=q < alpha)
+    judged = {
+        name: with_significance(tables[name], family, alpha)
+        for name, family in FAMILIES.items()
+        if name in tables
+    }
     judged["change_points"]["year"] = judged["change_points"]["year"].astype("Int64")
     trends = judged["trends"]
     trends["step_affected"] = False
-    if "steps" in judged:
-        steps = judged["steps"]
-        steps["significant"] &= steps["abrupt"]
-        found = steps[steps["significant"]]
-        # A step in the weather or in the year's total reaches every statistic of the basin.
-        everywhere = found.loc[found["variable"].isin(["runoff_mm", *WEATHER]), "basin"]
-        own = pd.MultiIndex.from_frame(trends[["basin", "variable"]]).isin(
-            list(zip(found["basin"], found["variable"], strict=True))
-        )
-        trends["step_affected"] = own | trends["basin"].isin(everywhere)
+    if "steps" in tables:
+        judged["steps"], regional = judge_steps(tables["annual"], tables["steps"], alpha)
+        judged |= {"regional_steps": regional} if len(regional) else {}
+        trends["step_affected"] = step_affected(trends, judged["steps"], regional)
     return judged | {"river_systems": river_systems(trends, groups)}
 
 

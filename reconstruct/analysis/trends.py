@@ -156,3 +156,9 @@ def false_discovery(p: pd.Series | np.ndarray) -> np.ndarray:
     tested = np.isfinite(q)
     q[tested] = stats.false_discovery_control(q[tested])
     return q
+
+
+def with_significance(tests: pd.DataFrame, family: list[str | pd.Series], alpha: float) -> pd.DataFrame:
+    """Add ``q``, adjusted among the rows that agree in the `family` columns, and ``significant``."""
+    q = tests.groupby(family)["p"].transform(false_discovery)
+    return tests.assign(q=q, significant=q < alpha)

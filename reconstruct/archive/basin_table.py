@@ -14,6 +14,16 @@ def published_scores(skill: pd.DataFrame) -> pd.DataFrame:
     return skill[skill["series"] == "corrected"] if "series" in skill else skill
 
 
+def finest_test_scores(skill: pd.DataFrame) -> pd.DataFrame:
+    """Return the test scores of each tested basin's `discharge`, at the finest step that its gauge has."""
+    skill = published_scores(skill)
+    if skill.empty:
+        return skill.set_index("basin")
+    tested = skill[skill["period"] == "test"]
+    fineness = tested["step"].map({"daily": 0, "ten-day": 1, "monthly": 2})
+    return tested.loc[fineness.sort_values(kind="stable").index].drop_duplicates("basin").set_index("basin")
+
+
 def with_scores(basins: pd.DataFrame, skill: pd.DataFrame) -> pd.DataFrame:
     """Add the S-test of each step and period, and the main scores on test years."""
     basins = basins.copy()

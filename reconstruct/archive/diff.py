@@ -1,17 +1,16 @@
 """What differs between two releases, and which input made it differ."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Container, Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from reconstruct.archive.basin_table import published_scores
 from reconstruct.archive.published import Location, Published, as_published
-
-if TYPE_CHECKING:
-    import xarray as xr
+from reconstruct.archive.stores import StoreReader
 
 COLUMNS = ["basin", "what", "item", "old", "new", "cause"]
 _Change = tuple[str, str, str, Any, Any]
@@ -72,68 +71,38 @@ def _description(old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Change]:
             yield "", "input", name, was and was[:12], now and now[:12]
 
 
-class _Store:
-    """One store of a release, read only through files that match their checksums."""
-
-    def __init__(self, release: Published, step: str) -> None:
-        self.release, self.basins = release, list(release.manifest["basins"])
-        self.paths: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for path in release.manifest["files"]:
-            store, _, key = path.partition("/")
-            name, _, chunk = key.partition("/")
-            if store != f"{step}.zarr" or chunk.startswith("."):
-                continue
-            if name in release.manifest["stores"][step]:
-                self.paths[self.basins[int(chunk.partition(".")[0])]][name].append(path)
-            else:
-                release.read(path)
-        self.dataset = release.store(step)
-
-    def checksums(self, basin: str) -> dict[str, list[str]]:
-        files = self.release.manifest["files"]
-        return {name: [files[path] for path in paths] for name, paths in self.paths[basin].items()}
-
-    def series(self, name: str, basin: str, positions: dict[Any, np.ndarray]) -> np.ndarray:
-        for path in self.paths[basin][name]:
-            self.release.read(path)
-        series = self.dataset.variables[name][self.basins.index(basin)].load()
-        return series.isel(positions, missing_dims="ignore").to_numpy()
-
-
 def _values(old: Published, new: Published, shared: list[str]) -> Iterator[_Change]:
     """Compare the series, reading only those whose checksums differ."""
     for step in old.manifest["stores"] | new.manifest["stores"]:
-        if (step in old.manifest["stores"]) != (step in new.manifest["stores"]):
-            yield (
-                "",
-                "values",
-                f"{step} series {'added' if step in new.manifest['stores'] else 'removed'}",
-                None,
-                None,
+        if step in old.manifest["stores"] and step in new.manifest["stores"]:
+            yield from _store_values(StoreReader(old, step), StoreReader(new, step), step, shared)
+        else:
+            yield "", "values", f"{step} series {_fate(step, new.manifest['stores'])}", None, None
+
+
+def _fate(name: str, new: Container[str]) -> str:
+    return "added" if name in new else "removed"
+
+
+def _store_values(old: StoreReader, new: StoreReader, step: str, basins: list[str]) -> Iterator[_Change]:
+    overlap = cache(lambda: _overlap(old.dataset, new.dataset))
+    for basin in basins:
+        after = new.checksums(basin)
+        for name in _differing(old.checksums(basin), after):
+            whole = [series for store in (old, new) if (series := store.series(name, basin)) is not None]
+            if len(whole) < 2:
+                yield basin, "values", f"{step} {name} {_fate(name, after)}", None, None
+                continue
+            was, now = (
+                series.isel(at, missing_dims="ignore").data
+                for series, at in zip(whole, overlap(), strict=True)
             )
-            continue
-        stores = _Store(old, step), _Store(new, step)
-        overlap = _overlap(*(store.dataset for store in stores))
-        for basin in shared:
-            before, after = (store.checksums(basin) for store in stores)
-            for name in _differing(before, after):
-                if name not in before or name not in after:
-                    fate = "added" if name in after else "removed"
-                    yield basin, "values", f"{step} {name} {fate}", None, None
-                    continue
-                was, now = (store.series(name, basin, at) for store, at in zip(stores, overlap, strict=True))
-                moved = (was != now) & ~(np.isnan(was) & np.isnan(now))
-                if moved.any():
-                    item = f"{step} {name}: {moved.sum()} of {moved.size} values"
-                    yield (
-                        basin,
-                        "values",
-                        item,
-                        *((None, None) if name == "flag" else (_mean(was), _mean(now))),
-                    )
+            if moved := np.count_nonzero((was != now) & ~(np.isnan(was) & np.isnan(now))):
+                means = (None, None) if name == "flag" else (_mean(was), _mean(now))
+                yield basin, "values", f"{step} {name}: {moved} of {was.size} values", *means
 
 
-def _overlap(old: "xr.Dataset", new: "xr.Dataset") -> list[dict[Any, np.ndarray]]:
+def _overlap(old: xr.Dataset, new: xr.Dataset) -> list[dict[Any, np.ndarray]]:
     """Find, in each store, the positions of the labels that both have, on each axis that differs."""
     common = {
         dim: labels.intersection(new.indexes[dim])
@@ -180,45 +149,3 @@ def _cells(
         was, now = (None if pd.isna(value := cells.get((basin, item))) else value for cells in (old, new))
         if basin in shared and was != now:
             yield basin, what, item, was, now
-
-
-def some(names: Iterable[str], most: int = 8) -> str:
-    """List the first few names, each once, and count the rest."""
-    unique = list(dict.fromkeys(names))
-    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
-
-
-def summarise(changes: pd.DataFrame) -> list[str]:
-    """Put the result of `diff` into a few sentences."""
-    if changes.empty:
-        return ["No basin, value, score, grade or trend changed."]
-    of = {
-        what: changes[changes["what"] == what]
-        for what in ("period", "metadata", "input", "basin", "values", "score", "grade", "trend")
-    }
-    lines = [f"The period was {row.old} and is now {row.new}." for row in of["period"].itertuples()]
-    if len(of["input"]):
-        lines.append(f"Input files changed: {some(of['input']['item'])}.")
-    lines += [f"Basins {fate}: {some(rows['basin'])}." for fate, rows in of["basin"].groupby("item")]
-    whole = of["values"]["basin"] == ""
-    lines += [f"The {item.replace('series', 'series were')}." for item in of["values"].loc[whole, "item"]]
-    for cause, rows in of["values"][~whole].groupby("cause"):
-        lines.append(f"Values changed in {some(rows['basin'])}" + (f" (cause: {cause})." if cause else "."))
-    if len(of["score"]):
-        nse = of["score"][of["score"]["item"].str.endswith("test nse")].dropna().drop_duplicates("basin")
-        lines.append(f"Scores changed in {some(of['score']['basin'])}.")
-        if len(nse):
-            most = nse.loc[(nse["new"] - nse["old"]).astype(float).abs().idxmax()]
-            lines[-1] += (
-                f" Test NSE moved most in {most['basin']}, from {most['old']:.3f} to {most['new']:.3f}."
-            )
-    if len(grades := of["grade"]):
-        moves = pd.Series([f"{row.basin} from {row.old} to {row.new}" for row in grades.itertuples()])
-        lines.append(f"Grades changed: {some(moves)}.")
-    if len(trends := of["trend"]):
-        lines.append(f"Trends changed in {some(trends['basin'])}.")
-        if len(flipped := trends[trends["item"].str.endswith("significant")]):
-            lines[-1] += f" Their significance changed in {some(flipped['basin'])}."
-    if len(of["metadata"]):
-        lines.append(f"Metadata changed: {some(of['metadata']['item'])}.")
-    return lines

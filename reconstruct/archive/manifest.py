@@ -6,7 +6,7 @@ import platform
 import re
 from contextlib import suppress
 from importlib import metadata
-from typing import Any, BinaryIO
+from typing import Any
 
 from reconstruct.core.errors import ReconstructError
 
@@ -30,11 +30,8 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def stream_checksum(file: BinaryIO) -> str:
-    digest = hashlib.sha256()
-    while block := file.read(1 << 22):
-        digest.update(block)
-    return digest.hexdigest()
+def stream_checksum(file: Any) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def software() -> dict[str, str]:

@@ -9,12 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.analysis.settings import AnalysisSettings
-from reconstruct.analysis.tables import analyse_basin
 from reconstruct.archive.record import BasinRecord
 from reconstruct.archive.series_csv import series_csv
 from reconstruct.archive.stores import pack_store
 from reconstruct.core.flags import Flag
-from reconstruct.core.periods import Observations, axis_step
 from reconstruct.core.state import State
 
 
@@ -41,6 +39,8 @@ def pack_basin(
     if record.skill is not None:
         tables["skill"] = record.skill
     if analysis is not None:
+        from reconstruct.analysis.tables import analyse_basin
+
         observed = record.observed.scaled(basin.m3s_per_mm_day) if record.observed else None
         found = analyse_basin(
             finest, basin.area_km2, analysis, yearly=record.yearly, observed=observed, splices=splices
@@ -49,7 +49,7 @@ def pack_basin(
     if record.license and record.licensed:
         licensed = record.licensed.scaled(basin.m3s_per_mm_day)
         for step, dataset in stores.items():
-            values = observed_on(licensed, dataset["time"].to_numpy())
+            values = licensed.values_on(dataset["time"].to_numpy())
             if np.isfinite(values).any():
                 stores[step] = dataset.assign(discharge_observed=("time", values))
     published = any("discharge_observed" in dataset for dataset in stores.values())
@@ -63,16 +63,6 @@ def pack_basin(
         "tables": {name: _columns(table) for name, table in tables.items()},
         "analysis": analysis and analysis.model_dump() | {"splices": [str(day) for day in splices]},
     }
-
-
-def observed_on(observed: Observations, time: np.ndarray) -> np.ndarray:
-    """Lay observations on a daily or monthly axis. Longer means are never spread over their days."""
-    fitting = observed.on_axis(time)
-    if axis_step(time) == "daily":
-        fitting = fitting[fitting.days == 1]
-    values = np.full(len(time), np.nan, np.float32)
-    values[fitting.positions(time)[0]] = fitting.value
-    return values
 
 
 def _years(series: xr.Dataset) -> np.ndarray:

@@ -5,7 +5,9 @@ copies bytes. The stores are Zarr format 2, consolidated and unsharded: that is 
 web server, and in GDAL.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,14 +43,6 @@ def pack_store(dataset: xr.Dataset) -> State:
             chunks[f"{name}/{{}}{key}"] = np.frombuffer(CODEC.encode(values[index]), np.uint8)
     axes = {dim: _plain_axis(dataset[dim].to_numpy()) for dim in dataset.dims}
     return {"axes": axes, "variables": variables, "chunks": chunks}
-
-
-def read_series(release: Published, step: str, name: str, position: int) -> np.ndarray | None:
-    """Read one basin's plain series straight from its checked chunk, or None if it has none."""
-    path = f"{step}.zarr/{name}/{position}.0"
-    if path not in release.manifest["files"]:
-        return None
-    return np.frombuffer(CODEC.decode(release.read(path)), _dtype(name))
 
 
 def _dtype(name: str) -> type:
@@ -116,3 +110,47 @@ class StoreLayout:
             )
         zarr.consolidate_metadata(store, zarr_format=2)
         return {key: content.to_bytes() for key, content in files.items()}
+
+
+class StoreReader:
+    """One store of a release, read basin by basin, and only from files that match their checksums.
+
+    Zarr alone would read a lost chunk as NaN, and takes several times as long over each.
+    """
+
+    def __init__(self, release: Published, step: str) -> None:
+        self._release, self._step = release, step
+        self._chunks: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self._descriptions = []
+        basins = list(release.manifest["basins"])
+        for path in release.manifest["files"]:
+            if path.startswith(f"{step}.zarr/"):
+                *_, name, key = path.split("/")
+                if name in release.manifest["stores"][step] and not key.startswith("."):
+                    self._chunks[basins[int(key.partition(".")[0])]][name].append(path)
+                else:
+                    self._descriptions.append(path)
+
+    @cached_property
+    def dataset(self) -> xr.Dataset:
+        """The lazy store, for its axes."""
+        for path in self._descriptions:
+            self._release.read(path)
+        return self._release.store(self._step)
+
+    def checksums(self, basin: str) -> dict[str, list[str]]:
+        """Return the checksums of each variable that a basin has."""
+        files = self._release.manifest["files"]
+        return {name: [files[path] for path in paths] for name, paths in self._chunks[basin].items()}
+
+    def series(self, name: str, basin: str) -> xr.Variable | None:
+        """Return one basin's values of a variable, or None if it has none."""
+        if name not in self._chunks[basin]:
+            return None
+        stored = self.dataset.variables[name]
+        values: np.ndarray = np.empty(stored.shape[1:], _dtype(name))
+        outer = sum(dim not in _WHOLE for dim in stored.dims[1:])
+        for path in self._chunks[basin][name]:
+            index = tuple(map(int, path.rpartition("/")[2].split(".")[1 : 1 + outer]))
+            CODEC.decode(self._release.read(path), out=values[index])
+        return xr.Variable(stored.dims[1:], values, fastpath=True)

@@ -14,7 +14,8 @@ from reconstruct.analysis.tables import across_basins
 from reconstruct.archive import documents
 from reconstruct.archive.basin_table import geopackage, with_scores, workbook
 from reconstruct.archive.catalog import refresh_catalog, release_catalog
-from reconstruct.archive.diff import diff, summarise
+from reconstruct.archive.change_list import summarise
+from reconstruct.archive.diff import diff
 from reconstruct.archive.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -32,7 +33,7 @@ from reconstruct.archive.staging import Draft, drafting
 from reconstruct.archive.stores import StoreLayout
 from reconstruct.archive.versions import bumped, check_version, dataset_url, latest, next_version
 from reconstruct.core.errors import InputError, ReconstructError
-from reconstruct.core.periods import DAY, period_bounds
+from reconstruct.core.periods import covered
 from reconstruct.core.state import State
 
 
@@ -102,8 +103,7 @@ def publish(
 
 def _describe(release: Release, part: State) -> dict[str, Any]:
     """Start the manifest."""
-    step = next(iter(part["stores"]))
-    first, after = period_bounds(part["stores"][step]["axes"]["time"][[0, -1]].astype("datetime64[D]"), step)
+    time = next(iter(part["stores"].values()))["axes"]["time"].astype("datetime64[D]")
     inputs: dict[str, str] = {}
     for path, digest in release.inputs.items():
         name = public_path(path)
@@ -114,7 +114,7 @@ def _describe(release: Release, part: State) -> dict[str, Any]:
         "version": None,
         "previous": None,
         "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "period": [str(first[0]), str(after[-1] - DAY)],
+        "period": [str(day) for day in covered(time)],
         "metadata": release.metadata.model_dump(mode="json", exclude_defaults=True),
         "changes": [],
         "missing": {basin: public_text(reason) for basin, reason in release.missing.items()},

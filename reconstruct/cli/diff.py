@@ -13,7 +13,8 @@ def command(
     details: Annotated[bool, typer.Option("--details", help="List every change, old beside new.")] = False,
 ) -> None:
     """Tell which basins, values, scores, grades and trends moved, and which input moved them."""
-    from reconstruct.archive.diff import diff, summarise
+    from reconstruct.archive.change_list import summarise
+    from reconstruct.archive.diff import diff
 
     changes = diff(old, new)
     for line in summarise(changes):

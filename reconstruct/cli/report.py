@@ -24,18 +24,23 @@ def command(
     version: Annotated[str | None, typer.Option(metavar="V", help="The version, if not the newest.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write in.")] = None,
     figures: Annotated[Format | None, typer.Option(help="Also save the figures, in this format.")] = None,
+    basin: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Save only this basin's figures. May be repeated.")
+    ] = None,
 ) -> None:
     """Make a private page that shows restricted observations too, or save a release's figures."""
-    if source.is_dir() and (source / "manifest.json").is_file():
+    if (source / "manifest.json").is_file():
         from reconstruct.report.figures.release import save_figures
 
         if version or workspace:
             raise typer.BadParameter("--version and --workspace go with a recipe, not with a release")
         folder = out or Path("figures")
-        say(f"Saved {len(save_figures(source, folder, figures or Format.PNG))} figures in {folder}")
+        saved = save_figures(source, folder, figures or Format.PNG, basins=basin)
+        say(f"Saved {len(saved)} figures in {folder}")
         return
     from reconstruct.pipeline.report import private_report
 
-    page = private_report(source, workspace, version=version, out=out, figures=figures)
+    figures = figures or (Format.PNG if basin else None)
+    page = private_report(source, workspace, version=version, out=out, figures=figures, basins=basin)
     say(f"Wrote {page}{' and the figures beside it' if figures else ''}")
     say("It shows observations that may be restricted: do not publish it.")

@@ -1,5 +1,6 @@
 """The private page: a release's report with every observation that the recipe can read."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from reconstruct.archive.names import file_stem
@@ -18,6 +19,7 @@ def private_report(
     version: str | None = None,
     out: str | Path | None = None,
     figures: str | None = None,
+    basins: Sequence[str] | None = None,
 ) -> Path:
     """Write a page that also shows restricted observations, outside every release, and return its path.
 
@@ -29,6 +31,8 @@ def private_report(
         The page's folder, by default ``outputs/<name>-private/<version>``.
     figures
         ``png``, ``pdf`` or ``svg``: also save the figures there.
+    basins
+        Those whose figures are saved, by default all.
     """
     from reconstruct.report.page import PAGE, save_page
 
@@ -55,5 +59,5 @@ def private_report(
     if figures:
         from reconstruct.report.figures.release import save_figures
 
-        save_figures(release, folder, figures, observed=observed)
+        save_figures(release, folder, figures, basins=basins, observed=observed)
     return page

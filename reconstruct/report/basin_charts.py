@@ -1,20 +1,26 @@
 """The charts of one basin."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.analysis.annual import annual_statistics, flow_duration
-from reconstruct.archive.parts import observed_on
 from reconstruct.core.periods import Observations
 from reconstruct.report.chart import Chart, Layer
 from reconstruct.report.colours import COLOURS, PALETTE
 from reconstruct.report.contents import Contents, Row
 
 DISCHARGE = "Discharge (m³/s)"
+_TESTS = ("periods", "trends", "change_points", "steps")
 _SOURCES = {"rain": "Rain", "snow": "Snowmelt", "ice": "Ice melt"}
+_DURATION_LOOKS = {
+    "discharge": Layer("line", "After correction", COLOURS["simulated"], width=1.8),
+    "discharge_raw": Layer("line", "Before correction", COLOURS["raw"], dash="dashed", width=1.4),
+    "observed": Layer("points", "Observed", COLOURS["observed"]),
+}
 
 
 def basin_charts(contents: Contents, basin: str, steps: Sequence[str] | None = None) -> dict[str, Chart]:
@@ -31,7 +37,7 @@ def basin_charts(contents: Contents, basin: str, steps: Sequence[str] | None = N
         charts["annual"] = _annual(contents, row, observed)
         charts["regime"] = _regime(contents, row, observed)
         charts["duration"] = _duration(contents, row, observed)
-        charts["glacier"] = _glacier(contents, row)
+    charts["glacier"] = _glacier(contents, row)
     charts["hypsometry"] = _hypsometry(contents, row)
     return {name: chart for name, chart in charts.items() if chart}
 
@@ -58,7 +64,7 @@ def _hydrograph(contents: Contents, row: Row, observed: Observations | None, ste
     if lower is not None and upper is not None:
         layers.append(Layer("area", "90% prediction band", COLOURS["band"], upper, lower))
     if observed:
-        values = observed_on(observed, days)
+        values = observed.values_on(days)
         if np.isfinite(values).any():
             layers.append(Layer("line", "Observed", COLOURS["observed"], values, width=1.0))
         means = observed[observed.days > 1]
@@ -74,9 +80,8 @@ def _hydrograph(contents: Contents, row: Row, observed: Observations | None, ste
     caption = ""
     if step == "daily" and row["gauge_step"] not in (None, "daily"):
         caption = f"The gauge reports {row['gauge_step']} means, so the daily values are unverified."
-    return Chart(
-        f"{step.capitalize()} discharge", "date", "", DISCHARGE, x, layers, views=views, caption=caption
-    )
+    title = f"{step.capitalize()} discharge"
+    return Chart(title, "date", "", DISCHARGE, x, layers, views=views, caption=caption, wide=True)
 
 
 def _verdict(test: Row) -> str:
@@ -90,58 +95,64 @@ def _annual(contents: Contents, row: Row, observed: Observations | None) -> Char
     years, runoff = _column(rows, "year"), _column(rows, "runoff_mm")
     if np.isfinite(runoff).sum() < 2:
         return None
-    layers, words = [Layer("line", "Reconstructed", COLOURS["simulated"], runoff)], []
+    layers = [Layer("line", "Reconstructed", COLOURS["simulated"], runoff)]
     if observed:
         measured = annual_statistics(observed, row["area_km2"])["runoff_mm"].reindex(years).to_numpy()
         if np.isfinite(measured).any():
             layers.append(Layer("points", "Observed", COLOURS["observed"], measured))
+    found = {table: contents.rows(table, basin, "runoff_mm") for table in _TESTS}
+    found["observed_trends"] = contents.rows("observed_trends", basin)
+    layers += _finding_layers(found, years)
+    caption = " ".join(_finding_sentences(found))
+    return Chart(
+        "Annual runoff", "year", "", "Runoff (mm a year)", years, layers, "free", caption=caption, wide=True
+    )
+
+
+def _finding_layers(found: dict[str, list[Row]], years: np.ndarray) -> Iterator[Layer]:
     means = {
-        change[side]: change[f"mean_{side}"]
-        for change in contents.rows("periods", basin, variable="runoff_mm")
-        for side in ("earlier", "later")
+        change[side]: change[f"mean_{side}"] for change in found["periods"] for side in ("earlier", "later")
     }
     if means:
         x = [float(year) for period in means for year in (*period.split("-"), np.nan)]
         y = [value for mean in means.values() for value in (mean, mean, np.nan)]
-        layers.append(Layer("line", "Period means", "#555555", y, x=x, width=2.2))
-    for trend in contents.rows("trends", basin, variable="runoff_mm"):
+        yield Layer("line", "Period means", COLOURS["neutral"], y, x=x, width=2.2)
+    for trend in found["trends"]:
         if trend["q"] is not None:
             line = trend["level"] + trend["slope_per_year"] * (years - trend["middle_year"])
-            layers.append(Layer("line", "Sen's slope", COLOURS["trend"], line, dash="dashed", width=1.8))
-            words.append(f"Trend {10 * trend['slope_per_year']:+.1f} mm a decade, {_verdict(trend)}.")
-            if trend["step_affected"]:
-                words.append("A step at a splice in the forcing affects this trend.")
-    for change in contents.rows("change_points", basin, variable="runoff_mm"):
+            yield Layer("line", "Sen's slope", COLOURS["trend"], line, dash="dashed", width=1.8)
+    for change in found["change_points"]:
         if change["year"] is not None:
-            name = f"Change point{'' if change['significant'] else ' (not significant)'}"
-            layers.append(
-                Layer(
-                    "rule",
-                    name,
-                    COLOURS["ice"],
-                    x=[change["year"] - 0.5],
-                    opacity=1 if change["significant"] else 0.4,
-                )
+            note, opacity = ("", 1) if change["significant"] else (" (not significant)", 0.4)
+            yield Layer(
+                "rule", f"Change point{note}", COLOURS["ice"], x=[change["year"] - 0.5], opacity=opacity
             )
-            words.append(f"Change point in {change['year']:.0f}, {_verdict(change)}.")
-    if steps := contents.rows("steps", basin, variable="runoff_mm"):
-        dates = pd.DatetimeIndex([step["splice"] for step in steps])
+    if found["steps"]:
+        dates = pd.DatetimeIndex([step["splice"] for step in found["steps"]])
         at = (dates.year + (dates.dayofyear - 1) / 365 - 0.5).tolist()
-        layers.append(Layer("rule", "Splice in the forcing", COLOURS["observed"], x=at, dash="dotted"))
-        words += [
-            f"Step of {step['percent']:+.0f}% at {step['splice']}."
-            for step in steps
-            if step["significant"] and step["percent"]
-        ]
-    for shared in contents.rows("observed_trends", basin):
-        words.append(
-            f"On the {shared['years']:.0f} whole gauged years the trend is "
-            f"{10 * shared['simulated_slope_per_year']:+.1f} "
-            f"simulated and {10 * shared['observed_slope_per_year']:+.1f} observed."
+        yield Layer("rule", "Splice in the forcing", COLOURS["observed"], x=at, dash="dotted")
+
+
+def _finding_sentences(found: dict[str, list[Row]]) -> Iterator[str]:
+    for trend in found["trends"]:
+        if trend["q"] is not None:
+            yield f"Trend {10 * trend['slope_per_year']:+.1f} mm a decade, {_verdict(trend)}."
+            if trend["step_affected"]:
+                yield "A step at a splice in the forcing affects this trend."
+    for change in found["change_points"]:
+        if change["year"] is not None:
+            yield f"Change point in {change['year']:.0f}, {_verdict(change)}."
+    for step in found["steps"]:
+        if step["significant"] and step["percent"]:
+            yield f"Step of {step['percent']:+.0f}% at {step['splice']}."
+    for shared in found["observed_trends"]:
+        simulated, observed = (10 * shared[f"{name}_slope_per_year"] for name in ("simulated", "observed"))
+        yield (
+            f"On the {shared['years']:.0f} whole gauged years the trend is {simulated:+.1f} mm a decade "
+            f"simulated and {observed:+.1f} observed."
         )
-    return Chart(
-        "Annual runoff", "year", "", "Runoff (mm a year)", years, layers, "free", caption=" ".join(words)
-    )
+        if shared.get("significant"):
+            yield "They differ significantly, so do not rely on the simulated trend."
 
 
 def _by_month(values: np.ndarray, days: np.ndarray) -> np.ndarray:
@@ -166,7 +177,8 @@ def _regime(contents: Contents, row: Row, observed: Observations | None) -> Char
     layers.append(Layer("line", "Reconstructed", COLOURS["simulated"], _by_month(flow, days)))
     if observed and len(monthly := observed.monthly().on_axis(days)):
         same = _by_month(monthly.means_of(flow, days), monthly.start)
-        layers.append(Layer("line", "Gauged months only", COLOURS["observed"], same, dash="dashed", width=1))
+        name = "Reconstructed, in the gauged months"
+        layers.append(Layer("line", name, COLOURS["observed"], same, dash="dashed", width=1))
         layers.append(
             Layer("points", "Observed", COLOURS["observed"], _by_month(monthly.value, monthly.start))
         )
@@ -180,7 +192,7 @@ def _duration(contents: Contents, row: Row, observed: Observations | None) -> Ch
         return None
     x = _column(rows, "exceedance_percent")
     curves: dict[str, np.ndarray] = {
-        name: _column(rows, name) for name in ("discharge_raw", "discharge") if name in rows[0]
+        name: _column(rows, name) for name in ("discharge", "discharge_raw") if name in rows[0]
     }
     caption = f"From the {step} values of the whole period."
     if observed:
@@ -194,25 +206,9 @@ def _duration(contents: Contents, row: Row, observed: Observations | None) -> Ch
         samples["observed"] = observed.value
         curves = {name: flow_duration(sample, x.tolist()).to_numpy() for name, sample in samples.items()}
         caption = f"From the {observed.step} values of the gauged times, training and test."
-    looks = {
-        "discharge_raw": lambda y: Layer(
-            "line", "Before correction", COLOURS["raw"], y, dash="dashed", width=1.6
-        ),
-        "discharge": lambda y: Layer("line", "After correction", COLOURS["simulated"], y, width=1.6),
-        "observed": lambda y: Layer("points", "Observed", COLOURS["observed"], y),
-    }
-    layers = [looks[name](curve) for name, curve in curves.items()]
-    return Chart(
-        "Flow duration",
-        "number",
-        "Time exceeded (%)",
-        DISCHARGE,
-        x,
-        layers,
-        "log",
-        {"All": (0, 100)},
-        caption,
-    )
+    layers = [replace(_DURATION_LOOKS[name], y=curve) for name, curve in curves.items()]
+    views = {"All": (0.0, 100.0)}
+    return Chart("Flow duration", "number", "Time exceeded (%)", DISCHARGE, x, layers, "log", views, caption)
 
 
 def _hypsometry(contents: Contents, row: Row) -> Chart | None:
@@ -234,29 +230,38 @@ def _glacier(contents: Contents, row: Row) -> Chart | None:
     area = contents.series("yearly", "glacier_area_km2", row["basin"])
     if area is None or not np.nanmax(area):
         return None
+    years = contents.axis("yearly", "year").to_numpy()
+    if contents.is_ensemble:
+        return Chart("Glacier area", "year", "", "Area (km²)", years, _by_scenario(contents, area))
     layers = [Layer("line", "Simulated", COLOURS["ice"], area, width=1.8)]
-    return Chart(
-        "Glacier area", "year", "", "Area (km²)", contents.stores["yearly"]["year"].to_numpy(), layers
-    )
+    return Chart("Glacier area", "year", "", "Area (km²)", years, layers)
 
 
-def _scenarios(contents: Contents, row: Row) -> Chart:
-    flow = contents.stores["monthly"]["discharge"].sel(basin=row["basin"])
-    if "scenario" not in flow.dims:
-        flow = flow.expand_dims(scenario=["all runs"])
-    time = flow.indexes["time"]
+def _by_scenario(contents: Contents, values: np.ndarray) -> list[Layer]:
+    """Show the median and the range of the climate models, from (scenario, climate_model, year)."""
+    shading, lines, colours = [], [], cycle(PALETTE)
+    scenarios = contents.axis("monthly", "scenario")
+    if "historical" in scenarios:
+        # Each scenario repeats the history, which is shown once. Their last shared year joins them.
+        repeated = np.isclose(values, values[scenarios.get_loc("historical")], rtol=1e-3)
+        repeated[scenarios == "historical"] = False
+        values = np.where(repeated & np.roll(repeated, -1, axis=-1), np.nan, values)
+    for name, runs in zip(scenarios, map(pd.DataFrame, values), strict=True):
+        colour = COLOURS["neutral"] if name == "historical" else next(colours)
+        shading.append(Layer("area", "", colour, runs.max().to_numpy(), runs.min().to_numpy(), opacity=0.15))
+        lines.append(Layer("line", name, colour, runs.median().to_numpy()))
+    return shading + lines
+
+
+def _scenarios(contents: Contents, row: Row) -> Chart | None:
+    flow, time = contents.series("monthly", "discharge", row["basin"]), contents.axis("monthly", "time")
+    if flow is None:
+        return None
     years, first, months = np.unique(time.year, return_index=True, return_counts=True)
     lengths = time.days_in_month.to_numpy()
-    layers: list[Layer] = []
-    colours = cycle(PALETTE)
-    for scenario in flow.transpose("scenario", ..., "time"):
-        volumes = np.add.reduceat(scenario.to_numpy().reshape(-1, len(time)) * lengths, first, axis=1)
-        runs = pd.DataFrame(np.where(months == 12, volumes / np.add.reduceat(lengths, first), np.nan))
-        name = str(scenario["scenario"].item())
-        colour = "#555555" if name == "historical" else next(colours)
-        layers.insert(
-            0, Layer("area", "", colour, runs.max().to_numpy(), runs.min().to_numpy(), opacity=0.15)
-        )
-        layers.append(Layer("line", name, colour, runs.median().to_numpy()))
+    means = np.add.reduceat(flow * lengths, first, axis=-1) / np.add.reduceat(lengths, first)
+    layers = _by_scenario(contents, np.where(months == 12, means, np.nan))
     caption = "Lines are medians of the climate models, and shading is their range."
-    return Chart("Annual mean discharge", "year", "", DISCHARGE, years, layers, "free", caption=caption)
+    return Chart(
+        "Annual mean discharge", "year", "", DISCHARGE, years, layers, "free", caption=caption, wide=True
+    )

@@ -49,3 +49,9 @@ class Chart:
     y_scale: Literal["from_zero", "free", "log"] = "from_zero"
     views: dict[str, tuple[float, float]] = field(default_factory=dict)
     caption: str = ""
+    #: Whether it takes the page's whole width, or two columns of a paper.
+    wide: bool = False
+
+    @property
+    def first_view(self) -> tuple[float, float]:
+        return next(iter(self.views.values()), (self.x[0], self.x[-1]))

@@ -6,6 +6,7 @@ COLOURS = {
     "simulated": "#0072b2",
     "raw": "#e69f00",
     "observed": "#1a1a1a",
+    "neutral": "#555555",
     "band": "#a9d0ea",
     "rain": "#009e73",
     "snow": "#a8d8f5",

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from reconstruct.archive.published import Location, Published, as_published
-from reconstruct.archive.stores import read_series
+from reconstruct.archive.stores import StoreReader
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Observations, Step, period_bounds
+from reconstruct.core.periods import Observations, Step, as_days, period_bounds
 from reconstruct.core.settings import suggestion
 
 Row = dict[str, Any]
@@ -30,51 +29,50 @@ class Contents:
         self.private = observed or {}
         self._tables: dict[str, pd.DataFrame] = {}
         self._rows: dict[str, dict[str, list[Row]]] = {}
-        self._positions = {basin: at for at, basin in enumerate(self.release.manifest["basins"])}
 
     @cached_property
-    def stores(self) -> dict[str, xr.Dataset]:
-        return {step: self.release.store(step) for step in self.release.manifest["stores"]}
+    def _stores(self) -> dict[str, StoreReader]:
+        return {step: StoreReader(self.release, step) for step in self.release.manifest["stores"]}
+
+    def axis(self, step: str, dim: str) -> pd.Index:
+        return self._stores[step].dataset.indexes[dim]
 
     @cached_property
     def days(self) -> dict[str, np.ndarray]:
         """The time axis of each step."""
-        return {
-            step: self.stores[step]["time"].to_numpy().astype("datetime64[D]") for step in self.release.steps
-        }
+        return {step: as_days(self.axis(step, "time")) for step in self.release.steps}
 
-    @property
+    @cached_property
     def is_ensemble(self) -> bool:
-        """Whether each basin has many series of discharge, as projections do."""
-        return self.stores["monthly"]["discharge"].ndim > 2
+        """Whether each basin has series on (scenario, climate_model), as projections do."""
+        return "scenario" in self._stores["monthly"].dataset.dims
 
     def table(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
             self._tables[name] = self.release.table(name)
         return self._tables[name]
 
-    def rows(self, table: str, basin: str, **having: Any) -> list[Row]:
+    def rows(self, table: str, basin: str, variable: str | None = None) -> list[Row]:
         """Return one basin's rows of a table, with None for what is missing."""
         if table not in self._rows:
             whole = self.table(table)
             grouped = self._rows[table] = {}
+            names = whole.columns.tolist()
             for values in whole.to_numpy(object, na_value=None).tolist():
-                row = dict(zip(whole.columns.tolist(), values, strict=True))
+                row = dict(zip(names, values, strict=True))
                 grouped.setdefault(row["basin"], []).append(row)
         found = self._rows[table].get(basin, [])
-        return [row for row in found if all(row[key] == value for key, value in having.items())]
+        return found if variable is None else [row for row in found if row["variable"] == variable]
 
     def basin(self, basin: str) -> Row:
-        if basin not in self._positions:
-            raise InputError(
-                f"the release has no basin {basin!r}; {suggestion(basin, list(self._positions))}"
-            )
+        if basin not in (known := self.release.manifest["basins"]):
+            raise InputError(f"the release has no basin {basin!r}; {suggestion(str(basin), list(known))}")
         return self.rows("basins", basin)[0]
 
     def series(self, step: str, name: str, basin: str) -> np.ndarray | None:
         """Return one basin's values, or None where it has none."""
-        values = read_series(self.release, step, name, self._positions[basin])
-        return values if values is not None and np.isfinite(values).any() else None
+        found = self._stores[step].series(name, basin) if step in self._stores else None
+        return found.data if found is not None and np.isfinite(found.data).any() else None
 
     def observed(self, basin: str) -> Observations | None:
         """Return the observed discharge in m3/s, on periods that the release covers."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from reconstruct.archive.basin_table import published_scores
-from reconstruct.archive.diff import some
+from reconstruct.archive.basin_table import finest_test_scores, published_scores
+from reconstruct.archive.change_list import some
 from reconstruct.archive.documents import NO_LICENCE
 from reconstruct.evaluation.grade import USABLE
 from reconstruct.report.contents import Contents
@@ -16,43 +16,37 @@ NARROW_BAND = 0.8
 OFTEN_EXTRAPOLATED = 0.05
 SHORT_TRAINING_YEARS = 8
 
-
-def finest_test_scores(contents: Contents) -> pd.DataFrame:
-    """Return each tested basin's scores at the finest step that its gauge has."""
-    skill = published_scores(contents.table("skill"))
-    if skill.empty:
-        return skill.set_index("basin")
-    tested = skill[skill["period"] == "test"]
-    fineness = tested["step"].map({"daily": 0, "ten-day": 1, "monthly": 2})
-    return tested.loc[fineness.sort_values(kind="stable").index].drop_duplicates("basin").set_index("basin")
-
-
-def _basins(count: int) -> str:
-    return f"{count} basin{'s' * (count != 1)}"
+_STEPPED = {
+    "runoff_mm": "runoff steps by {row.percent:+.0f}%",
+    "precipitation_mm": "precipitation steps by {row.percent:+.0f}%",
+    "temperature_degc": "temperature steps by {row.size:+.1f} °C",
+}
 
 
 def headlines(contents: Contents) -> Iterator[tuple[str, str]]:
     """Yield figures, each with what it means."""
     basins, skill = contents.table("basins"), published_scores(contents.table("skill"))
     asked = len(basins) + len(contents.release.manifest["missing"])
-    if "grade" in basins:
-        yield (
-            f"{basins['grade'].isin(USABLE).sum()} of {asked}",
-            f"basins are usable: graded {' or '.join(USABLE)}",
-        )
-    else:
+    if "grade" not in basins:
         yield f"{len(basins)} of {asked}", "basins are published"
+    elif asked == 1:
+        yield basins["grade"].item(), "is the basin's grade"
+    else:
+        usable = basins["grade"].isin(USABLE).sum()
+        yield f"{usable} of {asked}", f"basins are usable: graded {' or '.join(USABLE)}"
     for step in ("daily", "monthly") if "nse" in skill else ():
         nse = skill.loc[(skill["period"] == "test") & (skill["step"] == step), "nse"].dropna()
-        if len(nse):
-            lowest = f"; lowest {nse.min():.2f}" if len(nse) > 1 else ""
-            yield f"{nse.median():.2f}", f"median {step} NSE on test years ({_basins(len(nse))}{lowest})"
-    tested = finest_test_scores(contents)
-    if "coverage" in tested and tested["coverage"].notna().any():
-        yield (
-            f"{tested['coverage'].median():.0%}",
-            "of test observations lie in the 90% band, in the median basin",
-        )
+        if len(nse) > 1:
+            yield (
+                f"{nse.median():.2f}",
+                f"median {step} NSE on test years ({len(nse)} basins; lowest {nse.min():.2f})",
+            )
+        elif len(nse):
+            yield f"{nse.item():.2f}", f"{step} NSE on test years{' (1 basin)' * (asked > 1)}"
+    tested = finest_test_scores(skill)
+    if "coverage" in tested and len(coverage := tested["coverage"].dropna()):
+        where = ", in the median basin" * (len(coverage) > 1)
+        yield f"{coverage.median():.0%}", f"of test observations lie in the 90% band{where}"
 
 
 def limits(contents: Contents) -> Iterator[str]:
@@ -82,7 +76,10 @@ def limits(contents: Contents) -> Iterator[str]:
         f"Trained on fewer than {SHORT_TRAINING_YEARS} years": training_days.dt.days
         < 365 * SHORT_TRAINING_YEARS,
         f"The 90% band held under {NARROW_BAND:.0%} of the test observations": (
-            column("coverage", finest_test_scores(contents)) < NARROW_BAND
+            column("coverage", finest_test_scores(contents.table("skill"))) < NARROW_BAND
+        ),
+        "The trend of annual runoff differs significantly from the gauge's, so do not rely on it": (
+            column("significant", contents.table("observed_trends").set_index("basin")).eq(True)
         ),
         "No prediction band": column("has_band").eq(False),
         "No behavioural run, so no GLUE spread": column("has_glue").eq(False),
@@ -92,17 +89,31 @@ def limits(contents: Contents) -> Iterator[str]:
     }
     for limit, which in applies.items():
         if which.any():
-            everywhere = which.sum() == len(basins) > 1
-            yield f"{limit}: {'every basin' if everywhere else some(which.index[which], 5)}."
-    steps = contents.table("steps")
-    for splice, tests in steps.groupby("splice") if len(steps) else ():
-        stepped = tests.loc[tests["significant"], "basin"]
-        if len(stepped):
-            finding = f"A step there affects trends in {some(stepped)}."
-        elif tests["p"].notna().any():
-            finding = "No step was found there, though a small one can hide in the year-to-year variation."
-        else:
-            finding = "Too few years lie on one side of it to test for a step."
-        yield f"The forcing changes source on {splice}. {finding}"
+            named = "every basin" if which.sum() == len(basins) else some(which.index[which], 5)
+            yield f"{limit}: {named}." if len(basins) > 1 else f"{limit}."
+    yield from _splices(contents)
     if "license" not in manifest["metadata"]:
         yield NO_LICENCE
+
+
+def _splices(contents: Contents) -> Iterator[str]:
+    steps, regional = contents.table("steps"), contents.table("regional_steps")
+    for splice, tests in steps.groupby("splice") if len(steps) else ():
+        together = regional[regional["splice"] == splice] if len(regional) else tests[:0]
+        findings = [
+            f"Over the basins together, {_STEPPED[row.variable].format(row=row)}."
+            for row in together[together["significant"]].itertuples()
+        ]
+        if findings:
+            findings.append("The trends that this affects are marked †.")
+        elif len(stepped := tests.loc[tests["significant"], "basin"]):
+            findings.append(f"A step there affects trends in {some(stepped)}.")
+        if tests["p"].isna().all():
+            findings = ["Too few years lie on one side of it to test for a step."]
+        elif not findings:
+            runoff = (together if len(together) else tests).query("variable == 'runoff_mm'")
+            # A test finds a step of this many standard errors four times in five.
+            hidden = (2.8 * runoff["standard_error"] * runoff["percent"] / runoff["size"]).median()
+            size = f"one under {hidden:.0f}% in runoff" if hidden > 1 else "a small one"
+            findings = [f"No step was found there, though {size} can hide in the year-to-year variation."]
+        yield " ".join([f"The forcing changes source on {splice}.", *findings])

@@ -12,6 +12,7 @@ from reconstruct.archive.basin_table import published_scores
 from reconstruct.evaluation.grade import GRADES
 from reconstruct.report.colours import COLOURS, DIVERGING, GRADED, SEQUENTIAL
 from reconstruct.report.contents import Contents
+from reconstruct.report.numbers import number
 
 _EFFICIENCY = ([0.3, 0.5, 0.65, 0.8], SEQUENTIAL)
 _BIAS = ([-25, -10, 10, 25], DIVERGING[::-1])
@@ -58,17 +59,6 @@ class Colouring:
     classes: list[int]
     values: list[str]
     marks: list[int] | None = None
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """Show a quantity to so many significant digits, without an exponent and without losing whole units.
-
-    >>> number(1234.5), number(0.012345), number(None)
-    ('1,234', '0.0123', '')
-    """
-    if value is None or not np.isfinite(value):
-        return ""
-    return f"{value:,.{int(np.clip(digits - 1 - np.floor(np.log10(abs(value) or 100)), 0, 6))}f}"
 
 
 def _with_absent(legend: list[tuple[str, str]], classes: np.ndarray) -> list[tuple[str, str]]:
@@ -150,6 +140,7 @@ def colourings(contents: Contents) -> dict[str, Colouring]:
 class Shape:
     """A basin's rings of (lon, lat), a point inside it, and its area, which orders nested basins."""
 
+    basin: str
     rings: list[np.ndarray]
     centre: tuple[float, float]
     area_km2: float
@@ -162,7 +153,7 @@ def shapes(contents: Contents) -> list[Shape]:
     with warnings.catch_warnings():
         # GDAL wants a GeoPackage's name to end in .gpkg, but bytes in memory have no name.
         warnings.filterwarnings("ignore", ".*non conformant file extension")
-        basins = gpd.read_file(contents.release.read("basins.gpkg"), columns=["area_km2"])
+        basins = gpd.read_file(contents.release.read("basins.gpkg"), columns=["basin", "area_km2"])
     outlines = basins.geometry.to_numpy()
     lon = shapely.get_coordinates(outlines)[:, 0]
     if np.ptp(lon % 360) < np.ptp(lon) - 1:
@@ -170,17 +161,15 @@ def shapes(contents: Contents) -> list[Shape]:
     west, south, east, north = shapely.total_bounds(outlines)
     outlines = shapely.orient_polygons(shapely.simplify(outlines, max(east - west, north - south) / 4000))
     areas = basins["area_km2"].to_numpy()
-    found = []
-    for outline, area in zip(outlines, areas, strict=True):
+    valid = shapely.make_valid(outlines)
+    tree, found = shapely.STRtree(valid), []
+    for basin, outline, whole, area in zip(basins["basin"], outlines, valid, areas, strict=True):
         rings = [
             shapely.get_coordinates(ring).round(5) for ring in shapely.get_rings(shapely.get_parts(outline))
         ]
         # A basin's mark goes on the part that no smaller basin hides.
-        valid = shapely.make_valid(outline)
-        inner = shapely.make_valid(
-            outlines[(areas < area) & shapely.intersects(shapely.envelope(outlines), valid)]
-        )
-        visible = shapely.difference(valid, shapely.union_all(inner))
-        centre = shapely.point_on_surface(valid if visible.is_empty else visible)
-        found.append(Shape(rings, (centre.x, centre.y), float(area)))
+        near = tree.query(whole, "intersects")
+        visible = shapely.difference(whole, shapely.union_all(valid[near[areas[near] < area]]))
+        centre = shapely.point_on_surface(whole if visible.is_empty else visible)
+        found.append(Shape(basin, rings, (centre.x, centre.y), float(area)))
     return found

@@ -1,7 +1,6 @@
 """``report.html``: one page that needs no network."""
 
 import base64
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +17,8 @@ from reconstruct.evaluation.grade import GRADE_MEANINGS
 from reconstruct.report import glance
 from reconstruct.report.basin_charts import basin_charts
 from reconstruct.report.contents import Contents, label
-from reconstruct.report.maps import GRADE_COLOURS, colourings, number, shapes
+from reconstruct.report.maps import GRADE_COLOURS, colourings, shapes
+from reconstruct.report.numbers import number
 from reconstruct.report.page_tables import basin_facts, basin_table, skill_table, system_table
 from reconstruct.report.payload import pack
 
@@ -111,14 +111,12 @@ def _payloads(contents: Contents, steps: list[str]) -> Iterator[Markup]:
 
 
 def _rendered(section: Section) -> dict[str, Any]:
-    from reconstruct.report.figures.style import save
+    from reconstruct.report.figures.style import png
 
     images = []
     for figure in section.figures:
-        image = io.BytesIO()
-        save(figure, image, "png", dpi=130)
-        described = figure.get_suptitle() or figure.axes[0].get_title() or section.title
-        images.append((described, base64.b64encode(image.getvalue()).decode()))
+        described = figure.get_suptitle() or figure.axes[0].get_title("left") or section.title
+        images.append((described, base64.b64encode(png(figure, dpi=170)).decode()))
     tables = {
         caption: [
             list(table),

@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from reconstruct.evaluation.grade import GRADE_MEANINGS, GRADES
+from reconstruct.archive.basin_table import finest_test_scores
+from reconstruct.evaluation.grade import GRADES
 from reconstruct.report.contents import Contents, Row
-from reconstruct.report.glance import finest_test_scores
-from reconstruct.report.maps import DEPTH_NAMES, number
+from reconstruct.report.maps import DEPTH_NAMES
+from reconstruct.report.numbers import number
 
 _Format = Callable[[Any], str]
 
@@ -38,7 +39,7 @@ class Column:
 def basin_table(contents: Contents) -> list[Column]:
     """Return the columns that have something to tell."""
     basins = contents.table("basins").set_index("basin", drop=False)
-    tested = finest_test_scores(contents).reindex(basins.index)
+    tested = finest_test_scores(contents.table("skill")).reindex(basins.index)
     trends = contents.table("trends")
     annual = (
         (trends[trends["variable"] == "runoff_mm"] if len(trends) else trends)
@@ -77,7 +78,8 @@ def basin_table(contents: Contents) -> list[Column]:
     add(annual, "percent_per_decade", "Trend %/decade", "{:+z.1f}".format)
     if columns[-1].key == "percent_per_decade":
         for at, row in enumerate(annual.itertuples()):
-            columns[-1].cells[at] += " *" * row.significant + " †" * row.step_affected
+            drifts = any(shared.get("significant") for shared in contents.rows("observed_trends", row.Index))
+            columns[-1].cells[at] += " *" * row.significant + " †" * row.step_affected + " ‡" * drifts
     return columns
 
 
@@ -104,8 +106,8 @@ def basin_facts(row: Row, bands: list[Row]) -> list[str]:
         facts[0] += " (no relief data)"
     if row["glacier_fraction"]:
         facts[0] += f", {row['glacier_fraction']:.1%} ice"
-    if row.get("grade") in GRADE_MEANINGS:
-        facts.append(f"Graded {row['grade']} ({GRADE_MEANINGS[row['grade']]})")
+    if row.get("grade"):
+        facts.append(f"Grade: {row['grade']}")
     if row.get("baseflow_index") is not None:
         facts.append(f"Baseflow index {row['baseflow_index']:.2f}")
     if row["observations"] == "restricted":
@@ -122,7 +124,7 @@ def system_table(contents: Contents) -> list[list[str]]:
         or systems["median_percent_per_decade"].isna().all()
     ):
         return []
-    table = [["River system", "Basins", "Runoff mm", *DEPTH_NAMES.values()]]
+    table = [["River system", "Basins", "Runoff mm", *(f"{name} trend" for name in DEPTH_NAMES.values())]]
     for system, rows in systems.groupby("river_system"):
         by_variable = rows.set_index("variable").loc[list(DEPTH_NAMES)]
         trends = [

@@ -20,7 +20,7 @@ def _ranges(spread: pd.DataFrame) -> pd.DataFrame:
     """Spell out each basin's changes as "median (lowest to highest)"."""
     headings = FLOWS | {
         "precipitation": "Precipitation",
-        "temperature": "Warming (degC)",
+        "temperature": "Warming (°C)",
         "extrapolated": "Time extrapolated",
     }
     rows = spread[spread["statistic"].isin(headings)].dropna(subset="median")
@@ -70,7 +70,7 @@ def projection_section(release: Published) -> Section:
         "error of the flow model, which is least certain where the weather is flagged as extrapolated.",
         *(f"Left out: {name}: {reason}." for name, reason in about["left_out"].items()),
         *(
-            f"Do not rely on basin {row.basin}: under {WARMING_DEGC:g} degC of warming, {row.fault}."
+            f"Do not rely on basin {row.basin}: under {WARMING_DEGC:g} °C of warming, {row.fault}."
             for row in response[~response["sensible"]].itertuples()
         ),
     ]
@@ -89,4 +89,9 @@ def projection_section(release: Published) -> Section:
         tables["Ranks for precipitation and temperature together"] = overall.sort_values(
             "taylor"
         ).reset_index()
-    return Section("Projections", "\n\n".join(paragraphs), figures, tables)
+    headed = {caption: table.rename(columns=_heading) for caption, table in tables.items()}
+    return Section("Projections", "\n\n".join(paragraphs), figures, headed)
+
+
+def _heading(column: str) -> str:
+    return column[0].upper() + column[1:].replace("_", " ")

@@ -6,8 +6,10 @@ import pytest
 import xarray as xr
 from scipy import signal, stats
 
+from benchmarks.trends import STEP, marked
 from reconstruct.analysis.annual import annual_statistics, flow_duration
 from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.analysis.splices import basin_steps, judge_steps, step_affected
 from reconstruct.analysis.steps import step_test
 from reconstruct.analysis.tables import across_basins, analyse_basin
 from reconstruct.analysis.trends import change_point, compare_periods, false_discovery, trend
@@ -174,3 +176,51 @@ def test_tables_mark_the_trends_that_a_step_affects():
 def test_overlapping_periods_are_refused():
     with pytest.raises(ValueError, match="share the year 1930"):
         AnalysisSettings(periods=[[1901, 1930], [1930, 1960]])
+
+
+@pytest.mark.parametrize(
+    ("gauged", "factor", "lowest", "highest"),
+    [
+        (None, STEP, 0.2, 0.8),
+        (slice(1950, None), STEP, 0.9, 1),
+        (slice(1950, None), 1.0, 0, 0.15),
+    ],
+)
+def test_a_gauge_that_spans_the_splice_reveals_a_step(gauged, factor, lowest, highest):
+    rng = np.random.default_rng(0)
+    assert lowest <= np.mean([marked(rng, 0.1, factor, 1, gauged) for _ in range(20)]) <= highest
+
+
+def test_basins_together_reveal_a_step_that_few_show_alone():
+    rain = {str(at): x * STEP for at, x in enumerate(noise(0.2, 30, spread=25))} | {
+        "dry": pd.Series(0.0, YEARS),
+        "unstepped": noise(0, 31, spread=1)[-1] * 5,
+    }
+    tables = {basin: x.rename_axis("year").to_frame("precipitation_mm") for basin, x in rain.items()}
+    trends = pd.DataFrame({"basin": list(rain), "variable": "jja_mm"})
+    annual = pd.concat(tables, names=["basin"]).reset_index()
+    rows = [
+        row | {"basin": basin}
+        for basin, table in tables.items()
+        for row in basin_steps(table, pd.DataFrame(), [date(1979, 1, 1)])
+    ]
+    steps, regional = judge_steps(annual, pd.DataFrame(rows), 0.05)
+    assert steps["significant"].sum() <= 3
+    assert regional[["basins", "significant"]].to_numpy().tolist() == [[31, True]]
+    assert regional["percent"].item() == pytest.approx(10, abs=4)
+    affected = step_affected(trends, steps, regional).to_numpy()
+    assert affected[:30].sum() >= 27
+    assert not affected[30:].any()
+
+
+def test_a_trend_that_the_gauge_lacks_is_told_from_one_that_it_shares():
+    months = pd.date_range("1901-01-01", "2019-12-01", freq="MS")
+    truth = noise(0.2, 1, spread=20)[0] * (1 + 0.5 * SHARE)
+    observed = Observations.from_series(
+        pd.Series(np.repeat(truth.to_numpy(), 12), months)["1980":], "monthly"
+    )
+    for drift, differs in ((0, False), (30, True)):
+        flow = np.repeat((truth + noise(0, 2, spread=2)[1] - 100 + drift * SHARE).to_numpy(), 12)
+        series = xr.Dataset({"discharge": ("time", flow)}, {"time": months})
+        shared = analyse_basin(series, 100, AnalysisSettings(), observed=observed)["observed_trends"]
+        assert (shared["p"].item() < 0.05) == differs

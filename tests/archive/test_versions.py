@@ -6,7 +6,8 @@ import intake
 import numpy as np
 import pytest
 
-from reconstruct.archive.diff import diff, summarise
+from reconstruct.archive.change_list import summarise
+from reconstruct.archive.diff import diff
 from reconstruct.archive.manifest import dump_manifest
 from reconstruct.archive.published import Published
 from reconstruct.archive.record import Metadata

@@ -1,7 +1,6 @@
 // Links the map, the table and the chosen basin's charts.
 
 const HYDROGRAPHS = ["daily", "monthly"];
-const WIDE = [...HYDROGRAPHS, "annual", "scenarios"];
 
 const shared = await unpack(byId("shared"));
 const payloads = document.getElementsByClassName("payload");
@@ -45,7 +44,7 @@ function showCharts(basin, step, previous) {
     const bar = html("div", { class: "bar" }, html("h3", {}, chart.title));
     if (zoomable) bar.append(...hydrographControls(basin, step, plot));
     const caption = html("figcaption", {}, chart.caption, zoomable ? " Drag across the chart to zoom." : "");
-    const attributes = { id: zoomable ? "hydrograph" : name, class: WIDE.includes(name) ? "wide" : "" };
+    const attributes = { id: zoomable ? "hydrograph" : name, class: chart.wide ? "wide" : "" };
     figures.push(html("figure", attributes, bar, plot.node, plot.legend(), caption));
     plots.push(plot);
   }

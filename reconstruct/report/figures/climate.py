@@ -1,13 +1,12 @@
 """The Taylor diagram of climate models, and the projected changes in flow."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from reconstruct.climate.selection import OVERALL
-from reconstruct.report.figures.style import PALETTE, figure
+from reconstruct.report.colours import PALETTE
+from reconstruct.report.figures.style import figure, legend_below, styled
 
 _TITLES = {"pr": "Precipitation", "tas": "Temperature", "tasmin": "Daily minimum", "tasmax": "Daily maximum"}
 _MARKERS = "os^Dv"
@@ -22,19 +21,21 @@ FLOWS = {
 }
 
 
+@styled
 def taylor_diagram(ranks: pd.DataFrame) -> Figure:
     """Draw `Ranking.ranks`: correlation as the angle, and spread over the observed as the radius."""
     rows = ranks[(ranks["method"] == "taylor") & (ranks["variable"] != OVERALL)].dropna(subset="score")
     variables, models = rows["variable"].unique(), sorted(rows["climate_model"].unique())
     lines, legend_rows = -(-len(variables) // 2), -(-(len(models) + 1) // 4)
-    fig, plain = figure(height=3.8 * lines + 0.2 * legend_rows + 0.4)
-    plain.remove()
+    height = 3.5 * lines + 0.2 * legend_rows + 0.4
+    fig, axes = figure(
+        lines, min(len(variables), 2), height=height, subplot_kw={"polar": True}, squeeze=False
+    )
     fig.set_layout_engine("constrained", h_pad=0.15)
     handles = {}
-    for place, variable in enumerate(variables, 1):
-        ax: Any = fig.add_subplot(lines, min(len(variables), 2), place, projection="polar")
-        ax.tick_params(labelsize=8.5)
-        ax.grid(color="0.9", linewidth=0.6)
+    for ax in axes.flat[len(variables) :]:
+        ax.remove()
+    for ax, variable in zip(axes.flat, variables, strict=False):
         own = rows[rows["variable"] == variable]
         ticks = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99])
         ticks = np.r_[-1, -0.9, -0.6, -0.3, ticks] if (own["correlation"] < 0).any() else ticks
@@ -57,23 +58,17 @@ def taylor_diagram(ranks: pd.DataFrame) -> Figure:
                 markersize=5,
             )
         ax.set_thetagrids(np.degrees(np.arccos(ticks)), [f"{tick:g}" for tick in ticks])
-        ax.set(xlim=(0, np.arccos(ticks[0])), ylim=(0, reach), title=_TITLES[variable])
+        ax.set(xlim=(0, np.arccos(ticks[0])), ylim=(0, reach))
+        ax.set_title(_TITLES[variable], loc="center")
     names = ["observed", *models]
-    fig.legend(
-        [handles[name] for name in names],
-        names,
-        loc="outside lower center",
-        ncols=4,
-        frameon=False,
-        fontsize=8,
-    )
+    legend_below(fig, 4, handles=[handles[name] for name in names], labels=names)
     fig.suptitle(
         "Taylor diagram: correlation (arc), spread over the observed (radius), centred error (dashed)",
-        fontsize=10,
     )
     return fig
 
 
+@styled
 def change_figure(spread: pd.DataFrame) -> Figure:
     """Draw the last period's changes: the median of the climate models, and their range."""
     period = spread["period"].max()
@@ -90,6 +85,7 @@ def change_figure(spread: pd.DataFrame) -> Figure:
         ax.errorbar(x, middle, [middle - low, high - middle], fmt="o", capsize=3, label=scenario)
     ax.axhline(0, color="0.3", linewidth=0.8)
     ax.set_xticks(range(len(FLOWS)), list(FLOWS.values()))
-    ax.set(ylabel="Change (%)", title=f"Flow in {period}{', in the median basin' * several}")
-    ax.legend(frameon=False)
+    where = ", in the median basin" * several
+    ax.set(ylabel="Change (%)", title=f"Flow in {period}{where}: the climate models' median and range")
+    legend_below(fig, len(scenarios))
     return fig

@@ -4,9 +4,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from reconstruct.report.figures.style import COLOURS, PALETTE, figure
+from reconstruct.report.colours import COLOURS, PALETTE
+from reconstruct.report.figures.style import figure, legend_below, plain_log_scale, styled
+from reconstruct.report.numbers import number
+
+_BACKING = {"facecolor": "white", "linewidth": 0, "pad": 1}
 
 
+@styled
 def comparison_figure(basin: str, scores: pd.DataFrame, durations: pd.DataFrame) -> Figure:
     """Show NSE, flow-duration curves, and peak and low flows, on test years or else validation years.
 
@@ -23,7 +28,9 @@ def comparison_figure(basin: str, scores: pd.DataFrame, durations: pd.DataFrame)
         (peaks, "peak_flow", "Mean yearly peak (m³/s)"),
         (lows, "low_flow", "Mean yearly low (m³/s)"),
     ):
-        ax.barh(rows, own[column], color=list(colours.values()))
+        bars = ax.barh(rows, own[column], 0.6, color=list(colours.values()))
+        ax.bar_label(bars, [number(value) for value in own[column]], padding=3, fontsize=8, bbox=_BACKING)
+        ax.margins(x=0.15)
         ax.set_yticks(rows, own.index if ax is not lows else [])
         ax.set(xlabel=label, ylim=(len(own) - 0.4, -0.6))
         if column != "nse":
@@ -31,11 +38,12 @@ def comparison_figure(basin: str, scores: pd.DataFrame, durations: pd.DataFrame)
     shown = durations[durations["period"] == period]
     for model, curve in shown.groupby("model", sort=False):
         gauge = {"color": COLOURS["observed"], "linestyle": "--", "label": "observed", "zorder": 3}
-        style = {"color": colours[model], "linewidth": 1.1} if model in colours else gauge
+        style = {"color": colours[model], "linewidth": 1.1, "label": model} if model in colours else gauge
         curves.plot(curve["exceeded_percent"], curve["discharge"], **style)
     if (highest := shown["discharge"].max()) > 0:
         lowest = shown["discharge"][shown["discharge"] > 0].min()
-        curves.set(yscale="log", ylim=(max(lowest / 1.5, highest / 1e4), 1.5 * highest))
+        curves.set_ylim(max(lowest / 1.5, highest / 1e4), 1.5 * highest)
+        plain_log_scale(curves)
     curves.set(xlabel="Time exceeded (%)", ylabel="Discharge (m³/s)")
-    curves.legend(frameon=False)
+    legend_below(fig, 4)
     return fig

@@ -1,21 +1,12 @@
-"""The page's figures in matplotlib, for notebooks and papers."""
+"""A release's figures, for notebooks and papers."""
 
-import calendar
-import textwrap
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import matplotlib.dates
-import numpy as np
 import pandas as pd
-from matplotlib import ticker
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, PathPatch
-from matplotlib.path import Path as Outline
 
 from reconstruct.archive.published import Location, Published, outside_releases
 from reconstruct.core.errors import InputError
@@ -24,10 +15,14 @@ from reconstruct.core.settings import suggestion
 from reconstruct.report.basin_charts import basin_charts
 from reconstruct.report.chart import Chart
 from reconstruct.report.contents import Contents, label
-from reconstruct.report.figures.style import figure, save
-from reconstruct.report.maps import Colouring, Shape, colourings, shapes
+from reconstruct.report.figures.charts import chart_figure
+from reconstruct.report.figures.map import basin_map
+from reconstruct.report.figures.style import save
+from reconstruct.report.maps import colourings, shapes
 
-_WIDE = ("daily", "monthly", "annual", "scenarios")
+log = logging.getLogger(__name__)
+
+_PRINT_DPI = 300
 _MAPS = ("grade", "nse_daily_test", "nse_monthly_test", "runoff_mm", "trend_runoff_mm")
 
 
@@ -56,11 +51,20 @@ def basin_figure(
     kind = kind or next(iter(charts))
     if kind not in charts:
         raise InputError(f"basin {basin} has no figure {kind!r}; {suggestion(kind, list(charts))}")
-    chart = charts[kind]
-    if period and chart.x_kind == "date":
-        first, last = (np.datetime64(pd.Timestamp(day), "D").astype(int) for day in period)
-        chart = replace(chart, views={"chosen": (first, last)})
-    return _chart_figure(chart, kind, label(contents.basin(basin)))
+    chart = _during(charts[kind], period) if period else charts[kind]
+    return chart_figure(chart, label(contents.basin(basin)))
+
+
+def _during(chart: Chart, period: tuple[str, str]) -> Chart:
+    if chart.x_kind != "date":
+        raise InputError("`period` goes with a hydrograph: the figure daily or monthly")
+    # As in pandas, "2001" or "2001-06" at the end stands for its last day.
+    ends = pd.Period(str(period[0]), "D"), pd.Period(str(period[1])).asfreq("D", "end")
+    first, last = (end.ordinal for end in ends)
+    if max(first, chart.x[0]) >= min(last, chart.x[-1]):
+        covered = "{} to {}".format(*chart.x[[0, -1]].astype("datetime64[D]"))
+        raise InputError(f"the series has nothing from {period[0]} to {period[1]}; it covers {covered}")
+    return replace(chart, views={"chosen": (first, last)})
 
 
 def map_figure(release: Published | Location, colour: str | None = None) -> Figure:
@@ -70,7 +74,7 @@ def map_figure(release: Published | Location, colour: str | None = None) -> Figu
     colour = colour or next(iter(choices))
     if colour not in choices:
         raise InputError(f"the map cannot be coloured by {colour!r}; {suggestion(colour, list(choices))}")
-    return _map_figure(shapes(contents), choices[colour])
+    return basin_map(shapes(contents), choices[colour])
 
 
 def save_figures(
@@ -84,140 +88,16 @@ def save_figures(
     """Save the main maps and each basin's figures as ``png``, ``pdf`` or ``svg``, and list the files."""
     folder, paths = outside_releases(Path(folder)), []
     contents = Contents(release, observed)
-    known = contents.release.manifest["basins"]
-    rows = [contents.basin(basin) for basin in basins or known]
+    wanted = [basins] if isinstance(basins, str) else basins or contents.release.manifest["basins"]
+    rows = [contents.basin(basin) for basin in wanted]
     outlines = shapes(contents)
     for key, colouring in colourings(contents).items():
         if key in _MAPS:
-            save(_map_figure(outlines, colouring), path := folder / f"map_{key}.{kind}")
-            paths.append(path)
-    for row in rows:
+            paths.append(folder / f"map_{key}.{kind}")
+            save(basin_map(outlines, colouring), paths[-1], _PRINT_DPI)
+    for at, row in enumerate(rows, 1):
+        log.info("Figures: basin %s (%d of %d)", row["basin"], at, len(rows))
         for name, chart in basin_charts(contents, row["basin"]).items():
-            path = folder / "basins" / known[row["basin"]]["file"] / f"{name}.{kind}"
-            save(_chart_figure(chart, name, label(row)), path)
-            paths.append(path)
+            paths.append(folder / "basins" / row["file"] / f"{name}.{kind}")
+            save(chart_figure(chart, label(row)), paths[-1], _PRINT_DPI)
     return paths
-
-
-def _chart_figure(chart: Chart, kind: str, basin: str) -> Figure:
-    wide = kind in _WIDE
-    fig, ax = figure(width="double" if wide else "single", height=3.3)
-    draw(ax, chart)
-    ax.set_title(
-        textwrap.fill(f"{basin}: {chart.title.lower()}", 85 if wide else 42), loc="left", fontsize=10
-    )
-    fig.legend(
-        loc="outside lower center",
-        ncols=(4 if kind == "annual" else 5) if wide else 3,
-        frameon=False,
-        fontsize=8,
-        columnspacing=1.2,
-    )
-    return fig
-
-
-def draw(ax: Axes, chart: Chart) -> None:
-    """Draw a chart on any axes."""
-
-    def place(x: Any) -> np.ndarray:
-        return np.asarray(x, "datetime64[D]") if chart.x_kind == "date" else np.asarray(x, float)
-
-    for layer in chart.layers:
-        x, y, base = (
-            place(chart.x if layer.x is None else layer.x),
-            np.asarray(layer.y, float),
-            np.asarray(layer.base, float),
-        )
-        look: dict[str, Any] = {"color": layer.colour, "alpha": layer.opacity, "label": layer.label}
-        stroke: dict[str, Any] = {
-            "linestyle": layer.dash,
-            "linewidth": layer.width * (0.55 if len(x) > 1000 else 0.85),
-        }
-        if layer.kind == "line":
-            ax.plot(x, y, **look, **stroke)
-        elif layer.kind == "points":
-            ax.plot(x, y, "o", markersize=2.5, clip_on=chart.x_kind == "date", **look)
-        elif layer.kind == "area":
-            ax.fill_between(x, base, y, linewidth=0, **look)
-        elif layer.kind == "bars":
-            ax.barh(base, x, y - base, align="edge", edgecolor="white", linewidth=0.5, **look)
-        elif layer.kind == "span":
-            ax.axvspan(*x, linewidth=0, zorder=0, **look)
-        else:
-            ax.vlines(x, 0, 1, transform=ax.get_xaxis_transform(), **look, **stroke)
-    ax.set(xlabel=chart.x_label, ylabel=chart.y_label)
-    first, last = next(iter(chart.views.values()), chart.x[[0, -1]])
-    ax.set_xlim(*place([first, last]))
-    if chart.y_scale == "from_zero":
-        shown = (chart.x >= first) & (chart.x <= last)
-        tops = [np.asarray(layer.y)[shown] for layer in chart.layers if layer.x is None]
-        ax.set_ylim(0, 1.04 * np.nanmax(np.concatenate(tops), initial=0) or 1)
-    elif chart.y_scale == "log" and any((np.asarray(layer.y) > 0).any() for layer in chart.layers):
-        ax.set_yscale("log", nonpositive="mask")
-        if np.ptp(np.log10(ax.get_ylim())) < 3:
-            ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
-        ax.yaxis.set_major_formatter("{x:g}")
-        ax.yaxis.set_minor_formatter("")
-    if chart.x_kind == "month":
-        ax.set_xticks(chart.x, [name[0] for name in calendar.month_abbr[1:]])
-    elif chart.x_kind == "year":
-        ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    elif chart.x_kind == "date":
-        ax.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
-
-
-def _degrees(positive: str, negative: str) -> ticker.FuncFormatter:
-    def show(value: float, _: int) -> str:
-        value = (value + 180) % 360 - 180
-        return f"{abs(round(value, 6)):g}°{positive if value >= 0 else negative}"
-
-    return ticker.FuncFormatter(show)
-
-
-def _map_figure(outlines: list[Shape], colouring: Colouring) -> Figure:
-    fig, ax = figure(height=4.6)
-    points = np.vstack([ring for shape in outlines for ring in (*shape.rings, np.array(shape.centre))])
-    extent = np.ptp(points, axis=0).max()
-    for at in sorted(range(len(outlines)), key=lambda at: -outlines[at].area_km2):
-        shape = outlines[at]
-        look: dict[str, Any] = {
-            "facecolor": colouring.legend[colouring.classes[at]][1],
-            "edgecolor": "0.25",
-            "linewidth": 0.5,
-        }
-        if shape.rings and np.ptp(np.vstack(shape.rings), axis=0).max() > extent / 50:
-            ax.add_patch(
-                PathPatch(
-                    Outline.make_compound_path(*(Outline(ring, closed=True) for ring in shape.rings)), **look
-                )
-            )
-        else:
-            ax.scatter(*shape.centre, s=60, zorder=2, **look)
-        if colouring.marks and colouring.marks[at]:
-            marker = "^" if colouring.marks[at] > 0 else "v"
-            ax.plot(
-                *shape.centre,
-                marker,
-                color="black",
-                markeredgecolor="white",
-                markeredgewidth=0.5,
-                markersize=5,
-            )
-    ax.autoscale_view()
-    ax.set_aspect(1 / np.cos(np.radians(points[:, 1].mean())), adjustable="datalim")
-    ax.xaxis.set_major_formatter(_degrees("E", "W"))
-    ax.yaxis.set_major_formatter(_degrees("N", "S"))
-    ax.set_title(colouring.title, loc="left", fontsize=10)
-    handles: list[Any] = [
-        Patch(facecolor=colour, edgecolor="0.25", linewidth=0.5, label=name)
-        for name, colour in colouring.legend
-    ]
-    if colouring.marks:
-        handles += [
-            Line2D(
-                [], [], marker=marker, color="black", linestyle="", markersize=5, label=f"significant {way}"
-            )
-            for marker, way in (("^", "rise"), ("v", "fall"))
-        ]
-    fig.legend(handles=handles, loc="outside right center", frameon=False, fontsize=8)
-    return fig

@@ -7,25 +7,28 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import stats
 
-from reconstruct.report.figures.style import COLOURS, PALETTE, band, figure
+from reconstruct.report.colours import COLOURS, PALETTE
+from reconstruct.report.figures.style import figure, legend_below, styled
 from reconstruct.sensitivity.factorial import Factorial
 
 _YEARS_SHOWN = 4
 _LEVELS = ("low", "middle", "high")
 
 
+@styled
 def ranks(table: pd.DataFrame) -> Figure:
     """Draw LH-OAT's effects and ranks with their intervals."""
     fig, axes = figure(1, 2, height=1 + 0.2 * len(table), sharey=True)
     for ax, name, label in zip(axes, ("effect", "rank"), ("Mean effect on RMSE (%)", "Rank"), strict=True):
         ax.hlines(table.index, table[f"{name}_lower"], table[f"{name}_upper"], color=COLOURS["band"], lw=4)
-        ax.plot(table[name], table.index, "o", ms=4)
+        ax.plot(table[name], table.index, "o")
         ax.set_xlabel(f"{label}, with 95% interval")
     axes[0].invert_yaxis()
     axes[1].locator_params("x", integer=True)
     return fig
 
 
+@styled
 def posteriors(draws: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw each parameter's histogram under each error model."""
     names = list(next(iter(draws.values())))
@@ -41,10 +44,11 @@ def posteriors(draws: Mapping[str, pd.DataFrame]) -> Figure:
         ax.locator_params("x", nbins=3)
     for ax in axes.flat[len(names) :]:
         ax.remove()
-    fig.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    legend_below(fig, 2, handles=axes[0, 0].get_legend_handles_labels()[0])
     return fig
 
 
+@styled
 def correlations(table: pd.DataFrame) -> Figure:
     """Draw the posterior correlations as a matrix."""
     fig, ax = figure(height=6.3)
@@ -55,6 +59,7 @@ def correlations(table: pd.DataFrame) -> Figure:
     return fig
 
 
+@styled
 def residuals(errors: pd.DataFrame) -> Figure:
     """Check the errors' spread, normality and memory before and after the transform."""
     titles = {"raw": "Raw errors", "transformed": "Transformed", "innovation": "Without memory"}
@@ -72,11 +77,12 @@ def residuals(errors: pd.DataFrame) -> Figure:
     for top, bottom, title, label in zip(
         axes[0], axes[-1], ("Spread", "Normality", "Autocorrelation"), labels, strict=True
     ):
-        top.set_title(title, fontsize=10)
+        top.set_title(title)
         bottom.set_xlabel(label)
     return fig
 
 
+@styled
 def bands(
     runs: Mapping[str, tuple[pd.DataFrame, Mapping[str, float]]], obs: pd.Series, period: str
 ) -> Figure:
@@ -90,14 +96,16 @@ def bands(
         table = table.reindex(obs.index)
         for name, colour in (("total", COLOURS["band"]), ("parameter", COLOURS["simulated"])):
             label = f"{name} band: holds {scores[f'{name}_coverage']:.0%}"
-            band(ax, table.index, table[f"{name}_lower"], table[f"{name}_upper"], color=colour, label=label)
+            lower, upper = table[f"{name}_lower"], table[f"{name}_upper"]
+            ax.fill_between(table.index, lower, upper, color=colour, linewidth=0, label=label)
         ax.plot(obs, ".", ms=1.5 if len(obs) > 200 else 4, color=COLOURS["observed"], label="observed")
-        ax.set_title(f"{title}, {period} years", fontsize=10, loc="left")
+        ax.set_title(f"{title.capitalize()} errors, {period.replace('train', 'training')} years")
         ax.set_ylabel("Discharge (m³/s)")
-        ax.legend(ncols=3, fontsize=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.98))
+        ax.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.98))
     return fig
 
 
+@styled
 def main_effects(found: Factorial) -> Figure:
     """Draw each response at each factor's three levels, with the factor's share of the variance."""
     runs, factors = found.runs, found.runs.index.names
@@ -109,10 +117,10 @@ def main_effects(found: Factorial) -> Figure:
             ax.plot(runs[response].groupby(factor).mean(), "o-")
             ax.set_title(f"{factor}: {found.terms.loc[(response, factor), 'share']:.0%}", fontsize=9)
             ax.locator_params("x", nbins=3)
-            ax.ticklabel_format(useOffset=False)
     return fig
 
 
+@styled
 def interactions(found: Factorial) -> Figure:
     """Draw each response's strongest pair of factors. Parallel lines mean no interaction."""
     runs = found.runs
@@ -125,6 +133,5 @@ def interactions(found: Factorial) -> Figure:
         ax.plot(means, "o-", label=[f"{level} {second}" for level in _LEVELS])
         ax.set(xlabel=first, ylabel="m³/s")
         ax.set_title(f"{response}: {pairs.loc[pair, 'share']:.2%}", fontsize=9)
-        ax.ticklabel_format(useOffset=False)
-        ax.legend(fontsize=8, frameon=False)
+        ax.legend()
     return fig

@@ -1,28 +1,56 @@
-"""The one way that figures are made: without pyplot, and without touching global settings."""
+"""The one way that figures are made, styled and saved: without pyplot, and leaving no global setting changed.
+
+A function that draws is marked `styled`, starts with `figure` and returns the result, which `save` writes.
+"""
 
 import io
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
 import matplotlib
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from numpy.typing import ArrayLike
 
 from reconstruct.core.errors import InputError
-from reconstruct.report.colours import COLOURS, PALETTE
-
-__all__ = ["COLOURS", "PALETTE", "band", "figure", "save"]
+from reconstruct.report.colours import PALETTE
 
 WIDTH_INCHES = {"single": 4.0, "double": 7.5}
 FORMATS = ("png", "pdf", "svg")
 
+styled = matplotlib.rc_context(
+    {
+        "font.size": 9,
+        "figure.titlesize": 10,
+        "axes.titlesize": 10,
+        "axes.titlelocation": "left",
+        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "axes.grid": True,
+        "grid.color": "0.92",
+        "grid.linewidth": 0.6,
+        "xtick.labelsize": 8.5,
+        "ytick.labelsize": 8.5,
+        "lines.markersize": 4,
+        "legend.fontsize": 8,
+        "legend.frameon": False,
+        "legend.columnspacing": 1.2,
+        "date.converter": "concise",
+        # Journals ask for TrueType fonts.
+        "pdf.fonttype": 42,
+    }
+)
 
-class PlainFigure(Figure):
-    """A figure that shows itself in notebooks, and in which a name with dollar signs stays text."""
 
+class StyledFigure(Figure):
+    """A figure that keeps its style and shows itself in notebooks. A name with dollar signs stays text."""
+
+    @styled
     def draw(self, renderer: RendererBase) -> None:
         for text in self.findobj(Text):
             # Logarithmic axes write their own labels as mathematics.
@@ -30,12 +58,15 @@ class PlainFigure(Figure):
                 text.set_parse_math(False)
         super().draw(renderer)
 
+    @styled
+    def savefig(self, *args: Any, **options: Any) -> None:
+        super().savefig(*args, **options)
+
     def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png", dpi=110)
-        return image.getvalue()
+        return png(self, dpi=110)
 
 
+@styled
 def figure(
     rows: int = 1,
     columns: int = 1,
@@ -44,30 +75,35 @@ def figure(
     **subplots: Any,
 ) -> tuple[Figure, Any]:
     """Start a figure one or two journal columns wide. `height` is in inches."""
-    fig = PlainFigure(figsize=(WIDTH_INCHES[width], height or 0.6 + 2.4 * rows), layout="constrained")
-    axes = fig.subplots(rows, columns, **subplots)
-    for ax in fig.axes:
-        ax.set_prop_cycle(color=PALETTE)
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.tick_params(labelsize=8.5)
-        ax.grid(color="0.92", linewidth=0.6)
-        ax.set_axisbelow(True)
-    return fig, axes
+    fig = StyledFigure(figsize=(WIDTH_INCHES[width], height or 0.6 + 2.4 * rows), layout="constrained")
+    return fig, fig.subplots(rows, columns, **subplots)
 
 
-def band(ax: Axes, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, **style: Any) -> None:
-    """Shade between two series. `style` goes to ``fill_between``."""
-    style = {"color": COLOURS["band"], "linewidth": 0, **style}
-    ax.fill_between(x, lower, upper, **style)
+def legend_below(fig: Figure, columns: int, **options: Any) -> None:
+    """Put the legend under the axes, where it hides no data."""
+    fig.legend(loc="outside lower center", ncols=columns, **options)
 
 
-def save(fig: Figure, target: Path | str | BinaryIO, kind: str | None = None, dpi: int = 300) -> None:
-    """Write PNG, PDF or SVG, by the path's suffix or by `kind`. Fonts are embedded as journals ask."""
-    if isinstance(target, Path | str):
-        kind = kind or Path(target).suffix[1:].lower()
-    if kind not in FORMATS:
+def plain_log_scale(ax: Axes) -> None:
+    """Make the y axis logarithmic, with plain numbers and without the zeros. Call it after plotting."""
+    ax.set_yscale("log", nonpositive="mask")
+    low, high = ax.get_ylim()
+    if high < 1000 * low:
+        ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter("")
+
+
+def save(fig: Figure, path: Path | str, dpi: int = 200) -> None:
+    """Write PNG, PDF or SVG, by the path's suffix."""
+    path = Path(path)
+    if (kind := path.suffix[1:].lower()) not in FORMATS:
         raise InputError(f"cannot save a figure as {kind!r}; choose from {', '.join(FORMATS)}")
-    if isinstance(target, Path | str):
-        Path(target).parent.mkdir(parents=True, exist_ok=True)
-    with matplotlib.rc_context({"pdf.fonttype": 42}):
-        fig.savefig(target, format=kind, dpi=dpi)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    fig.savefig(path, dpi=dpi)
+
+
+def png(fig: Figure, dpi: int) -> bytes:
+    image = io.BytesIO()
+    fig.savefig(image, format="png", dpi=dpi)
+    return image.getvalue()
