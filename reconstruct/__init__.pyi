@@ -20,6 +20,8 @@ from .forcing.build import basin_forcing as basin_forcing
 from .forcing.means import BasinMeans as BasinMeans
 from .forecast.fitting import fit_forecaster as fit_forecaster
 from .forecast.forecaster import Forecaster as Forecaster
+from .io.swat.output import read_reach_output as read_reach_output
+from .io.swat.writer import copy_swat as copy_swat
 from .models.swat.calibrate import calibrate_swat as calibrate_swat
 from .models.swat.simulator import SWAT as SWAT
 from .models.swat.simulator import simulate_swat as simulate_swat

@@ -11,7 +11,7 @@ from reconstruct.calibration.objectives import Objective
 from reconstruct.calibration.sampling import Cost, costs_of, latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
-from reconstruct.core.simulator import ParameterSpace, Simulator
+from reconstruct.core.simulator import ParameterSpace, Simulator, run_with_misfit
 from reconstruct.evaluation.intervals import coverage, relative_width
 from reconstruct.evaluation.metrics import nse
 
@@ -120,8 +120,9 @@ def sufi2(
     objective, batches = Objective(simulator, observed, criterion), []
 
     def cost(sets: np.ndarray) -> np.ndarray:
-        batches.append(simulator(sets))
-        return objective.of_flow(batches[-1])
+        flows, misfit = run_with_misfit(simulator, sets)
+        batches.append(flows)
+        return objective.of_flow(flows) + misfit
 
     history, winners, sensitivity = [], [], None
     for ranges, points, costs in _rounds(cost, space, rng, rounds, runs):

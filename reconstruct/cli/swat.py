@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from reconstruct.cli.output import say, show_table
+
 app = typer.Typer(help="Run, change and calibrate a SWAT2012 project.", no_args_is_help=True)
 
 Folder = Annotated[Path, typer.Argument(metavar="TXTINOUT", help="The project's TxtInOut folder.")]
@@ -27,7 +29,6 @@ def simulate(
     changes: ChangesOption = None,
 ) -> None:
     """Write each reach's daily outflow in m3/s."""
-    from reconstruct.cli.output import say
     from reconstruct.io.swat.changes import read_changes
     from reconstruct.models.swat.simulator import simulate_swat
 
@@ -45,11 +46,10 @@ def copy(
     changes: ChangesOption = None,
 ) -> None:
     """Write a copy of the project with changes applied, for SWAT itself to run."""
-    from reconstruct.cli.output import say
     from reconstruct.io.swat.changes import read_changes
-    from reconstruct.io.swat.writer import write_copy
+    from reconstruct.io.swat.writer import copy_swat
 
-    say(f"Wrote {write_copy(folder, out, read_changes(changes, change or []))}.")
+    say(f"Wrote {copy_swat(folder, out, read_changes(changes, change or []))}.")
 
 
 @app.command()
@@ -61,34 +61,33 @@ def calibrate(
         Path | None,
         typer.Option(help="Lines of a change, its lowest and its highest amount, as in par_inf.txt."),
     ] = None,
-    years: Annotated[tuple[int, int] | None, typer.Option(help="The first and last year to fit.")] = None,
+    years: Annotated[
+        tuple[int, int] | None,
+        typer.Option(metavar="FIRST LAST", help="The years to fit.  [default: all after warm-up]"),
+    ] = None,
     reach: Annotated[
-        int | None, typer.Option(help="The reach that ends at the gauge. Default: the outlet.")
+        int | None, typer.Option(help="The reach that ends at the gauge.  [default: the outlet]")
     ] = None,
     variable: Annotated[str | None, typer.Option(help="The table's column of discharge.")] = None,
     units: Annotated[str | None, typer.Option(help="Its units, where the table does not say.")] = None,
     date_format: Annotated[
         str | None, typer.Option(help="Such as %d/%m/%Y, where dates read both ways.")
     ] = None,
-    rounds: Annotated[int, typer.Option(min=1)] = 4,
+    rounds: Annotated[int, typer.Option(min=1, help="How often the ranges are sampled and narrowed.")] = 4,
     runs: Annotated[int, typer.Option(min=1, help="Simulations in each round.")] = 512,
     criterion: Annotated[str, typer.Option(help="nse, nse_sqrt, kge or rmse.")] = "nse",
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="The seed of the random samples.")] = 0,
 ) -> None:
     """Calibrate by SUFI-2, and write the calibrated project, the 95PPU band and the sensitivities."""
-    from datetime import date
-
-    from reconstruct.cli.output import say, show_table
-    from reconstruct.io.gauge_settings import GaugeSource
     from reconstruct.io.swat.changes import read_ranges
     from reconstruct.models.swat.calibrate import calibrate_swat
 
     found = calibrate_swat(
         folder,
-        GaugeSource(file=str(observed), variable=variable, units=units, date_format=date_format),
+        {"file": str(observed), "variable": variable, "units": units, "date_format": date_format},
         out,
         read_ranges(ranges) if ranges else None,
-        period=(date(max(years[0], 1), 1, 1), date(min(years[1], 9999), 12, 31)) if years else None,
+        period=years,
         reach=reach,
         rounds=rounds,
         runs=runs,

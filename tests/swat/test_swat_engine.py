@@ -10,6 +10,8 @@ from reconstruct.core.errors import InputError
 from reconstruct.evaluation.metrics import nse, pbias
 from reconstruct.io.swat.changes import changed, read_changes
 from reconstruct.io.swat.reader import read_project
+from reconstruct.models.swat.calibrate import calibrate_swat
+from reconstruct.models.swat.constants import _damping
 from reconstruct.models.swat.simulator import SWAT, simulate_swat
 
 AS_IT_IS = np.empty((1, 0))
@@ -169,3 +171,53 @@ def test_the_commands_simulate_copy_and_calibrate(txtinout, tmp_path):
     band = pd.read_csv(tmp_path / "fit" / "95ppu.csv", index_col="date")
     again = simulate_swat(tmp_path / "fit" / "TxtInOut")["reach_2"]["2002":]
     np.testing.assert_allclose(again, band["best"], rtol=1e-3, atol=1e-4)
+
+
+def test_a_monthly_series_is_calibrated_as_monthly_means_in_the_years_asked_for(txtinout):
+    flow = simulate_swat(txtinout, {"v__GW_DELAY.gw": 5})["reach_2"].resample("MS").mean()
+    flow["2004"] *= 3
+    found = calibrate_swat(txtinout, flow, ranges={"v__GW_DELAY.gw": (1, 30)}, period=(2002, 2003), runs=32)
+    assert found.parameters["best"].item() == pytest.approx(5, rel=0.02)
+    again = simulate_swat(txtinout, found.parameters["best"])["reach_2"]["2002":]
+    np.testing.assert_allclose(again, found.band["best"], rtol=1e-3, atol=1e-4)
+
+
+def test_an_upstream_gauge_gets_the_flow_that_its_reach_has_in_the_whole_project(project):
+    upper = SWAT(project, {}, reach=1)
+    np.testing.assert_allclose(upper(AS_IT_IS)[0] * 30 / 86.4, simulate_swat(project)["reach_1"], rtol=1e-5)
+
+
+def test_soil_temperature_is_damped_with_depth_as_in_swats_equations():
+    midpoint, density = np.meshgrid(np.geomspace(5, 5000, 30), np.linspace(0.1, 2, 10))
+    deepest = 1000 + 2500 * density / (density + 686 * np.exp(-5.63 * density))
+    quartic = np.array(list(_damping(midpoint, density).values()))
+    for wetness in (0, 0.1, 0.3, 1, 5):
+        dryness = ((1 - wetness) / (1 + wetness)) ** 2
+        x = midpoint / (deepest * np.exp(np.log(500 / deepest) * dryness))
+        expected = x / (x + np.exp(-0.8669 - 2.0775 * x))
+        np.testing.assert_allclose(np.polynomial.polynomial.polyval(dryness, quartic), expected, atol=0.002)
+
+
+def sources(run):
+    return pd.DataFrame({source: run[f"runoff_{source}"].to_series() for source in ("rain", "snow", "ice")})
+
+
+def test_flow_is_split_by_its_sources_which_sum_to_it(project):
+    run = details(project)
+    parts = sources(run)
+    np.testing.assert_allclose(parts.sum(axis=1), run.runoff, rtol=1e-5, atol=1e-6)
+    assert (parts >= 0).all(axis=None)
+    assert not parts["ice"].any()
+    by_month = parts.groupby(parts.index.month).sum()
+    snow = by_month["snow"] / by_month.sum(axis=1)
+    assert snow[3] > 0.5 > 0.1 > snow[9]
+    assert not sources(details(project, {"v__SFTMP.bsn": -99}))["snow"].any()
+
+
+def test_only_a_deep_starting_pack_gives_ice_melt_and_only_below_itself(project):
+    dry = {"v__RFINC().sub": -100, "v__SHALLST.gw": 0, "v__FFCB.bsn": 0.01}
+    for depth, source in {1e6: "ice", 900: "snow"}.items():
+        total = sources(details(project, dry | {"v__SNO_SUB.sub________2": depth})).sum()
+        assert total[source] == pytest.approx(total.sum(), rel=0.01)
+        assert total[source] > 100
+    assert not sources(details(project, {"v__SNO_SUB.sub________2": 1e6}, reach=1))["ice"].any()

@@ -10,7 +10,7 @@ from reconstruct.io.swat.changes import changed, read_changes, read_ranges
 from reconstruct.io.swat.output import read_reach_output
 from reconstruct.io.swat.project import Project
 from reconstruct.io.swat.reader import read_project
-from reconstruct.io.swat.writer import write_copy
+from reconstruct.io.swat.writer import copy_swat
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +116,7 @@ def test_a_point_source_is_refused_only_if_it_flows(edited):
         ("pcp1.pcp", 14, "2001010   12000.0", "takes for 1.2"),
         ("pcp1.pcp", 14, "2001010000.0", "-99.0 for a gap"),
         ("file.cio", 14, 2, "weather generator"),
+        ("fig.fig", 7, "add            5     4     3     3", "routed twice"),
         ("file.cio", 47, "other.bsn", "no file 'other.bsn'"),
     ],
 )
@@ -148,7 +149,7 @@ def test_a_change_to_layers_makes_no_new_layer(project):
     ("change", "message"),
     [
         ("CN2", "notation"),
-        ("v__ALPHA_BF.hru", "alpha_bf.gw"),
+        ("v__ALPHA_BF.hru", "ALPHA_BF.gw"),
         ("v__CH_K1.sub", "transmission losses"),
         ("v__CN2.mgt______RICE", "matches nothing"),
         ("v__SFTMP.bsn________1", "cannot be chosen"),
@@ -179,7 +180,7 @@ def test_a_copy_holds_the_changes_and_differs_in_nothing_else(project, txtinout,
         "v__SURLAG.hru": 2,
     }
     changes |= {"v__RFINC(8).sub": 12.5, "a__BLAI{7}.plant.dat": 0.25}
-    copy = write_copy(txtinout, tmp_path / "copy", changes)
+    copy = copy_swat(txtinout, tmp_path / "copy", changes)
     assert_same_values(read_project(copy), changed(project, changes))
     before, after = ((folder / "000010002.mgt").read_bytes().split(b"\r\n") for folder in (txtinout, copy))
     assert [line for line in after if line not in before] == [b"     69.62600000    | CN2 : invented [\xb0C]"]
@@ -188,16 +189,16 @@ def test_a_copy_holds_the_changes_and_differs_in_nothing_else(project, txtinout,
 
 
 def test_a_copy_keeps_the_blank_lines_that_end_a_file(edited, tmp_path):
-    copy = write_copy(edited("000010001.sol", 20, "   \n"), tmp_path / "copy", {"v__SOL_K().sol": 3})
+    copy = copy_swat(edited("000010001.sol", 20, "   \n"), tmp_path / "copy", {"v__SOL_K().sol": 3})
     assert (copy / "000010001.sol").read_bytes().endswith(b"\n   \n\n")
 
 
 def test_a_copy_replaces_nothing_and_leaves_nothing_when_it_fails(txtinout, tmp_path):
     for target in (tmp_path, txtinout / "inside"):
         with pytest.raises(InputError, match="new folder"):
-            write_copy(txtinout, target, {})
+            copy_swat(txtinout, target, {})
     with pytest.raises(InputError, match="does not fit"):
-        write_copy(txtinout, tmp_path / "copy", {"v__SNOEB(1).sub": 1e9})
+        copy_swat(txtinout, tmp_path / "copy", {"v__SNOEB(1).sub": 1e9})
     assert not list(tmp_path.iterdir())
 
 

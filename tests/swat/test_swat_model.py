@@ -94,6 +94,8 @@ def test_a_simple_project_grows_leaves_every_year_and_melts_its_ice(mapped):
     assert (run.lai.groupby("time.year").max() > 1.5).all()
     assert (run.lai.groupby("time.year").min() < 0.6).all()
     assert run.snowmelt.sum() > run.snowfall.sum()
+    # Some of the ice's loss evaporates, and some of the snow sublimates.
+    assert run.runoff_ice.sum() == pytest.approx(float(run.snowmelt.sum() - run.snowfall.sum()), rel=0.1)
 
 
 def test_soils_of_one_land_use_divide_it(tabled, tmp_path):
@@ -177,7 +179,7 @@ def test_input_selection_finds_a_planted_lag(tabled, variable, summed):
     assert (chosen["variable"], chosen["lag"], chosen["summed"]) == (variable, 17, summed)
 
 
-def test_a_calibration_is_reused_only_for_the_same_inputs(tabled):
+def test_a_calibration_follows_from_its_inputs_alone(tabled):
     model = model_from(QUICK | {"runs": 128, "search": "sufi2"})
     case = invented_case(model, tabled)
     others = [

@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.io.swat.layout import NOT_MODELLED, STRUCTURE, SWITCHES
 from reconstruct.io.swat.project import Project
-from reconstruct.io.swat.text import Text
+from reconstruct.io.text import decode
+
+#: How much to change, by each change's name.
+Amounts = Mapping[str, float] | pd.Series
 
 _NOTATION = re.compile(
     r"(?P<how>[vra])__(?P<name>\w+?)(\((?P<columns>[^)]*)\))?(\{(?P<plants>[^}]*)\})?"
@@ -55,7 +59,7 @@ class Change:
         known = [k for k in project.values if k.split(".")[0] not in STRUCTURE and k not in NOT_MODELLED]
         known = [k for k in known if not k.endswith(".cio")]
         if key not in known:
-            hint = suggestion(key, [k.lower() for k in known])
+            hint = suggestion(key, known)
             raise InputError(f"{text}: {key} is not a parameter of the water balance; {hint}")
         values = project.values[key]
         where = np.isfinite(values)
@@ -102,11 +106,12 @@ def batch_values(project: Project, changes: Sequence[Change], amounts: np.ndarra
     return values
 
 
-def changed(project: Project, changes: Mapping[str, float]) -> Project:
+def changed(project: Project, changes: Amounts) -> Project:
     """Return a project with changes such as ``{"r__CN2.mgt": -0.1}`` applied in order."""
+    changes = dict(changes)
     amounts = np.array([list(changes.values())], float)
     if not np.isfinite(amounts).all():
-        raise InputError(f"every change needs a finite number, unlike some of {dict(changes)}")
+        raise InputError(f"every change needs a finite number, unlike some of {changes}")
     batch = batch_values(project, [Change.parse(text, project) for text in changes], amounts)
     for key, allowed in SWITCHES.items():
         if batch[key].item() not in (*allowed, project.values[key].item()):
@@ -116,9 +121,8 @@ def changed(project: Project, changes: Mapping[str, float]) -> Project:
 
 def _amounts(path: Path | str | None, more: Sequence[str], example: str) -> dict[str, list[float]]:
     """Read lines that are like `example`, as many as a heading in SWAT-CUP's style asks for."""
-    lines = [
-        (f"{path}, line {n}: ", line) for n, line in enumerate(Text(Path(path)).lines if path else [], 1)
-    ]
+    text = decode(Path(path).read_bytes()) if path else ""
+    lines = [(f"{path}, line {n}: ", line) for n, line in enumerate(text.splitlines(), 1)]
     found: dict[str, list[float]] = {}
     most = None
     for place, line in [*lines, *(("", line) for line in more)]:

@@ -149,6 +149,9 @@ class _Reading:
         every = list(range(len(subbasins)))
         if not every or sorted(subbasins) != every or sorted(reach.index for reach in reaches) != every:
             raise InputError(f"{fig.path}: subbasins must be numbered from 1, and each reach routed once")
+        for entering in ([s for r in reaches for s in r.subbasins], [u for r in reaches for u in r.upstream]):
+            if len(set(entering)) < len(entering):
+                raise InputError(f"{fig.path}: a hydrograph is added or routed twice; use each once")
         return [subbasins[index] for index in every], channels, reaches
 
     @staticmethod

@@ -3,24 +3,28 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.swat.changes import changed
+from reconstruct.io.swat.changes import Amounts, changed
 from reconstruct.io.swat.layout import LINES, PLANT_WORDS, ROWS, SWITCHES
 from reconstruct.io.swat.reader import plant_lines, read_project
 from reconstruct.io.swat.text import Folder, Text
 
 
+def refuse_taken(target: Path, project: Path) -> None:
+    if target.exists() or project.resolve() in target.resolve().parents:
+        raise InputError(f"{target} exists or lies inside the project; name a new folder")
+
+
 @contextmanager
 def new_folder(target: Path, project: Path) -> Iterator[Path]:
     """Give a folder to fill, which then appears as `target` whole or not at all."""
-    if target.exists() or project.resolve() in target.resolve().parents:
-        raise InputError(f"{target} exists or lies inside the project; name a new folder")
+    refuse_taken(target, project)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
         (filled := Path(scratch, "new")).mkdir()
@@ -28,10 +32,17 @@ def new_folder(target: Path, project: Path) -> Iterator[Path]:
         filled.rename(target)
 
 
-def write_copy(source: Path | str, target: Path | str, changes: Mapping[str, float]) -> Path:
+def copy_swat(source: Path | str, target: Path | str, changes: Amounts) -> Path:
     """Copy a TxtInOut folder with changes in SWAT-CUP's notation applied, and without old output.
 
     The source is left as it is. The copy appears whole or not at all, and never replaces anything.
+
+    Parameters
+    ----------
+    source, target : path
+        The project, and a new folder for its copy, which is returned.
+    changes : mapping or Series
+        Amounts by name, such as ``{"r__CN2.mgt": -0.1}``.
     """
     folder, target = Folder(source), Path(target)
     project = read_project(folder.path, weather=False)

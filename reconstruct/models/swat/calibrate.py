@@ -1,87 +1,124 @@
 """Calibrate a project on its own weather by SUFI-2, as one would in SWAT-CUP."""
 
 import logging
+import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reconstruct.basins.bands import build_bands
-from reconstruct.basins.terrain import level_terrain
 from reconstruct.calibration.sufi2 import Sufi2, sufi2
-from reconstruct.core.basin import Basin
+from reconstruct.core.basin import Bands, Basin
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import Observations, Period
+from reconstruct.core.periods import Observations, Period, covered
 from reconstruct.core.seeds import generator
 from reconstruct.io.gauge_settings import GaugeSource
 from reconstruct.io.gauges import read_gauges
+from reconstruct.io.swat.project import Project
 from reconstruct.io.swat.reader import read_project
-from reconstruct.io.swat.writer import new_folder, write_copy
-from reconstruct.models.swat.simulator import SWAT
+from reconstruct.io.swat.writer import copy_swat, new_folder, refuse_taken
+from reconstruct.models.swat.simulator import SWAT, Ranges
+
+Discharge = pd.Series | GaugeSource | Mapping[str, Any]
 
 
 def calibrate_swat(
     folder: Path | str,
-    discharge: GaugeSource | pd.Series,
-    out: Path | str,
-    ranges: Mapping[str, tuple[float, float]] | None = None,
+    discharge: Discharge,
+    out: Path | str | None = None,
+    ranges: Ranges | None = None,
     *,
-    period: Period | None = None,
+    period: tuple[int | str | date, int | str | date] | None = None,
     reach: int | None = None,
     rounds: int = 4,
     runs: int = 512,
     criterion: str = "nse",
     seed: int = 0,
 ) -> Sufi2:
-    """Fit a TxtInOut folder to a table of observed discharge, or to a daily Series in m3/s.
+    """Fit a SWAT2012 project to observed discharge. Its NYSKIP years, or at least its first, are warm-up.
 
-    Only observations within `period` are fitted, and none in the project's NYSKIP years or its first.
-    The new folder `out` gets a calibrated ``TxtInOut``, its ``changes.txt``, and the result's tables as
-    ``parameters.csv``, ``rounds.csv`` and ``95ppu.csv``. The band is in m3/s, for all days after warm-up.
+    Parameters
+    ----------
+    folder : path
+        The TxtInOut folder.
+    discharge : Series or mapping
+        Daily, ten-day or monthly m3/s by date, or a source as under a recipe's ``gauges``.
+    out : path, optional
+        A new folder for the calibrated ``TxtInOut``, its ``changes.txt``, and the result's tables as
+        ``parameters.csv``, ``rounds.csv`` and ``95ppu.csv``.
+    ranges : mapping, optional
+        The lowest and highest amount of each change. By default, `usual_ranges`.
+    period : (first, last), optional
+        The years, months or days to fit, both included.
+    reach : int, optional
+        The reach that ends at the gauge. By default, the outlet.
+    rounds, runs, criterion
+        As for `sufi2`.
+
+    Returns
+    -------
+    Sufi2
+        Three DataFrames. The ``band`` is in m3/s, for all days after warm-up.
     """
+    if out is not None:
+        refuse_taken(Path(out), Path(folder))
     project = read_project(folder)
-    days = project.weather.time if project.weather else pd.DatetimeIndex([])
-    first = date(days[0].year + max(int(project.values["NYSKIP.cio"][0]), 1), 1, 1)
-    if first > days[-1].date():
-        raise InputError(f"{folder}: the whole period in file.cio is warm-up; raise NBYR, or lower NYSKIP")
-    simulator = SWAT(project, ranges, period=(first, days[-1].date()), reach=reach)
-    m3s_per_mm_day = simulator.area_km2 / 86.4
-    if isinstance(discharge, pd.Series):
-        observed = Observations.from_series(discharge[discharge >= 0] / m3s_per_mm_day)
-    else:
-        observed = _gauged_runoff(discharge, simulator.area_km2)
-    with new_folder(Path(out), Path(folder)) as target:
-        found = sufi2(
-            simulator,
-            observed.within(period) if period else observed,
-            generator(seed, "sufi2"),
-            rounds=rounds,
-            runs=runs,
-            criterion=criterion,
-        )
-        found = replace(found, band=found.band.rename_axis("date") * m3s_per_mm_day)
-        best = found.parameters["best"]
-        write_copy(folder, target / "TxtInOut", best.to_dict())
-        best.to_csv(target / "changes.txt", sep=" ", header=False)
-        for name, table in {
-            "parameters": found.parameters,
-            "rounds": found.rounds,
-            "95ppu": found.band,
-        }.items():
-            table.to_csv(target / f"{name}.csv", float_format="%.6g")
+    simulator = SWAT(project, ranges, period=_after_warm_up(project), reach=reach)
+    # Reading a gauge needs no more of its basin than the area.
+    nowhere = Bands(np.zeros(0), np.zeros((0, 2)), np.zeros((0, 3, 3)))
+    basin = Basin("", simulator.area_km2, 0, 0, nowhere)
+    observed = _runoff(discharge, basin)
+    found = sufi2(
+        simulator,
+        observed.within(_days(*period)) if period else observed,
+        generator(seed, "sufi2"),
+        rounds=rounds,
+        runs=runs,
+        criterion=criterion,
+    )
+    found = replace(found, band=found.band.rename_axis("date") * basin.m3s_per_mm_day)
+    if out is not None:
+        with new_folder(Path(out), Path(folder)) as target:
+            copy_swat(folder, target / "TxtInOut", found.parameters["best"])
+            found.parameters["best"].to_csv(target / "changes.txt", sep=" ", header=False)
+            tables = {"parameters": found.parameters, "rounds": found.rounds, "95ppu": found.band}
+            for name, table in tables.items():
+                table.to_csv(target / f"{name}.csv", float_format="%.6g")
     return found
 
 
-def _gauged_runoff(source: GaugeSource, area_km2: float) -> Observations:
-    """Read and check a gauge as a recipe would. Only the basin's area matters."""
-    nothing, findings = np.zeros(1), Findings()
-    bands = build_bands(level_terrain(0), np.zeros(1, int), 500, nothing, nothing)
-    basin = Basin(Path(source.file).name.partition(".")[0], area_km2, 0, 0, bands)
+def _after_warm_up(project: Project) -> Period:
+    start, last = covered(project.weather.time)  # type: ignore[union-attr]
+    first = date(start.year + max(int(project.values["NYSKIP.cio"][0]), 1), 1, 1)
+    if first > last:
+        raise InputError("the whole period in file.cio is warm-up; raise NBYR, or lower NYSKIP")
+    return first, last
+
+
+def _days(first: int | str | date, last: int | str | date) -> Period:
+    try:
+        return pd.Period(str(first)).start_time.date(), pd.Period(str(last)).end_time.date()
+    except ValueError:
+        raise InputError(f"{first} to {last} is no period; give years or dates, such as 2003 2009") from None
+
+
+def _runoff(discharge: Discharge, basin: Basin) -> Observations:
+    """Read and check a gauge as a recipe would, and a Series as if it were in a file."""
+    if isinstance(discharge, pd.Series):
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, "discharge.csv")
+            discharge.rename("discharge").to_csv(file, index_label="date")
+            return _runoff({"file": str(file), "units": "m3/s"}, basin)
+    source, findings = GaugeSource.model_validate(discharge), Findings()
+    # A file with a column of stations is most often named after its own.
+    basin = replace(basin, id=source.basin or Path(source.file).name.partition(".")[0])
     gauges = read_gauges(source, [basin], findings)
-    findings.raise_errors()
+    if findings.errors:
+        raise InputError("\n".join(error.message for error in findings.errors))
     for note in findings.notes:
         logging.getLogger(__name__).info("Note: %s", note.message)
     return gauges[basin.id].runoff

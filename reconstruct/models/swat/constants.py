@@ -35,6 +35,12 @@ _LIMITS: dict[str, tuple[float, float | None]] = {
 }
 # fmt: on
 
+#: A pack that starts with more water than this is no winter's snow, and counts as ice.
+_LEAST_ICE_MM = 3000
+
+_NODES = (1 + np.polynomial.chebyshev.chebpts1(5)) / 2
+_QUARTIC = np.linalg.inv(np.vander(_NODES, increasing=True)).T
+
 
 def _otherwise(value: np.ndarray, default: Any) -> np.ndarray:
     return np.where(value <= 0, default, value)
@@ -65,6 +71,19 @@ def paved_curve_number(number: np.ndarray, project: Project, hru: Any = slice(No
     """Raise a curve number for an urban HRU's impervious area."""
     paved, connected, urban = (project.values[f"{name}.mgt"][hru] for name in ("FIMP", "FCIMP", "URBCN2"))
     return number + np.where(paved < 0.3, (paved + connected) / 2, paved) * (urban - number)
+
+
+def _damping(midpoint: np.ndarray, density: np.ndarray) -> Values:
+    """Give the annual mean's weight in each layer's temperature, as a quartic in the soil's squared dryness.
+
+    That is within 0.002 of SWAT's curves, which would cost an exponential for each layer and day.
+    """
+    deepest = 1000 + 2500 * density / (density + 686 * np.exp(-5.63 * density))
+    weights = _s_curve(
+        (midpoint / deepest)[..., None] * (deepest[..., None] / 500) ** _NODES, -0.8669, 2.0775
+    )
+    coefficients = np.moveaxis(weights @ _QUARTIC, -1, 0)
+    return {f"damping_{power}": coefficient for power, coefficient in enumerate(coefficients)}
 
 
 def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Values]:
@@ -110,6 +129,7 @@ def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Val
     climate = {name: months[project.subbasin] for name, months in project.climate.items()}
     wetness = _otherwise(v["FFCB.bsn"], _s_curve(climate["pr"].sum(axis=1), 9.043, 0.002135))
     water = np.minimum(capacity * wetness[..., None], saturation)
+    mean_density = (density * thickness).sum(axis=-1) / depth[..., 0]
     layers = {
         "top": top,
         "bottom": bottom,
@@ -122,9 +142,8 @@ def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Val
         "evaporation_share": share * (real & (top < 500)),
         "water": water,
         "temperature": (climate["tasmax"] + climate["tasmin"])[:, month, None] / 2,
+        **_damping((top + bottom) / 2, mean_density[..., None]),
     }
-    mean_density = (density * thickness).sum(axis=-1) / depth[..., 0]
-    damping = 1000 + 2500 * mean_density / (mean_density + 686 * np.exp(-5.63 * mean_density))
     travel_days = _otherwise(v["LAT_TTIME.hru"], 10.4 * hillslope / conductivity.max(axis=-1))
     return layers, {
         "total_capacity": capacity.sum(axis=-1),
@@ -132,21 +151,21 @@ def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Val
         "soil_water": water.sum(axis=-1),
         "depth": depth[..., 0],
         "soil_albedo": v["SOL_ALB.sol"][..., 0],
-        "damping_max": damping,
-        "damping_log": np.log(500 / damping),
         "damping_scale": 1 / ((0.356 - 0.144 * mean_density) * depth[..., 0]),
         "lateral_release": 1 - np.exp(-1 / travel_days),
     }
 
 
-def band_constants(v: Values, project: Project, weather: Weather) -> tuple[Values, np.ndarray]:
-    """Return the fields of bands, (set, subbasin, band), and which subbasins have bands.
+def subbasin_constants(v: Values, project: Project, weather: Weather) -> tuple[Values, Values, Values]:
+    """Return the fields of subbasins, (set, subbasin), and of their bands and packs, (set, subbasin, band).
 
     A subbasin without bands has one, with its gauges' weather as it is.
     """
     elevation, fraction = v["ELEVB.sub"], np.maximum(v["ELEVB_FR.sub"], 0)
     banded = (elevation[..., :1] > 0) & (fraction[..., :1] > 0)
     fraction = np.where(banded, fraction, np.arange(10) == 0)
+    used = np.flatnonzero(fraction.any(axis=(0, 1)))[-1] + 1
+    elevation, fraction = elevation[..., :used], fraction[..., :used]
     wet_days = np.maximum(project.climate["wet_days"].sum(axis=1), 1)
     above_pr, above_tas = (
         banded * (elevation - gauge[:, None]) / 1000
@@ -156,26 +175,34 @@ def band_constants(v: Values, project: Project, weather: Weather) -> tuple[Value
         "fraction": fraction,
         "warming": v["TLAPS.sub"][..., None] * above_tas,
         "extra_pr": (v["PLAPS.sub"] / wet_days)[..., None] * above_pr,
-        "snow": np.where(banded, v["SNOEB.sub"], v["SNO_SUB.sub"][..., None]) * (fraction > 0),
     }
-    used = np.flatnonzero(fraction.any(axis=(0, 1)))[-1] + 1
-    return {name: field[..., :used] for name, field in bands.items()}, banded[..., 0]
+    pack = np.where(banded, v["SNOEB.sub"][..., :used], v["SNO_SUB.sub"][..., None]) * (fraction > 0)
+    packs = {"snow": pack * (pack <= _LEAST_ICE_MM), "ice": pack * (pack > _LEAST_ICE_MM)}
 
-
-def subbasin_constants(v: Values, project: Project, bands: Values) -> Values:
-    """Return the fields of HRUs that a whole subbasin shares, (set, subbasin)."""
     monthly_tas = (project.climate["tasmax"] + project.climate["tasmin"]) / 2
-    elevation = v["ELEV.sub"]
+    pressure = 101.3 - 0.01152 * v["ELEV.sub"] + 5.44e-7 * v["ELEV.sub"] ** 2
     shortest_day = 7.6394 * np.arccos(np.minimum(0.4348 * abs(np.tan(np.radians(v["LATITUDE.sub"]))), 1))
-    return {
-        "warming": (bands["fraction"] * bands["warming"]).sum(axis=-1),
-        "snow": (bands["fraction"] * bands["snow"]).sum(axis=-1),
-        "gamma_lambda": 0.001013 * (101.3 - 0.01152 * elevation + 5.44e-7 * elevation**2) / 0.622,
+    cover_a, cover_b = _s_curve_through(v["SNO50COV.bsn"], 0.5, 0.95, 0.95)
+    subbasins = {name: v[f"{name}.bsn"] for name in ("SFTMP", "SMTMP", "TIMP", "SNOCOVMX")} | {
+        "banded": banded[..., 0],
+        "warming": (fraction * bands["warming"]).sum(axis=-1),
+        "gamma_lambda": 0.001013 * pressure / 0.622,
         "canopy_resistance": 1 / (1.4 - 0.4 * v["CO2.sub"] / 330),
-        "annual_tas": monthly_tas.mean(axis=1)[None],
-        "annual_heat": np.maximum(np.maximum(monthly_tas, 0) @ LEAP_MONTH_DAYS, 0.01)[None],
+        "annual_tas": monthly_tas.mean(axis=1),
+        "annual_heat": np.maximum(np.maximum(monthly_tas, 0) @ LEAP_MONTH_DAYS, 0.01),
         "dormant_hours": shortest_day + v["DORM_HR.bsn"],
+        "melt_mean": (v["SMFMX.bsn"] + v["SMFMN.bsn"]) / 2,
+        "melt_swing": (v["SMFMX.bsn"] - v["SMFMN.bsn"]) / 2,
+        "cover_a": cover_a,
+        "cover_b": cover_b,
     }
+    return subbasins, bands, packs
+
+
+def month_constants(v: Values) -> Values:
+    """Return the fields of calendar months, (set, subbasin, month)."""
+    adjustments = {name: v[f"{name}.sub"] for name in ("TMPINC", "RADINC", "HUMINC")}
+    return adjustments | {"pr_factor": 1 + v["RFINC.sub"] / 100}
 
 
 def hru_constants(v: Values, project: Project, caps: GrowthCaps) -> Values:
@@ -190,19 +217,13 @@ def hru_constants(v: Values, project: Project, caps: GrowthCaps) -> Values:
     overland = 0.0556 * (v["SLSUBBSN.hru"] * v["OV_N.hru"]) ** 0.6 / v["HRU_SLP.hru"] ** 0.3
     tributary = (0.62 * v["CH_L1.sub"] * v["CH_N1.sub"] ** 0.75 / v["CH_S1.sub"] ** 0.375)[:, sub]
     concentration_hours = overland + tributary * fraction / km2**0.125
-    cover_a, cover_b = _s_curve_through(v["SNO50COV.bsn"], 0.5, 0.95, 0.95)
     fertilised = project.operations[np.isin(project.operations[:, 1], FERTILISE), 0]
     growing = v["IGRO.mgt"] > 0
-    direct = ["SFTMP.bsn", "SMTMP.bsn", "TIMP.bsn", "SNOCOVMX.bsn", "CN_FROZ.bsn", "CANMX.hru", "FCIMP.mgt"]
-    direct += ["RCHRG_DP.gw", "GWQMN.gw", "GW_REVAP.gw", "REVAPMN.gw"]
+    direct = ("CN_FROZ.bsn", "CANMX.hru", "FCIMP.mgt", "RCHRG_DP.gw", "GWQMN.gw", "GW_REVAP.gw", "REVAPMN.gw")
     return {key.partition(".")[0]: v[key] for key in direct} | {
         "share": 1000 * km2 * land / land_fraction,
         "basin_share": km2 * land / max(km2 @ land, 1e-12),
         "fertilised_cap": caps.fertilised * np.isin(np.arange(len(sub)), fertilised),
-        "melt_mean": (v["SMFMX.bsn"] + v["SMFMN.bsn"]) / 2,
-        "melt_swing": (v["SMFMX.bsn"] - v["SMFMN.bsn"]) / 2,
-        "cover_a": cover_a,
-        "cover_b": cover_b,
         "CN2": paved_curve_number(v["CN2.mgt"], project),
         "runoff_release": 1 - np.exp(-_otherwise(v["SURLAG.hru"], v["SURLAG.bsn"]) / concentration_hours),
         "EPCO": _otherwise(v["EPCO.hru"], v["EPCO.bsn"]),

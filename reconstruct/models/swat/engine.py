@@ -1,38 +1,38 @@
 """Arrange HRUs and parameter sets in lanes, run the land phase, and route what it yields."""
 
-from functools import reduce
-from itertools import pairwise
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.core.simd import LANES
-from reconstruct.io.swat.project import END_OF_YEAR, OPERATION, PLANT, Project, Weather
+from reconstruct.io.swat.project import Project, Weather
 from reconstruct.models.swat import blocks, constants
+from reconstruct.models.swat.air import run_air
 from reconstruct.models.swat.channel import run_reach
 from reconstruct.models.swat.constants import Values
 from reconstruct.models.swat.days import day_table
 from reconstruct.models.swat.fields import Fields
 from reconstruct.models.swat.land import run_land
+from reconstruct.models.swat.schedules import schedules
 from reconstruct.models.swat.settings import GrowthCaps
 
-
-def _aligned(values: np.ndarray) -> np.ndarray:
-    """Copy to the start of a cache line, since a vector that straddles two is slow to read and write."""
-    room = np.empty(values.size + 16, np.float32)
-    start = -room.ctypes.data % 64 // 4
-    copy = room[start : start + values.size].reshape(values.shape)
-    copy[...] = values
-    return copy
+#: A subbasin's HRUs take turns at this many days, whose weather then stays in the processor's cache.
+_STRETCH = 128
 
 
 def _zeros(*shape: int) -> np.ndarray:
-    return _aligned(np.broadcast_to(np.float32(0), (*shape, LANES)))
+    """Return lanes that start on a cache line, since a vector that straddles two is slow."""
+    size = LANES * int(np.prod(shape))
+    room = np.zeros(size + 16, np.float32)
+    start = -room.ctypes.data % 64 // 4
+    return room[start : start + size].reshape(*shape, LANES)
 
 
-def _over_hrus(lanes: np.ndarray, width: int) -> np.ndarray:
-    """Add up the lanes, on the last axis, that hold the same one of `width` parameter sets."""
-    return reduce(np.add, np.split(lanes, LANES // width, axis=-1))
+def _aligned(values: np.ndarray) -> np.ndarray:
+    copy = _zeros(*values.shape[:-1])
+    copy[...] = values
+    return copy
 
 
 def _by_item(fields: Fields, values: Values, sets: int) -> np.ndarray:
@@ -42,7 +42,10 @@ def _by_item(fields: Fields, values: Values, sets: int) -> np.ndarray:
 
 
 class Engine:
-    """A project on a time axis, whose day `i` has the weather at position ``source[i]``."""
+    """A project on a time axis, whose day `i` has the weather at position ``source[i]``.
+
+    `gauge` is the index of the reach whose water is traced to its sources.
+    """
 
     def __init__(
         self,
@@ -51,119 +54,122 @@ class Engine:
         time: pd.DatetimeIndex,
         source: np.ndarray,
         growth_caps: GrowthCaps,
+        gauge: int,
     ) -> None:
         self.project, self.weather, self.time, self.growth_caps = project, weather, time, growth_caps
         self.days = day_table(project, weather, time, source)
-        self._plan_operations()
+        self.schedules = schedules(project, time[0])
+        self.drainage = project.drainage()
+        self.gauged = np.isin(project.subbasin, self.drainage[gauge])
 
-    def _plan_operations(self) -> None:
-        """Link each HRU's operations in a ring, and find where the first simulated day joins it."""
-        project, rows, self.first_operation = self.project, [], []
-        offset, year_end = 0, np.zeros(len(OPERATION))
-        year_end[OPERATION.index("code")] = END_OF_YEAR
-        bounds = np.searchsorted(project.operations[:, 0], np.arange(len(project.subbasin) + 1))
-        for hru, (first, after) in enumerate(pairwise(bounds)):
-            own = project.operations[first:after]
-            if not len(own) or own[-1, 1] != END_OF_YEAR:
-                own = np.vstack([own, year_end])
-            columns = dict(zip(OPERATION, own.T, strict=True))
-            ends = np.flatnonzero(columns["code"] == END_OF_YEAR)
-            start = np.r_[0, ends + 1][(self.time[0].year - project.first_year) % len(ends)]
-            while 0 < columns["day"][start] < self.time[0].dayofyear and start not in ends:
-                start += 1
-            columns["next"] = offset + (np.arange(len(own)) + 1) % len(own)
-            columns["heat_units"] = constants.heat_units(columns["heat_units"])
-            number = columns["curve_number"]
-            columns["curve_number"] = (number > 0) * constants.paved_curve_number(number, project, hru)
-            del columns["hru"]
-            rows.append(blocks.PENDING.table(columns, (len(own),)))
-            self.first_operation.append(int(offset + start))
-            offset += len(own)
-        self.schedule = np.concatenate(rows, axis=1)
-        numbers = project.values["ICNUM.plant.dat"]
-        standing = (project.values["PLANT_ID.mgt"][:, None] == numbers).argmax(axis=1)
-        code, plant = (self.schedule[blocks.PENDING.names.index(name)] for name in ("code", "plant"))
-        self.plants = np.union1d(standing, plant[code == PLANT].astype(int))
-        self.first_plant = np.searchsorted(self.plants, standing)
-        plant[:] = np.searchsorted(self.plants, plant)
-
-    def run(self, values: Values, sets: int, trace: bool = False) -> tuple[dict[int, np.ndarray], np.ndarray]:
-        """Simulate up to `LANES` parameter sets.
+    def run(
+        self, values: Values, sets: int, reaches: Collection[int], trace: bool = False
+    ) -> tuple[dict[int, np.ndarray], np.ndarray]:
+        """Simulate all that drains to some reaches, for up to `LANES` parameter sets.
 
         Returns
         -------
         outflow : dict
-            For each reach's index, m3 a day on (day, set).
+            For each of `reaches`, m3 a day on (day, set).
         traces : (day, field, set)
             The fields of `blocks.TRACE`, on no days unless `trace`.
         """
-        values = constants.with_defaults(values)
-        # Lanes that a small batch leaves free carry further HRUs, so one set is nearly as cheap per HRU.
-        width = 1 << (sets - 1).bit_length()
-        member = np.minimum(np.arange(LANES) % width, sets - 1)
-        days = len(self.time)
-        traces = _zeros(days * trace, len(blocks.TRACE.names))
-        yields, pets = self._land(values, sets, member, np.arange(LANES) // width, traces)
-
-        table = blocks.REACH.table(constants.reach_constants(values, self.project), (sets, len(self.days)))
-        muskingum = bool(values["IRTE.bsn"].item())
-        outflow: dict[int, np.ndarray] = {}
+        batch, last = _Batch(self, constants.with_defaults(values), sets, trace), len(self.days) - 1
+        # The last HRU's PET is still in SWAT's memory when it routes, and so holds for every reach.
+        last_yield, pets = batch.land(last)
+        needed = {sub for reach in reaches for sub in self.drainage[reach]}
+        flowing: dict[int, np.ndarray] = {}
+        outflow = {}
         for reach in self.project.reaches:
-            inflows = [*yields[reach.subbasins], *(outflow[above] for above in reach.upstream)]
-            flows = _aligned(sum(inflows, np.zeros((days, sets), np.float32))[:, member])
-            run_reach(_aligned(table[None, :, member, reach.index]), muskingum, pets, flows)
-            outflow[reach.index] = flows[:, :sets].copy()
-        return outflow, _over_hrus(traces, width)[..., :sets]
+            if needed.issuperset(self.drainage[reach.index]):
+                flows = _zeros(len(self.time))
+                for sub in reach.subbasins:
+                    flows[:, : batch.width] += last_yield if sub == last else batch.land(sub)[0]
+                for above in reach.upstream:
+                    flows += flowing.pop(above)
+                flowing[reach.index] = batch.route(reach.index, flows, pets)
+                if reach.index in reaches:
+                    outflow[reach.index] = np.ascontiguousarray(flows[:, :sets])
+        return outflow, batch.over_hrus(batch.traces)[..., :sets]
 
-    def _land(
-        self, values: Values, sets: int, member: np.ndarray, slot: np.ndarray, traces: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the yields on (subbasin, day, set), and the PET that SWAT applies to every reach."""
-        project, subbasin = self.project, self.project.subbasin
-        subbasins, count = len(self.days), len(subbasin)
-        layer_fields, fields = constants.soil_constants(values, project, self.time[0].month - 1)
-        band_fields, banded = constants.band_constants(values, project, self.weather)
-        shared = constants.subbasin_constants(values, project, band_fields) | {"banded": banded}
-        fields |= {name: field[:, subbasin] for name, field in shared.items()}
-        fields |= constants.hru_constants(values, project, self.growth_caps) | {
-            "set": np.arange(sets)[:, None]
-        }
-        month_fields = {name: values[f"{name}.sub"] for name in blocks.MONTH.names[1:]}
-        month_fields["pr_factor"] = 1 + values["RFINC.sub"] / 100
 
-        hrus = blocks.HRU.table(fields, (sets, count))
-        layers, bands = _by_item(blocks.LAYER, layer_fields, sets), _by_item(blocks.BAND, band_fields, sets)
-        months = _by_item(blocks.MONTH, month_fields, sets)
-        species = constants.plant_constants(values, self.plants, self.growth_caps)
-        plants = blocks.PLANT.table(species, (sets, len(self.plants)))
-        depths = (layer_fields["bottom"] > layer_fields["top"]).any(axis=0).cumsum(axis=1).argmax(axis=1) + 1
-        weights = [blocks.HRU.names.index(name) for name in ("share", "basin_share")]
-        waiting = self.schedule[:, self.first_operation]
+class _Batch:
+    """The constants of some parameter sets. Lanes that a small batch leaves free carry further HRUs."""
 
-        yields, pets = np.empty((subbasins, len(self.time), sets), np.float32), _zeros(len(self.time))
-        bounds = np.searchsorted(subbasin, np.arange(subbasins + 1))
-        for sub, (first, after) in enumerate(pairwise(bounds)):
-            own_bands, own_months = bands[:, :, member, sub], _aligned(months[:, :, member, sub])
-            total = _zeros(len(self.time))
-            for start in range(first, after, slot[-1] + 1):
-                hru = np.minimum(start + slot, after - 1)
-                block = _aligned(hrus[None, :, member, hru])
-                block[0, weights] *= start + slot < after
-                run_land(
-                    block,
-                    _aligned(layers[: max(depths[hru].max(), 2), :, member, hru]),
-                    _aligned(own_bands),
-                    own_months,
-                    _aligned(plants[None, :, member, self.first_plant[hru]]),
-                    _aligned(waiting[None, :, hru]),
-                    self.schedule,
-                    plants,
-                    self.days[sub],
-                    int(values["IPET.bsn"].item()),
-                    total,
-                    pets,
-                    traces,
-                )
-            yields[sub] = _over_hrus(total, LANES // (slot[-1] + 1))[:, :sets]
-        # The last HRU's PET is still in SWAT's memory when it routes.
-        return yields, _aligned(pets[:, np.flatnonzero(slot == slot[-1])[member]])
+    def __init__(self, engine: Engine, values: Values, sets: int, trace: bool) -> None:
+        project, caps = engine.project, engine.growth_caps
+        self.engine, self.width = engine, 1 << (sets - 1).bit_length()
+        self.slot, place = np.divmod(np.arange(LANES), self.width)
+        self.member = np.minimum(place, sets - 1)
+        self.method, self.muskingum = int(values["IPET.bsn"].item()), bool(values["IRTE.bsn"].item())
+
+        subbasins, bands, packs = constants.subbasin_constants(values, project, engine.weather)
+        self.subbasins = blocks.SUBBASIN.table(subbasins, (sets, len(engine.days)))
+        self.bands, self.packs = _by_item(blocks.BAND, bands, sets), _by_item(blocks.PACK, packs, sets)
+        self.months = _by_item(blocks.MONTH, constants.month_constants(values), sets)
+        reaches = constants.reach_constants(values, project)
+        self.reaches = blocks.REACH.table(reaches, (sets, len(engine.days)))
+
+        layers, hrus = constants.soil_constants(values, project, engine.time[0].month - 1)
+        hrus |= constants.hru_constants(values, project, caps)
+        hrus |= {"set": np.arange(sets)[:, None], "gauged_share": hrus["share"] * engine.gauged}
+        hrus["snow"] = (bands["fraction"] * (packs["snow"] + packs["ice"])).sum(axis=-1)[:, project.subbasin]
+        self.hrus = blocks.HRU.table(hrus, (sets, len(project.subbasin)))
+        self.layers = _by_item(blocks.LAYER, layers, sets)
+        self.depths = (layers["bottom"] > layers["top"]).any(axis=0).cumsum(axis=1).argmax(axis=1) + 1
+        species = constants.plant_constants(values, engine.schedules.plants, caps)
+        self.species = blocks.PLANT.table(species, (sets, len(engine.schedules.plants)))
+
+        self.airs = _zeros(_STRETCH, len(blocks.AIR.names))
+        self.band_airs = _zeros(_STRETCH, len(self.bands), len(blocks.BAND_AIR.names))
+        self.traces = _zeros(len(engine.time) * trace, len(blocks.TRACE.names))
+
+    def over_hrus(self, lanes: np.ndarray) -> np.ndarray:
+        """Add up the lanes, on the last axis, that hold the same parameter set."""
+        while lanes.shape[-1] > self.width:
+            lanes = np.add(*np.split(lanes, 2, axis=-1))
+        return lanes
+
+    def land(self, sub: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return a subbasin's yield in m3, on (day, `width`), and its last HRU's PET in lanes."""
+        plan, member, days = self.engine.schedules, self.member, self.engine.days[sub]
+        first, after = np.searchsorted(self.engine.project.subbasin, [sub, sub + 1])
+        places = np.arange(first, after, LANES // self.width)[:, None] + self.slot
+        hru = np.minimum(places, after - 1)
+
+        def of_subbasin(table: np.ndarray) -> np.ndarray:
+            return _aligned(table[..., member, sub])
+
+        def by_vector(values: np.ndarray) -> np.ndarray:
+            """Turn (..., vector, lane) into (vector, ..., lane)."""
+            return _aligned(np.moveaxis(values, -2, 0))
+
+        hrus = by_vector(self.hrus[:, member, hru])
+        # Lanes beyond the last HRU repeat it, and count for nothing.
+        for share in ("share", "basin_share", "gauged_share"):
+            hrus[:, blocks.HRU.names.index(share)] *= places < after
+        subbasin, bands, months = map(of_subbasin, (self.subbasins[None], self.bands[None], self.months))
+        packs = _aligned(np.repeat(self.packs[None, ..., member, sub], len(hru), axis=0))
+        state = (
+            hrus,
+            by_vector(self.layers[..., member, hru]),
+            np.maximum(self.depths[hru].max(axis=1), 2),
+            packs,
+            by_vector(self.species[:, member, plan.first_plant[hru]]),
+            by_vector(plan.table[:, plan.first_operation[hru]]),
+            _zeros(len(hru), 2, len(blocks.MELT_SHARE.names)),
+        )
+        yields, pets = _zeros(len(days)), _zeros(len(days))
+        for start in range(0, len(days), _STRETCH):
+            now = slice(start, start + _STRETCH)
+            weather = days[now], self.method, self.airs, self.band_airs
+            results = yields[now], pets[now], self.traces[now]
+            run_air(subbasin, bands, months, *weather)
+            run_land(subbasin, bands, *weather, *state, plan.table, self.species, *results)
+        pets[:, : self.width] = pets[:, -self.width :]
+        return self.over_hrus(yields), pets
+
+    def route(self, reach: int, flows: np.ndarray, pets: np.ndarray) -> np.ndarray:
+        """Turn a reach's inflow into its outflow, in place."""
+        run_reach(_aligned(self.reaches[None, :, self.member, reach]), self.muskingum, pets, flows)
+        return flows

@@ -1,5 +1,10 @@
-"""Named rows of lanes, so that a kernel can write ``hru.snow -= melt`` for a whole vector."""
+"""Named rows of lanes, so that a kernel can write ``hru.snow -= melt`` for a whole vector.
 
+Views are bare pointers. Handing numba's own arrays to helpers would count references on every day, with
+slow atomic instructions.
+"""
+
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,23 +13,35 @@ from llvmlite import ir
 from numba.core import types
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from reconstruct.core import simd
 
+_POINTER, _INDEX = simd.FLOATS.as_pointer(), ir.IntType(64)
+_POINTER_AND_COUNT = ir.LiteralStructType([_POINTER, _INDEX])
+
 
 class _View(types.Type):
-    """A pointer to the first of some named rows."""
+    """A pointer to the first of one item's named rows."""
 
     def __init__(self, fields: tuple[str, ...]) -> None:
         self.fields = fields
         super().__init__(f"view({','.join(fields)})")
 
 
+class _Views(types.Type):
+    """Several items, which have a `len` and are taken by index."""
+
+    def __init__(self, item: _View) -> None:
+        self.item = item
+        super().__init__(f"several({item})")
+
+
 @register_model(_View)
-class _ViewModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _View) -> None:
-        super().__init__(manager, kind, simd.FLOATS.as_pointer())
+@register_model(_Views)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: types.Type) -> None:
+        super().__init__(manager, kind, _POINTER if isinstance(kind, _View) else _POINTER_AND_COUNT)
 
 
 @infer_getattr
@@ -36,7 +53,11 @@ class _Attributes(AttributeTemplate):
 
 
 def _row(builder: ir.IRBuilder, kind: _View, view: ir.Value, name: str) -> ir.Value:
-    return builder.gep(view, [ir.IntType(64)(kind.fields.index(name))])
+    return builder.gep(view, [_INDEX(kind.fields.index(name))])
+
+
+def _item(builder: ir.IRBuilder, kind: _View, first: ir.Value, index: ir.Value) -> ir.Value:
+    return builder.gep(first, [builder.mul(index, _INDEX(len(kind.fields)))])
 
 
 @lower_getattr_generic(_View)
@@ -49,25 +70,47 @@ def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[i
     builder.store(values[1], _row(builder, signature.args[0], values[0], name), align=4)
 
 
-class Fields:
-    """The layout of a float32 array of shape (item, field, lane).
+type_callable(len)(lambda context: lambda views: types.int64 if isinstance(views, _Views) else None)
+type_callable(operator.getitem)(
+    lambda context: lambda views, index: views.item if isinstance(views, _Views) else None
+)
 
-    In a kernel, ``at(array, item)`` gives a view whose attributes read and write that item's fields.
+
+@lower_builtin(len, _Views)
+def _count(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
+    return builder.extract_value(values[0], 1)
+
+
+@lower_builtin(operator.getitem, _Views, types.Integer)
+def _take(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
+    return _item(builder, signature.return_type, builder.extract_value(values[0], 0), values[1])
+
+
+class Fields:
+    """The layout of float32 arrays whose last axes are (field, lane).
+
+    In a kernel, ``at(array, i)`` views an item of (item, field, lane), whose attributes read and write its
+    fields. ``several_at(array, i, count)`` views the first items of a group in (group, item, field, lane).
     """
 
     def __init__(self, names: str) -> None:
         self.names = tuple(names.split())
-        kind, size = _View(self.names), len(self.names)
+        kind = _View(self.names)
 
-        def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> Any:
-            data = context.make_array(signature.args[0])(context, builder, values[0]).data
-            first = builder.bitcast(data, simd.FLOATS.as_pointer())
-            return builder.gep(first, [builder.mul(values[1], ir.IntType(64)(size))])
+        def view(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[ir.Value]) -> ir.Value:
+            array = context.make_array(signature.args[0])(context, builder, values[0])
+            first = builder.bitcast(array.data, _POINTER)
+            if signature.return_type == kind:
+                return _item(builder, kind, first, values[1])
+            first = _item(builder, kind, first, builder.mul(values[1], builder.extract_value(array.shape, 1)))
+            return builder.insert_value(
+                builder.insert_value(_POINTER_AND_COUNT(None), first, 0), values[2], 1
+            )
 
-        def typed(typing: Any, array: types.Type, item: types.Type) -> tuple[Any, Any]:
-            return kind(types.Array(types.float32, 3, "C"), types.int64), generate
-
-        self.at: Any = intrinsic(typed)
+        one = kind(types.float32[:, :, ::1], types.int64)
+        several = _Views(kind)(types.float32[:, :, :, ::1], types.int64, types.int64)
+        self.at: Any = intrinsic(lambda typing, array, item: (one, view))
+        self.several_at: Any = intrinsic(lambda typing, array, group, count: (several, view))
 
     def table(self, values: Mapping[str, Any], shape: tuple[int, ...]) -> np.ndarray:
         """Broadcast named values to (field, *shape). Fields that are not given start at 0."""

@@ -1,6 +1,5 @@
 """``model: swat``."""
 
-import hashlib
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -10,9 +9,9 @@ from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
-from reconstruct.core.simulator import Simulator
+from reconstruct.core.simulator import SOURCES, Simulator
 from reconstruct.core.source import Files
-from reconstruct.core.state import State, dumps, loads
+from reconstruct.core.state import State
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.swat.settings import FORCING_RANGES, GrowthCaps
 
@@ -23,9 +22,6 @@ if TYPE_CHECKING:
 AREA_TOLERANCE = 0.15
 
 _SPIN_UP_YEARS = 3
-
-#: This process's calibrations by the digest of their inputs, since a comparison asks for each one four times.
-_CALIBRATED: dict[bytes, bytes] = {}
 
 
 class Swat(Conceptual):
@@ -76,23 +72,10 @@ class Swat(Conceptual):
             raise ValueError("`reach` and `weather: project` need a `project`; add its TxtInOut folder")
         return self
 
-    def prepare(self, case: Case, seed: int) -> State:
-        description, observed = self.describe(case), case.observed
-        inputs = {
-            "settings": [self.model_dump(mode="json"), description, seed],
-            "basin": [case.basin.id, case.basin.bands.elevation_m, case.basin.bands.fraction],
-            "forcing": {str(name): values.to_numpy() for name, values in case.forcing.items()},
-            "days": [str(case.forcing.indexes["time"][0]), observed.start.astype(int), observed.days],
-            "observed": observed.value,
-        }
-        key = hashlib.sha256(dumps(inputs)).digest()
-        if key not in _CALIBRATED:
-            _CALIBRATED[key] = dumps(super().prepare(case, seed) | {"description": None})
-        return loads(_CALIBRATED[key]) | {"description": description}
-
     def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
-        """Leave out the snowpack, which grows without end on high bands and would teach a trend."""
-        return super().network_inputs(details.drop_vars("swe"), fitted, scale)
+        """Leave out the sources, and the snowpack: it grows without end on high bands, as if by a trend."""
+        unread = ["swe", *(f"runoff_{source}" for source in SOURCES)]
+        return super().network_inputs(details.drop_vars(unread), fitted, scale)
 
     def describe(self, case: Case) -> State:
         return self._described(case.basin, case.forcing)

@@ -61,21 +61,22 @@ def advance(
     hrus: np.ndarray,
     plant: np.ndarray,
     pending: np.ndarray,
+    v: int,
     due: Any,
     schedule: np.ndarray,
     species: np.ndarray,
 ) -> None:
-    """Give the lanes that have just sown their new plant, and each lane that is `due` its next operation."""
-    pending_at(pending, 0).fired = where(due, 1.0, 0.0)
+    """Give each `due` lane of vector `v` its next operation, and those that have just sown their plant."""
+    pending_at(pending, v).fired = where(due, 1.0, 0.0)
     for lane in range(LANES):
-        if pending[0, _FIRED, lane]:
-            if pending[0, _CODE, lane] == PLANT:
-                member, kind = int(hrus[0, _SET, lane]), int(pending[0, _PLANT, lane])
+        if pending[v, _FIRED, lane]:
+            if pending[v, _CODE, lane] == PLANT:
+                member, kind = int(hrus[v, _SET, lane]), int(pending[v, _PLANT, lane])
                 for field in range(species.shape[0]):
-                    plant[0, field, lane] = species[field, member, kind]
-            row = int(pending[0, _NEXT, lane])
+                    plant[v, field, lane] = species[field, member, kind]
+            row = int(pending[v, _NEXT, lane])
             for field in range(_FIRED):
-                pending[0, field, lane] = schedule[field, row]
+                pending[v, field, lane] = schedule[field, row]
 
 
 @inline
@@ -85,10 +86,12 @@ def root_depth(hru: Any, plant: Any) -> Any:
 
 
 @inline
-def grow(
-    hru: Any, plant: Any, awake: Any, supplied: Any, tas: Any, tasmin: Any, light: Any, deficit: Any
-) -> None:
-    """Add a day's heat, leaves, height and biomass. `supplied` is the share of demand that was met."""
+def grow(hru: Any, plant: Any, air: Any, awake: Any, supplied: Any, mild: Any) -> None:
+    """Add a day's heat, leaves, height and biomass.
+
+    `supplied` is the share of demand that was met, and `mild` marks a night that was not too cold.
+    """
+    tas, light = air.tas, air.radiation
     hru.heat += where(awake, maximum(tas - plant.T_BASE, 0.0) / hru.heat_units, 0.0)
     active = awake & (hru.heat <= 1.0)
     if not some(active):
@@ -98,9 +101,9 @@ def grow(
     vigour = minimum(
         minimum(supplied, exp(-0.1054 * misfit * misfit)), maximum(plant.growth_cap, hru.fertilised_cap)
     )
-    vigour = where(active & (margin > 0.0) & (tasmin > hru.annual_tas - 15.0), vigour, 0.0)
+    vigour = where(active & (margin > 0.0) & mild, vigour, 0.0)
 
-    efficiency = maximum(plant.BIO_E - plant.WAVP * maximum(deficit - 1.0, 0.0), 0.27 * plant.BIO_E)
+    efficiency = maximum(plant.BIO_E - plant.WAVP * maximum(air.deficit - 1.0, 0.0), 0.27 * plant.BIO_E)
     hru.biomass += 0.5 * vigour * efficiency * light * (1.0 - exp(-plant.EXT_COEF * (hru.lai + 0.05)))
 
     curve = s_curve(hru.heat, plant.leaf_a, plant.leaf_b)
@@ -115,9 +118,9 @@ def grow(
 
 
 @inline
-def rest(hru: Any, plant: Any, daylength: float) -> None:
+def rest(hru: Any, plant: Any, short_day: Any) -> None:
     """Send trees and perennials to sleep while the days are short."""
-    asleep = (hru.growing > 0.5) & (plant.perennial > 0.5) & (hru.dormant_hours > daylength)
+    asleep = (hru.growing > 0.5) & (plant.perennial > 0.5) & short_day
     entering = asleep & (hru.dormant < 0.5)
     hru.dormant = where(asleep, 1.0, 0.0)
     if some(entering):

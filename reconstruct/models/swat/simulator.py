@@ -1,24 +1,28 @@
 """SWAT as a simulator: batches of changes in SWAT-CUP's notation in, hydrographs out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import xarray as xr
+from numpy.typing import ArrayLike
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.simd import LANES
 from reconstruct.core.simulator import Parameter, ParameterSpace
-from reconstruct.io.swat.changes import Change, batch_values, changed
+from reconstruct.io.swat.changes import Amounts, Change, batch_values, changed
 from reconstruct.io.swat.layout import SWITCHES
 from reconstruct.io.swat.project import Project, Weather
 from reconstruct.io.swat.reader import read_project
-from reconstruct.models.swat.blocks import TRACE
+from reconstruct.models.swat.blocks import MEANS, TRACE
 from reconstruct.models.swat.engine import Engine
 from reconstruct.models.swat.settings import SNOW_RANGES, USUAL_RANGES, GrowthCaps
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -47,8 +51,8 @@ class SWAT:
 
     Parameters
     ----------
-    project : Project
-        From `read_project` or `simple_project`.
+    project : path or Project
+        A TxtInOut folder, or the result of `read_project` or `simple_project`.
     ranges : mapping, optional
         The lowest and highest amount of each change, such as ``{"r__CN2.mgt": (-0.2, 0.2)}``.
         By default, `usual_ranges`.
@@ -58,7 +62,7 @@ class SWAT:
         To use in place of the project's own.
     reach : int, optional
         The reach that ends at the gauge. By default, the one that drains the most.
-    fixed : mapping, optional
+    fixed : mapping or Series, optional
         Changes to apply first, to every set.
     spin_up_years : int, optional
         Start this many years before the period, repeating the first years where the weather has too few.
@@ -68,21 +72,23 @@ class SWAT:
 
     def __init__(
         self,
-        project: Project,
+        project: Project | Path | str,
         ranges: Ranges | None = None,
         *,
         period: Period | None = None,
         weather: Weather | None = None,
         reach: int | None = None,
-        fixed: Mapping[str, float] | None = None,
+        fixed: Amounts | None = None,
         spin_up_years: int | None = None,
         growth_caps: GrowthCaps | None = None,
     ) -> None:
-        weather = weather or project.weather
+        if not isinstance(project, Project):
+            project = read_project(project, weather=weather is None)
+        weather, fixed = weather or project.weather, {} if fixed is None else dict(fixed)
         if weather is None:
             raise InputError("the SWAT project has no weather; read it with its own, or give some")
-        self.project = project = changed(project, fixed or {})
-        ranges = usual_ranges(project, weather, fixed or ()) if ranges is None else ranges
+        self.project = project = changed(project, fixed)
+        ranges = usual_ranges(project, weather, fixed) if ranges is None else ranges
         self._changes = [Change.parse(text, project) for text in ranges]
         pairs = zip(ranges.items(), self._changes, strict=True)
         self.space = ParameterSpace(
@@ -103,7 +109,7 @@ class SWAT:
         if source[0] < 0:
             cycle = round(max(min(len(weather.time) // 365, 4), 1) * 365.25)
             source = np.where(source < 0, np.minimum(source % cycle, len(weather.time) - 1), source)
-        self._engine = Engine(project, weather, days, source, growth_caps or GrowthCaps())
+        self._engine = Engine(project, weather, days, source, growth_caps or GrowthCaps(), self.reach)
 
     def _parameter(self, text: str, ends: tuple[float, float], change: Change) -> Parameter:
         if change.key in SWITCHES:
@@ -116,75 +122,81 @@ class SWAT:
         return Parameter(*ends, default=float(np.clip(as_it_is, *ends)), log=log)
 
     def _run(
-        self, parameters: np.ndarray, trace: bool = False
-    ) -> list[tuple[dict[int, np.ndarray], np.ndarray]]:
-        parameters = np.atleast_2d(np.asarray(parameters, float))
-        if parameters.shape[1] != len(self.space) or not np.isfinite(parameters).all():
+        self, parameters: ArrayLike, reaches: Collection[int], trace: bool = False
+    ) -> tuple[dict[int, np.ndarray], np.ndarray]:
+        """Return what `Engine.run` does, for any number of sets, and without the spin-up."""
+        sets = np.atleast_2d(np.asarray(parameters, float))
+        if not len(sets) or sets.shape[1] != len(self.space) or not np.isfinite(sets).all():
             raise InputError(f"each set needs one finite number for each of {self.space.names}")
         runs = []
-        for first in range(0, len(parameters), LANES):
-            batch = parameters[first : first + LANES]
+        for batch in np.split(sets, range(LANES, len(sets), LANES)):
             values = batch_values(self.project, self._changes, batch)
             if self._settled:
                 values["SHALLST.gw"] = np.maximum(values["GWQMN.gw"], values["REVAPMN.gw"])
-            outflow, traces = self._engine.run(values, len(batch), trace)
-            runs.append((outflow if trace else {self.reach: outflow[self.reach]}, traces))
-        return runs
+            runs.append(self._engine.run(values, len(batch), reaches, trace))
 
-    def _runoff(self, runs: list[tuple[dict[int, np.ndarray], np.ndarray]]) -> np.ndarray:
-        volumes = np.concatenate([outflow[self.reach][self._first :] for outflow, _ in runs], axis=1)
-        return (volumes / np.float32(1000 * self.area_km2)).T
+        def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
+            return np.concatenate([part[self._first :] for part in parts], axis=-1)
 
-    def __call__(self, parameters: np.ndarray) -> np.ndarray:
+        outflows, traces = zip(*runs, strict=True)
+        return {reach: joined(run[reach] for run in outflows) for reach in sorted(reaches)}, joined(traces)
+
+    def _runoff(self, outflow: dict[int, np.ndarray]) -> np.ndarray:
+        return (outflow[self.reach] / np.float32(1000 * self.area_km2)).T
+
+    def __call__(self, parameters: ArrayLike) -> np.ndarray:
         """Map amounts of change, (set, parameter), to runoff at the gauge in mm/day, (set, time)."""
-        return self._runoff(self._run(parameters))
+        return self._runoff(self._run(parameters, [self.reach])[0])
 
-    def details(self, parameters: np.ndarray) -> xr.Dataset:
-        """Return ``runoff``, each reach's ``discharge``, and the land's mean stores and fluxes."""
-        runs = self._run(parameters, trace=True)
-        traces = np.concatenate([traces[self._first :] for _, traces in runs], axis=2)
-        found = {
-            name: (("set", "time"), traces[:, field].T, {"units": _UNITS.get(name, "mm day-1")})
-            for field, name in enumerate(TRACE.names)
+    def discharge(self, amounts: ArrayLike = ()) -> pd.DataFrame:
+        """Return one set's outflow in m3/s, by date, in columns ``reach_1``, ``reach_2`` and so on."""
+        outflow, _ = self._run(np.ravel(amounts), self._engine.drainage)
+        columns = {f"reach_{reach + 1}": volume[:, 0] / 86400 for reach, volume in outflow.items()}
+        return pd.DataFrame(columns, self.time.rename("date"))
+
+    def details(self, parameters: ArrayLike) -> "xr.Dataset":
+        """Return ``runoff`` and its sources, each reach's ``discharge``, and the land's stores and fluxes.
+
+        A day's runoff is split among rain, snow and ice as that day's yield of the land above the gauge is.
+        """
+        import xarray as xr
+
+        outflow, traces = self._run(parameters, self._engine.drainage, trace=True)
+        traced, runoff = dict(zip(TRACE.names, traces.transpose(1, 2, 0), strict=True)), self._runoff(outflow)
+        snow, ice = (traced[name] / np.maximum(traced["gauged"], 1e-30) for name in ("from_snow", "from_ice"))
+        series = {
+            "runoff": runoff,
+            **{name: traced[name] for name in MEANS},
+            "runoff_rain": runoff * np.maximum(1 - snow - ice, 0),
+            "runoff_snow": runoff * snow,
+            "runoff_ice": runoff * ice,
         }
-        reaches = sorted(runs[0][0])
-        volumes = [
-            np.concatenate([out[reach][self._first :] for out, _ in runs], axis=1).T for reach in reaches
-        ]
-        return xr.Dataset(
-            {
-                "runoff": (("set", "time"), self._runoff(runs), {"units": "mm day-1"}),
-                "discharge": (
-                    ("set", "reach", "time"),
-                    np.stack(volumes, axis=1) / 86400,
-                    {"units": "m3 s-1"},
-                ),
-                **found,
-            },
-            {"time": self.time, "reach": np.array(reaches) + 1},
-        )
+        found: dict[str, tuple] = {
+            name: (("set", "time"), values, {"units": _UNITS.get(name, "mm day-1")})
+            for name, values in series.items()
+        }
+        discharge = np.stack([volumes.T for volumes in outflow.values()], axis=1) / 86400
+        found["discharge"] = ("set", "reach", "time"), discharge, {"units": "m3 s-1"}
+        return xr.Dataset(found, {"time": self.time, "reach": np.array(list(outflow)) + 1})
 
 
 def simulate_swat(
-    project: Project | Path | str,
-    changes: Mapping[str, float] | None = None,
-    *,
-    growth_caps: GrowthCaps | None = None,
+    project: Project | Path | str, changes: Amounts | None = None, *, growth_caps: GrowthCaps | None = None
 ) -> pd.DataFrame:
     """Run a project on its own weather, for the whole period in its file.cio.
 
     Parameters
     ----------
-    project : Project or path
+    project : path or Project
         A TxtInOut folder, or what `read_project` made of one.
-    changes : mapping, optional
-        In SWAT-CUP's notation, such as ``{"r__CN2.mgt": -0.1}``.
+    changes : mapping or Series, optional
+        Amounts by their names in SWAT-CUP's notation, such as ``{"r__CN2.mgt": -0.1}``.
+    growth_caps : GrowthCaps, optional
+        What stands in for nutrient stress.
 
     Returns
     -------
     pandas.DataFrame
         Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on.
     """
-    project = project if isinstance(project, Project) else read_project(project)
-    run = SWAT(project, {}, fixed=changes, growth_caps=growth_caps).details(np.empty((1, 0)))
-    return run["discharge"][0].to_pandas().T.add_prefix("reach_").rename_axis(index="date", columns=None)
+    return SWAT(project, {}, fixed=changes, growth_caps=growth_caps).discharge()

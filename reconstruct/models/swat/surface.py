@@ -2,10 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
 from reconstruct.core.simd import exp, inline, lanes, log, maximum, minimum, some, where
-from reconstruct.models.swat.blocks import band_at
 
 #: Stores that only ever decay stop here, short of subnormal numbers, which are slow.
 TINY = 1e-20
@@ -18,64 +15,65 @@ def s_curve(x: Any, a: Any, b: Any) -> Any:
 
 
 @inline
-def _band_precipitation(band: Any, pr: Any) -> Any:
-    return where(pr > 0.01, maximum(pr + band.extra_pr, 0.0), pr)
-
-
-@inline
-def intercept(hru: Any, plant: Any, bands: np.ndarray, pr: Any) -> tuple[Any, Any]:
-    """Fill the canopy. Returns the mean precipitation over the bands, and the share that falls through."""
-    total = lanes(0.0)
-    for b in range(len(bands)):
-        band = band_at(bands, b)
-        total += band.fraction * _band_precipitation(band, pr)
-    caught = minimum(total, maximum(hru.CANMX * hru.lai / maximum(plant.BLAI, 1e-3) - hru.canopy, 0.0))
+def intercept(hru: Any, plant: Any, pr: Any) -> Any:
+    """Fill the canopy, and return the share of the precipitation that falls through."""
+    if not some(pr > 0.0):
+        return lanes(1.0)
+    caught = minimum(pr, maximum(hru.CANMX * hru.lai / maximum(plant.BLAI, 1e-3) - hru.canopy, 0.0))
     hru.canopy += caught
-    return total, 1.0 - caught / maximum(total, TINY)
+    return 1.0 - caught / maximum(pr, TINY)
 
 
 @inline
-def snow(
-    hru: Any, bands: np.ndarray, pr: Any, through: Any, tas: Any, tasmax: Any, season: float
+def _ablate(pack: Any, water: Any) -> Any:
+    """Take water from the snow, and then from the ice beneath. Returns what the ice gave."""
+    from_ice = maximum(water - pack.snow, 0.0)
+    pack.snow = where(pack.snow - water > 1e-12, pack.snow - water, 0.0)
+    pack.ice = maximum(pack.ice - from_ice, 0.0)
+    return from_ice
+
+
+@inline
+def melt_snow(
+    hru: Any, packs: Any, subbasin: Any, bands: Any, band_airs: Any, through: Any
 ) -> tuple[Any, Any]:
-    """Build and melt each band's pack from the gauge's weather. Returns snowfall and melt."""
-    factor = hru.melt_mean + hru.melt_swing * season
-    snowfall, melt, pack, warm_pack = lanes(0.0), lanes(0.0), lanes(0.0), lanes(0.0)
-    for b in range(len(bands)):
-        band = band_at(bands, b)
-        air, warmest = tas + band.warming, tasmax + band.warming
-        band.pack_temperature += hru.TIMP * (air - band.pack_temperature)
-        snowing = (air < hru.SFTMP) | ((air <= hru.SFTMP) & (hru.banded < 0.5))
-        if not some(snowing | (band.snow > 0.0)):
+    """Build and melt each band's pack. Returns all the melt, and the part of it that was ice."""
+    melt, ice_melt, lying, lying_warm = lanes(0.0), lanes(0.0), lanes(0.0), lanes(0.0)
+    for b in range(len(packs)):
+        pack, above, fraction = packs[b], band_airs[b], bands[b].fraction
+        pack.snow += through * above.snowfall
+        depth = pack.snow + pack.ice
+        if not some(depth > 0.0):
             continue
-        fallen = where(snowing, through * _band_precipitation(band, pr), 0.0)
-        depth = band.snow + fallen
-        cover = where(depth < hru.SNOCOVMX, s_curve(depth / hru.SNOCOVMX, hru.cover_a, hru.cover_b), 1.0)
-        potential = factor * cover * (0.5 * (band.pack_temperature + warmest) - hru.SMTMP)
-        # Unlike a subbasin without bands, a band never melts on a day that is cold enough for snow.
-        melting = (warmest > hru.SMTMP) & ~(snowing & (hru.banded > 0.5))
-        melted = where(melting, minimum(maximum(potential, 0.0), depth), 0.0)
-        depth -= melted
-        band.snow = where(depth > 1e-12, depth, 0.0)
-        band.warm = where(air > 0.0, 1.0, 0.0)
-        snowfall += band.fraction * fallen
-        melt += band.fraction * melted
-        pack += band.fraction * band.snow
-        warm_pack += band.fraction * band.snow * band.warm
-    hru.snow, hru.warm_snow = pack, warm_pack
-    return snowfall, melt
+        melting = (above.melt > 0.0) & (depth > 0.0)
+        if some(melting):
+            melted, patchy = above.melt, melting & (depth < subbasin.SNOCOVMX)
+            if some(patchy):
+                cover = s_curve(depth / subbasin.SNOCOVMX, subbasin.cover_a, subbasin.cover_b)
+                melted = where(patchy, melted * cover, melted)
+            melted = minimum(melted, depth)
+            melt += fraction * melted
+            ice_melt += fraction * _ablate(pack, melted)
+            depth = pack.snow + pack.ice
+        lying += fraction * depth
+        lying_warm += fraction * depth * above.warm
+    hru.snow, hru.warm_snow = lying, lying_warm
+    return melt, ice_melt
 
 
 @inline
-def sublimate(hru: Any, bands: np.ndarray, demand: Any) -> Any:
+def sublimate(hru: Any, packs: Any, band_airs: Any, demand: Any) -> Any:
     """Take up to `demand` from the packs of the bands that are above freezing."""
     taken = minimum(demand, hru.warm_snow)
     if some(taken > 0.0):
         share = taken / maximum(hru.warm_snow, TINY)
-        for b in range(len(bands)):
-            band = band_at(bands, b)
-            band.snow *= 1.0 - share * band.warm
+        for b in range(len(packs)):
+            pack = packs[b]
+            lost = share * band_airs[b].warm * (pack.snow + pack.ice)
+            if some(lost > 0.0):
+                _ablate(pack, lost)
         hru.snow -= taken
+        hru.warm_snow -= taken
     return taken
 
 
@@ -107,6 +105,7 @@ def runoff(hru: Any, water: Any, frozen: Any) -> Any:
     if not some(water > 0.1):
         return lanes(0.0)
     retention = hru.retention_max * (1.0 - s_curve(hru.soil_water, hru.retention_a, hru.retention_b))
-    retention = where(frozen, hru.retention_max * (1.0 - exp(-hru.CN_FROZ * retention)), retention)
+    if some(frozen):
+        retention = where(frozen, hru.retention_max * (1.0 - exp(-hru.CN_FROZ * retention)), retention)
     pervious = _excess(water, maximum(retention, 3.0))
     return pervious + hru.FCIMP * (_excess(water, 25400.0 / 98.0 - 254.0) - pervious)
