@@ -21,9 +21,9 @@ def command(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Run the basins under climate scenarios, and publish the release <name>-projections."""
-    from reconstruct.pipeline.project import project
+    import reconstruct
 
-    result = project(recipe, workspace, version=version, workers=workers, scheduler=scheduler)
+    result = reconstruct.project(recipe, workspace, version=version, workers=workers, scheduler=scheduler)
     release = result.release
     if result.written:
         spread, (first, last) = release.table("flow_change_spread"), release.manifest["run"]["baseline"]
@@ -40,7 +40,10 @@ def command(
     for row in response[~response["sensible"]].itertuples():
         say(f"Warning: basin {row.basin}: the model responds badly to warming: {row.fault}", err=True)
     for name, reason in result.left_out.items():
-        say(f"{'Error: ' * (name in result.faulty)}climate model {name} is left out: {reason}", err=True)
+        say(
+            f"{'Error' if name in result.faulty else 'Note'}: climate model {name} is left out: {reason}",
+            err=True,
+        )
     for basin, reason in result.missing.items():
         say(f"Error: basin {basin} is missing from the release: {reason}", err=True)
     if result.missing or result.faulty:

@@ -11,6 +11,7 @@ import pandas as pd
 from reconstruct.archive.names import file_stems
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import covered
+from reconstruct.core.wording import grouped
 from reconstruct.forecast.drivers import recorded_weather
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.io.gauges import Gauge
@@ -94,7 +95,7 @@ def issue_forecast(
         last = study.recipe.period and study.recipe.period[1]
         made = study.runner.each(partial(_forecast, day=day, period_ends=last, place=study.workspace), jobs)
         findings = Findings(finding for _, found in made for finding in found.items)
-        for note in findings.notes:
+        for note in grouped(findings.notes):
             log.info("Note: %s", note)
         problems = dict(
             sorted((ready.failed | {str(one.basin): one.message for one in findings.errors}).items())

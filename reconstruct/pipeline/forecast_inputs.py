@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.errors import InputError
 from reconstruct.core.periods import covered
 from reconstruct.core.settings import suggestion
 from reconstruct.core.units import convert
@@ -19,7 +19,7 @@ from reconstruct.io.tables.cells import whole_number
 from reconstruct.io.tables.headings import DATE_NAMES
 from reconstruct.io.tables.names import folded
 from reconstruct.pipeline.cache import Entry
-from reconstruct.pipeline.inputs import build_forcing, load_forcing
+from reconstruct.pipeline.inputs import load_forcing
 from reconstruct.pipeline.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -79,22 +79,25 @@ def simulator_of(recipe: Recipe) -> "Conceptual | None":
 
 def read_past(study: "Study") -> dict[str, Entry]:
     """Build the recipe's own forcing for the chosen basins, whatever their records."""
-    return _forcing_of(study)
+    recipe, basins = study.recipe, chosen_basins(study)
+    return study.forcing_from(recipe.forcing, recipe.period, covariates=recipe.covariates, basins=basins)
 
 
 def read_coming(study: "Study") -> dict[str, Entry]:
     """Read the dated weather forecast, if the recipe has one."""
     weather = study.recipe.forecast.weather
-    return _forcing_of(study, forcing=weather, covariates={}, period=None) if weather else {}
+    return study.forcing_from(weather, basins=chosen_basins(study)) if weather else {}
 
 
 def read_archive(study: "Study") -> dict[str, Entry]:
     """Read each lead of the recipe's archive as a covariate, which may have gaps, dated by issue time."""
-    settings = study.recipe.forecast
+    recipe, settings = study.recipe, study.recipe.forecast
     leads: dict[str, tuple[ForcingSource]] = {}
     for name, source in settings.weather_archive.items():
         leads |= _by_lead(source, name, settings.leads)
-    return _forcing_of(study, covariates=leads) if leads else {}
+    if not leads:
+        return {}
+    return study.forcing_from(recipe.forcing, recipe.period, covariates=leads, basins=chosen_basins(study))
 
 
 def archived_weather(entry: Entry | None, names: Sequence[str], leads: int) -> xr.Dataset | None:
@@ -117,15 +120,6 @@ def archived_weather(entry: Entry | None, names: Sequence[str], leads: int) -> x
             )
         laid[name] = ("issue_time", "lead"), values
     return xr.Dataset(laid, {"issue_time": read["time"].to_numpy(), "lead": days})
-
-
-def _forcing_of(study: "Study", **changes: object) -> dict[str, Entry]:
-    """Build the chosen basins' forcing with some keys of the recipe replaced."""
-    found, basins = Findings(), [study.basins[name] for name in chosen_basins(study)]
-    recipe = study.recipe.model_copy(update=changes)
-    entries = build_forcing(recipe, basins, study.runner, study.workspace.scratch, found)
-    found.raise_errors()
-    return entries
 
 
 def _label(name: str, lead: int) -> str:

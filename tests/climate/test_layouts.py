@@ -47,6 +47,13 @@ def history_inside_the_scenarios_files(folder):
     return {"file": folder / "{model}" / "{scenario}.csv"}, {}
 
 
+def history_in_files_that_name_no_scenario(folder):
+    for model, series in TAS.items():
+        series[:"2014"].rename("tas").to_csv(folder / f"past_{model}.csv")
+        series["2015":].rename("tas").to_csv(folder / f"future_{model}_ssp585.csv")
+    return [{"file": folder / name} for name in ("past_{model}.csv", "future_{model}_{scenario}.csv")], {}
+
+
 @pytest.mark.parametrize(
     "layout",
     [
@@ -55,6 +62,7 @@ def history_inside_the_scenarios_files(folder):
         a_column_for_each_model,
         a_dimension_of_models,
         history_inside_the_scenarios_files,
+        history_in_files_that_name_no_scenario,
     ],
 )
 def test_every_layout_gives_the_same_runs(tmp_path, layout):
@@ -64,7 +72,8 @@ def test_every_layout_gives_the_same_runs(tmp_path, layout):
         "tas": observed.assign_attrs(units="degC"),
         "pr": (2 + observed / 20).assign_attrs(units="mm/day"),
     }
-    climate = {"scenarios": "ssp585", "forcing": {"tas": source | {"units": "degC"}}, **settings}
+    sources = [one | {"units": "degC"} for one in (source if isinstance(source, list) else [source])]
+    climate = {"scenarios": "ssp585", "forcing": {"tas": sources}, **settings}
     _, ensemble = read_models(BASIN, forcing, climate)
     assert not ensemble.left_out
     assert ensemble.baseline == (2005, 2014)

@@ -13,7 +13,8 @@ from reconstruct.climate.response import warming_response
 from reconstruct.core.errors import Findings
 from reconstruct.core.flags import Flag
 from reconstruct.models.contract import fitting_view
-from reconstruct.pipeline.project import read_climate, responding
+from reconstruct.pipeline.project_models import check_inputs, read_climate
+from reconstruct.pipeline.project_stages import responding
 
 USABLE = ["Invented-A", "Invented-B", "Invented-C"]
 
@@ -173,6 +174,8 @@ def test_selection_keeps_the_best_ranked(place):
         ({"models": ["Invented-D"]}, "Invented-D: historical: .*implausible"),
         ({"forcing": {"pr": "x.nc"}}, "give tas"),
         ({"forcing": {"tas": "nowhere/{model}_{scenario}.nc"}}, "no file matches"),
+        ({"forcing": {"tas": "inputs/climate/tas_*_{model}_ssp245_*.nc"}}, "ssp585 would be the same"),
+        ({"forcing": {"tas": "inputs/*/tas_*-A_{scenario}_*.nc"}, "models": USABLE}, "would all read"),
         ({"baseline": [1961, 1990]}, "choose years that both have"),
         ({"adjustement": "linear_scaling"}, "did you mean 'adjustment'"),
     ],
@@ -210,7 +213,7 @@ def test_impossible_values_in_any_run_cost_that_model_and_not_the_command(place,
     run = xr.load_dataset(path, decode_times=False)
     run.map(lambda values: spoil(values).assign_attrs(values.attrs)).to_netcdf(path)
     with reconstruct.open_study(place.recipe, workers=1) as study:
-        ensemble = read_climate(study, study.recipe.climate, Findings())
+        ensemble = read_climate(study, study.sites, Findings())
     assert list(ensemble.runs) == USABLE[:2]
     assert "Invented-C" in ensemble.left_out
     assert not ensemble.faulty
@@ -223,7 +226,7 @@ def test_a_run_to_2300_is_cut_at_2100(place):
         run.to_netcdf(place.files / f"tas_Amon_Invented-C_ssp585_{first}.nc")
     place.set(forcing={"tas": "inputs/climate/tas_Amon_{model}_{scenario}_*.nc"})
     with reconstruct.open_study(place.recipe, workers=1) as study:
-        ensemble = read_climate(study, study.recipe.climate, Findings())
+        ensemble = read_climate(study, study.sites, Findings())
     assert not ensemble.left_out
     assert str(ensemble.spans["Invented-C"][1]) == "2100-12-31"
 
@@ -259,3 +262,29 @@ def test_monthly_forcing_gives_monthly_projections(place):
     release = place.project().release
     assert release.steps == ["monthly"]
     assert release.store("monthly")["discharge"].sel(scenario="ssp585").notnull().all()
+
+
+def test_an_unchanged_projection_reads_nothing_and_a_changed_file_is_seen(place, monkeypatch):
+    place.set(models="Invented-C", scenarios="ssp585").project()
+    with monkeypatch.context() as patch:
+        patch.delattr("reconstruct.pipeline.project.read_climate")
+        assert not place.project().written
+    path = next(place.files.glob("tas_*-C_ssp585_*"))
+    run = xr.load_dataset(path, decode_times=False)
+    run["tas"] += 1
+    run.to_netcdf(path)
+    assert place.project().written
+
+
+@pytest.mark.parametrize(
+    ("change", "level", "said"),
+    [
+        ({}, "note", "Invented-D is left out"),
+        ({"scenarios": ["ssp245", "ssp370"]}, "error", "no climate model can be used for ssp370"),
+    ],
+)
+def test_check_reads_the_climate_models(place, change, level, said):
+    with reconstruct.open_study(place.set(**change).recipe, workers=1) as study:
+        check_inputs(study)
+    assert any(one.level == level and said in one.message for one in study.findings.items)
+    assert bool(study.findings.errors) == (level == "error")

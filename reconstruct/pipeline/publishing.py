@@ -1,0 +1,54 @@
+"""Publishing a release only if it would differ from the newest, and knowing that without doing the work."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from reconstruct.archive.catalog import refresh_catalog
+from reconstruct.archive.published import Published
+from reconstruct.archive.record import Release
+from reconstruct.archive.versions import latest
+from reconstruct.core import state
+from reconstruct.pipeline.cache import Entry
+from reconstruct.pipeline.progress import tracked
+
+if TYPE_CHECKING:
+    from reconstruct.pipeline.study import Study
+
+
+def remember(study: "Study", key: str, release: Published) -> None:
+    """Record that the inputs and code named by `key` give all of a release."""
+    study.runner.cache.store("runs", key, state.dumps({"content": release.manifest["run"]["content"]}))
+
+
+def remembered(study: "Study", key: str, name: str) -> Published | None:
+    """Return a dataset's newest release, if `key` is known to give it."""
+    entry = study.runner.cache.find("runs", key)
+    return entry and _newest_with(study, name, entry.load()["content"])
+
+
+def publish_if_new(
+    study: "Study",
+    release: Release,
+    parts: Mapping[str, Entry],
+    version: str | None,
+    page: Callable[..., Any],
+    files: Iterable[Any] = (),
+) -> tuple[Published, bool]:
+    """Return the release with this content, and whether it had to be written. A `version` always is."""
+    if version is None and (newest := _newest_with(study, release.name, release.extra["content"])):
+        return newest, False
+    from reconstruct.archive.writer import publish
+
+    loaded = tracked((entry.load() for entry in parts.values()), "Publishing", len(parts))
+    where = {"outputs": study.outputs, "catalogs": study.workspace.catalogs}
+    return publish(release, loaded, files, **where, version=version, page=page), True
+
+
+def _newest_with(study: "Study", name: str, content: str) -> Published | None:
+    newest = latest(study.outputs, name)
+    if newest is None or newest.manifest["run"].get("content") != content:
+        return None
+    # A command may have been killed between writing its release and listing it.
+    for listing in dict.fromkeys([name, study.recipe.name]):
+        refresh_catalog(study.outputs, listing, study.workspace.catalogs)
+    return newest
