@@ -24,9 +24,9 @@ import psutil
 import yaml
 
 import reconstruct
+from reconstruct.core.code import code_digest
 from reconstruct.example.files import outlines, write_inputs
 from reconstruct.example.region import large_region
-from reconstruct.pipeline.digests import code_digest
 from reconstruct.pipeline.init import workspace_files
 
 

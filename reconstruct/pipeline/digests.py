@@ -1,4 +1,4 @@
-"""Names for content: of values, of input files and of the code that works on them."""
+"""Names for content: of values, and of the input files that they name."""
 
 import dataclasses
 import hashlib
@@ -9,31 +9,28 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-from reconstruct.core.source import Files, is_url, local_file, sidecars
-
-PACKAGE = Path(__file__).parents[1]
+from reconstruct.core.source import Files, Source, is_url, local_file, sidecars
 
 #: A file this young could change again within the resolution of its time stamp.
 _SETTLING_NS = 2 * 10**9
 
 
-@cache
-def code_digest(*parts: str) -> str:
-    """Name the source of some of the package's folders and modules, or of all of it."""
-    roots = [PACKAGE / part for part in parts] or [PACKAGE]
-    files = {file for root in roots for file in (root.rglob("*") if root.is_dir() else [root])}
-    total = hashlib.sha256()
-    for file in sorted(files):
-        if "__pycache__" not in file.parts and file.is_file():
-            total.update(file.relative_to(PACKAGE).as_posix().encode() + b"\0" + file.read_bytes())
-    return total.hexdigest()
+def settings_modules(value: object) -> list[str]:
+    """List the modules that define the settings in a value, at any depth."""
+    found: set[str] = set()
+    if isinstance(value, BaseModel):
+        found, value = {kind.__module__ for kind in type(value).__mro__}, dict(value)
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        found.update(*map(settings_modules, value))
+    return sorted(found)
 
 
 class Digests:
@@ -107,7 +104,7 @@ class Digests:
             return [self._outline(item, basin) for item in value]
         if isinstance(value, Files):
             # A catalog's entry may name each basin's files where the pattern itself does not.
-            whose = basin if value.per_basin or getattr(value, "entry", None) else None
+            whose = basin if value.per_basin or (isinstance(value, Source) and value.entry) else None
             if (id(value), whose) not in self._patterns:
                 self._patterns[id(value), whose] = value, self.of(list(self._content(value, basin)))
             return self._outline({**dict(value), "file": self._patterns[id(value), whose][1]}, basin)

@@ -1,6 +1,5 @@
 """Fitting a recipe's model: deciding what an earlier release still covers, and running the rest."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
@@ -8,31 +7,23 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from reconstruct.core import state
+from reconstruct.core.code import code_digest
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.periods import Split, span
-from reconstruct.models.contract import fitting_view
 from reconstruct.pipeline import tasks
 from reconstruct.pipeline.cache import Entry
-from reconstruct.pipeline.digests import code_digest
-from reconstruct.pipeline.inputs import Site, unlabelled, values_of
+from reconstruct.pipeline.digests import settings_modules
+from reconstruct.pipeline.inputs import Site, values_of
 from reconstruct.pipeline.saved import basin_file, shared_file
 from reconstruct.pipeline.stages import Outcome
-from reconstruct.pipeline.tasks import Fit, Training
+from reconstruct.pipeline.tasks import Fit
+from reconstruct.pipeline.training import Training, fit, fit_shared, prepare
 
 if TYPE_CHECKING:
     from reconstruct.archive.published import Published
     from reconstruct.pipeline.study import Study
 
-log = logging.getLogger(__name__)
-
-MODEL_CODE = ("core", "models", "calibration", "evaluation", "io/swat", "basins", "pipeline/tasks.py")
-_POSTERIOR_CODE = (*MODEL_CODE, "sensitivity", "pipeline/posterior.py")
-SERIES_CODE = (
-    *MODEL_CODE,
-    *("bias_correction", "uncertainty", "analysis"),
-    *("pipeline/series.py", "pipeline/skill.py", "pipeline/saved.py", "pipeline/codec.py"),
-    "pipeline/posterior.py",
-)
+_TRAINING = ("pipeline.training",)
 
 
 @dataclass(frozen=True)
@@ -58,6 +49,7 @@ class Fitting:
         self.folder = "models/held-out" if study.recipe.final_fit and not final else "models"
         self._runner, self._model, self._seed = study.runner, study.recipe.model, study.recipe.seed
         self._settings = self._runner.digests.of([self._model, self._seed])
+        self._code = code_digest(*_TRAINING, *settings_modules(self._model))
         self._earlier: dict[str, Any] = study.inherited.get("fits", {}).get(self.role, {})
         # There is one whenever there is an earlier fit to ask it for.
         self._release = cast("Published", study.latest)
@@ -78,7 +70,7 @@ class Fitting:
             return "the model's settings or the seed changed"
         if self._earlier["split"] != self._split:
             return "the split changed"
-        if self._earlier["code"] != code_digest(*MODEL_CODE):
+        if self._earlier["code"] != self._code:
             return "the models' code changed"
         return None
 
@@ -110,6 +102,7 @@ class Fitting:
 
     def run(self) -> Outcome[Fit]:
         """Fit what must be fitted, then simulate, correct, band and score every basin."""
+        self.study.expect_fits()
         failed = dict(self.study.left_out)
         names = list(self.trainings)
         if self._model.shared_parts() and self.why_retrain:
@@ -121,7 +114,7 @@ class Fitting:
         keys = self._fit_keys(names)
         fitted = self._existing(keys)
         jobs = {
-            name: partial(tasks.fit, self._model, self.trainings[name], entry, self._shared, self._seed)
+            name: partial(fit, self._model, self.trainings[name], entry, self._shared, self._seed)
             for name, entry in self._prepare([name for name in names if name not in fitted], failed).items()
         }
         outcome = self._runner.compute("fit", keys, jobs)
@@ -148,19 +141,21 @@ class Fitting:
             }
             for name in names
         }
-        method = {"settings": self._settings, "split": self._split, "code": code_digest(*MODEL_CODE)}
+        method = {"settings": self._settings, "split": self._split, "code": self._code}
         return {"folder": self.folder, **method, "shared": shared, "basins": basins}
 
     def files(self, fits: Mapping[str, Fit], stems: Mapping[str, str]) -> Iterator[tuple[str, bytes]]:
         """Yield the saved models with their names in a release."""
         for part, entry in enumerate(self._shared):
             yield shared_file(self.folder, part), entry.read()
-        for name, fit in fits.items():
-            yield basin_file(self.folder, stems[name]), state.dumps(fit.result.load()["model"])
+        for name, one in fits.items():
+            yield basin_file(self.folder, stems[name]), state.dumps(one.result.load()["model"])
 
     @cached_property
     def _choices(self) -> dict[str, _Choice]:
-        return {name: self._choose(site) for name, site in self.study.sites.items()}
+        choices = {name: self._choose(site) for name, site in self.study.sites.items()}
+        self.study.log_notes()
+        return choices
 
     def _choose(self, site: Site) -> _Choice:
         if self.final:
@@ -183,21 +178,19 @@ class Fitting:
         if now.observed[1] > then.observed[1]:
             message = f"flow after {train[1]} is not fitted, so that earlier values stay; --refit fits it"
             self.study.findings.note(message, site.basin.id)
-            log.info("Note: basin %s: %s", site.basin.id, message)
         return _Choice(then, True)
 
     def _training(self, site: Site, until: date) -> Training | None:
         if until <= site.covered[0]:
             return None
-        case = site.case(until)
+        case = site.fitting_case(until)
         if not len(case.observed):
             return None
-        forcing = fitting_view(case).forcing
-        digest = self._runner.digests.of([unlabelled(site.basin), case.observed, values_of(forcing)])
-        return Training(digest, site, forcing.indexes["time"][-1].date(), span(case.observed))
+        digest = self._runner.digests.of([case.basin, case.observed, values_of(case.forcing)])
+        return Training(digest, site, case.forcing.indexes["time"][-1].date(), span(case.observed))
 
     def _key(self, stage: str, *inputs: object) -> str:
-        return self._runner.key(stage, [self._settings, *inputs], MODEL_CODE)
+        return self._runner.key(stage, [self._model, self._seed, *inputs], _TRAINING)
 
     def _fit_keys(self, names: list[str]) -> dict[str, str]:
         return {name: self._key("fit", self.trainings[name], self._shared) for name in names}
@@ -210,9 +203,7 @@ class Fitting:
         keys = {name: self._key("calibration", self.trainings[name]) for name in names}
         # The longest first, so that no worker is left with a long one at the end.
         ordered = sorted(names, key=lambda name: -self.trainings[name].band_days)
-        jobs = {
-            name: partial(tasks.prepare, self._model, self.trainings[name], self._seed) for name in ordered
-        }
+        jobs = {name: partial(prepare, self._model, self.trainings[name], self._seed) for name in ordered}
         outcome = self._runner.obtain("calibration", keys, jobs)
         failed.update(outcome.failed)
         return outcome.done
@@ -221,7 +212,7 @@ class Fitting:
         if not prepared:
             return []
         keys, entries = self._shared_keys(list(prepared)), list(prepared.values())
-        jobs = {part: partial(tasks.fit_shared, self._model, int(part), entries, self._seed) for part in keys}
+        jobs = {part: partial(fit_shared, self._model, int(part), entries, self._seed) for part in keys}
         outcome = self._runner.obtain("shared networks", keys, jobs)
         if outcome.failed:
             raise ReconstructError(next(iter(outcome.failed.values())))
@@ -255,7 +246,7 @@ class Fitting:
         common = {"model": self._model, "settings": recipe.sensitivity, "seed": self._seed}
         arguments = {name: {"training": self.trainings[name], **common} for name in names}
         wanted = arguments if recipe.members == "posterior" else {}
-        return self._runner.map("posterior", tasks.posterior, wanted, _POSTERIOR_CODE)
+        return self._runner.map("posterior", tasks.posterior, wanted, ("pipeline.posterior",))
 
     def _simulate(self, fitted: Mapping[str, Entry]) -> Outcome[Fit]:
         recipe, shared, drawn = self.study.recipe, tuple(self._shared), self._posteriors(list(fitted))
@@ -275,6 +266,6 @@ class Fitting:
             for name, entry in fitted.items()
             if name not in drawn.failed
         }
-        outcome = self._runner.map("simulation", tasks.simulate, arguments, SERIES_CODE)
+        outcome = self._runner.map("simulation", tasks.simulate, arguments)
         fits = {name: Fit(self.trainings[name].site, entry, shared) for name, entry in outcome.done.items()}
         return Outcome(fits, drawn.failed | outcome.failed)

@@ -1,6 +1,5 @@
 """The reading stages: basins and band forcing through the cache, and each basin joined to its gauge."""
 
-import logging
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,6 +14,7 @@ from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import Finding, Findings, ReconstructError
 from reconstruct.core.periods import Observations, Period, Split, Step
 from reconstruct.core.state import State
+from reconstruct.models.contract import fitting_view
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import basin_from, basin_state, dataset_from, dataset_state
 from reconstruct.pipeline.recipe import Recipe
@@ -22,11 +22,6 @@ from reconstruct.pipeline.stages import Runner
 
 if TYPE_CHECKING:
     import xarray as xr
-
-log = logging.getLogger(__name__)
-
-_BASIN_CODE = ("core", "io", "basins", "pipeline/codec.py", "pipeline/inputs.py")
-_FORCING_CODE = (*_BASIN_CODE, "forcing", "bias_correction")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +54,12 @@ class Site:
             self.basin, forcing, self.observed.within(self.split.train).on_axis(forcing.time.to_numpy())
         )
 
+    def fitting_case(self, until: date) -> Case:
+        """Narrow `case` to what a fit may depend on. Without an observation, its forcing is not narrowed."""
+        case = self.case(until)
+        narrowed = fitting_view(case) if len(case.observed) else case
+        return replace(narrowed, basin=unlabelled(self.basin))
+
 
 def load_forcing(entry: Entry) -> "xr.Dataset":
     """Load one basin's result of `build_forcing`."""
@@ -77,13 +78,12 @@ def unlabelled(basin: Basin) -> Basin:
 
 def read_basins(recipe: Recipe, runner: Runner, findings: Findings) -> dict[str, Basin]:
     """Load the recipe's basins, or take them from the cache."""
-    key = runner.key("basins", recipe.basins, _BASIN_CODE)
+    key = runner.key("basins", recipe.basins)
     if entry := runner.cache.find("basins", key):
         saved = entry.load()
     else:
         from reconstruct.basins.load import load_basins
 
-        log.info("Reading the basins.")
         found = Findings()
         basins = load_basins(recipe.basins, found)
         data = state.dumps({"basins": list(map(basin_state, basins)), "findings": _rows(found.items)})
@@ -98,13 +98,7 @@ def forcing_keys(recipe: Recipe, basins: Iterable[Basin], runner: Runner) -> dic
     """Name each basin's forcing by all that it is made from."""
     settings = [recipe.forcing, recipe.covariates, recipe.period, recipe.basins.dem]
     return {
-        basin.id: runner.key(
-            "forcing",
-            [settings, unlabelled(basin)],
-            _FORCING_CODE,
-            basin.id,
-        )
-        for basin in basins
+        basin.id: runner.key("forcing", [settings, unlabelled(basin)], basin=basin.id) for basin in basins
     }
 
 
@@ -129,8 +123,9 @@ def build_forcing(
         }
         jobs = read_forcing(recipe.forcing, wanted, folder, found, map=runner.each, **given)
         findings.add(*found.items)
+        notes = found.notes
         tasks = {
-            name: partial(_assemble, job, [note for note in found.notes if note.basin in (None, name)])
+            name: partial(_assemble, job, [note for note in notes if note.basin in (None, name)])
             for name, job in jobs.items()
         }
         built = runner.compute("forcing", keys, tasks, brief=True)

@@ -20,8 +20,6 @@ from reconstruct.pipeline.tasks import Fit
 if TYPE_CHECKING:
     import xarray as xr
 
-_CODE = ("core", "archive", "analysis", "evaluation", "pipeline/packing.py", "pipeline/codec.py")
-
 
 def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fit]) -> Outcome[Entry]:
     """Pack the series of one fit with the scores of another, which differs if there is a final fit."""
@@ -36,7 +34,7 @@ def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fi
             "described": {"license": gauge.license, "source": gauge.source},
             "station": {"name": gauge.name, "outlet": gauge.outlet},
         }
-    return study.runner.map("packing", _pack, arguments, _CODE)
+    return study.runner.map("packing", _pack, arguments)
 
 
 def yearly_weather(basin: Basin, forcing: "xr.Dataset") -> "xr.Dataset":

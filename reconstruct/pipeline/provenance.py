@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reconstruct.core.code import code_digest
 from reconstruct.core.source import input_files, is_url
-from reconstruct.pipeline.digests import code_digest
-from reconstruct.pipeline.fitting import SERIES_CODE
+from reconstruct.pipeline.digests import settings_modules
 from reconstruct.pipeline.inputs import values_of
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def fingerprints(study: "Study") -> dict[str, dict[str, str]]:
     digests = study.runner.digests
     common = {
         "settings": digests.of(study.recipe.method),
-        "code": code_digest(*SERIES_CODE),
+        "code": code_digest("pipeline.tasks", *settings_modules(study.recipe.method)),
     }
     return {
         name: {

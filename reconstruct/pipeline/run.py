@@ -70,7 +70,8 @@ def run(
     version : str, optional
         Publish under this version, whether or not anything has changed.
     workers : int, optional
-        Local worker processes, one for each core by default. No value depends on it.
+        Local worker processes: by default one for each core, or as many as the memory holds. No value
+        depends on it.
     scheduler : str, optional
         The address of a Dask scheduler whose workers see the inputs and the workspace.
     refit : bool

@@ -28,7 +28,7 @@ from reconstruct.sensitivity.predictive import band_summary, predictive_bands, r
 from reconstruct.sensitivity.settings import Errors, SensitivitySettings
 
 _MAIN, _PLAIN = "box-cox", "untransformed"
-_CODE = ("core", "models", "calibration", "sensitivity", "io/swat", "pipeline/posterior.py")
+_CODE = ("pipeline.posterior",)
 _DPI = 200
 
 Runs = dict[str, tuple[Likelihood, Chains]]

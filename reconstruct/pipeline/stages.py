@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from reconstruct.core import state
+from reconstruct.core.code import code_digest, package_digest
 from reconstruct.core.errors import ReconstructError
 from reconstruct.pipeline.cache import Cache, DamagedEntryError, Entry
-from reconstruct.pipeline.digests import Digests, code_digest
+from reconstruct.pipeline.digests import Digests, settings_modules
 from reconstruct.pipeline.progress import tracked
 from reconstruct.pipeline.workers import Workers
 
@@ -36,8 +37,13 @@ class Runner:
     workers: Workers
 
     def key(self, stage: str, inputs: object, code: tuple[str, ...] = (), basin: str | None = None) -> str:
-        """Name a result by its inputs and by the parts of the package that make it (default: all)."""
-        return self.digests.of([stage, code_digest(*code), inputs], basin)
+        """Name a result by its inputs and by the code that makes it.
+
+        By default that is the whole package. A costly stage gives the modules where its `code` starts, and
+        then outlasts any change but to what they, or the settings among its inputs, import.
+        """
+        version = code_digest(*code, *settings_modules(inputs)) if code else package_digest()
+        return self.digests.of([stage, version, inputs], basin)
 
     def find(self, stage: str, keys: Mapping[str, str]) -> dict[str, Entry]:
         """Return, by label, those results that the cache has."""
@@ -54,7 +60,8 @@ class Runner:
         if not labels:
             return outcome
         jobs = [partial(_keep, self.cache, stage, keys[label], tasks[label]) for label in labels]
-        for index, result in tracked(self.workers.run(jobs, brief=brief), stage.capitalize(), len(jobs)):
+        ended = self.workers.run(jobs, brief=brief)
+        for index, result in tracked(ended, stage.capitalize(), len(jobs), brief=brief):
             if isinstance(result, OSError | MemoryError | DamagedEntryError):
                 raise result
             if isinstance(result, Exception):
@@ -92,8 +99,8 @@ class Runner:
         """Map a quick function over items, without the cache. The first fault is raised."""
         tasks = [partial(function, item) for item in items]
         title = getattr(function, "func", function).__name__.strip("_").replace("_", " ").capitalize()
-        results = {}
-        for index, result in tracked(self.workers.run(tasks, brief=True), title, len(tasks)) if tasks else ():
+        results, ended = {}, self.workers.run(tasks, brief=True)
+        for index, result in tracked(ended, title, len(tasks), brief=True) if tasks else ():
             if isinstance(result, Exception):
                 raise result
             results[index] = result

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from functools import cached_property
@@ -14,9 +14,10 @@ import pandas as pd
 from reconstruct.archive.versions import latest
 from reconstruct.core import state
 from reconstruct.core.basin import Basin, basin_mean
-from reconstruct.core.errors import Findings
-from reconstruct.core.periods import DAY, Period, Split, axis_step, period_bounds, span
+from reconstruct.core.errors import Finding, Findings, InputError
+from reconstruct.core.periods import Period, Split, axis_step, covered, span
 from reconstruct.core.source import is_url
+from reconstruct.core.wording import grouped
 from reconstruct.pipeline.cache import Cache, Entry
 from reconstruct.pipeline.digests import Digests
 from reconstruct.pipeline.fitting import Fit, Fitting
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_NOTES_SHOWN = 20
+#: What a worker needs with its libraries, and what more to train networks on a million or more gauged days.
+_WORKER_GIB, _TRAINING_GIB = 0.7, 1.3
 
 
 class Study:
@@ -51,6 +53,7 @@ class Study:
         self.recipe, self.workspace, self.runner, self.refit = recipe, workspace, runner, refit
         self.findings = Findings()
         self._left_out: dict[str, str] = {}
+        self._logged: set[Finding] = set()
 
     @property
     def outputs(self) -> str:
@@ -81,13 +84,9 @@ class Study:
     @cached_property
     def sites(self) -> dict[str, Site]:
         """The basins that can be fitted."""
-        notes = self.check().notes
-        self.findings.raise_errors()
-        for note in notes[:_NOTES_SHOWN]:
-            log.info("Note: %s", note)
-        if len(notes) > _NOTES_SHOWN:
-            log.info("... and %d more notes, which `reconstruct check` lists.", len(notes) - _NOTES_SHOWN)
-        return self._sites
+        sites = self._sound(self._sites)
+        self.log_notes()
+        return sites
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -109,6 +108,18 @@ class Study:
         _ = self._sites
         return self.findings
 
+    def log_notes(self) -> None:
+        """Log the notes that are new, with one basin's as the example of each kind."""
+        new = [note for note in self.findings.notes if note not in self._logged]
+        self._logged.update(new)
+        for line in grouped(new, most=1):
+            log.info("Note: %s", line)
+
+    def expect_fits(self) -> None:
+        """Let workers share the reading too, if there is no release to spare them the fits that follow."""
+        if not self.inherited and len(self._basins) > 1:
+            self.runner.workers.eager = True
+
     def default_tests(self) -> dict[str, list[str]]:
         """Return the test periods that were chosen rather than given, for later runs to keep."""
         if self.recipe.split.train or self.recipe.split.test:
@@ -127,19 +138,27 @@ class Study:
             )
             other.findings.add(*self.findings.items)
             other._left_out.update(self._left_out)
+        other._logged = self._logged
         return other
 
     def forcing_from(
-        self, forcing: Mapping[str, Any], period: Period | None = None, findings: Findings | None = None
+        self,
+        forcing: Mapping[str, Any],
+        period: Period | None = None,
+        findings: Findings | None = None,
+        *,
+        covariates: Mapping[str, Any] | None = None,
+        basins: Iterable[str] | None = None,
     ) -> dict[str, Entry]:
-        """Build each basin's forcing from other sources. `pipeline.inputs.load_forcing` opens an entry.
+        """Build forcing from other sources, for some basins or all. `inputs.load_forcing` opens an entry.
 
         Faults are raised, or else added to `findings` if that is given, and their basins left out.
         """
-        recipe = self.recipe.model_copy(update={"forcing": forcing, "covariates": {}, "period": period})
-        found = Findings() if findings is None else findings
+        changes = {"forcing": forcing, "covariates": covariates or {}, "period": period}
+        known, found = self.basins, Findings() if findings is None else findings
+        chosen = [known[name] for name in (known if basins is None else basins)]
         entries = build_forcing(
-            recipe, list(self.basins.values()), self.runner, self.workspace.scratch, found
+            self.recipe.model_copy(update=changes), chosen, self.runner, self.workspace.scratch, found
         )
         if findings is None:
             found.raise_errors()
@@ -156,11 +175,13 @@ class Study:
         return self.runner.map(stage, function, arguments)
 
     def _sound(self, value: Any) -> Any:
-        self.findings.raise_errors()
+        if errors := self.findings.errors:
+            raise InputError("\n".join(grouped(errors)))
         return value
 
     @cached_property
     def _basins(self) -> dict[str, Basin]:
+        log.info("Reading the inputs.")
         return read_basins(self.recipe, self.runner, self.findings)
 
     @cached_property
@@ -173,14 +194,14 @@ class Study:
     @cached_property
     def _sites(self) -> dict[str, Site]:
         basins, gauges = list(self._basins.values()), self._gauges
+        days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())
+        self.runner.workers.gib_each = _WORKER_GIB + _TRAINING_GIB * min(days / 1e6, 1)
         entries = build_forcing(self.recipe, basins, self.runner, self.workspace.scratch, self.findings)
+        absent = {one.basin: one.message for one in self.findings.notes if "no gauge record" in one.message}
         sites = {}
         for basin in basins:
             if basin.id not in gauges:
-                said = [found.message for found in self.findings.items if found.basin == basin.id]
-                self._left_out[basin.id] = next(
-                    (text for text in said if "no gauge record" in text), "it has no gauge record"
-                )
+                self._left_out[basin.id] = absent.get(basin.id, "it has no gauge record")
             elif basin.id in entries and (site := self._join(basin, entries[basin.id])):
                 sites[basin.id] = site
         if not sites and not self.findings.errors:
@@ -211,13 +232,11 @@ class Study:
 
         forcing, observed = load_forcing(entry), self._gauges[basin.id].runoff
         time = forcing.time.to_numpy()
-        first, after = period_bounds(time[[0, -1]], axis_step(time))
-        covered = first[0].item(), (after[-1] - DAY).item()
         usable = observed.on_axis(time)
         if not len(usable):
             self._left_out[basin.id] = (
                 "its record ({} to {}) lies outside the forcing ({} to {}); widen `period`, or add forcing"
-            ).format(*span(observed), *covered)
+            ).format(*span(observed), *covered(time))
             return None
         rain = pd.Series(basin_mean(forcing.pr, basin), pd.DatetimeIndex(time))
         check_against_precipitation(basin.id, usable, rain, self.findings)
@@ -231,7 +250,7 @@ class Study:
         if length.errors:
             self._left_out[basin.id] = length.errors[0].message
             return None
-        return Site(basin, observed, split, covered, axis_step(time), entry)
+        return Site(basin, observed, split, covered(time), axis_step(time), entry)
 
 
 @contextmanager
@@ -252,7 +271,8 @@ def open_study(
     workspace : path, optional
         Where ``outputs/`` and ``catalogs/`` go. By default, the recipe's folder.
     workers : int, optional
-        Local worker processes, one for each core by default. They start only if there is work for them.
+        Local worker processes: by default one for each core, or as many as the memory holds. They start
+        only if there is work for them.
     scheduler : str, optional
         The address of a Dask scheduler whose workers see the inputs and the workspace.
     refit : bool

@@ -1,8 +1,7 @@
-"""What a worker does for one basin, and the small handles that carry work to it and back."""
+"""What a worker does with one basin's fitted model, and the small handle to its result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
@@ -11,42 +10,16 @@ from reconstruct.bias_correction.chain import Chain
 from reconstruct.core.basin import Case
 from reconstruct.core.periods import Period
 from reconstruct.core.state import State
-from reconstruct.models.contract import Model, fitting_view
+from reconstruct.models.contract import Model
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import dataset_from, dataset_state, frame_from, frame_state
-from reconstruct.pipeline.inputs import Site, unlabelled
+from reconstruct.pipeline.inputs import Site
 from reconstruct.pipeline.saved import SavedModel
+from reconstruct.pipeline.training import Training
 from reconstruct.sensitivity.settings import SensitivitySettings
 
 if TYPE_CHECKING:
     from reconstruct.pipeline.series import Series
-
-
-@dataclass(frozen=True)
-class Training:
-    """What one basin's fit sees. Only `digest`, which names its content, counts in a key.
-
-    Attributes
-    ----------
-    until : date
-        The last day of forcing.
-    observed : Period
-        The first and last day of the training observations.
-    """
-
-    digest: str
-    site: Site = field(compare=False)
-    until: date = field(compare=False)
-    observed: Period = field(compare=False)
-
-    @property
-    def band_days(self) -> int:
-        """The size of one simulation of the training years."""
-        return len(self.site.basin.bands) * (self.observed[1] - self.observed[0]).days
-
-    def case(self) -> Case:
-        case = fitting_view(self.site.case(self.until))
-        return Case(unlabelled(case.basin), case.forcing, case.observed)
 
 
 @dataclass(frozen=True)
@@ -71,20 +44,6 @@ class Fit:
     def skill(self) -> pd.DataFrame:
         """Return the basin's rows of the skill table."""
         return frame_from(self.result.load()["skill"])
-
-
-def prepare(model: Model, training: Training, seed: int) -> State:
-    case = training.case()
-    prepared = model.prepare(case, seed)
-    return {"prepared": prepared, "sample": model.sample(case, prepared) if model.shared_parts() else {}}
-
-
-def fit_shared(model: Model, part: int, prepared: Sequence[Entry], seed: int) -> State:
-    return model.fit_shared(part, (entry.load()["sample"] for entry in prepared), seed)
-
-
-def fit(model: Model, training: Training, prepared: Entry, shared: Sequence[Entry], seed: int) -> State:
-    return model.fit(training.case(), prepared.load()["prepared"], [part.load() for part in shared], seed)
 
 
 def posterior(model: Model, training: Training, settings: SensitivitySettings, seed: int) -> State:

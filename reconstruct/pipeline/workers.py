@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -9,16 +10,17 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import loky
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from reconstruct.core.code import package_digest
 from reconstruct.core.errors import InputError, ReconstructError
-from reconstruct.pipeline.digests import code_digest
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -63,11 +65,18 @@ class Workers:
     Parameters
     ----------
     count : int, optional
-        The number of local processes; by default, one for each core that may be used.
+        The number of local processes; by default, one for each core, or as many as the memory holds.
     scheduler : str, optional
         The address of a ``dask scheduler``, to use in their place.
     shared : Path
         A folder that every worker must see.
+
+    Attributes
+    ----------
+    gib_each : float
+        The memory that a worker may come to need.
+    eager : bool
+        Whether long tasks are known to be coming, so that workers may as well start for brief ones.
     """
 
     def __init__(self, count: int | None, scheduler: str | None, shared: Path) -> None:
@@ -75,7 +84,9 @@ class Workers:
             raise InputError(f"workers is {count}; give 1 or more")
         if count is not None and scheduler:
             raise InputError("give workers or a scheduler, not both: a cluster brings its own workers")
-        self._count, self._scheduler, self._shared = count or loky.cpu_count(), scheduler, shared
+        self._count, self._scheduler, self._shared = count, scheduler, shared
+        self.gib_each, self.eager = 1.0, False
+        self._staffed = True
         self._client: Client | None = None
         self._stack = ExitStack()
 
@@ -89,9 +100,9 @@ class Workers:
         waiting, seconds = deque(enumerate(tasks)), list[float]()
         while waiting and self._client is None:
             # A first task also pays for imports and compilation, so it is no measure of the others.
-            long = not brief or (len(seconds) > 1 and min(seconds) * len(waiting) > _WORTH_STARTING_SECONDS)
-            if long and self._count > 1 and len(waiting) > 1:
-                self._client = self._start(self._count)
+            slow = len(seconds) > 1 and min(seconds) * len(waiting) > _WORTH_STARTING_SECONDS
+            if (not brief or self.eager or slow) and len(waiting) > 1 and self._local_count() > 1:
+                self._client = self._start(self._local_count())
             else:
                 (index, task), started = waiting.popleft(), time.monotonic()
                 result = _attempt(task)
@@ -104,6 +115,14 @@ class Workers:
         """Stop local workers, or withdraw from a cluster."""
         self._client = None
         self._stack.close()
+
+    def _local_count(self) -> int:
+        if self._count is None:
+            cores, gib = loky.cpu_count(), _available_gib()
+            self._count = max(1, min(cores, int(gib / self.gib_each)))
+            if self._count < cores:
+                log.info("%.1f GiB of free memory allow %d workers; --workers sets more.", gib, self._count)
+        return self._count
 
     def _connect(self, address: str) -> "Client":
         from distributed import Client
@@ -150,7 +169,7 @@ class Workers:
         token = self._shared / uuid.uuid4().hex
         token.parent.mkdir(parents=True, exist_ok=True)
         token.touch()
-        code = code_digest() if self._scheduler else None
+        code = package_digest() if self._scheduler else None
         while True:
             for index, task in islice(waiting, max(0, self._room(client) - len(running))):
                 key = f"reconstruct-{token.name}-{index}"
@@ -166,15 +185,24 @@ class Workers:
     def _room(self, client: "Client") -> int:
         """Tell how many tasks to have out at once: few, so that no worker idles while another has a queue."""
         if not self._scheduler:
-            return self._count
+            return self._local_count()
         try:
-            before, self._count = self._count, len(client.nthreads())
+            count = len(client.nthreads())
         except Exception as fault:
             raise WorkerError("the Dask scheduler was lost; run again to resume") from fault
-        if before and not self._count:
+        if self._staffed and not count:
             log.warning("The cluster has no workers; waiting for some.")
+        self._staffed = count > 0
         # Tasks in hand hide the network's delay, and tell an adaptive cluster to grow.
-        return max(2 * self._count, 1)
+        return max(2 * count, 1)
+
+
+def _available_gib() -> float:
+    """Tell how much memory is free, within the limit of a container or a batch job."""
+    import psutil
+    from distributed.system import memory_limit
+
+    return min(psutil.virtual_memory().available, memory_limit() - psutil.Process().memory_info().rss) / 2**30
 
 
 def _result(future: "Future") -> Any:
@@ -201,7 +229,7 @@ def _kill_workers(cluster: Any) -> None:
 
 
 def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
-    if code and code != code_digest():
+    if code and code != package_digest():
         raise WorkerError(
             "a worker has another version of streamflow-reconstruct; install the same everywhere"
         )
@@ -217,7 +245,13 @@ def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
 
 def _attempt(task: Callable[[], Any]) -> Any:
     try:
-        with threadpool_limits(1):
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             return task()
     except Exception as fault:
         return fault
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Look for thread pools only after an import, since that takes as long as a small task."""
+    return ThreadpoolController()

@@ -138,7 +138,10 @@ def test_a_disk_that_fills_while_fitting_stops_the_run_instead_of_dropping_basin
     [
         "Publishing: 3 done",
         "Simulation: 0 of",
-        *(pytest.param(m, marks=pytest.mark.slow) for m in ("Forcing: 0 of", "Fit: 0 of", "Packing: 0 of")),
+        *(
+            pytest.param(m, marks=pytest.mark.slow)
+            for m in ("Reading the inputs", "Fit: 0 of", "Packing: 0 of")
+        ),
     ],
 )
 def test_a_killed_run_resumes_and_gives_the_same_values(fresh, first, started, computed, moment):
@@ -148,7 +151,7 @@ def test_a_killed_run_resumes_and_gives_the_same_values(fresh, first, started, c
     process.wait()
     assert fresh.versions() == []
     fresh.run()
-    assert ("calibration" in computed) == moment.startswith("Forcing")
+    assert ("calibration" in computed) == moment.startswith("Reading")
     assert_as_undisturbed(fresh, first)
 
 

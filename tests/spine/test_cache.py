@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import time
 
@@ -6,17 +7,25 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reconstruct.core import state
+from reconstruct.core import code, state
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
+from reconstruct.models.registry import model_from
 from reconstruct.pipeline import digests as digests_module
 from reconstruct.pipeline.cache import Cache, DamagedEntryError
 from reconstruct.pipeline.codec import frame_from, frame_state
-from reconstruct.pipeline.digests import Digests
+from reconstruct.pipeline.digests import Digests, settings_modules
 from reconstruct.pipeline.stages import Runner
 from reconstruct.pipeline.workers import Workers
 
 CALLS = []
+MODEL = """
+if TYPE_CHECKING:
+    from reconstruct.typed import x
+
+def fit():
+    from reconstruct import lazy
+    return lazy.RATE """
 
 
 def square(x):
@@ -32,6 +41,22 @@ def runner(tmp_path):
     return Runner(Cache(tmp_path / "cache"), Digests(), Workers(1, None, tmp_path))
 
 
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """Write modules of a package that stands in for this one."""
+    (folder := tmp_path / "package").mkdir()
+    monkeypatch.setattr(code, "PACKAGE", folder)
+
+    def write(**modules):
+        for name, text in modules.items():
+            (folder / f"{name}.py").write_text(text)
+        for memo in (code.package_digest, code.code_digest, code._parsed, code._sources):
+            memo.cache_clear()
+
+    yield write
+    write()
+
+
 def named(folder, pattern, basin=None):
     return Digests().of(Source.model_validate({"file": pattern}, context={"folder": folder}), basin)
 
@@ -45,15 +70,41 @@ def test_a_stage_runs_once_for_equal_inputs_and_retries_only_its_failures(runner
     assert CALLS == [2, -1, 3, -1]
 
 
-def test_a_stage_runs_again_when_its_code_changes_but_not_when_other_code_does(runner, tmp_path, monkeypatch):
-    monkeypatch.setattr(digests_module, "PACKAGE", tmp_path)
-    for mine, other, calls in (("1", "1", 1), ("1", "2", 1), ("2", "2", 2)):
-        (tmp_path / "mine.py").write_text(mine)
-        (tmp_path / "other.py").write_text(other)
-        digests_module.code_digest.cache_clear()
-        runner.map("squaring", square, {"a": {"x": 2}}, ("mine.py",))
-        assert len(CALLS) == calls
-    digests_module.code_digest.cache_clear()
+@pytest.mark.parametrize(("roots", "calls"), [(("mine",), [1, 1, 2]), ((), [1, 2, 3])])
+def test_a_stage_runs_again_when_its_code_changes_and_a_costly_one_only_then(runner, package, roots, calls):
+    for (mine, other), count in zip(("11", "12", "22"), calls, strict=True):
+        package(mine=mine, other=other)
+        runner.map("squaring", square, {"a": {"x": 2}}, roots)
+        assert len(CALLS) == count
+
+
+@pytest.mark.parametrize(
+    ("edit", "counts"),
+    [
+        ({"model": '"""A model."""\n' + MODEL.replace("return", "return (  # why\n") + ")"}, False),
+        ({"typed": "x = 2"}, False),
+        ({"model": MODEL + "+ 1"}, True),
+        ({"lazy": "from reconstruct.deep import RATE as SPEED"}, True),
+        ({"deep": "RATE = 0.2"}, True),
+    ],
+    ids=["docstrings, comments and layout", "types only", "own code", "lazy import", "import of an import"],
+)
+def test_code_is_named_by_all_that_it_imports_and_by_nothing_else(package, edit, counts):
+    package(model=MODEL, typed="x = 1", lazy="from reconstruct.deep import RATE", deep="RATE = 0.1")
+    before = code.code_digest("model")
+    package(**edit)
+    assert (code.code_digest("model") != before) == counts
+
+
+def test_a_fit_depends_on_the_code_of_its_own_models_alone():
+    def reached(choice):
+        return " ".join(code.reached("pipeline.training", *settings_modules(model_from(choice))))
+
+    assert "models.hbv.kernel" in reached("hbv")
+    assert not re.search(r"swat|networks|forcing|archive|\bio\.", reached("hbv"))
+    assert "networks.training" in reached("hybrid")
+    assert "swat" not in reached("hybrid")
+    assert "models.swat.land" in reached({"kind": "hybrid", "base": "swat"})
 
 
 @pytest.mark.parametrize(

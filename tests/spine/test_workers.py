@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 from contextlib import closing
 from functools import partial
 
@@ -18,6 +19,19 @@ def test_brief_tasks_start_no_process_and_every_task_has_one_thread(tmp_path):
         done = dict(workers.run([os.getpid] * 4 + [threadpoolctl.threadpool_info], brief=True))
     assert {pool["num_threads"] for pool in done.pop(4)} == {1}
     assert set(done.values()) == {os.getpid()}
+
+
+@pytest.mark.parametrize(("asked", "free_gib", "started"), [(None, 100, 8), (None, 7, 3), (5, 7, 5)])
+def test_no_more_workers_start_than_the_memory_holds_unless_asked(
+    tmp_path, monkeypatch, asked, free_gib, started
+):
+    monkeypatch.setattr(workers_module.loky, "cpu_count", lambda: 8)
+    monkeypatch.setattr(workers_module, "_available_gib", lambda: free_gib)
+    monkeypatch.setattr(Workers, "_start", lambda self, count: sys.exit(count))
+    workers = Workers(asked, None, tmp_path)
+    workers.gib_each = 2
+    with pytest.raises(SystemExit, match=f"^{started}$"):
+        list(workers.run([os.getpid] * 2))
 
 
 @pytest.mark.slow
@@ -42,7 +56,7 @@ def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("fault", "said"), [("code", "another version"), ("folder", "shared file system")])
 def test_a_worker_with_other_code_or_without_the_workspace_refuses_the_work(tmp_path, fault, said):
-    code = "other" if fault == "code" else workers_module.code_digest()
+    code = "other" if fault == "code" else workers_module.package_digest()
     with pytest.raises(WorkerError, match=said):
         workers_module._on_worker(os.getpid, code, tmp_path if fault == "code" else tmp_path / "unseen")
 

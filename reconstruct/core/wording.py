@@ -1,0 +1,38 @@
+"""Saying briefly what holds for many basins."""
+
+import re
+from collections.abc import Iterable
+
+from reconstruct.core.errors import Finding
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Join the first few names, and count the others.
+
+    >>> listed("ABCD", most=2)
+    'A, B and 2 more'
+    """
+    unique = list(dict.fromkeys(names))
+    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
+
+
+def grouped(findings: Iterable[Finding], most: int | None = 10) -> list[str]:
+    """Put findings into lines. Of those that differ only in basin, file and numbers, spell out the first few.
+
+    >>> gaps = [Finding("note", f"{name}.csv has {n} gaps", name) for n, name in enumerate("ABC", 9)]
+    >>> grouped(gaps, most=1)
+    ['basin A: A.csv has 9 gaps', 'likewise in 2 more basins: B, C']
+    """
+    kinds: dict[object, list[Finding]] = {}
+    for one in findings:
+        # A message may name the basin's own file.
+        kind = re.sub(r"\d[\d.,]*|\S*\w\.[a-zA-Z]\S*", "#", one.message) if one.basin else one
+        kinds.setdefault(kind, []).append(one)
+    lines = []
+    for alike in kinds.values():
+        basins = list(dict.fromkeys(str(one.basin) for one in alike))
+        shown = set(basins if most is None or len(basins) <= most + 1 else basins[:most])
+        lines += [str(one) for one in alike if str(one.basin) in shown]
+        if others := basins[len(shown) :]:
+            lines.append(f"likewise in {len(others)} more basins: {listed(others)}")
+    return lines
