@@ -14,7 +14,7 @@ from reconstruct.basins.drainage import Drainage, Outlet
 from reconstruct.basins.rows import Row, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io.dem import read_dem, tiled_area, tiles_of
+from reconstruct.io.dem import Mosaic
 from reconstruct.io.messages import file_name, naming, reporting
 from reconstruct.io.shapes import KM_PER_DEGREE, WGS84, area_km2, reproject
 
@@ -92,28 +92,28 @@ def delineate_rows(rows: list[Row], settings: BasinSettings, findings: Findings)
     if settings.dem is None:
         raise InputError("outlets need a `dem` to be delineated on; add one")
     settings.dem.paths()
+    dem = settings.dem.by_basin(Mosaic)
     done: list[Row] = []
     latest: list[Drainage] = []
     for row in rows:
         with findings.collecting(row.id):
-            done.append(_delineated(row, settings.dem.paths(row.id), settings, latest, findings))
+            done.append(_delineated(row, dem(row.id), settings, latest, findings))
     for basin, parent in nesting({row.id: row.shape for row in done}).items():
         findings.note(f"it is nested in basin {parent}", basin)
     return done
 
 
 def _delineated(
-    row: Row, paths: list[str], settings: BasinSettings, latest: list[Drainage], findings: Findings
+    row: Row, dem: Mosaic, settings: BasinSettings, latest: list[Drainage], findings: Findings
 ) -> Row:
-    crs = tiles_of(paths)[0].crs
     reported = row.figures.get("area_km2")
     with naming(file_name(settings.file)):
-        position = row.position(settings.crs or (None if crs.is_geographic else crs))
+        position = row.position(settings.crs or (None if dem.crs.is_geographic else dem.crs))
         if position is None:
             raise InputError("its outlet has no position; give lon and lat, or easting and northing")
         if reported is not None and reported <= 0:
             raise InputError(f"its area of {reported:g} km2 is impossible; correct it, or leave it empty")
-    outlet, inside = _traced(position, reported, paths, settings.snap_m, latest)
+    outlet, inside = _traced(position, reported, dem, settings.snap_m, latest)
     if not _agrees(outlet, reported):
         raise InputError(
             f"no river within {settings.snap_m:g} m of its outlet drains the reported {reported:g} km2 (the "
@@ -140,7 +140,7 @@ def _delineated(
 def _traced(
     position: tuple[float, float],
     reported: float | None,
-    paths: list[str],
+    dem: Mosaic,
     snap_m: float,
     latest: list[Drainage],
 ) -> tuple[Outlet, np.ndarray]:
@@ -149,7 +149,7 @@ def _traced(
     The window grows until it holds the whole basin, so that a continent of tiles is never read.
     """
     lon, lat = position
-    extent = tiled_area(paths)
+    extent = dem.extent
     if not extent.intersects(shapely.Point(position)):
         raise InputError(
             f"its outlet at longitude {lon:.3f}, latitude {lat:.3f} is off the DEM; check the order of the "
@@ -160,7 +160,7 @@ def _traced(
         tall = reach * 2**doubling
         wide = tall / math.cos(math.radians(lat))
         window = shapely.box(lon - wide, lat - tall, lon + wide, lat + tall)
-        raster = read_dem(paths, window.intersection(extent.envelope).bounds)
+        raster = dem.read_heights(window.intersection(extent.envelope).bounds)
         same = latest and latest[0].raster.transform == raster.transform
         if not (same and np.array_equal(latest[0].raster.values, raster.values, equal_nan=True)):
             latest[:] = [Drainage(raster)]

@@ -112,10 +112,12 @@ def _balances(table: pd.DataFrame, source: Source) -> dict[int, float]:
 
 def _end_years(cells: pd.Series, date_format: str | None) -> np.ndarray:
     """Read years written as 2003, 2002/03 or the date on which they end."""
-    if cells.str.fullmatch(r"\d{4}([.,]0|[/-](\d\d)?\d\d)?").all():
-        return cells.str[:4].astype(int).to_numpy() + cells.str.contains("[/-]").to_numpy()
-    time, _ = parse_dates(cells, date_format)
+    named = cells.str.fullmatch(r"\d{4}([.,]0|[/-](\d\d)?\d\d)?").to_numpy()
+    time, _ = parse_dates(cells[~named], date_format)
     if np.isnat(time).any():
-        line = cells.index[np.isnat(time)][0]
+        line = cells.index[~named][np.isnat(time)][0]
         raise InputError(f"line {line}: {cells[line]!r} is not a year or a date; correct it")
-    return time.astype("datetime64[Y]").astype(int) + 1970
+    years = np.empty(len(cells), int)
+    years[named] = cells[named].str[:4].astype(int) + cells[named].str.contains("[/-]")
+    years[~named] = time.astype("datetime64[Y]").astype(int) + 1970
+    return years

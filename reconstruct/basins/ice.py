@@ -8,31 +8,30 @@ import pandas as pd
 
 from reconstruct.basins.glacier_tables import WATER_MM_PER_ICE_M, read_mass_balance, read_profile
 from reconstruct.basins.glaciers import from_profile, ice_on_highest_ground, sliced
+from reconstruct.basins.inventory import Inventories
 from reconstruct.basins.rows import Row
 from reconstruct.basins.settings import GlacierSettings
-from reconstruct.basins.terrain import Terrain
+from reconstruct.basins.terrain import Terrain, mosaics
 from reconstruct.core.basin import Glacier
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import Files
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name
+from reconstruct.io.shapes import Bounds
 
 if TYPE_CHECKING:
-    from reconstruct.basins.inventory import Inventories
+    from reconstruct.io.dem import Mosaic
 
 
 class IceReader:
     """Finds the ice of one basin after another. `alone` says that the recipe has a single basin."""
 
     def __init__(
-        self, settings: GlacierSettings | None, inventories: "Inventories", alone: bool, findings: Findings
+        self, settings: GlacierSettings | None, region: Bounds, alone: bool, findings: Findings
     ) -> None:
-        self._settings, self._inventories, self._alone, self._findings = (
-            settings,
-            inventories,
-            alone,
-            findings,
-        )
+        self._settings, self._alone, self._findings = settings, alone, findings
+        self._inventories = Inventories(region)
+        self._thickness = mosaics(settings.thickness) if settings and settings.thickness else None
 
     def place(
         self, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray, mapped: np.ndarray
@@ -65,7 +64,8 @@ class IceReader:
 
     def _has(self, files: Files, basin: str, what: str) -> bool:
         """Tell whether a basin has files of some kind. Some may lack their own, but not all."""
-        if files.has(basin):
+        # Files that all basins share are missed by their readers, if they are not there.
+        if not files.per_basin or files.has(basin):
             return True
         files.paths()
         self._findings.note(f"it has no {what}: no file matches {file_name(files.file)!r}", basin)
@@ -85,8 +85,8 @@ class IceReader:
         # Cells that the DEM lacks must not change the area of the ice.
         ice = np.minimum(ice * found.area_km2 / area_km2 / (ice @ terrain.share), 1)
         water = None
-        if settings.thickness and self._has(settings.thickness, row.id, "ice thickness"):
-            water = _water_mm(settings.thickness.paths(row.id), terrain)
+        if settings.thickness and self._thickness and self._has(settings.thickness, row.id, "ice thickness"):
+            water = _water_mm(self._thickness(row.id), terrain)
         glacier = sliced(terrain, band, ice, area_km2, water)
         return ice, glacier and replace(glacier, year=found.year, body_area_km2=found.body_area_km2)
 
@@ -116,14 +116,12 @@ class IceReader:
         return replace(glacier, other_areas_km2=areas, mass_balance_mm=balances)
 
 
-def _water_mm(paths: list[str], terrain: Terrain) -> np.ndarray:
-    from reconstruct.io.dem import read_onto
-
+def _water_mm(thickness: "Mosaic", terrain: Terrain) -> np.ndarray:
     if terrain.raster is None:
         raise InputError("`thickness` needs a `dem`; add one, or remove it")
-    metres = read_onto(paths, terrain.raster, average=True).ravel()[terrain.cells]
+    metres = thickness.read_onto(terrain.raster, average=True).ravel()[terrain.cells]
     if (metres > 5000).any():
         raise InputError(
-            f"{file_name(paths[0])}: its ice is over 5,000 thick; give metres, and declare its nodata"
+            f"{thickness.name}: its ice is over 5,000 thick; give metres, and declare its nodata"
         )
     return np.where(metres > 0, metres * WATER_MM_PER_ICE_M, np.nan)

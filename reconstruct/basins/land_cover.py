@@ -9,7 +9,7 @@ from reconstruct.basins.rows import as_text
 from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io.dem import read_onto
+from reconstruct.io.dem import Mosaic
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import polygons_of
@@ -47,7 +47,7 @@ def cover_shares(
             return terrain.share_under(polygons_of(chosen.intersection(outline)))
 
     else:
-        codes = read_onto(paths, terrain.raster).ravel()[terrain.cells]
+        codes = Mosaic(paths).read_onto(terrain.raster).ravel()[terrain.cells]
         present = {as_text(code) for code in np.unique(codes).tolist()} - {""}
         known = terrain.share @ ~np.isnan(codes)
         if known < 0.5:

@@ -1,19 +1,29 @@
 """From the ``basins`` section of a recipe to `Basin` objects."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import shapely
 
 from reconstruct.basins.bands import NOMINAL_ELEVATION_M, band_index, build_bands
 from reconstruct.basins.ice import IceReader
-from reconstruct.basins.inventory import Inventories
 from reconstruct.basins.rows import Row, read_rows
 from reconstruct.basins.settings import BasinSettings
-from reconstruct.basins.terrain import Terrain, level_terrain, terrain_from_dem, terrain_from_percentiles
+from reconstruct.basins.terrain import (
+    Terrain,
+    level_terrain,
+    mosaics,
+    terrain_from_dem,
+    terrain_from_percentiles,
+)
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io import shapes
 from reconstruct.io.gauge_checks import check_areas
 from reconstruct.io.messages import file_name, naming, reporting
+
+if TYPE_CHECKING:
+    from reconstruct.io.dem import Mosaic
 
 _LARGEST_BASIN_KM2 = 8e6
 
@@ -31,12 +41,13 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None) -> li
         region = tuple(
             shapely.total_bounds([row.shape for row in rows if row.outlined] or [shapely.Point(0, 0)])
         )
-        ice = IceReader(settings.glaciers, Inventories(region), len(rows) == 1, report)
+        ice = IceReader(settings.glaciers, region, len(rows) == 1, report)
         for files in filter(None, (settings.dem, settings.glaciers, settings.land_cover)):
             files.paths()
+        dem = mosaics(settings.dem) if settings.dem else None
         for row in rows:
             with report.collecting(row.id):
-                basins.append(_basin(row, settings, ice, report))
+                basins.append(_basin(row, settings, dem(row.id) if dem else None, ice, report))
     return basins
 
 
@@ -50,11 +61,13 @@ def _with_outlines(rows: list[Row], settings: BasinSettings, findings: Findings)
     return sorted(outlined + delineate_rows(outlets, settings, findings), key=lambda row: row.id)
 
 
-def _basin(row: Row, settings: BasinSettings, ice: IceReader, findings: Findings) -> Basin:
+def _basin(
+    row: Row, settings: BasinSettings, dem: "Mosaic | None", ice: IceReader, findings: Findings
+) -> Basin:
     with naming(file_name(settings.file)):
         area_km2, lon, lat, outlet = _place(row, settings, findings)
-    if settings.dem:
-        terrain = terrain_from_dem(row.id, row.shape, area_km2, settings.dem, findings)
+    if dem:
+        terrain = terrain_from_dem(row.id, row.shape, area_km2, dem, findings)
     else:
         with naming(file_name(settings.file)):
             terrain = _tabled_terrain(row, findings)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -155,7 +156,11 @@ def _rows(
     ids = texts(at_id) if at_id is not None else [basin] * len(table)
     if "" in ids:
         raise InputError(f"row {table.index[ids.index('')]} has no id; give it one, or remove it")
-    names, groups = texts(locate(settings.name, _NAMES)), texts(locate(settings.group, _GROUPS))
+    # macOS writes accents apart from their letters.
+    names, groups = (
+        [normalize("NFC", text) for text in texts(locate(given, usual))]
+        for given, usual in ((settings.name, _NAMES), (settings.group, _GROUPS))
+    )
     rows = [Row(*values) for values in zip(ids, names, groups, shapes or [None] * len(ids), strict=True)]
     faulty: set[str] = set()
 

@@ -1,5 +1,6 @@
 """A basin's ground as a list of patches, from a DEM or from percentiles of elevation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,9 @@ import numpy as np
 from reconstruct.core.basin import ASPECTS
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import Files
-from reconstruct.io.messages import file_name
 
 if TYPE_CHECKING:
+    from reconstruct.io.dem import Mosaic
     from reconstruct.io.raster import Raster
 
 #: A finer DEM is thinned to this many cells over a basin's bounds.
@@ -48,6 +49,13 @@ class Terrain:
         under = np.zeros(self.raster.values.size)
         under[cells] = covered
         return np.minimum(under[self.cells] / self.inside, 1)
+
+
+def mosaics(files: Files) -> "Callable[[str], Mosaic]":
+    """Give each basin its raster tiles. Those that all share are located once."""
+    from reconstruct.io.dem import Mosaic
+
+    return files.by_basin(Mosaic)
 
 
 def level_terrain(elevation_m: float) -> Terrain:
@@ -90,12 +98,9 @@ def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | No
     return Terrain(elevation, np.full(_QUANTILES, 1 / _QUANTILES), np.full(_QUANTILES, _NEUTRAL))
 
 
-def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, findings: Findings) -> Terrain:
+def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: "Mosaic", findings: Findings) -> Terrain:
     """Weigh each DEM cell by its true area inside a WGS84 outline."""
-    from reconstruct.io.dem import read_dem, tiled_area
-
-    paths = dem.paths(basin)
-    raster = read_dem(paths, outline.bounds, MAX_PIXELS)
+    raster = dem.read_heights(outline.bounds, MAX_PIXELS)
     cells, inside = raster.coverage(outline)
     elevation = raster.values.ravel()[cells].astype(np.float64)
     area = raster.cell_areas_m2().ravel()[cells] * inside
@@ -109,9 +114,8 @@ def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: Files, find
     ):
         valid &= ~zero
     covered = area[valid].sum() / 1e6 / area_km2
-    message = f"{file_name(paths[0])}: the DEM has heights for {covered:.0%} of the basin"
-    tiled = tiled_area(paths, outline.bounds)
-    if covered < MIN_WITH_HEIGHTS or outline.intersection(tiled).area < MIN_ON_TILES * outline.area:
+    message = f"{dem.name}: the DEM has heights for {covered:.0%} of the basin"
+    if covered < MIN_WITH_HEIGHTS or outline.intersection(dem.extent).area < MIN_ON_TILES * outline.area:
         raise InputError(f"{message}; add the missing tiles, and check that its heights are in metres")
     if covered < 0.97:
         findings.note(f"{message}, and the rest is taken to be like them", basin)

@@ -2,10 +2,11 @@
 
 import glob
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, PrivateAttr, model_validator
 
@@ -13,6 +14,8 @@ from reconstruct.core.catalog import entry_locations
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Step
 from reconstruct.core.settings import Settings
+
+Content = TypeVar("Content")
 
 _PLACEHOLDER = re.compile(r"\{(basin|scenario|model)\}")
 _SIDECARS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".asc": (".prj",), ".tif": (".tfw", ".tif.aux.xml")}
@@ -89,6 +92,11 @@ class Files(Settings):
         ([('A', ['A']), ('B', ['B'])], [(None, ['A', 'B'])])
         """
         return [(basin, [basin]) for basin in basins] if self.per_basin else [(None, list(basins))]
+
+    def by_basin(self, read: Callable[[list[str]], Content]) -> Callable[[str], Content]:
+        """Make a function that reads a basin's files. Those that all basins share are found and read once."""
+        shared = cache(lambda: read(self.paths()))
+        return lambda basin: read(self.paths(basin)) if self.per_basin else shared()
 
     def values_of(self, placeholder: str, **placeholders: str) -> list[str]:
         """List the values that the names of the files show for one placeholder."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reconstruct.basins.terrain import mosaics
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.core.periods import Period
@@ -59,7 +60,8 @@ def weigh_basins(
     task: tuple[Sequence[tuple[Basin, Mapping[int, Frame]]], Files | None],
 ) -> tuple[dict[tuple[int, str], Weights], list[Finding]]:
     """Weigh some basins, each on its numbered frames."""
-    work, dem = task
+    work, files = task
+    dem = mosaics(files) if files else None
     findings, weights = Findings(), {}
     grids: dict[str, Grid | None] = {}
     for basin, frames in work:

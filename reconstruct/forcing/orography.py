@@ -1,10 +1,11 @@
 """The elevation at which a grid's temperatures hold: its own orography, or else the DEM's mean."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
+from reconstruct.basins.terrain import mosaics
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
@@ -15,15 +16,16 @@ from reconstruct.io.grids.values import plan_windows, read_cells
 from reconstruct.io.kinds import is_array
 from reconstruct.io.messages import file_name, naming
 
+if TYPE_CHECKING:
+    from reconstruct.io.dem import Mosaic
+
 #: A sample of this size gives a cell's mean elevation to a few metres.
 _DEM_SAMPLE = 500_000
 
 
-def dem_means(paths: Sequence[str], outlines: np.ndarray) -> np.ndarray:
+def dem_means(dem: "Mosaic", outlines: np.ndarray) -> np.ndarray:
     """Average a DEM over WGS84 outlines, leaving out nodata. NaN where it has nothing."""
-    from reconstruct.io.dem import read_dem
-
-    raster = read_dem(paths, tuple(shapely.total_bounds(outlines)), max(_DEM_SAMPLE, 16 * len(outlines)))
+    raster = dem.read_heights(tuple(shapely.total_bounds(outlines)), max(_DEM_SAMPLE, 16 * len(outlines)))
     heights = raster.values.ravel()
     area = np.where(np.isnan(heights), 0, raster.cell_areas_m2().ravel())
     volume = np.nan_to_num(heights) * area
@@ -37,7 +39,7 @@ def source_means(source: Source, basin: str, outlines: np.ndarray, expected_m: f
     """Average an orography, geopotential or DEM over WGS84 outlines."""
     paths = source.paths(basin)
     if not is_array(paths[0]):
-        heights = dem_means(paths, outlines) * units.conversion(source.units or "m", "m")[0]
+        heights = dem_means(mosaics(source)(basin), outlines) * units.conversion(source.units or "m", "m")[0]
     else:
         with unreadable(paths[0]):
             inside = members(paths[0])

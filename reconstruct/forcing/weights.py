@@ -1,9 +1,9 @@
 """The weight of every cell in every band, and the lapse from the cell's elevation to the band's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import shapely
@@ -12,11 +12,14 @@ from reconstruct.basins.bands import has_elevation
 from reconstruct.basins.terrain import Terrain, terrain_from_dem
 from reconstruct.core.basin import LAPSE_DEGC_PER_M, Basin
 from reconstruct.core.errors import Findings
-from reconstruct.core.source import Files, Source
+from reconstruct.core.source import Source
 from reconstruct.forcing import orography
 from reconstruct.forcing.overlap import Overlap, band_shares, circle, overlap
 from reconstruct.io.grids.geometry import Grid
 from reconstruct.io.grids.layers import Layer
+
+if TYPE_CHECKING:
+    from reconstruct.io.dem import Mosaic
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +98,7 @@ def series_weights(
 class Surveyor:
     """Weighs one basin on any number of grids, reading its DEM and cutting each grid only once."""
 
-    def __init__(self, basin: Basin, dem: Files | None, findings: Findings) -> None:
+    def __init__(self, basin: Basin, dem: "Callable[[str], Mosaic] | None", findings: Findings) -> None:
         self._basin, self._findings = basin, findings
         self._dem = dem if basin.geometry is not None else None
         self._overlaps: dict[str, Overlap] = {}
@@ -107,7 +110,7 @@ class Surveyor:
         basin = self._basin
         if self._dem is None or len(basin.bands) == 1:
             return None
-        return terrain_from_dem(basin.id, basin.geometry, basin.area_km2, self._dem, Findings())
+        return terrain_from_dem(basin.id, basin.geometry, basin.area_km2, self._dem(basin.id), Findings())
 
     def weigh(self, grid: Grid, layer: Layer, source: Source, *, banded: bool, lapsed: bool) -> Weights:
         basin, found = self._basin, self._overlap(grid)
@@ -155,5 +158,5 @@ class Surveyor:
             heights = np.full(len(outlines), np.nan)
         if np.isnan(heights).any() and self._dem:
             unknown = np.isnan(heights)
-            heights[unknown] = orography.dem_means(self._dem.paths(basin.id), outlines[unknown])
+            heights[unknown] = orography.dem_means(self._dem(basin.id), outlines[unknown])
         return np.where(np.isnan(heights), basin.elevation_m, heights)

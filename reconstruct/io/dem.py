@@ -4,8 +4,8 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import local_file
@@ -68,54 +69,63 @@ def _tile(path: str, modified_ns: int) -> Tile:
         return Tile(path, raster.crs, raster.transform, corners, bounds)
 
 
-def tiles_of(paths: Sequence[str]) -> list[Tile]:
-    """Locate raster files without reading their cells, the finest first."""
-    tiles = [_tile(path, Path(local_file(path)).stat().st_mtime_ns) for path in paths]
-    return sorted(tiles, key=_cell_height_deg)
-
-
 def _cell_height_deg(tile: Tile) -> float:
     size = math.hypot(tile.transform.b, tile.transform.e) * (1 if tile.crs.is_geographic else 9e-6)
     return float(f"{size:.2g}")
 
 
-def _touching(tiles: Sequence[Tile], bounds: Bounds) -> list[Tile]:
-    west, south, east, north = bounds
-    return [
-        t
-        for t in tiles
-        if t.bounds[0] < east and t.bounds[2] > west and t.bounds[1] < north and t.bounds[3] > south
-    ]
+class Mosaic:
+    """Raster files that are located at once, the finest first, and read only where they are asked for."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.name = file_name(paths[0])
+        located = (_tile(path, Path(local_file(path)).stat().st_mtime_ns) for path in paths)
+        self._tiles = sorted(located, key=_cell_height_deg)
+        self._bounds = np.array([tile.bounds for tile in self._tiles])
+        self.crs = self._tiles[0].crs
+
+    @cached_property
+    def extent(self) -> shapely.Geometry:
+        """The WGS84 boxes of all the tiles, joined."""
+        return shapely.union_all(shapely.box(*self._bounds.T))
+
+    def read_heights(self, bounds: Bounds, max_pixels: int | None = None) -> Raster:
+        """Join the tiles of a DEM over some WGS84 bounds, north-up and on the finest tile's own cells.
+
+        The window has a margin of one cell and ends where the tiles do. With `max_pixels`, every n-th cell
+        is taken, which keeps the distribution of heights as it is.
+
+        Raises
+        ------
+        InputError
+            If no tile touches the bounds, or the window is larger than `MAX_CELLS`.
+        """
+        with naming(self.name):
+            if not (tiles := self._touching(bounds)):
+                extents = f"{describe_bounds(self.extent.bounds)}, not {describe_bounds(bounds)}"
+                raise InputError(f"the DEM covers {extents}; add the tiles")
+            grid = _grid_over(tiles, bounds, max_pixels)
+        return replace(grid, values=_joined(tiles, grid, Resampling.nearest, LAND_M))
+
+    def read_onto(self, grid: Raster, *, average: bool = False) -> np.ndarray:
+        """Sample the tiles on a grid's cells, or average them over the cells. NaN where they have nothing."""
+        resampling = Resampling.average if average else Resampling.nearest
+        return _joined(self._touching(grid.bounds), grid, resampling, (-math.inf, math.inf))
+
+    def _touching(self, bounds: Bounds) -> list[Tile]:
+        overlap = (self._bounds[:, :2] < bounds[2:]) & (self._bounds[:, 2:] > bounds[:2])
+        return [self._tiles[index] for index in np.flatnonzero(overlap.all(axis=1))]
 
 
-def tiled_area(paths: Sequence[str], bounds: Bounds = (-360, -90, 360, 90)) -> shapely.Geometry:
-    """Join the WGS84 boxes of the tiles that touch some bounds."""
-    return shapely.union_all([shapely.box(*tile.bounds) for tile in _touching(tiles_of(paths), bounds)])
+def _corners_in(tile: Tile, crs: Any) -> Bounds:
+    return tile.corners if tile.crs == crs else transformer(WGS84, crs).transform_bounds(*tile.bounds)
 
 
-def read_dem(paths: Sequence[str], bounds: Bounds, max_pixels: int | None = None) -> Raster:
-    """Join the tiles of a DEM over some WGS84 bounds, north-up and on the finest tile's own cells.
-
-    The window has a margin of one cell and ends where the tiles do. With `max_pixels`, every n-th cell is
-    taken, which keeps the distribution of heights as it is.
-
-    Raises
-    ------
-    InputError
-        If no tile touches the bounds, or the window is larger than `MAX_CELLS`.
-    """
-    everywhere = tiles_of(paths)
-    tiles = _touching(everywhere, bounds)
-    name = file_name(paths[0])
-    if not tiles:
-        extent = shapely.total_bounds([shapely.box(*tile.bounds) for tile in everywhere])
-        raise InputError(
-            f"{name}: the DEM covers {describe_bounds(extent)}, not {describe_bounds(bounds)}; add the tiles"
-        )
+def _grid_over(tiles: Sequence[Tile], bounds: Bounds, max_pixels: int | None) -> Raster:
+    """Lay out an empty raster on the first tile's cells."""
     crs, grid = tiles[0].crs, tiles[0].transform
-    to_grid = transformer(WGS84, crs).transform_bounds
-    covered = np.array([tile.corners if tile.crs == crs else to_grid(*tile.bounds) for tile in tiles])
-    wanted = to_grid(*bounds)
+    covered = np.array([_corners_in(tile, crs) for tile in tiles])
+    wanted = transformer(WGS84, crs).transform_bounds(*bounds)
     size = np.array([math.hypot(grid.a, grid.d), math.hypot(grid.b, grid.e)])
     origin = np.array([grid.c, grid.f])
     low = np.maximum(
@@ -128,32 +138,32 @@ def read_dem(paths: Sequence[str], bounds: Bounds, max_pixels: int | None = None
     stride = math.ceil(math.sqrt(counts.prod() / max_pixels)) if max_pixels else 1
     width, height = np.ceil(counts / stride).astype(int)
     if width * height > MAX_CELLS:
-        raise InputError(
-            f"{name}: {width} x {height} cells are over the limit of {MAX_CELLS:,}; use a coarser DEM"
-        )
+        raise InputError(f"{width} x {height} cells are over the limit of {MAX_CELLS:,}; use a coarser DEM")
     west, north = origin + size * (low[0], high[1])
     transform = Affine(size[0] * stride, 0, west, 0, -size[1] * stride, north)
-    empty = Raster(np.broadcast_to(np.float32(np.nan), (height, width)), transform, crs)
-    return Raster(_mosaic(tiles, empty, Resampling.nearest, LAND_M), transform, crs)
+    return Raster(np.broadcast_to(np.float32(np.nan), (height, width)), transform, crs)
 
 
-def read_onto(paths: Sequence[str], grid: Raster, *, average: bool = False) -> np.ndarray:
-    """Sample other rasters on a grid's cells, or average them over the cells. NaN where they have nothing."""
-    tiles = _touching(tiles_of(paths), grid.bounds)
-    return _mosaic(tiles, grid, Resampling.average if average else Resampling.nearest, (-math.inf, math.inf))
-
-
-def _mosaic(
+def _joined(
     tiles: Sequence[Tile], grid: Raster, resampling: Resampling, valid: tuple[float, float]
 ) -> np.ndarray:
+    """Fill a north-up grid from one tile after another, each read only where it lies and cells are empty."""
     values = np.full(grid.values.shape, np.nan, np.float32)
-    height, width = grid.values.shape
+    height, width = values.shape
     target = {"crs": grid.crs, "transform": grid.transform, "width": width, "height": height}
     for tile in tiles:
+        west, south, east, north = _corners_in(tile, grid.crs)
+        (left, top), (right, bottom) = ~grid.transform @ (west, north), ~grid.transform @ (east, south)
+        rows, columns = (
+            slice(*np.clip([low - 2, high + 2], 0, size).astype(int))
+            for low, high, size in ((top, bottom, height), (left, right, width))
+        )
+        empty = np.isnan(values[rows, columns])
+        if not empty.any():
+            continue
         with _opened(tile.path) as raster:
             with WarpedVRT(raster, **target, dtype="float32", nodata=np.nan, resampling=resampling) as warped:
-                part = warped.read(1) * np.float32(raster.scales[0]) + np.float32(raster.offsets[0])
-            np.copyto(values, part, where=np.isnan(values) & (part >= valid[0]) & (part <= valid[1]))
-        if not np.isnan(values).any():
-            break
+                stored = warped.read(1, window=Window.from_slices(rows, columns))
+            part = stored * np.float32(raster.scales[0]) + np.float32(raster.offsets[0])
+        np.copyto(values[rows, columns], part, where=empty & (part >= valid[0]) & (part <= valid[1]))
     return values

@@ -21,6 +21,8 @@ TABLE = (
     "saved",
     [
         TABLE,
+        TABLE + "Total,,1030.676,88.625,424.5,3080\n",
+        TABLE.replace("elevation_m\n", "elevation (m)\n-,-,-,-,-,m\n"),
         "\ufeffBasins of the study\n\n" + TABLE.replace("\n", "\r\n\r\n").replace("basin,name", "Basin,NAME"),
         TABLE.replace(",", ";").replace(".676", ",676").replace(".125", ",125").replace(".5;", ",5;"),
         TABLE.replace("area_km2", "Area").replace("elevation_m\n", "Elevation\n,,km²,,,m\n"),

@@ -68,15 +68,14 @@ def test_a_dem_elsewhere_is_refused_with_both_extents(folder, slope):
     far = folder.raster("far.tif", np.ones((2, 2)), Affine(1, 0, 60, 0, -1, 42), "EPSG:4326")
     message = folder.error(slope["file"], dem=far)
     assert "basin A: far.tif: the DEM covers 60 to 62 E, 40 to 42 N, not 75 to 75.02 E" in message
-    assert "not longitudes 75.00" in message
 
 
 def test_large_windows_are_thinned_or_refused(folder, slope, monkeypatch):
     path, bounds = [str(folder.path / slope["dem"])], (74, 42, 76, 43)
-    assert dem.read_dem(path, bounds, max_pixels=100).values.shape == (10, 10)
+    assert dem.Mosaic(path).read_heights(bounds, max_pixels=100).values.shape == (10, 10)
     monkeypatch.setattr(dem, "MAX_CELLS", 399)
     with pytest.raises(InputError, match="over the limit"):
-        dem.read_dem(path, bounds)
+        dem.Mosaic(path).read_heights(bounds)
 
 
 @pytest.mark.parametrize(

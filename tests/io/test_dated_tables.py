@@ -227,6 +227,11 @@ def test_a_title_that_names_the_basin_is_not_the_heading(read_text):
     assert found.to_series().tolist() == [2, 4]
 
 
+def test_an_id_is_the_same_with_its_accent_apart_as_macos_writes_it(read_text):
+    found = read_text("date,Rho\u0302ne,B\n1982-01-13,1,2\n", ["Rhône", "B"])
+    assert found["Rhône"].to_series().tolist() == [1]
+
+
 def test_one_bad_column_spoils_one_basin(read_text):
     findings = Findings()
     found = read_text("date,A,B\n1982-01-12,1,x\n1982-01-13,2,3\n", ["A", "B", "C"], findings=findings)

@@ -120,6 +120,8 @@ def _value_columns(
     """Choose the columns to read, each with the basin that its heading names, if it names one."""
     names, variable = heading.names, request.source.variable
     free = [column for column in range(len(names)) if column not in taken]
+    if not free:
+        raise InputError("it has dates, and no column of values; add one")
     if variable and "{basin}" in variable:
         wanted = {variable.replace("{basin}", basin).casefold(): basin for basin in request.ids.all}
         found = {

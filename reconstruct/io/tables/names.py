@@ -70,7 +70,7 @@ def require_column(headings: Sequence[str], name: str) -> int:
 
 def loose_id(label: str) -> str:
     """Reduce an id to what a spreadsheet or a provider leaves of it."""
-    return re.sub(r"^(?:usgs-)?0*(\d+)(?:\.0)?$", r"\1", label.strip().casefold())
+    return re.sub(r"^(?:usgs-)?0*(\d+)(?:\.0)?$", r"\1", normalize("NFC", label).strip().casefold())
 
 
 class Ids:

@@ -9,17 +9,18 @@ import pandas as pd
 from reconstruct.core.errors import InputError
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables.cells import is_number
-from reconstruct.io.tables.names import find_column, folded, is_unit, require_column
+from reconstruct.io.tables.names import find_column, folded, is_unit, require_column, split_heading
 from reconstruct.io.tables.sheets import Sheet, read_sheets
 
 #: MOPEX's list of stations has no heading, and ends each line with a name of several words.
 _MOPEX_STATIONS, _MOPEX_COLUMNS = ".gls", ["basin", "lon", "lat", "area (mi2)"]
+_SUMMARIES = ("total", "summe", "mean", "average", "итого", "всего", "среднее", "合计")
 
 
 def read_table(
     path: str, sheet: str | None = None, expect: Sequence[str] = (), where: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
-    """Read a table as text, indexed by line number, passing over titles and empty rows.
+    """Read a table as text, indexed by line number, passing over titles, empty rows and a total.
 
     The heading is the first row that has one of the `expect` names and is about as wide as the table.
     Units in a row below it are added to the names, in brackets. `where` keeps the rows with some values.
@@ -41,6 +42,8 @@ def read_table(
         filled = body.ne("").sum(axis=1)
         remark = body[0].str.startswith("#") & (2 * filled < len(names) + 1)
         body = body[(filled > 0) & ~remark & body.ne(names).any(axis=1)]
+        if len(body) > 2 and folded(body[0].iloc[-1]) in _SUMMARIES:
+            body = body[:-1]
         for name, value in (where or {}).items():
             body = rows_with(body, require_column(names, name), name, value)
     table = body.set_axis(names, axis=1)
@@ -80,9 +83,13 @@ def _with_units(sheet: Sheet, line: int) -> tuple[list[str], int]:
         stated = [cell if is_unit(cell := text.strip("()[]")) else "" for text in row]
         if any(map(is_number, row)):
             break
-        if 4 * sum(map(bool, stated)) >= max(sum(map(bool, row)), 1):
+        # A dash is the unit of what has none.
+        if row and 4 * sum(map(bool, stated)) >= sum(bool(cell.strip("()[]-")) for cell in row):
             pairs = zip_longest(names, stated[: len(names)])
-            names, first = [f"{name} ({unit})" if unit else name for name, unit in pairs], below + 1
+            names, first = (
+                [f"{split_heading(name)[0]} ({unit})" if unit else name for name, unit in pairs],
+                below + 1,
+            )
     return names, first
 
 

@@ -42,11 +42,11 @@ def survey(
     mapped = dict.fromkeys(_MAPPED, np.zeros(len(bands)))
     if dem is not None and basin.geometry is not None:
         from reconstruct.basins.land_cover import cover_shares
-        from reconstruct.basins.terrain import terrain_from_dem
+        from reconstruct.basins.terrain import mosaics, terrain_from_dem
 
         # Loading the basin has already reported what there is to say about these files.
         said = Findings()
-        terrain = terrain_from_dem(basin.id, basin.geometry, basin.area_km2, dem, said)
+        terrain = terrain_from_dem(basin.id, basin.geometry, basin.area_km2, mosaics(dem)(basin.id), said)
         band = np.maximum(np.searchsorted(bands.edges_m[:, 0], terrain.elevation_m, "right") - 1, 0)
 
         def by_band(values: np.ndarray) -> np.ndarray:
