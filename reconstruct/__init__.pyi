@@ -25,17 +25,16 @@ from .io.swat.writer import copy_swat as copy_swat
 from .models.swat.calibrate import calibrate_swat as calibrate_swat
 from .models.swat.simulator import SWAT as SWAT
 from .models.swat.simulator import simulate_swat as simulate_swat
+from .pipeline.check import check as check
 from .pipeline.compare import compare as compare
 from .pipeline.fetch import fetch as fetch
 from .pipeline.forecast import issue_forecast as issue_forecast
 from .pipeline.forecast_models import load_forecaster as load_forecaster
 from .pipeline.hindcast import hindcast as hindcast
 from .pipeline.init import init as init
-from .pipeline.preview import check as check
-from .pipeline.preview import plan as plan
+from .pipeline.plan import plan as plan
 from .pipeline.products import rank_products as rank_products
 from .pipeline.project import project as project
-from .pipeline.prune import prune as prune
 from .pipeline.recipe import Recipe as Recipe
 from .pipeline.recipe import load_recipe as load_recipe
 from .pipeline.report import private_report as private_report
@@ -44,6 +43,7 @@ from .pipeline.saved import SavedModel as SavedModel
 from .pipeline.saved import load_model as load_model
 from .pipeline.sensitivity import sensitivity_analysis as sensitivity_analysis
 from .pipeline.study import open_study as open_study
+from .pipeline.workspace import prune as prune
 from .report.figures.climate import taylor_diagram as taylor_diagram
 from .report.figures.release import basin_figure as basin_figure
 from .report.figures.release import map_figure as map_figure

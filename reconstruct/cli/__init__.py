@@ -31,6 +31,8 @@ COMMANDS = (
     "swat",
 )
 
+#: Options of the program itself, which may also be typed after a command's name.
+_ANYWHERE = ("--quiet", "-q", "--debug")
 _THREAD_POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 app = typer.Typer(
@@ -45,7 +47,8 @@ for _name in COMMANDS:
     if hasattr(_module, "app"):
         app.add_typer(_module.app, name=_name)
     else:
-        app.command(_name)(_module.command)
+        # Given outright, the summary is wrapped in the list of commands, and not cut short.
+        app.command(_name, short_help=_module.command.__doc__)(_module.command)
 
 
 class _Log(logging.Handler):
@@ -87,7 +90,7 @@ def main() -> None:
     # A job manager's request to stop gets the same orderly end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(prog_name="reconstruct")
+        app(sorted(sys.argv[1:], key=lambda word: word not in _ANYWHERE), prog_name="reconstruct")
     except SystemExit as ended:
         if ended.code == 128 + signal.SIGINT:
             say("Stopped. The work that was finished is kept, and the same command resumes it.", err=True)

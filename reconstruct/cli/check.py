@@ -1,5 +1,7 @@
 """``reconstruct check``."""
 
+from typing import Annotated
+
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
@@ -11,16 +13,25 @@ def command(
     workspace: WorkspaceOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
+    every: Annotated[bool, typer.Option("--all", help="Spell out what many basins share, for each.")] = False,
 ) -> None:
     """Report every fault of a recipe's inputs in one pass, without fitting."""
     import reconstruct
+    from reconstruct.core.errors import Finding
+    from reconstruct.core.wording import grouped
 
     found = reconstruct.check(recipe, workspace, workers=workers, scheduler=scheduler)
+    folded = False
     # Faults come last, where the eye ends up.
-    for level in ("note", "left out", "error"):
-        for _, basin, message in found[found["level"] == level].itertuples(index=False):
-            say(f"{level.capitalize()}: {f'basin {basin}: ' if isinstance(basin, str) else ''}{message}")
+    for level, most in {"note": 4, "left out": 10, "error": 10}.items():
+        rows = found[found["level"] == level].fillna("").itertuples(index=False)
+        findings = [Finding("note", message, basin or None) for _, basin, message in rows]
+        lines = grouped(findings, None if every else most)
+        folded |= len(lines) < len(findings)
+        for line in lines:
+            say(f"{level.capitalize()}: {line}")
     faults = int((found["level"] != "note").sum())
-    say(f"{faults} to mend." if faults else "The inputs are ready to run.")
+    verdict = f"{faults} to mend." if faults else "The inputs are ready to run."
+    say(verdict + " --all spells out every basin." * folded)
     if faults:
         raise typer.Exit(1)

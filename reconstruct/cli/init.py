@@ -10,7 +10,7 @@ from reconstruct.cli.output import say
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to make it.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make it.")] = Path(),
     example: Annotated[
         bool, typer.Option("--example", help="Fill it with an invented mountain region.")
     ] = False,

@@ -7,13 +7,16 @@ import typer
 
 RECIPE = Path("reconstruct.yaml")
 
-RecipeArgument = Annotated[Path, typer.Argument(help="The recipe, a YAML file.")]
+RecipeArgument = Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe, a YAML file.")]
 WorkspaceOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where outputs/ and catalogs/ go.  [default: the recipe's folder]"),
 ]
 WorkersOption = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Local worker processes.  [default: one for each core]")
+    int | None,
+    typer.Option(
+        metavar="N", min=1, help="Local worker processes.  [default: one for each core, if memory allows]"
+    ),
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to use in place of local workers.")

@@ -1,9 +1,13 @@
 """Printing results. Users' text is never read as markup or as terminal control codes."""
 
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import typer
+
+from reconstruct.core.errors import Finding
+from reconstruct.core.wording import grouped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,3 +35,11 @@ def show_table(table: "pd.DataFrame", title: str = "") -> None:
     if title:
         say(f"\n{title}")
     say(table.to_string(index=False, na_rep="-", float_format="{:.3f}".format) if len(table) else "(none)")
+
+
+def end_with(failures: Mapping[str, str], outcome: str = "") -> None:
+    """Say why each of these basins failed, and end with status 1 if any did."""
+    for line in grouped(Finding("error", outcome + reason, basin) for basin, reason in failures.items()):
+        say(f"Error: {line}", err=True)
+    if failures:
+        raise typer.Exit(1)

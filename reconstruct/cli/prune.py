@@ -9,7 +9,7 @@ from reconstruct.cli.output import say
 
 
 def command(
-    workspace: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The workspace.")] = Path(),
+    workspace: Annotated[Path, typer.Argument(metavar="DIR", help="The workspace.")] = Path(),
     days: Annotated[
         float, typer.Option(min=0, metavar="N", help="Keep what was used in the last N days.")
     ] = 30,

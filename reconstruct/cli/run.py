@@ -12,10 +12,16 @@ from reconstruct.cli.options import (
     WorkersOption,
     WorkspaceOption,
 )
-from reconstruct.cli.output import say, show_table
+from reconstruct.cli.output import end_with, say, show_table
+from reconstruct.core.wording import listed
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from reconstruct.pipeline.run import RunResult
+
+#: The most basins that each get a row of scores, and how many of the worst do otherwise.
+_MOST_ROWS, _WORST_ROWS = 100, 10
 
 
 def command(
@@ -35,17 +41,14 @@ def command(
     if dry_run:
         due = reconstruct.plan(recipe, workspace, workers=workers, refit=refit)
         say("A run would:" if len(due) else "Nothing changed: a run would write no new version.")
-        for basin, work, reason in due.itertuples(index=False):
-            say(f"  {basin}: {work} ({reason})")
+        for (work, reason), basins in due.groupby(["work", "reason"], sort=False)["basin"]:
+            say(f"  {listed(basins)}: {work} ({reason})")
         return
     result = reconstruct.run(
         recipe, workspace, version=version, workers=workers, scheduler=scheduler, refit=refit
     )
     _report(result)
-    for basin, reason in result.missing.items():
-        say(f"Error: basin {basin} is missing from the release: {reason}", err=True)
-    if result.missing:
-        raise typer.Exit(1)
+    end_with(result.missing, "it is missing from the release: ")
 
 
 def _report(result: "RunResult") -> None:
@@ -53,13 +56,19 @@ def _report(result: "RunResult") -> None:
     if not result.written:
         say(f"Nothing changed, so no new version was written: {release.name} {release.version} is current.")
     else:
-        skill = result.skill
         final = "final" in release.manifest["run"]["fits"]
-        show_table(skill, "Skill on test years" + (", of the held-out fit" if final else ""))
-        if skill["nse"].count() > 1:
-            say(f"Median NSE: {skill['nse'].median():.3f}")
+        _show_skill(result.skill, "Skill on test years" + (", of the held-out fit" if final else ""))
         say(f"\nPublished {release.name} {release.version} in {release.url}")
         for line in release.manifest["changes"]:
             say(f"  {line}")
         say("Read report.html there before you rely on it.")
     say(f"\n{release.load_lines()}")
+
+
+def _show_skill(skill: "pd.DataFrame", title: str) -> None:
+    if len(skill) > _MOST_ROWS:
+        title += f": the {_WORST_ROWS} lowest of {len(skill)} basins (skill.csv has all)"
+    show_table(skill.nsmallest(_WORST_ROWS, "nse") if len(skill) > _MOST_ROWS else skill, title)
+    if skill["nse"].count() > 1:
+        grades = ", ".join(f"{count} {grade}" for grade, count in skill["grade"].value_counts().items())
+        say(f"Median NSE: {skill['nse'].median():.3f}. Grades: {grades}.")

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from reconstruct.core.errors import InputError
+from reconstruct.io.text import decode
 
 
 class _Loader(yaml.SafeLoader):
@@ -42,7 +43,7 @@ for _tag, _pattern in {
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a file of keys and values."""
     try:
-        content = yaml.load(path.read_bytes(), _Loader)
+        content = yaml.load(decode(path.read_bytes()), _Loader)
     except FileNotFoundError:
         raise InputError(
             f"there is no recipe at {path}; name one, or make one with `reconstruct init`"
@@ -56,7 +57,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             "if it starts with %, * or { or stands between braces and holds {basin}"
         ) from None
     except yaml.YAMLError:
-        raise InputError(f"{path} is not UTF-8 text; save the recipe as UTF-8") from None
+        raise InputError(f"{path} is not plain text; name the recipe, a YAML file") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} is not a recipe, which has keys such as `name:`; see `reconstruct init`")
     return content

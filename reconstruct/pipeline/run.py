@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reconstruct.archive.basin_table import finest_test_scores
 from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.archive.names import file_stems
 from reconstruct.archive.published import Published
@@ -44,10 +45,8 @@ class RunResult:
     @property
     def skill(self) -> pd.DataFrame:
         """Each basin's grade and the scores of its corrected series on test years, at its finest step."""
-        scores = self.release.table("skill")
-        tested = scores[(scores["period"] == "test") & (scores["series"] == "corrected")]
         columns = ["step", "nse", "kge", "pbias", "climatology_skill", "coverage", "s_test"]
-        finest = tested.drop_duplicates("basin").set_index("basin").reindex(columns=columns)
+        finest = finest_test_scores(self.release.table("skill")).reindex(columns=columns)
         return finest.join(self.release.table("basins").set_index("basin")["grade"], how="right")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from reconstruct.core.errors import InputError
+from reconstruct.pipeline.cache import Cache
 
 log = logging.getLogger(__name__)
 
@@ -70,3 +71,16 @@ class Workspace:
             for name in sorted(lock.stem for lock in self.scratch.parent.glob("*.lock")):
                 stack.enter_context(Workspace(self.root, name).held())
             yield
+
+
+def prune(workspace: str | Path = ".", days: float = 30) -> tuple[int, int]:
+    """Remove the cache entries that no command has used for some days; with 0, all of them.
+
+    Releases are never touched, and a later run takes its fitted models from the newest one. Returns
+    the number of entries removed, and of their bytes.
+    """
+    place = Workspace(Path(workspace).expanduser().absolute(), "any")
+    if not place.cache.parent.is_dir():
+        raise InputError(f"{place.root} has no outputs/ folder, so it is no workspace; name the one to prune")
+    with place.held_with_neighbours():
+        return Cache(place.cache).prune(days)

@@ -60,6 +60,31 @@ def test_check_and_run_list_every_fault_without_a_traceback_and_lose_nothing(pub
     assert published.versions() == ["1.0.0"]
 
 
+def test_what_many_basins_share_is_folded_but_other_faults_and_all_are_spelled_out(command, monkeypatch):
+    names = [f"B{number}" for number in range(890)]
+    rows = [("error", name, f"{name}.csv: {n} dates repeat") for n, name in enumerate(names)]
+    rows += [("error", "B7", "its area is impossible"), ("error", None, "no file matches 'pr.nc'")]
+    found = pd.DataFrame(rows, columns=["level", "basin", "message"])
+    monkeypatch.setattr(reconstruct, "check", lambda *_, **__: found)
+    status, printed = command("check")
+    assert (status, len(printed.splitlines())) == (1, 14)
+    for text in (
+        "likewise in 880 more basins: B10, ",
+        "B7: its area",
+        "Error: no file",
+        "892 to mend. --all",
+    ):
+        assert text in printed
+    assert len(command("check", "--all")[1].splitlines()) == 893
+
+
+def test_quiet_may_follow_the_command_and_prune_wants_a_workspace(published, command, tmp_path):
+    assert "Reading" in command("check", published.recipe)[1]
+    assert "Reading" not in command("check", published.recipe, "-q")[1]
+    status, printed = command("prune", tmp_path)
+    assert (status, "no workspace" in printed) == (1, True)
+
+
 def test_check_reads_the_files_of_a_swat_model_too(published):
     published.set(model={"kind": "swat", "project": "TxtInOut"})
     found = reconstruct.check(published.recipe).query("level != 'note'")

@@ -70,7 +70,9 @@ def test_one_failed_basin_does_not_stop_the_others_and_is_tried_again(fresh, fir
         for _ in range(2):
             status, printed = command("run", fresh.recipe, "--workers", 1)
             assert (status, fresh.versions()) == (1, ["1.0.0"])
-            assert "basin N3 is missing from the release: calibration failed: ZeroDivisionError" in printed
+            assert (
+                "basin N3: it is missing from the release: calibration failed: ZeroDivisionError" in printed
+            )
             assert "Traceback" not in printed
     assert list(reconstruct.Published(fresh.outputs / "1.0.0").manifest["missing"]) == ["N3"]
     assert fresh.run().missing == {}

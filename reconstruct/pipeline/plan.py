@@ -1,66 +1,14 @@
-"""Looking before a run: the faults of the inputs, and the work that is due."""
+"""The work that a run would do, and why."""
 
-import os
 from pathlib import Path
 
 import pandas as pd
 
-from reconstruct.core.errors import InputError
-from reconstruct.models.swat.model import Swat
 from reconstruct.pipeline.inputs import forcing_keys
 from reconstruct.pipeline.provenance import fingerprints, run_key
-from reconstruct.pipeline.recipe import RecipeLike, load_recipe
+from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.run import fittings, is_current
 from reconstruct.pipeline.study import Study, open_study
-
-
-def check(
-    recipe: RecipeLike = "reconstruct.yaml",
-    workspace: str | Path | None = None,
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-) -> pd.DataFrame:
-    """Read every input and report every fault, without fitting.
-
-    The forcing that it builds stays in the cache for the run, if a workspace is named or the recipe's
-    folder has ``outputs/``. Otherwise nothing is left behind.
-
-    Returns
-    -------
-    pandas.DataFrame
-        ``level``, ``basin`` and ``message``. An ``error`` would stop a run, a basin that is ``left
-        out`` would be missing from its release, and a ``note`` would go into it.
-
-    Raises
-    ------
-    InputError
-        If the recipe itself is not valid.
-    """
-    recipe = load_recipe(recipe)
-    read_only = not (workspace or scheduler or os.access(recipe.folder / "outputs", os.W_OK))
-    with open_study(recipe, workspace, workers, scheduler, read_only=read_only) as study:
-        found = study.check()
-        simulator = getattr(study.recipe.model, "base", None) or study.recipe.model
-        # SWAT has input files of its own, which it reads when it describes a basin.
-        if isinstance(simulator, Swat) and not found.errors:
-            for name, site in study.sites.items():
-                try:
-                    simulator.describe(site.case())
-                except InputError as fault:
-                    study.left_out[name] = str(fault)
-        faulty = {error.basin for error in found.errors}
-        left_out = [(name, reason) for name, reason in study.left_out.items() if not faulty & {None, name}]
-        rows = [
-            *(("error", error.basin, error.message) for error in found.errors),
-            *(("left out", name, reason) for name, reason in left_out),
-            *(
-                ("note", note.basin, note.message)
-                for note in found.notes
-                if (note.basin, note.message) not in left_out
-            ),
-        ]
-    return pd.DataFrame(rows, columns=["level", "basin", "message"])
 
 
 def plan(

@@ -1,0 +1,62 @@
+"""Finding every fault of a recipe's inputs, without fitting."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from reconstruct.core.errors import InputError
+from reconstruct.models.conceptual import Conceptual
+from reconstruct.pipeline.recipe import RecipeLike, load_recipe
+from reconstruct.pipeline.study import Study, open_study
+
+
+def check(
+    recipe: RecipeLike = "reconstruct.yaml",
+    workspace: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Read every input and report every fault, without fitting.
+
+    The forcing that it builds stays in the cache for the run, if a workspace is named or the recipe's
+    folder has ``outputs/``. Otherwise nothing is left behind.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``level``, ``basin`` and ``message``. An ``error`` would stop a command, a basin that is ``left
+        out`` would be missing from its release, and a ``note`` would go into it.
+
+    Raises
+    ------
+    InputError
+        If the recipe itself is not valid.
+    """
+    recipe = load_recipe(recipe)
+    read_only = not (workspace or scheduler or os.access(recipe.folder / "outputs", os.W_OK))
+    with open_study(recipe, workspace, workers, scheduler, read_only=read_only) as study:
+        found = study.check()
+        faulty = {error.basin for error in found.errors}
+        left_out = {name: reason for name, reason in study.left_out.items() if not faulty & {None, name}}
+        if not faulty:
+            left_out |= _undescribed(study)
+    rows = [
+        *(("error", error.basin, error.message) for error in found.errors),
+        *(("left out", name, reason) for name, reason in left_out.items()),
+        *(("note", n.basin, n.message) for n in found.notes if left_out.get(n.basin or "") != n.message),
+    ]
+    return pd.DataFrame(rows, columns=["level", "basin", "message"])
+
+
+def _undescribed(study: Study) -> dict[str, str]:
+    """Read the files that a simulator has of its own, as SWAT does, and tell which basins they fail."""
+    simulator, failed = getattr(study.recipe.model, "base", None) or study.recipe.model, {}
+    if isinstance(simulator, Conceptual) and type(simulator).describe is not Conceptual.describe:
+        for name, site in study.sites.items():
+            try:
+                simulator.describe(site.case())
+            except InputError as fault:
+                failed[name] = str(fault)
+    return failed
