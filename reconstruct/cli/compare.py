@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+from reconstruct.cli.output import say, show_table
 
 
 def command(
@@ -24,7 +25,6 @@ def command(
     """Fit several models to a recipe, rank them, and show their scores and their peak and low flows."""
     import yaml
 
-    from reconstruct.cli.output import say, show_table
     from reconstruct.core.errors import InputError
     from reconstruct.pipeline.compare import compare
 

@@ -3,6 +3,7 @@
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
+from reconstruct.cli.output import say, show_table
 
 _SHOWN = ["basin", "errors", "r_hat", "ess", "period", "nse", "pbias", "total_coverage", "total_width"]
 
@@ -14,14 +15,14 @@ def command(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Rank a simulator's parameters, sample their posterior, and find how they interact."""
-    from reconstruct.cli.output import say, show_table
     from reconstruct.pipeline.sensitivity import sensitivity_analysis
 
     result = sensitivity_analysis(recipe, workspace, workers, scheduler)
     if result.folders:
         show_table(result.summary.filter(_SHOWN), "Posteriors and their 90% bands (width in m3/s)")
-        say(f"\nChains, tables and figures are in {next(iter(result.folders.values())).parent}")
+        say(f"\nChains, tables and figures are in {next(iter(result.folders.values())).parent}.")
     for basin, problem in result.problems.items():
-        say(f"basin {basin}: {problem}", err=True)
+        for line in problem.splitlines():
+            say(f"Error: basin {basin}: {line}", err=True)
     if result.problems:
         raise typer.Exit(1)

@@ -1,7 +1,6 @@
 """Fit several models to one recipe, and rank them on years that each member left out."""
 
 import logging
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,9 @@ from reconstruct.evaluation.ranking import compromise_distance
 from reconstruct.models.contract import Model
 from reconstruct.models.registry import Choice, model_from
 from reconstruct.models.swat.couplings import COMPARED
+from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import frame_from, frame_state
+from reconstruct.pipeline.folders import csv_bytes, replace_folder
 from reconstruct.pipeline.recipe import Recipe, RecipeLike, describe_fault
 from reconstruct.pipeline.study import open_study
 from reconstruct.pipeline.tasks import Fit
@@ -81,21 +82,29 @@ def compare(
     with open_study(recipe, workspace, workers, scheduler) as study:
         candidates = _candidates(study.recipe, models)
         failed: dict[tuple[str, str], str] = {}
-        parts = []
+        judged: dict[str, list[tuple[str, Entry]]] = {}
         for label, model in candidates.items():
             logging.getLogger(__name__).info("Model %s", label)
             fits = study.variant(model=model).fit()
-            judged = study.map("comparison", _judge, {name: {"fit": fit} for name, fit in fits.done.items()})
-            failed |= {(label, name): why for name, why in (fits.failed | judged.failed).items()}
-            parts += [(name, label, entry.load()) for name, entry in judged.done.items()]
-        if not parts:
+            scored = study.map("scoring", _judge, {name: {"fit": fit} for name, fit in fits.done.items()})
+            failed |= {(label, name): why for name, why in (fits.failed | scored.failed).items()}
+            for name, entry in scored.done.items():
+                judged.setdefault(name, []).append((label, entry))
+        if not judged:
             raise ReconstructError("\n".join(f"{m}, basin {b}: {why}" for (m, b), why in failed.items()))
-        scores, durations = (_joined(parts, table) for table in ("scores", "durations"))
-        gauged = durations.drop_duplicates(["basin", "period", "exceeded_percent"])
-        gauged = gauged.assign(model=OBSERVED, discharge=gauged[OBSERVED])
-        durations = pd.concat([gauged, durations], ignore_index=True).drop(columns=OBSERVED)
+        scores, durations = _tables(dict(sorted(judged.items())))
+        drawn = study.map(
+            "figures", _figure, {name: {"basin": name, "judged": judged[name]} for name in judged}
+        )
+        failed |= {("figure", name): why for name, why in drawn.failed.items()}
         found = Comparison(_ranking(scores), scores, durations, failed, study.workspace.outputs / "compare")
-        _write(found)
+        tables, stems = (
+            {"ranking": found.ranking, "scores": scores, "flow_duration": durations},
+            file_stems(sorted(judged)),
+        )
+        files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+        files |= {f"{stems[name]}.png": entry.load()["png"].tobytes() for name, entry in drawn.done.items()}
+        replace_folder(found.folder, files)
     return found
 
 
@@ -134,6 +143,8 @@ def _candidates(
 
 def _judge(fit: Fit) -> State:
     """Score one model in one basin."""
+    from reconstruct.sensitivity.likelihood import mixes_steps
+
     site = fit.site
     simulated = fit.load().simulate(site.forcing()) * site.basin.m3s_per_mm_day
     time = simulated.indexes["time"]
@@ -147,8 +158,9 @@ def _judge(fit: Fit) -> State:
         observed = site.observed.within(period).on_axis(time) if period else site.observed[:0]
         if len(observed):
             # Scores need one step, so a record that mixes them is compared by months.
-            mixed = np.ptp(observed.days) > 3
-            observed = (observed.monthly() if mixed else observed).scaled(site.basin.m3s_per_mm_day)
+            observed = (observed.monthly() if mixes_steps(observed) else observed).scaled(
+                site.basin.m3s_per_mm_day
+            )
             sim = observed.means_of(simulated[series].to_numpy(), time).astype(float)
             found = {score: float(METRICS[score](sim, observed.value)) for score in SCORES}
             scores.append({"period": name, **found, **_extremes(sim, observed)})
@@ -173,10 +185,18 @@ def _extremes(sim: np.ndarray, observed: Observations) -> dict[str, float]:
     }
 
 
-def _joined(parts: list[tuple[str, str, State]], table: str) -> pd.DataFrame:
-    frames = {(basin, model): frame_from(state[table]) for basin, model, state in parts}
-    joined = pd.concat(frames, names=["basin", "model"]).reset_index(["basin", "model"])
-    return joined.sort_values("basin", kind="stable", ignore_index=True)
+def _tables(judged: Mapping[str, Sequence[tuple[str, Entry]]]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Join what `_judge` found for each basin's models. The gauge's curve becomes one more model's."""
+    states = {(basin, label): entry.load() for basin, own in judged.items() for label, entry in own}
+    scores, durations = (
+        pd.concat({key: frame_from(state[table]) for key, state in states.items()}, names=["basin", "model"])
+        .reset_index(["basin", "model"])
+        .reset_index(drop=True)
+        for table in ("scores", "durations")
+    )
+    gauged = durations.drop_duplicates(["basin", "period", "exceeded_percent"])
+    gauged = gauged.assign(model=OBSERVED, discharge=gauged[OBSERVED])
+    return scores, pd.concat([gauged, durations], ignore_index=True).drop(columns=OBSERVED)
 
 
 def _ranking(scores: pd.DataFrame) -> pd.DataFrame:
@@ -192,24 +212,8 @@ def _ranking(scores: pd.DataFrame) -> pd.DataFrame:
     return ranking.rename_axis("model")
 
 
-def _write(found: Comparison) -> None:
-    """Replace the last comparison once the new one is whole."""
+def _figure(basin: str, judged: Sequence[tuple[str, Entry]]) -> State:
     from reconstruct.report.figures.comparison import comparison_figure
-    from reconstruct.report.figures.style import save
+    from reconstruct.report.figures.style import png
 
-    found.folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".compare-", dir=found.folder.parent) as scratch:
-        (new := Path(scratch, "new")).mkdir()
-        tables = {
-            "ranking": found.ranking.reset_index(),
-            "scores": found.scores,
-            "flow_duration": found.durations,
-        }
-        for name, table in tables.items():
-            table.to_csv(new / f"{name}.csv", index=False, float_format="%.6g")
-        for basin, stem in file_stems(list(found.scores["basin"].unique())).items():
-            own = (table[table["basin"] == basin] for table in (found.scores, found.durations))
-            save(comparison_figure(basin, *own), new / f"{stem}.png", dpi=150)
-        if found.folder.exists():
-            found.folder.rename(Path(scratch, "old"))
-        new.rename(found.folder)
+    return {"png": np.frombuffer(png(comparison_figure(basin, *_tables({basin: judged})), 200), np.uint8)}

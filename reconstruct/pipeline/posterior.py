@@ -1,8 +1,7 @@
-"""One basin's posterior: sampling it with checkpoints, and using it as a release's members."""
+"""The stages that lead to one basin's posterior, and its use as a release's members."""
 
 import time
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,21 +9,20 @@ import numpy as np
 from reconstruct.core import state
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Observations, Period, span
+from reconstruct.core.periods import span
 from reconstruct.core.seeds import generator
 from reconstruct.core.state import State
 from reconstruct.evaluation.metrics import nse
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model, fitting_view
 from reconstruct.pipeline.cache import Cache
-from reconstruct.sensitivity.chains import Chains
-from reconstruct.sensitivity.dream import dream
-from reconstruct.sensitivity.likelihood import Likelihood
-from reconstruct.sensitivity.problem import Screened, Subset, at_one_step
-from reconstruct.sensitivity.settings import Errors, SensitivitySettings
+from reconstruct.sensitivity.settings import Errors, Sampler, SensitivitySettings
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from reconstruct.sensitivity.chains import Chains
+    from reconstruct.sensitivity.inference import Inference
 
 _MEMBERS = 32
 _CHECKPOINT_SECONDS = 15.0
@@ -32,9 +30,8 @@ _CHECKPOINT_SECONDS = 15.0
 
 def conceptual_part(model: Model) -> Conceptual:
     """Return the model whose parameters can be sampled: this one, or the one that feeds its networks."""
-    for part in (model, *(getattr(model, name) for name in type(model).model_fields)):
-        if isinstance(part, Conceptual):
-            return part
+    if isinstance(part := getattr(model, "base", model), Conceptual):
+        return part
     raise InputError(
         f"model {model.kind!r} has no simulator whose parameters could be sampled; use hbv or swat"
     )
@@ -44,7 +41,7 @@ def conceptual_part(model: Model) -> Conceptual:
 class Checkpoint:
     """Where in the cache a run keeps its progress."""
 
-    cache: Cache
+    cache: Cache = field(compare=False)
     key: str
 
     def load(self) -> State | None:
@@ -55,70 +52,62 @@ class Checkpoint:
         self.cache.store("chains", self.key, state.dumps(progress))
 
 
-@dataclass(frozen=True, eq=False)
-class Inference:
-    """The sampling of one basin's parameters on its training years."""
+def screen(case: Case, model: Conceptual, settings: SensitivitySettings, seed: int) -> State:
+    """Rank the parameters on the training years. Returns all that `inference_from` needs beside the case."""
+    from reconstruct.sensitivity.likelihood import mixes_steps
+    from reconstruct.sensitivity.problem import Screened
 
-    case: Case
-    model: Conceptual
-    settings: SensitivitySettings
-    seed: int
+    monthly = settings.step == "monthly" or mixes_steps(case.observed)
+    observed = case.observed.monthly() if monthly else case.observed
+    description = model.describe(fitting_view(case))
+    simulator = model.build(case.basin, case.forcing, span(observed), description)
+    own_seed = int(generator(seed, case.basin.id, "sensitivity").integers(2**63))
+    screened = Screened.of(simulator, observed, settings, own_seed)
+    return {"description": description, "monthly": monthly, "seed": own_seed, "screened": screened.to_state()}
 
-    @cached_property
-    def observed(self) -> Observations:
-        return at_one_step(self.case.observed, self.settings.step == "monthly")
 
-    @cached_property
-    def description(self) -> State:
-        return self.model.describe(fitting_view(self.case))
+def inference_from(case: Case, model: Conceptual, screening: State) -> "Inference":
+    from reconstruct.sensitivity.inference import Inference
+    from reconstruct.sensitivity.problem import Screened
 
-    @cached_property
-    def screened(self) -> Screened:
-        simulator = self.model.build(
-            self.case.basin, self.case.forcing, span(self.observed), self.description
-        )
-        return Screened.of(simulator, self.observed, self.settings, self.own_seed)
+    return Inference(
+        lambda period: model.build(case.basin, case.forcing, period, screening["description"]),
+        case.observed.monthly() if screening["monthly"] else case.observed,
+        Screened.from_state(screening["screened"]),
+        screening["seed"],
+    )
 
-    @property
-    def own_seed(self) -> int:
-        return int(generator(self.seed, self.case.basin.id, "sensitivity").integers(2**63))
 
-    def simulator(self, period: Period) -> Subset:
-        """Return the simulator of the sampled parameters for any period."""
-        return self.screened.narrow(
-            self.model.build(self.case.basin, self.case.forcing, period, self.description)
-        )
+def sample(
+    inference: "Inference", errors: Errors, sampler: Sampler, checkpoint: Checkpoint | None = None
+) -> "Chains":
+    """Run DREAM from where the checkpoint left off, saving progress now and then and at the end."""
+    from reconstruct.sensitivity.dream import dream
 
-    def likelihood(self, errors: Errors) -> Likelihood:
-        return Likelihood(self.simulator(span(self.observed)), self.observed, errors)
+    due = time.monotonic() + _CHECKPOINT_SECONDS
 
-    def sample(self, likelihood: Likelihood, checkpoint: Checkpoint | None = None) -> Chains:
-        """Run DREAM from where the checkpoint left off, saving progress now and then and at the end."""
-        sampler, due = self.settings.sampler, time.monotonic() + _CHECKPOINT_SECONDS
+    def keep(progress: State) -> None:
+        nonlocal due
+        last = progress["converged"] or progress["generation"] >= sampler.max_generations
+        if checkpoint and (last or time.monotonic() > due):
+            checkpoint.save(progress)
+            due = time.monotonic() + _CHECKPOINT_SECONDS
 
-        def keep(progress: State) -> None:
-            nonlocal due
-            last = progress["converged"] or progress["generation"] >= sampler.max_generations
-            if checkpoint and (last or time.monotonic() > due):
-                checkpoint.save(progress)
-                due = time.monotonic() + _CHECKPOINT_SECONDS
-
-        resume = checkpoint.load() if checkpoint else None
-        return dream(likelihood, likelihood.space, self.own_seed, sampler, resume=resume, checkpoint=keep)
+    likelihood, resume = inference.likelihood(errors), checkpoint.load() if checkpoint else None
+    return dream(likelihood, likelihood.space, inference.seed, sampler, resume=resume, checkpoint=keep)
 
 
 def posterior_members(case: Case, model: Model, settings: SensitivitySettings, seed: int) -> State:
     """Draw parameter sets for a release's members. Chains that have not converged raise an error."""
-    if not isinstance(model, Conceptual):
-        raise InputError(f"`members: posterior` needs model hbv or swat, not {model.kind}")
-    inference = Inference(case, model, settings, seed)
-    likelihood = inference.likelihood(settings.errors)
-    parameters, _ = likelihood.split(inference.sample(likelihood).sets(_MEMBERS))
-    simulator, observed = inference.simulator(span(inference.observed)), likelihood.observed
-    scores = nse(observed.means_of(simulator(parameters), simulator.time), observed.value)
+    model = conceptual_part(model)
+    screening = screen(case, model, settings, seed)
+    inference = inference_from(case, model, screening)
+    observed, simulator = inference.observed, inference.simulator(inference.observed)
+    sets = sample(inference, settings.errors, settings.sampler).sets(_MEMBERS)[:, : len(simulator.space)]
+    scores = nse(observed.means_of(simulator(sets), simulator.time), observed.value)
     return {
-        "description": inference.description,
-        "parameters": simulator.complete(parameters),
+        "description": screening["description"],
+        "parameters": simulator.complete(sets),
         "nse": float(np.median(scores)),
     }
 

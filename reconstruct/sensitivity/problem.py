@@ -1,4 +1,4 @@
-"""From a simulator and its training record to the likelihood that DREAM samples."""
+"""Choosing the parameters that DREAM samples, and holding the others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from reconstruct.calibration.objectives import Objective
 from reconstruct.core.periods import Observations
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import ParameterSpace, Simulator, run_with_misfit
+from reconstruct.core.state import State
 from reconstruct.sensitivity.factorial import check_factors
 from reconstruct.sensitivity.screening import lh_oat
 from reconstruct.sensitivity.settings import SensitivitySettings
@@ -42,11 +43,6 @@ class Subset:
 
     def details(self, parameters: np.ndarray) -> "xr.Dataset":
         return self._simulator.details(self.complete(parameters))
-
-
-def at_one_step(observed: Observations, monthly: bool) -> Observations:
-    """Keep a record as it is, or take its monthly means if asked to or if it mixes steps."""
-    return observed.monthly() if monthly or observed.days.max() > 1.5 * observed.days.min() else observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,3 +80,10 @@ class Screened:
 
     def narrow(self, simulator: Simulator) -> Subset:
         return Subset(simulator, self.sampled, self.base)
+
+    def to_state(self) -> State:
+        return vars(self) | {"ranks": self.ranks.to_dict("tight")}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state | {"ranks": pd.DataFrame.from_dict(state["ranks"], "tight")})

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from reconstruct.core.settings import Settings
 
+#: The names of the error models in tables.
+TRANSFORMED, UNTRANSFORMED = "box-cox", "untransformed"
+
 
 class Errors(Settings):
     """The error model of the likelihood.
@@ -58,3 +61,10 @@ class SensitivitySettings(Settings):
         Annotated[int, Field(ge=1, le=8)] | Annotated[tuple[str, ...], Field(min_length=1, max_length=8)]
     ) = 4
     responses: dict[str, Response] | None = Field(None, min_length=1)
+
+    @property
+    def error_models(self) -> dict[str, Errors]:
+        """The error models to sample under, by name."""
+        plain = self.errors.model_copy(update={"box_cox": 1.0})
+        compared = self.untransformed and plain != self.errors
+        return {TRANSFORMED: self.errors} | ({UNTRANSFORMED: plain} if compared else {})

@@ -1,0 +1,139 @@
+"""One basin's posterior, and all that follows from it: residuals, bands and the factorial design."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from reconstruct.core.periods import Observations, Period, span
+from reconstruct.core.seeds import generator
+from reconstruct.core.simulator import Simulator
+from reconstruct.sensitivity.chains import Chains
+from reconstruct.sensitivity.factorial import Factorial, factorial, flow_responses, seasonal_responses
+from reconstruct.sensitivity.likelihood import Likelihood
+from reconstruct.sensitivity.predictive import band_summary, predictive_bands, residual_checks, residuals
+from reconstruct.sensitivity.problem import Screened, Subset
+from reconstruct.sensitivity.settings import TRANSFORMED, Errors, SensitivitySettings
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """A screened simulator and its training record.
+
+    Attributes
+    ----------
+    build
+        Sets up the simulator for a period.
+    observed
+        Runoff in mm/day, at one step.
+    """
+
+    build: Callable[[Period], Simulator]
+    observed: Observations
+    screened: Screened
+    seed: int
+
+    def simulator(self, at: Observations) -> Subset:
+        """Return the simulator of the sampled parameters, for the days of any record."""
+        return self.screened.narrow(self.build(span(at)))
+
+    def likelihood(self, errors: Errors) -> Likelihood:
+        return Likelihood(self.simulator(self.observed), self.observed, errors)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The draws under one error model, their likeliest set's `residuals`, and bands and scores by period."""
+
+    draws: pd.DataFrame
+    residuals: pd.DataFrame
+    bands: dict[str, pd.DataFrame]
+    scores: dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A basin's analysis. Flows are in m3/s.
+
+    Attributes
+    ----------
+    chains, posteriors
+        By error model. Only chains that have converged have a posterior.
+    observed
+        The training record, and then the test record if there is one.
+    factorial
+        Over the ranges of the transformed posterior, if there is one.
+    """
+
+    ranks: pd.DataFrame
+    chains: Mapping[str, Chains]
+    posteriors: dict[str, Posterior]
+    observed: dict[str, pd.Series]
+    factorial: Factorial | None
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the tables that docs/sensitivity.md lists, by name."""
+        by_errors = {"diagnostics": {errors: run.diagnostics for errors, run in self.chains.items()}}
+        for errors, found in self.posteriors.items():
+            own = {
+                "parameters": self.chains[errors].summary(),
+                "correlations": found.draws.corr().rename_axis("parameter"),
+                "residual_checks": residual_checks(found.residuals),
+                "bands": pd.concat(found.bands, names=["period"]),
+                "scores": pd.DataFrame(found.scores).T.rename_axis("period"),
+            }
+            for name, table in own.items():
+                by_errors.setdefault(name, {})[errors] = table
+        tables = {name: pd.concat(parts, names=["errors"]) for name, parts in by_errors.items()}
+        if self.factorial:
+            tables |= {"factorial": self.factorial.terms, "factorial_runs": self.factorial.runs}
+        return {"ranks": self.ranks} | tables
+
+    def summary(self) -> pd.DataFrame:
+        """Give each error model's convergence, beside its scores in each period."""
+        rows = []
+        for errors, run in self.chains.items():
+            worst = {"r_hat": run.diagnostics["r_hat"].max(), "ess": run.diagnostics["ess"].min()}
+            row = {"errors": errors, "generations": run.generations, **worst}
+            scores = self.posteriors[errors].scores if run.converged else {}
+            rows += [row | {"period": period, **own} for period, own in scores.items()] or [row]
+        return pd.DataFrame(rows)
+
+
+def analyse(
+    inference: Inference,
+    chains: Mapping[str, Chains],
+    settings: SensitivitySettings,
+    test: Observations,
+    m3s_per_mm_day: float,
+) -> Results:
+    """Work out what follows from each error model's chains. `test`, which may be empty, is only scored."""
+    train = inference.observed
+    test = test.monthly() if train.step == "monthly" else test[(test.days == 1) == (train.step == "daily")]
+    periods = {name: record for name, record in {"train": train, "test": test}.items() if len(record)}
+    observed = {name: record.to_series() * m3s_per_mm_day for name, record in periods.items()}
+    posteriors, design = {}, None
+    for name, errors in settings.error_models.items():
+        if not (run := chains[name]).converged:
+            continue
+        likelihood, bands = inference.likelihood(errors), {}
+        for period, record in periods.items():
+            simulator, rng = inference.simulator(record), generator(inference.seed, "bands", period)
+            bands[period] = predictive_bands(likelihood, run, simulator, record, rng) * m3s_per_mm_day
+        scores = {period: band_summary(bands[period], observed[period]) for period in periods}
+        draws = pd.DataFrame(run.sets(), columns=run.names)
+        posteriors[name] = Posterior(draws, residuals(likelihood, run), bands, scores)
+        if name == TRANSFORMED:
+            design = _crossed(inference, likelihood.simulator, run, settings, m3s_per_mm_day)
+    return Results(inference.screened.ranks, chains, posteriors, observed, design)
+
+
+def _crossed(
+    inference: Inference, simulator: Simulator, chains: Chains, settings: SensitivitySettings, to_m3s: float
+) -> Factorial:
+    """Cross the factors over their 95% posterior ranges, with the other parameters at their likeliest."""
+    responses = settings.responses or seasonal_responses(inference.observed)
+    runoff, posterior = flow_responses(simulator, responses), chains.summary()
+    ranges = {name: tuple(posterior.loc[name, ["p2.5", "p97.5"]]) for name in inference.screened.factors}
+    base = chains.best()[: len(simulator.space)]
+    return factorial(lambda sets: runoff(sets) * to_m3s, simulator.space, base, ranges, list(responses))
