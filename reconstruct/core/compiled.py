@@ -1,9 +1,10 @@
 """Compiling numba kernels once for an installation."""
 
 import os
+import stat
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,10 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     def in_turn(signature: Any) -> Any:
         # numba's lock comes first, as it does when one kernel's compilation asks for another's.
-        with global_compiler_lock, FileLock(lock, is_singleton=True):
+        with global_compiler_lock, ExitStack() as stack:
+            # The wait only saves work, so a file system without locks is no fault.
+            with suppress(OSError, NotImplementedError):
+                stack.enter_context(FileLock(lock, is_singleton=True))
             return compile_or_load(signature)
 
     compiled.compile = in_turn
@@ -44,7 +48,7 @@ def _provide_a_cache() -> None:
         folder.mkdir(0o700)
     status = folder.lstat()
     # numba runs what it finds there, so nobody else may be able to put it there.
-    private = status.st_uid == os.getuid() and status.st_mode & 0o170077 == 0o040000
+    private = status.st_uid == os.getuid() and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700
     # In the environment too, for workers and because numba reads it again.
     numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(folder) if private else tempfile.mkdtemp()
 

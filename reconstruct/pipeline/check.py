@@ -37,6 +37,7 @@ def check(
     recipe = load_recipe(recipe)
     read_only = not (workspace or scheduler or os.access(recipe.folder / "outputs", os.W_OK))
     with open_study(recipe, workspace, workers, scheduler, read_only=read_only) as study:
+        study.logs_notes = False
         found = study.check()
         faulty = {error.basin for error in found.errors}
         left_out = {name: reason for name, reason in study.left_out.items() if not faulty & {None, name}}

@@ -178,16 +178,21 @@ def load_recipe(recipe: RecipeLike = "reconstruct.yaml") -> Recipe:
         return Recipe.model_validate(given, context={"folder": folder})
     except ValidationError as faults:
         raise InputError(
-            "\n".join(f"{origin}: {describe_fault(fault)}" for fault in faults.errors())
+            "\n".join(f"{origin}: {describe_fault(fault, given)}" for fault in faults.errors())
         ) from None
 
 
-def describe_fault(fault: Any) -> str:
-    """Put one of pydantic's errors into words."""
+def describe_fault(fault: Any, given: Any = None) -> str:
+    """Put one of pydantic's errors into words. With what was `given`, a lone source gets no number."""
+    keys = []
     # pydantic puts the alternatives of a union, by their types' names, among the keys.
-    keys = [
-        str(key + 1) if isinstance(key, int) else key for key in fault["loc"] if not _TYPE.search(str(key))
-    ]
+    for key in (key for key in fault["loc"] if not _TYPE.search(str(key))):
+        if isinstance(key, str):
+            keys.append(key)
+            given = given.get(key) if isinstance(given, dict) else None
+        elif not isinstance(given, dict | str):
+            keys.append(str(key + 1))
+            given = given[key] if isinstance(given, list) and key < len(given) else None
     where = ".".join(keys)
     if fault["type"] == "missing":
         return f"{where} is missing; add it"

@@ -47,11 +47,13 @@ class Study:
     ----------
     findings : Findings
         The errors and notes of all that has been read.
+    logs_notes : bool
+        False for a caller that shows the notes itself.
     """
 
     def __init__(self, recipe: Recipe, workspace: Workspace, runner: Runner, refit: bool = False) -> None:
         self.recipe, self.workspace, self.runner, self.refit = recipe, workspace, runner, refit
-        self.findings = Findings()
+        self.findings, self.logs_notes = Findings(), True
         self._left_out: dict[str, str] = {}
         self._logged: set[Finding] = set()
 
@@ -112,7 +114,7 @@ class Study:
         """Log the notes that are new, with one basin's as the example of each kind."""
         new = [note for note in self.findings.notes if note not in self._logged]
         self._logged.update(new)
-        for line in grouped(new, most=1):
+        for line in grouped(new, most=1) if self.logs_notes else ():
             log.info("Note: %s", line)
 
     def expect_fits(self) -> None:
@@ -138,7 +140,7 @@ class Study:
             )
             other.findings.add(*self.findings.items)
             other._left_out.update(self._left_out)
-        other._logged = self._logged
+        other._logged, other.logs_notes = self._logged, self.logs_notes
         return other
 
     def forcing_from(
@@ -194,6 +196,8 @@ class Study:
     @cached_property
     def _sites(self) -> dict[str, Site]:
         basins, gauges = list(self._basins.values()), self._gauges
+        if not basins:
+            self._look_for_files()
         days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())
         self.runner.workers.gib_each = _WORKER_GIB + _TRAINING_GIB * min(days / 1e6, 1)
         entries = build_forcing(self.recipe, basins, self.runner, self.workspace.scratch, self.findings)
@@ -209,6 +213,19 @@ class Study:
                 self.findings.error(reason, name)
         self._compare_axes(sites)
         return sites
+
+    def _look_for_files(self) -> None:
+        """Without basins no other input can be read, but it can be found missing."""
+        for key, sources in {
+            **self.recipe.forcing,
+            **self.recipe.covariates,
+            "gauges": self.recipe.gauges,
+        }.items():
+            for source in sources:
+                try:
+                    source.paths()
+                except InputError as fault:
+                    self.findings.error(f"{key}: {fault}")
 
     def _compare_axes(self, sites: Mapping[str, Site]) -> None:
         monthly = [name for name, site in sites.items() if site.step == "monthly"]

@@ -139,7 +139,7 @@ class Workers:
         from distributed import Client, LocalCluster
         from distributed.utils import silence_logging_cmgr
 
-        self._stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+        self._stack.enter_context(dask.config.set(_LOCAL_SETTINGS, temporary_directory=str(self._shared)))
         # The cluster's own silence ends before the last word about the workers that `close` kills.
         self._stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         # Children inherit this, which leaves Ctrl-C to the process that can stop them all in order.
@@ -157,7 +157,6 @@ class Workers:
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
-                local_directory=str(self._shared / "dask"),
             )
             self._stack.enter_context(cluster)
             self._stack.callback(_kill_workers, cluster)

@@ -79,7 +79,8 @@ def test_what_many_basins_share_is_folded_but_other_faults_and_all_are_spelled_o
 
 
 def test_quiet_may_follow_the_command_and_prune_wants_a_workspace(published, command, tmp_path):
-    assert "Reading" in command("check", published.recipe)[1]
+    printed = command("check", published.recipe)[1]
+    assert (printed.count("Reading"), printed.count("basin N2: gaps")) == (1, 1)
     assert "Reading" not in command("check", published.recipe, "-q")[1]
     status, printed = command("prune", tmp_path)
     assert (status, "no workspace" in printed) == (1, True)
@@ -134,7 +135,9 @@ def test_the_repository_root_is_the_workspace_that_init_makes():
 
 def test_init_makes_a_valid_recipe_and_never_overwrites_one(tmp_path, command):
     assert command("init", tmp_path)[0] == 0
-    assert "no file matches 'basins/basins.gpkg'" in command("check", tmp_path)[1]
+    printed = command("check", tmp_path)[1]
+    for lacking in ("basins/basins.gpkg", "inputs/weather/tas_*.nc", "inputs/gauges/{basin}.csv"):
+        assert f"no file matches {lacking!r}" in printed
     (tmp_path / "reconstruct.yaml").write_text("name: mine")
     for options in ([], ["--example"]):
         assert command("init", tmp_path, *options)[0] == 1
