@@ -87,6 +87,11 @@ def nesting(outlines: dict[str, Any]) -> dict[str, str]:
     return parents
 
 
+def note_nesting(outlines: dict[str, Any], findings: Findings) -> None:
+    for basin, parent in nesting(outlines).items():
+        findings.note(f"it is nested in basin {parent}", basin)
+
+
 def delineate_rows(rows: list[Row], settings: BasinSettings, findings: Findings) -> list[Row]:
     """Give each outlet its outline and snapped position. No basin's result depends on the others."""
     if settings.dem is None:
@@ -98,8 +103,6 @@ def delineate_rows(rows: list[Row], settings: BasinSettings, findings: Findings)
     for row in rows:
         with findings.collecting(row.id):
             done.append(_delineated(row, dem(row.id), settings, latest, findings))
-    for basin, parent in nesting({row.id: row.shape for row in done}).items():
-        findings.note(f"it is nested in basin {parent}", basin)
     return done
 
 

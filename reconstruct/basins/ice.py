@@ -27,7 +27,7 @@ class IceReader:
     """Finds the ice of one basin after another. `alone` says that the recipe has a single basin."""
 
     def __init__(
-        self, settings: GlacierSettings | None, region: Bounds, alone: bool, findings: Findings
+        self, settings: GlacierSettings | None, region: list[Bounds], alone: bool, findings: Findings
     ) -> None:
         self._settings, self._alone, self._findings = settings, alone, findings
         self._inventories = Inventories(region)

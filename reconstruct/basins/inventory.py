@@ -29,9 +29,9 @@ class Ice:
 
 
 class Inventories:
-    """Reads each file of outlines once for a region, however many basins it serves."""
+    """Reads each file of outlines once for the bounds of some basins, however many they are."""
 
-    def __init__(self, region: Bounds) -> None:
+    def __init__(self, region: list[Bounds]) -> None:
         self._region = region
         self._files: dict[tuple[str, str | None], tuple[shapely.STRtree, np.ndarray]] = {}
 

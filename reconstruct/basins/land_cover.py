@@ -9,6 +9,7 @@ from reconstruct.basins.rows import as_text
 from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.wording import listed
 from reconstruct.io.dem import Mosaic
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
@@ -67,7 +68,7 @@ def cover_shares(
 
 
 def _classified_shapes(path: str, outline: Any, settings: LandCoverSettings) -> list[tuple[str, Any]]:
-    frame = read_vector(path, layer=settings.layer, crs=settings.crs, within=outline.bounds)
+    frame = read_vector(path, layer=settings.layer, crs=settings.crs, within=[outline.bounds])
     headings = [str(heading) for heading in frame.columns]
     with naming(file_name(path)):
         column = (
@@ -97,7 +98,7 @@ def _classes(
         bare, ice = LEGENDS["worldcover"]
     else:
         raise InputError(
-            f"{name}: the meaning of its classes ({', '.join(sorted(present)[:20])}) is unknown; "
+            f"{name}: the meaning of its classes ({listed(sorted(present), 20)}) is unknown; "
             f"set `legend` to one of {', '.join(LEGENDS)}, or list the `bare` classes"
         )
     return {str(code).casefold() for code in bare}, {str(code).casefold() for code in ice}

@@ -1,14 +1,15 @@
 """From the ``basins`` section of a recipe to `Basin` objects."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
 
 from reconstruct.basins.bands import NOMINAL_ELEVATION_M, band_index, build_bands
 from reconstruct.basins.ice import IceReader
 from reconstruct.basins.rows import Row, read_rows
 from reconstruct.basins.settings import BasinSettings
+from reconstruct.basins.tasks import Map, in_tasks
 from reconstruct.basins.terrain import (
     Terrain,
     level_terrain,
@@ -17,7 +18,7 @@ from reconstruct.basins.terrain import (
     terrain_from_percentiles,
 )
 from reconstruct.core.basin import Basin
-from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.io import shapes
 from reconstruct.io.gauge_checks import check_areas
 from reconstruct.io.messages import file_name, naming, reporting
@@ -28,30 +29,45 @@ if TYPE_CHECKING:
 _LARGEST_BASIN_KM2 = 8e6
 
 
-def load_basins(settings: BasinSettings, findings: Findings | None = None) -> list[Basin]:
+def load_basins(settings: BasinSettings, findings: Findings | None = None, map: Map = map) -> list[Basin]:
     """Load every basin with its bands and ice, in the order of the ids.
 
     Outlets without polygons are delineated if there is a DEM. Notes and faults go to `findings`, and
     a basin with a fault is left out. Without `findings`, faults are raised as one `InputError`, and
-    notes are logged.
+    notes are logged. `map` runs the tasks, if there are enough basins on a DEM to make several.
     """
     basins = []
     with reporting(findings) as report, report.collecting():
-        rows = _with_outlines(read_rows(settings, report), settings, report)
-        region = tuple(
-            shapely.total_bounds([row.shape for row in rows if row.outlined] or [shapely.Point(0, 0)])
-        )
-        ice = IceReader(settings.glaciers, region, len(rows) == 1, report)
+        rows = read_rows(settings, report)
         for files in filter(None, (settings.dem, settings.glaciers, settings.land_cover)):
             files.paths()
-        dem = mosaics(settings.dem) if settings.dem else None
-        for row in rows:
-            with report.collecting(row.id):
-                basins.append(_basin(row, settings, dem(row.id) if dem else None, ice, report))
+        tasks = [(part, settings, len(rows) == 1) for part in (in_tasks(rows) if settings.dem else [rows])]
+        outlets = {row.id for row in rows if settings.dem and not row.outlined}
+        for loaded, found in map(_read_terrain, tasks) if len(tasks) != 1 else [_read_terrain(tasks[0])]:
+            basins += loaded
+            report.add(*found)
+        if outlets:
+            from reconstruct.basins.delineation import note_nesting
+
+            note_nesting({basin.id: basin.geometry for basin in basins if basin.id in outlets}, report)
     return basins
 
 
-def _with_outlines(rows: list[Row], settings: BasinSettings, findings: Findings) -> list[Row]:
+def _read_terrain(task: tuple[Sequence[Row], BasinSettings, bool]) -> tuple[list[Basin], list[Finding]]:
+    """Make basins of some rows, given the settings and whether the recipe has a single basin."""
+    rows, settings, alone = task
+    basins, findings = [], Findings()
+    rows = _with_outlines(rows, settings, findings)
+    region = [row.shape.bounds for row in rows if row.outlined]
+    ice = IceReader(settings.glaciers, region, alone, findings)
+    dem = mosaics(settings.dem) if settings.dem else None
+    for row in rows:
+        with findings.collecting(row.id):
+            basins.append(_basin(row, settings, dem(row.id) if dem else None, ice, findings))
+    return basins, findings.items
+
+
+def _with_outlines(rows: Sequence[Row], settings: BasinSettings, findings: Findings) -> Sequence[Row]:
     """Delineate the basins that have no polygon, if there is a DEM."""
     outlined, outlets = [row for row in rows if row.outlined], [row for row in rows if not row.outlined]
     if not outlets or not settings.dem:

@@ -21,6 +21,7 @@ def command(
     """Delineate the basin above each outlet, and find which basins are nested."""
     from reconstruct.basins.delineation import delineate
     from reconstruct.core.errors import Findings, InputError
+    from reconstruct.core.wording import grouped
 
     if out.suffix.lower() not in (".gpkg", ".geojson"):
         raise InputError(f"cannot write {out}; give --out a name that ends in .gpkg or .geojson")
@@ -28,7 +29,7 @@ def command(
         raise InputError(f"{out} exists already; remove it, or give --out another name")
     findings = Findings()
     basins = delineate(outlets, dem, findings=findings, id=id_column, crs=crs, snap_m=snap_m)
-    for note in findings.notes:
+    for note in grouped(findings.notes):
         say(f"Note: {note}", err=True)
     if len(basins):
         out.parent.mkdir(parents=True, exist_ok=True)

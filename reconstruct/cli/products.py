@@ -1,9 +1,7 @@
 """``reconstruct products``."""
 
-import typer
-
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
-from reconstruct.cli.output import say, show_table
+from reconstruct.cli.output import end_with, say, show_table
 
 
 def command(
@@ -23,7 +21,4 @@ def command(
             result.streamflow, "Runoff on validation years (medians over the basins; errors in mm/day)"
         )
     say(f"\nThe scores of every station and basin are in {result.folder}")
-    for basin, problem in result.problems.items():
-        say(f"Error: basin {basin}: {problem}", err=True)
-    if result.problems:
-        raise typer.Exit(1)
+    end_with(result.problems)

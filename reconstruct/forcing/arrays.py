@@ -1,19 +1,21 @@
 """Forcing from NetCDF and Zarr: scan the files, weigh the basins, then read each block once."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from reconstruct.basins.tasks import Map, in_tasks
 from reconstruct.basins.terrain import mosaics
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.source import Files
+from reconstruct.core.wording import listed
 from reconstruct.forcing.blocks import Layout, Reading, plan_blocks, read_grids
 from reconstruct.forcing.feeds import Feed, Piece, Wanted, make_feed, scan_forcing
 from reconstruct.forcing.overlap import LEAST_COVERAGE
@@ -24,11 +26,6 @@ from reconstruct.io.grids.files import open_raw
 from reconstruct.io.grids.geometry import Grid, find_grid
 from reconstruct.io.grids.layers import Layer
 from reconstruct.io.tables.names import loose_id
-
-#: ``map(function, items)``: the results in order, from this process or from workers.
-Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
-
-BASINS_IN_A_TASK = 12
 
 
 class Request(NamedTuple):
@@ -89,10 +86,8 @@ def _row_of(basin: str, layer: Layer, wanted: Wanted) -> int:
         return 0
     rows = _rows_by_id(layer.ids).get(basin) or _rows_by_id(layer.ids, loose_id).get(loose_id(basin), [])
     if len(rows) != 1:
-        listed = ", ".join(layer.ids[:8]) + (" ..." if len(layer.ids) > 8 else "")
-        raise InputError(
-            f"it has series for {listed}, and {len(rows) or 'none'} for this basin; make the ids agree"
-        )
+        found = f"{listed(layer.ids)}, and {len(rows) or 'none'} for this basin"
+        raise InputError(f"it has series for {found}; make the ids agree")
     return rows[0]
 
 
@@ -121,7 +116,8 @@ class ArrayReader:
     ) -> dict[tuple[Wanted, str], Stored]:
         """Return what is stored for each source and basin. Those with a fault are absent."""
         feeds = list(self._scan(requests, periods))
-        streams = self._weigh(feeds)
+        twins = _same_temperatures(feeds)
+        streams = self._weigh([feed for feed in feeds if feed not in twins])
         # Temperature goes first, because the cells that it masks count for no other variable either.
         warm = [
             number for number, stream in enumerate(streams) if variable_of(stream.feed.wanted.name).lapsed
@@ -142,6 +138,11 @@ class ArrayReader:
                 timeline = save_timeline(feed.timeline, self.folder / f"{numbers[0]}.days")
                 found = _collect(feed, timeline, [(streams[number], *read[number]) for number in numbers])
                 stored |= {(feed.wanted, basin): one for basin, one in found}
+        for twin, feed in twins.items():
+            for basin in twin.basins:
+                if one := stored.get((feed.wanted, basin)):
+                    rows = one.rows if twin.wanted.name in self.banded else 1
+                    stored[twin.wanted, basin] = replace(one, rule=twin.rule, rows=rows)
         return stored
 
     def _scan(self, requests: Sequence[Request], periods: Mapping[str, Period | None]) -> Iterator[Feed]:
@@ -177,10 +178,7 @@ class ArrayReader:
                     wanted, stream.pieces[0].layer, wanted.name in self.banded
                 )
         work = [(self.basins[basin], own) for basin, own in frames.items()]
-        tasks = [
-            (work[start : start + BASINS_IN_A_TASK], self.dem)
-            for start in range(0, len(work), BASINS_IN_A_TASK)
-        ]
+        tasks = [(part, self.dem) for part in in_tasks(work)]
         for weights, found in self.map(weigh_basins, tasks):
             self.findings.add(*found)
             for (number, basin), one in weights.items():
@@ -229,6 +227,19 @@ class ArrayReader:
         return {
             basin: cells for basin, cells in masked.items() if len(cells) and any(map(len, names[basin][1]))
         }
+
+
+def _same_temperatures(feeds: Sequence[Feed]) -> dict[Feed, Feed]:
+    """Pair each extreme of sub-daily temperature with a feed that reads the very same values."""
+    first: dict[object, Feed] = {}
+    twins = {}
+    for feed in sorted(feeds, key=lambda feed: feed.wanted.name != "tas"):
+        if variable_of(feed.wanted.name).lapsed and feed.timeline.parts > 1:
+            read = tuple((piece.layer.path, piece.layer.names, piece.steps) for piece in feed.pieces)
+            key = (feed.wanted.source.model_dump_json(), feed.basins, feed.timeline.first, read)
+            if first.setdefault(key, feed) is not feed:
+                twins[feed] = first[key]
+    return twins
 
 
 def _collect(

@@ -1,6 +1,5 @@
 """Build every basin's forcing: through workers and scratch files, or in one plain call."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,19 +8,19 @@ from typing import Any
 import xarray as xr
 from pydantic import TypeAdapter, ValidationError
 
+from reconstruct.basins.tasks import Map, in_tasks
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.source import Files
-from reconstruct.forcing.arrays import BASINS_IN_A_TASK, ArrayReader, Map, Request
+from reconstruct.forcing.arrays import ArrayReader, Request
 from reconstruct.forcing.assembly import BasinJob, banded_names
 from reconstruct.forcing.dated_tables import read_tables
 from reconstruct.forcing.feeds import MAX_FILES, Wanted
 from reconstruct.forcing.series import Stored
 from reconstruct.forcing.settings import Covariates, Forcing, Sources
 from reconstruct.io.kinds import is_array, is_table
-
-log = logging.getLogger(__name__)
+from reconstruct.io.messages import reporting
 
 
 def read_forcing(
@@ -113,11 +112,10 @@ def _read_tables(
     served: dict[Wanted, list[Basin]] = {}
     for request in requests:
         served.setdefault(request.wanted, []).extend(basins[basin] for basin in request.basins)
-    tasks: list[tuple[Wanted, list[Basin], Path]] = []
+    tasks: list[tuple[Wanted, Sequence[Basin], Path]] = []
     for wanted, group in served.items():
-        size = BASINS_IN_A_TASK if wanted.source.per_basin else max(len(group), 1)
-        for start in range(0, len(group), size):
-            tasks.append((wanted, group[start : start + size], folder / f"table-{len(tasks)}"))
+        for part in in_tasks(group) if wanted.source.per_basin else [group]:
+            tasks.append((wanted, part, folder / f"table-{len(tasks)}"))
     stored: dict[tuple[Wanted, str], Stored] = {}
     for (wanted, _, _), (read, found) in zip(tasks, map(read_tables, tasks), strict=True):
         stored |= {(wanted, basin): one for basin, one in read.items()}
@@ -173,13 +171,10 @@ def basin_forcing(
         files = None if dem is None else Files.model_validate(dem)
         jobs = read_forcing(sources, basins, Path(scratch), found, covariates=slow, period=days, dem=files)
         results = {basin: job() for basin, job in jobs.items()}
-    for _, more in results.values():
-        found.add(*more)
-    if findings is not None:
-        findings.add(*found.items)
+    found.add(*(finding for _, more in results.values() for finding in more))
+    with reporting(findings) as report:
+        report.add(*found.items)
     found.raise_errors()
-    for note in found.notes if findings is None else ():
-        log.warning("%s", note)
     return {basin: dataset for basin, (dataset, _) in results.items() if dataset is not None}
 
 

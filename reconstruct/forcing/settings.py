@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
+from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.settings import Settings, suggestion
-from reconstruct.core.source import Files, Source
+from reconstruct.core.source import Source
 from reconstruct.forcing.variables import VARIABLES
 
 LONGEST_FILL_DAYS = 366
@@ -132,7 +133,7 @@ class Products(Settings):
         For each name, the variables that replace those of the recipe's forcing. None need to.
     observed : dict
         Station records by variable.
-    stations : Files, optional
+    stations : BasinSettings, optional
         A table of the stations' ``id``, ``lat``, ``lon`` and ``elevation_m``. Without it, the records
         are compared with the basins' means.
     model : str or dict, optional
@@ -141,5 +142,5 @@ class Products(Settings):
 
     candidates: dict[str, Annotated[Variables, BeforeValidator(_own_forcing)]] = Field(min_length=2)
     observed: dict[str, Source] = Field(default_factory=dict)
-    stations: Files | None = None
+    stations: BasinSettings | None = None
     model: str | dict[str, Any] | None = "hbv"

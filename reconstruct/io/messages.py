@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import is_url
+from reconstruct.core.wording import grouped
 
 log = logging.getLogger(__name__)
 
@@ -38,5 +39,5 @@ def reporting(findings: Findings | None) -> Iterator[Findings]:
     yield report
     if findings is None:
         report.raise_errors()
-        for note in report.notes:
+        for note in grouped(report.notes):
             log.warning("%s", note)

@@ -1,6 +1,7 @@
 """Outlines and points in any coordinate system, repaired and brought to WGS84."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,7 @@ MAX_FEATURES = 2_000_000
 
 
 def read_vector(
-    path: str, *, layer: str | None = None, crs: str | None = None, within: Bounds | None = None
+    path: str, *, layer: str | None = None, crs: str | None = None, within: Sequence[Bounds] = ()
 ) -> "gpd.GeoDataFrame":
     """Read the features that may touch some WGS84 bounds. `crs` stands in for one that the file lacks."""
     import pyogrio
@@ -45,9 +46,10 @@ def read_vector(
                 raise InputError(
                     "it has no coordinate reference system (CRS); restore its .prj file, or set `crs`"
                 )
-            box = within and transformer(WGS84, own).transform_bounds(*within)
+            boxes = [shapely.box(*transformer(WGS84, own).transform_bounds(*one)) for one in within]
+            mask = shapely.union_all(boxes) if boxes else None
             frame = pyogrio.read_dataframe(
-                local, layer=layer or layers[0], bbox=box, force_2d=True, on_invalid="fix"
+                local, layer=layer or layers[0], mask=mask, force_2d=True, on_invalid="fix"
             )
         except (DataSourceError, DataLayerError) as fault:
             reason = str(fault).replace(f"{Path(local).parent}/", "").partition(";")[0]

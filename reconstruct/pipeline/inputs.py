@@ -85,7 +85,7 @@ def read_basins(recipe: Recipe, runner: Runner, findings: Findings) -> dict[str,
         from reconstruct.basins.load import load_basins
 
         found = Findings()
-        basins = load_basins(recipe.basins, found)
+        basins = load_basins(recipe.basins, found, runner.each)
         data = state.dumps({"basins": list(map(basin_state, basins)), "findings": _rows(found.items)})
         saved = state.loads(data)
         if not found.errors:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.state import State
+from reconstruct.core.wording import listed
 from reconstruct.evaluation.metrics import METRICS
 from reconstruct.forcing import stations
 from reconstruct.forcing.settings import Products, Sources
@@ -86,10 +86,9 @@ def _station_scores(study: Study, settings: Products, candidates: Mapping[str, S
         return pd.DataFrame()
     findings = Findings()
     if settings.stations:
-        table = BasinSettings.model_validate(settings.stations.file, context={"folder": study.recipe.folder})
-        places = stations.load_stations(table, findings)
+        places = stations.load_stations(settings.stations, findings)
         for name, own in candidates.items():
-            if any(one.per_basin for listed in own.values() for one in listed):
+            if any(one.per_basin for sources in own.values() for one in sources):
                 raise InputError(f"{name} has files by basin, which no station can sample; remove `stations`")
     else:
         places = list(study.basins.values())
@@ -101,9 +100,12 @@ def _station_scores(study: Study, settings: Products, candidates: Mapping[str, S
     rows = []
     for variable, source in settings.observed.items():
         ids = [place.id for place in covered]
+        absent: dict[str, str] = {}
         records = read_series(
-            source, ids, quantity=variable, findings=findings, shared=not settings.stations, absent={}
+            source, ids, quantity=variable, findings=findings, shared=not settings.stations, absent=absent
         )
+        if absent:
+            log.warning("There is no observed %s for %s.", variable, listed(absent))
         for place in (place for place in covered if place.id in records):
             products = {name: load_forcing(own[place.id]) for name, own in entries.items()}
             with findings.collecting(place.id):

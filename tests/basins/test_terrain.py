@@ -142,3 +142,13 @@ def test_published_areas_and_mean_elevations(real, settings, areas_km2, elevatio
     basins = real.load(**settings)
     assert [basin.area_km2 for basin in basins] == pytest.approx(areas_km2, rel=3e-3)
     assert [basin.elevation_m for basin in basins] == pytest.approx(elevations_m, abs=2)
+
+
+def test_basins_are_the_same_in_several_tasks(folder, slope):
+    ids, boxes = (
+        [f"B{row:02}" for row in range(20)],
+        [folder.cells((0, 20), (row, row + 1)) for row in range(20)],
+    )
+    basins = folder.load(folder.shapes("strips.gpkg", boxes, id=ids), dem=slope["dem"])
+    assert [basin.id for basin in basins] == ids
+    assert [basin.elevation_m for basin in basins] == pytest.approx(range(2975, 2000, -50), abs=0.5)

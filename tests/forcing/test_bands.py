@@ -2,6 +2,7 @@ import pickle
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 import rasterio.features
@@ -232,3 +233,17 @@ def test_projected_and_rotated_grids_recover_a_field_of_longitude(build, flat_ba
             build(basin, pr=source)
         source["crs"] = "EPSG:32641"
     assert build(basin, pr=source)[0].pr[0, 0] == pytest.approx(17.25, abs=0.002)
+
+
+def test_hourly_temperature_is_read_once_for_its_mean_and_its_extremes(mountains, weather, save, monkeypatch):
+    (basins, dem), given = mountains, weather(days=72)
+    hourly = given["tas"].assign_coords(time=pd.date_range("2000-01-01", periods=72, freq="h"))
+    apart = {"pr": save(given["pr"]), "tas": save(hourly), "tasmin": save(hourly), "tasmax": save(hourly)}
+    expected = basin_forcing(apart, basins, dem=dem)["A"]
+    read, paths = blocks.read_cells, []
+    monkeypatch.setattr(
+        blocks, "read_cells", lambda layer, *rest: paths.append(layer.path) or read(layer, *rest)
+    )
+    together = apart | dict.fromkeys(["tasmin", "tasmax"], apart["tas"])
+    xr.testing.assert_identical(basin_forcing(together, basins, dem=dem)["A"], expected)
+    assert sorted(paths) == [apart["pr"], apart["tas"]]

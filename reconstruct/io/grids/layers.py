@@ -9,6 +9,7 @@ import xarray as xr
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
+from reconstruct.core.wording import listed
 from reconstruct.io.grids import products
 from reconstruct.io.grids.files import labels_in
 from reconstruct.io.grids.geometry import find_grid
@@ -210,7 +211,7 @@ def _settle(
             # Final data (1) are preferred to preliminary data (5).
             merged[dim] = "first" if labels == sorted(labels) else "last"
         else:
-            shown = ", ".join(labels[:8]) + (", ..." if len(labels) > 8 else "")
+            shown = listed(labels)
             raise InputError(
                 f"it has a further dimension {dim!r}; set `select: {{{dim}: ...}}` to mean or one of {shown}"
             )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
+from reconstruct.core.wording import listed
 from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.dates import RAW_DATES, as_typed
 from reconstruct.io.tables.headings import PART_NAMES, Heading, row_dates
@@ -157,7 +158,7 @@ def _value_columns(
 
 
 def _listed(names: list[str], columns: list[int]) -> str:
-    return ", ".join(repr(names[column]) for column in columns[:30]) + (" ..." if len(columns) > 30 else "")
+    return listed((repr(names[column]) for column in columns), 30)
 
 
 def _refuse_shifted_cells(last: pd.Series) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
+from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.names import find_column, folded, is_unit, require_column, split_heading
@@ -56,7 +57,7 @@ def rows_with(body: pd.DataFrame, column: int, name: str, value: str) -> pd.Data
     present = list(body[column].unique())
     wanted = [cell for cell in present if cell.strip().casefold() == value.casefold()]
     if not wanted:
-        raise InputError(f"no row has {name} = {value!r}; set `where` to one of {', '.join(present[:30])}")
+        raise InputError(f"no row has {name} = {value!r}; set `where` to one of {listed(present, 30)}")
     return body[body[column].isin(wanted)]
 
 

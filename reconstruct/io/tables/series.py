@@ -9,6 +9,7 @@ import numpy as np
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import NoSuchFile, Source
+from reconstruct.core.wording import listed
 from reconstruct.io.kinds import is_table
 from reconstruct.io.messages import file_name, naming, reporting
 from reconstruct.io.steps import merge
@@ -108,8 +109,8 @@ def _read_group(
             with report.collecting(basin):
                 found[basin] = series_of(by_basin[basin], basin)
         else:
-            listed = ", ".join(filter(None, labels[:8])) + (" ..." if len(labels) > 8 else "")
-            lacking[basin] = f"{files} has series for {listed}, and none for this basin; make the ids agree"
+            known = listed(filter(None, labels))
+            lacking[basin] = f"{files} has series for {known}, and none for this basin; make the ids agree"
     return found
 
 
