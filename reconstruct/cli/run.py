@@ -39,7 +39,7 @@ def command(
     import reconstruct
 
     if dry_run:
-        due = reconstruct.plan(recipe, workspace, workers=workers, refit=refit)
+        due = reconstruct.plan(recipe, workspace, version=version, workers=workers, refit=refit)
         say("A run would:" if len(due) else "Nothing changed: a run would write no new version.")
         for (work, reason), basins in due.groupby(["work", "reason"], sort=False)["basin"]:
             say(f"  {listed(basins)}: {work} ({reason})")

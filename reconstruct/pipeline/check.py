@@ -1,14 +1,22 @@
 """Finding every fault of a recipe's inputs, without fitting."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pandas as pd
 
-from reconstruct.core.errors import InputError
+from reconstruct.core.errors import Finding, InputError
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.recipe import RecipeLike, load_recipe
 from reconstruct.pipeline.study import Study, open_study
+
+#: The sections of a recipe that name inputs of other commands, with each command and what checks them.
+_SECTIONS = {
+    "climate": ("project", "reconstruct.pipeline.project_models:check_inputs"),
+    "forecast": ("forecast", "reconstruct.pipeline.forecast_inputs:check_inputs"),
+}
 
 
 def check(
@@ -19,6 +27,8 @@ def check(
     scheduler: str | None = None,
 ) -> pd.DataFrame:
     """Read every input and report every fault, without fitting.
+
+    The inputs under ``climate`` and ``forecast`` are read once the others are sound.
 
     The forcing that it builds stays in the cache for the run, if a workspace is named or the recipe's
     folder has ``outputs/``. Otherwise nothing is left behind.
@@ -43,6 +53,7 @@ def check(
         left_out = {name: reason for name, reason in study.left_out.items() if not faulty & {None, name}}
         if not faulty:
             left_out |= _undescribed(study)
+            found.add(*_for_other_commands(study))
     rows = [
         *(("error", error.basin, error.message) for error in found.errors),
         *(("left out", name, reason) for name, reason in left_out.items()),
@@ -61,3 +72,14 @@ def _undescribed(study: Study) -> dict[str, str]:
             except InputError as fault:
                 failed[name] = str(fault)
     return failed
+
+
+def _for_other_commands(study: Study) -> list[Finding]:
+    known, found = set(study.findings.items), []
+    for section, (command, function) in _SECTIONS.items():
+        if section in study.recipe.model_fields_set:
+            # Each gets its own findings, so that one's error does not hide the other's.
+            resolve_name(function)(own := study.variant())
+            new = (one for one in own.findings.items if one not in known)
+            found += [replace(one, message=f"for `{command}`: {one.message}") for one in new]
+    return found

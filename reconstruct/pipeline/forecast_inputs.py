@@ -8,7 +8,6 @@ import xarray as xr
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import covered
-from reconstruct.core.settings import suggestion
 from reconstruct.core.units import convert
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.variables import VARIABLES
@@ -54,12 +53,7 @@ def check_inputs(study: "Study") -> None:
 
 def chosen_basins(study: "Study") -> list[str]:
     """Name the basins that are to be forecast."""
-    known = list(study.basins)
-    wanted = study.recipe.forecast.basins or known
-    for name in wanted:
-        if name not in known:
-            raise InputError(f"forecast.basins: there is no basin {name!r}: {suggestion(name, known)}")
-    return [name for name in known if name in wanted]
+    return study.chosen(study.recipe.forecast.basins, "forecast.basins")
 
 
 def simulator_of(recipe: Recipe) -> "Conceptual | None":

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from reconstruct.archive.versions import check_version
 from reconstruct.pipeline.inputs import forcing_keys
 from reconstruct.pipeline.provenance import fingerprints, run_key
+from reconstruct.pipeline.publishing import remembered
 from reconstruct.pipeline.recipe import RecipeLike
-from reconstruct.pipeline.run import fittings, is_current
+from reconstruct.pipeline.run import fittings
 from reconstruct.pipeline.study import Study, open_study
 
 
@@ -15,6 +17,7 @@ def plan(
     recipe: RecipeLike = "reconstruct.yaml",
     workspace: str | Path | None = None,
     *,
+    version: str | None = None,
     workers: int | None = None,
     refit: bool = False,
 ) -> pd.DataFrame:
@@ -29,7 +32,13 @@ def plan(
         has changed.
     """
     with open_study(recipe, workspace, workers, refit=refit, read_only=True) as study:
-        rows = [] if is_current(study, run_key(study)) else _due(study)
+        current = not refit and remembered(study, run_key(study), study.recipe.name)
+        rows = [] if current else _due(study)
+        if version is not None:
+            check_version(study.outputs, study.recipe.name, version)
+            rows.append(("(all)", f"publish {version}", "that version was asked for"))
+        elif not current and not rows:
+            rows.append(("(all)", "publish, if the release would differ", "no basin's inputs changed"))
     return pd.DataFrame(rows, columns=["basin", "work", "reason"])
 
 
@@ -60,4 +69,4 @@ def _due(study: Study) -> list[tuple[str, str, str]]:
     rows += [
         (name, "withdraw", "it is no longer in the recipe") for name in before if name not in study.basins
     ]
-    return rows or [("(all)", "publish, if the release would differ", "no basin's inputs changed")]
+    return rows

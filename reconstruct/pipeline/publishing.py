@@ -49,6 +49,6 @@ def _newest_with(study: "Study", name: str, content: str) -> Published | None:
     if newest is None or newest.manifest["run"].get("content") != content:
         return None
     # A command may have been killed between writing its release and listing it.
-    for listing in dict.fromkeys([name, study.recipe.name]):
+    for listing in () if study.workspace.read_only else dict.fromkeys([name, study.recipe.name]):
         refresh_catalog(study.outputs, listing, study.workspace.catalogs)
     return newest

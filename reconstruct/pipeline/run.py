@@ -9,17 +9,16 @@ from pathlib import Path
 import pandas as pd
 
 from reconstruct.archive.basin_table import finest_test_scores
-from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.archive.names import file_stems
 from reconstruct.archive.published import Published
 from reconstruct.archive.record import Release
 from reconstruct.archive.versions import check_version
-from reconstruct.core import state
-from reconstruct.core.errors import ReconstructError
+from reconstruct.core.errors import Finding, ReconstructError
+from reconstruct.core.wording import grouped
 from reconstruct.pipeline.fitting import Fitting
 from reconstruct.pipeline.packing import pack_all
-from reconstruct.pipeline.progress import tracked
 from reconstruct.pipeline.provenance import fingerprints, input_checksums, run_key
+from reconstruct.pipeline.publishing import publish_if_new, remember, remembered
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.study import Study, open_study
 
@@ -83,21 +82,15 @@ def run(
         fitted raises nothing: see `RunResult.missing`.
     """
     with open_study(recipe, workspace, workers, scheduler, refit=refit) as study:
-        cache, key = study.runner.cache, run_key(study)
+        key = run_key(study)
         if version is not None:
             check_version(study.outputs, study.recipe.name, version)
-        elif study.latest and is_current(study, key):
-            return _unchanged(study, study.latest, {})
+        elif not refit and (current := remembered(study, key, study.recipe.name)):
+            return RunResult(current, False, {})
         result = _build(study, version)
         if not result.missing:
-            cache.store("runs", key, state.dumps({"content": result.release.manifest["run"]["content"]}))
+            remember(study, key, result.release)
         return result
-
-
-def is_current(study: Study, key: str) -> bool:
-    """Tell whether these very inputs and code are known to give the newest release."""
-    entry = study.runner.cache.find("runs", key)
-    return bool(entry and entry.load()["content"] == study.inherited.get("content"))
 
 
 def fittings(study: Study) -> list[Fitting]:
@@ -105,14 +98,7 @@ def fittings(study: Study) -> list[Fitting]:
     return [Fitting(study), Fitting(study, final=True)] if study.recipe.final_fit else [Fitting(study)]
 
 
-def _unchanged(study: Study, release: Published, missing: Mapping[str, str]) -> RunResult:
-    # A run may have been killed between writing its release and listing it.
-    refresh_catalog(study.outputs, study.recipe.name, study.workspace.catalogs)
-    return RunResult(release, False, missing)
-
-
 def _build(study: Study, version: str | None) -> RunResult:
-    from reconstruct.archive.writer import publish
     from reconstruct.report.page import write_page
 
     recipe, stages = study.recipe, fittings(study)
@@ -123,14 +109,11 @@ def _build(study: Study, version: str | None) -> RunResult:
     missing = dict(sorted(ChainMap(*failures).items()))
     names = list(parts.done)
     if not names:
-        reasons = (f"basin {name}: {reason}" for name, reason in missing.items())
+        reasons = grouped(Finding("error", reason, name) for name, reason in missing.items())
         raise ReconstructError("\n".join(["no basin could be fitted, so nothing was published", *reasons]))
     fits = [{name: outcome.done[name] for name in names} for outcome in outcomes]
     models = [[fit.result for fit in each.values()] for each in fits]
     content = study.runner.digests.of([parts.done, models, sorted(missing), recipe.metadata])
-    if version is None and study.latest and study.latest.manifest["run"].get("content") == content:
-        return _unchanged(study, study.latest, missing)
-
     shared = {"shared networks": study.runner.digests.of(fits[-1][names[0]].shared)}
     release = Release(
         recipe.name,
@@ -148,13 +131,7 @@ def _build(study: Study, version: str | None) -> RunResult:
         },
     )
     stems = file_stems(names)
-    published = publish(
-        release,
-        tracked((entry.load() for entry in parts.done.values()), "Publishing", len(names)),
-        chain.from_iterable(fitting.files(each, stems) for fitting, each in zip(stages, fits, strict=True)),
-        outputs=study.outputs,
-        catalogs=study.workspace.catalogs,
-        version=version,
-        page=write_page,
+    files = chain.from_iterable(
+        fitting.files(each, stems) for fitting, each in zip(stages, fits, strict=True)
     )
-    return RunResult(published, True, missing)
+    return RunResult(*publish_if_new(study, release, parts.done, version, write_page, files), missing)

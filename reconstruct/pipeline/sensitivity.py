@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.archive.names import file_stems
-from reconstruct.core.errors import InputError
-from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline import posterior
@@ -64,14 +62,11 @@ def sensitivity_analysis(
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         settings, model = study.recipe.sensitivity, posterior.conceptual_part(study.recipe.model)
-        known = [*study.sites, *study.left_out]
-        wanted = settings.basins or known
-        if name := next((name for name in wanted if name not in known), None):
-            raise InputError(f"sensitivity.basins: there is no basin {name!r}: {suggestion(name, known)}")
+        wanted = study.chosen(settings.basins, "sensitivity.basins")
         sites = {name: site for name, site in study.sites.items() if name in wanted}
         analysed = _stages(study.runner, sites, model, settings, study.recipe.seed)
         problems = {name: why for name, why in study.left_out.items() if name in wanted} | analysed.failed
-        stems, folders, summaries = file_stems(known), {}, []
+        stems, folders, summaries = file_stems(list(study.basins)), {}, []
         for name, entry in analysed.done.items():
             found, folders[name] = entry.load(), study.workspace.outputs / "sensitivity" / stems[name]
             replace_folder(folders[name], {file: data.tobytes() for file, data in found["files"].items()})

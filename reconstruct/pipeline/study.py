@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from functools import cached_property
@@ -16,6 +16,7 @@ from reconstruct.core import state
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.core.periods import Period, Split, axis_step, covered, span
+from reconstruct.core.settings import suggestion
 from reconstruct.core.source import is_url
 from reconstruct.core.wording import grouped
 from reconstruct.pipeline.cache import Cache, Entry
@@ -109,6 +110,14 @@ class Study:
         """Read every input, gathering faults instead of raising them."""
         _ = self._sites
         return self.findings
+
+    def chosen(self, names: Sequence[str] | None, key: str) -> list[str]:
+        """Return the basins that the recipe's `key` names, or all if it names none, in their own order."""
+        known = list(self.basins)
+        for name in names or ():
+            if name not in known:
+                raise InputError(f"{key}: there is no basin {name!r}: {suggestion(name, known)}")
+        return [name for name in known if not names or name in names]
 
     def log_notes(self) -> None:
         """Log the notes that are new, with one basin's as the example of each kind."""

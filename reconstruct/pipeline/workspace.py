@@ -24,6 +24,11 @@ class Workspace:
     temporary: Path | None = None
 
     @property
+    def read_only(self) -> bool:
+        """Whether all that a command writes goes to a `temporary` folder."""
+        return self.temporary is not None
+
+    @property
     def outputs(self) -> Path:
         """The dataset's own folder, ``outputs/<name>``."""
         return self.root / "outputs" / self.name

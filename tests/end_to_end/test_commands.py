@@ -1,10 +1,12 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import fsspec
 import pandas as pd
+import pytest
 
 import reconstruct
 from reconstruct.cli import COMMANDS
@@ -84,6 +86,22 @@ def test_quiet_may_follow_the_command_and_prune_wants_a_workspace(published, com
     assert "Reading" not in command("check", published.recipe, "-q")[1]
     status, printed = command("prune", tmp_path)
     assert (status, "no workspace" in printed) == (1, True)
+
+
+def test_check_reads_the_inputs_of_projections_and_forecasts_in_the_same_pass(published):
+    forcing = {name: f"none/{name}_{{model}}_{{scenario}}.nc" for name in ("pr", "tas")}
+    published.set(climate={"scenarios": ["ssp245"], "forcing": forcing}, forecast={"basins": ["N22"]})
+    errors = "\n".join(reconstruct.check(published.recipe).query("level == 'error'")["message"])
+    assert re.search("^for `project`: .*none/pr_", errors)
+    assert "for `forecast`: forecast.basins: there is no basin 'N22'" in errors
+
+
+def test_a_dry_run_leaves_even_a_lost_catalog_lost_and_minds_a_version(published):
+    shutil.rmtree(published.folder / "catalogs")
+    assert published.plan(version="2")["work"].tolist() == ["publish 2"]
+    assert not (published.folder / "catalogs").exists()
+    with pytest.raises(reconstruct.InputError, match="never overwritten"):
+        published.plan(version="1.0.0")
 
 
 def test_check_reads_the_files_of_a_swat_model_too(published):
