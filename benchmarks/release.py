@@ -1,123 +1,129 @@
-"""Time writing and reading a release of invented basins: ``python -m benchmarks.release [BASINS]``.
+"""Writing and reading a release of invented basins.
 
 The peer is the usual way to write the same series: xarray's ``to_zarr`` and pandas' ``to_csv``.
 """
 
 import resource
 import shutil
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import intake
-import psutil
 import xarray as xr
 
 from benchmarks.invented_records import invented_record
+from benchmarks.tables import Tables
+from benchmarks.timing import best_time
+from reconstruct.archive.diff import diff
 from reconstruct.archive.parts import pack_basin
-from reconstruct.archive.record import Release
+from reconstruct.archive.published import Published
+from reconstruct.archive.record import BasinRecord, Release
 from reconstruct.archive.series_csv import COLUMNS
 from reconstruct.archive.verify import verify
 from reconstruct.archive.writer import publish
 from reconstruct.core import state
-from reconstruct.report.page import write_page
+from reconstruct.report.page import PAGE, write_page
 
-PEER_BASINS = 5
+#: The number of basins and the first year. The largest has fewer years, to spare the disk.
+SIZES = [(5, 1901), (89, 1901), (890, 1990)]
+#: So many basins are packed, and larger releases repeat them under other ids.
+DISTINCT = 20
+PEER_BASINS = 3
 QUIET_CHROMIUM = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
 
 
-class Clock:
-    """Adds up CPU time and elapsed time by job."""
-
-    def __init__(self) -> None:
-        self.seconds: dict[str, tuple[float, float]] = {}
-
-    @contextmanager
-    def __call__(self, job: str, scale: float = 1.0) -> Iterator[None]:
-        cpu, elapsed = time.process_time(), time.perf_counter()
-        yield
-        before = self.seconds.get(job, (0.0, 0.0))
-        self.seconds[job] = (
-            before[0] + scale * (time.process_time() - cpu),
-            before[1] + scale * (time.perf_counter() - elapsed),
-        )
+def once(job: Callable[[], Any]) -> float:
+    return best_time(job, 1)[0]
 
 
-def usual_way(records: list, folder: Path) -> None:
+def pack(record: BasinRecord, path: Path) -> None:
+    path.write_bytes(state.dumps(pack_basin(record, splices=[date(2000, 1, 1)])))
+
+
+def publish_copies(packed: list[Path], folder: Path) -> Published:
+    def part(at: int) -> state.State:
+        loaded = state.loads(packed[at].read_bytes())
+        loaded["row"]["basin"] = f"B{at}"
+        return loaded
+
+    release = Release("invented", [f"B{at}" for at in range(len(packed))])
+    places = {"outputs": folder / "outputs", "catalogs": folder / "catalogs"}
+    return publish(release, map(part, range(len(packed))), page=write_page, **places)
+
+
+def usual_way(records: list[BasinRecord], folder: Path) -> None:
     for step in ("daily", "monthly"):
         series = [getattr(record, step) for record in records]
-        xr.concat(series, "basin").chunk(basin=1).to_zarr(folder / f"{step}.zarr", zarr_format=2)
+        xr.concat(series, "basin").chunk(basin=1).to_zarr(folder / f"{step}.zarr", zarr_format=2, mode="w")
         for at, dataset in enumerate(series):
             dataset[[*COLUMNS, "flag"]].to_dataframe().to_csv(folder / f"{step}-{at}.csv")
 
 
-def opening_seconds(page: Path) -> tuple[float, float] | None:
-    """Return the CPU and elapsed time until the page shows its first basin, if Chromium is at hand."""
-    if not (chromium := shutil.which("chromium")):
-        return None
+def read(folder: Path, **where: str) -> None:
+    intake.open_catalog(str(folder / "catalogs/invented.yaml"))["daily"].read()["discharge"].sel(where).load()
+
+
+def opening_seconds(page: Path) -> float:
+    """Return the elapsed time until Chromium shows the page's first basin."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM).new_page()
-        browser = psutil.Process().children(recursive=True)
-
-        def used() -> float:
-            return sum(sum(process.cpu_times()[:2]) for process in browser if process.is_running())
-
-        before = used()
+        tab = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM).new_page()
+        start = time.perf_counter()
         tab.goto(page.as_uri())
         tab.wait_for_selector("#basin[data-basin]")
-        elapsed = tab.evaluate("performance.now()") / 1000
-        return used() - before, elapsed
+        return time.perf_counter() - start
 
 
-def main(count: int = 89) -> None:
-    clock, names = Clock(), [f"B{at:03d}" for at in range(count)]
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        for name in names:
-            record = invented_record(name)
-            with clock("Pack every basin: Zarr chunks, CSV text, analysis (one task each)"):
-                (folder / name).write_bytes(state.dumps(pack_basin(record, splices=[date(1979, 1, 1)])))
-        with clock("Publish from packed basins: stores, tables, checksums, report"):
-            parts = (state.loads((folder / name).read_bytes()) for name in names)
-            places = {"outputs": folder / "outputs", "catalogs": folder / "catalogs"}
-            release = publish(Release("invented", names), parts, page=write_page, **places)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        records = [invented_record(name) for name in names[:PEER_BASINS]]
-        with clock(
-            f"xarray and pandas, series only (scaled from {len(records)} basins)", count / len(records)
-        ):
-            usual_way(records, folder)
-        with clock("Verify"):
-            faults = verify(release)
-        month = {"time": "1985-07"}
-        reads = {
-            "one basin's century of discharge": ("discharge", {"basin": names[-1]}),
-            "one month of every basin's discharge": ("discharge", month),
-            "one basin's century, all variables": (None, {"basin": names[-1]}),
-            "one month of every basin, all variables": (None, month),
-        }
-        for job, (variable, where) in reads.items():
-            with clock(f"Open the catalog and read {job}"):
-                flow = intake.open_catalog(str(folder / "catalogs/invented.yaml"))["daily"].read()
-                (flow[variable] if variable else flow).sel(where).load()
-        page = Path(release.root) / "report.html"
-        megabytes = page.stat().st_size / 1e6
-        if opened := opening_seconds(page):
-            clock.seconds["Open report.html in Chromium"] = opened
-    print(f"| {count} basins, 1901-2019 | CPU s | Elapsed s |\n|---|---|---|")
-    for job, (cpu, elapsed) in clock.seconds.items():
-        print(f"| {job} | {cpu:.2f} | {elapsed:.2f} |")
-    print(f"\nPeak memory {peak:.0f} MiB; report.html {megabytes:.1f} MB; {len(faults)} faults.")
+def one_size(count: int, first_year: int, folder: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the release's figures, and those of its page."""
+    packed = [folder / str(at) for at in range(DISTINCT)]
+    packing = [once(partial(pack, invented_record(path.name, first_year), path)) for path in packed]
+    records = [invented_record(path.name, first_year) for path in packed[:PEER_BASINS]]
+    same, shifted = ([packed[(at + shift) % DISTINCT] for at in range(count)] for shift in (0, 1))
+    seconds = {
+        "Packing: Zarr chunks, CSV text and analysis": count * sum(packing[1:]) / len(packing[1:]),
+        "Publishing: stores, tables, checksums and the report": once(partial(publish_copies, same, folder)),
+        "The series alone, by xarray and pandas": (
+            count * best_time(partial(usual_way, records, folder), 2)[0] / len(records)
+        ),
+    }
+    first = Published(folder / "outputs/invented/1.0.0")
+    again = partial(publish_copies, [shifted[0], *same[1:]], folder)
+    seconds["Publishing after one basin changed, with the change list"] = once(again)
+    seconds["`diff` after every basin changed"] = once(
+        partial(diff, first, publish_copies(shifted, folder / "b"))
+    )
+    seconds["`verify`"] = once(partial(verify, first))
+    seconds["Opening the catalog and reading one basin"] = best_time(partial(read, folder, basin="B0"), 2)[0]
+    seconds["The same for one month of every basin"] = once(partial(read, folder, time="2005-07"))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    page = Path(first.root, PAGE)
+    return (
+        {job: f"{taken:.2f} s" for job, taken in seconds.items()} | {"Peak memory": f"{peak:.0f} MiB"},
+        {"Size": f"{page.stat().st_size / 1e6:.1f} MB", "Opens in": f"{opening_seconds(page):.1f} s"},
+    )
 
 
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+def measure() -> Tables:
+    releases, pages = {}, {}
+    with tempfile.TemporaryDirectory() as warm_up:
+        pack(invented_record("A", 2005), Path(warm_up, "A"))
+        publish_copies([Path(warm_up, "A")], Path(warm_up))
+    for count, first_year in SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            size = f"{count} basins, {2020 - first_year} years"
+            releases[size], pages[size] = one_size(count, first_year, Path(folder))
+    yield (
+        "jobs",
+        [{"Job": job} | {size: own[job] for size, own in releases.items()} for job in releases[size]],
+    )
+    yield "page", [{"Release": size} | own for size, own in pages.items()]

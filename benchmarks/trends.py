@@ -12,7 +12,7 @@ from reconstruct.analysis.splices import basin_steps, judge_steps, step_affected
 from reconstruct.analysis.steps import step_test
 from reconstruct.analysis.trends import change_point, compare_periods, trend
 
-SERIES, REGIONS = 1000, 300
+SERIES, REGIONS = 1000, 200
 YEARS = pd.RangeIndex(1901, 2020, name="year")
 STEP, SMOOTH = 1 + 0.1 * (YEARS >= 1979), 1 + 0.3 * np.linspace(0, 1, len(YEARS)) ** 2
 

@@ -40,7 +40,8 @@ def basin_steps(annual: pd.DataFrame, gauged: pd.DataFrame, splices: Sequence[da
                 beside = _test(series, splice, gauged[column])
                 # An error that is estimated from few years may be small by chance, so it must be far smaller.
                 if beside.standard_error < 0.7 * found.standard_error:
-                    found, reference = beside, "gauge"
+                    # The slope beside a reference is only the drift from it, so the series keeps its own.
+                    found, reference = replace(beside, slope_per_year=found.slope_per_year), "gauge"
             rows.append({"variable": name, "splice": str(splice), **asdict(found), "reference": reference})
     return rows
 

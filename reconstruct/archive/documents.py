@@ -8,7 +8,9 @@ import yaml
 
 from reconstruct.archive.published import Published
 from reconstruct.archive.variables import ATTRIBUTES
+from reconstruct.core.errors import Finding
 from reconstruct.core.flags import Flag
+from reconstruct.core.wording import grouped
 
 NO_LICENCE = "No licence is stated: ask the producers before you pass these data on."
 
@@ -119,6 +121,11 @@ def observation_terms(basins: pd.DataFrame) -> list[str]:
     return terms
 
 
+def notes(manifest: dict[str, Any]) -> list[str]:
+    """Put the notes on the inputs into lines, with those that many basins share folded together."""
+    return grouped(Finding("note", note["message"], note["basin"]) for note in manifest["notes"])
+
+
 def _plain(text: str) -> str:
     """Keep users' text from being read as Markdown or HTML."""
     return re.sub(r"[\\`*\[\]<>|&#]|(?<!\w)_", r"\\\g<0>", " ".join(text.split()))
@@ -158,10 +165,7 @@ def readme(release: Published) -> bytes:
     sections = {
         "Missing basins": [f"{basin}: {reason}" for basin, reason in manifest["missing"].items()],
         f"Changes since {manifest['previous']}": manifest["changes"],
-        "Notes": [
-            f"{note['basin']}: {note['message']}" if note["basin"] else note["message"]
-            for note in manifest["notes"]
-        ],
+        "Notes": notes(manifest),
         "Terms": [
             f"Licence: {licence}." if licence else NO_LICENCE,
             *observation_terms(release.table("basins")),

@@ -29,7 +29,8 @@ def command(
     ] = None,
 ) -> None:
     """Make a private page that shows restricted observations too, or save a release's figures."""
-    if (source / "manifest.json").is_file():
+    # A dataset's folder of versions comes this way too, and is told to name one of them.
+    if (source / "manifest.json").is_file() or any(source.glob("[0-9]*/manifest.json")):
         from reconstruct.report.figures.release import save_figures
 
         if version or workspace:

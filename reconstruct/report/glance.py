@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reconstruct.archive.basin_table import finest_test_scores, published_scores
-from reconstruct.archive.change_list import some
 from reconstruct.archive.documents import NO_LICENCE
+from reconstruct.core.wording import listed
 from reconstruct.evaluation.grade import USABLE
 from reconstruct.report.contents import Contents
 
@@ -56,7 +56,7 @@ def limits(contents: Contents) -> Iterator[str]:
         "and on the basin behaving as it did in the training years."
     )
     if manifest["missing"]:
-        yield f"Missing from this release: {some(manifest['missing'])}. The reasons are under Notes."
+        yield f"Missing from this release: {listed(manifest['missing'])}. The reasons are under Notes."
     if "scores_from" in basins:
         yield (
             "The published series come from a final fit on all observed years. Scores are from a fit "
@@ -89,7 +89,7 @@ def limits(contents: Contents) -> Iterator[str]:
     }
     for limit, which in applies.items():
         if which.any():
-            named = "every basin" if which.sum() == len(basins) else some(which.index[which], 5)
+            named = "every basin" if which.sum() == len(basins) else listed(which.index[which], 5)
             yield f"{limit}: {named}." if len(basins) > 1 else f"{limit}."
     yield from _splices(contents)
     if "license" not in manifest["metadata"]:
@@ -107,7 +107,7 @@ def _splices(contents: Contents) -> Iterator[str]:
         if findings:
             findings.append("The trends that this affects are marked †.")
         elif len(stepped := tests.loc[tests["significant"], "basin"]):
-            findings.append(f"A step there affects trends in {some(stepped)}.")
+            findings.append(f"A step there affects trends in {listed(stepped)}.")
         if tests["p"].isna().all():
             findings = ["Too few years lie on one side of it to test for a step."]
         elif not findings:

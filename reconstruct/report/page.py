@@ -75,6 +75,7 @@ def save_page(
         summary=documents.summary(manifest),
         citation=documents.citation(manifest),
         terms=documents.observation_terms(contents.table("basins")),
+        notes=documents.notes(manifest),
         private=observed is not None,
         headlines=list(glance.headlines(contents)),
         limits=list(glance.limits(contents)),

@@ -27,7 +27,7 @@ def _ranges(spread: pd.DataFrame) -> pd.DataFrame:
 
     def spelt(row: tuple) -> str:
         statistic, models, *values = row
-        style = {"temperature": "{:+.1f}", "extrapolated": "{:.0f}"}.get(statistic, "{:+.0f}")
+        style = {"temperature": "{:+z.1f}", "extrapolated": "{:.0f}"}.get(statistic, "{:+z.0f}")
         return (style if models == 1 else f"{style} ({style} to {style})").format(*values)
 
     text = map(spelt, rows[["statistic", "models", "median", "lowest", "highest"]].itertuples(index=False))
@@ -83,7 +83,7 @@ def projection_section(release: Published) -> Section:
     figures = [change_figure(spread)]
     if len(ranks):
         figures.append(taylor_diagram(ranks))
-        overall = ranks[ranks["variable"] == OVERALL].pivot(
+        overall = ranks[(ranks["variable"] == OVERALL) & ranks["score"].notna()].pivot(
             index="climate_model", columns="method", values="rank"
         )
         tables["Ranks for precipitation and temperature together"] = overall.sort_values(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -238,6 +239,36 @@ def test_figures_draw_the_releases_values(release, records):
         map_figure(release, "nse_dayly_test")
     with pytest.raises(InputError, match="no basin 'A2'"):
         basin_figure(release, "A2")
+
+
+def test_a_period_takes_in_its_last_year_and_must_meet_the_series(release):
+    assert np.ptp(basin_figure(release, "A1", period=("2010", "2011")).axes[0].get_xlim()) == 729
+    with pytest.raises(InputError, match="covers 1960-01-01 to 2019-12-31"):
+        basin_figure(release, "A1", period=("1901", "1930"))
+    with pytest.raises(InputError, match="goes with a hydrograph"):
+        basin_figure(release, "A1", "annual", period=("2010", "2011"))
+
+
+def test_drawing_changes_no_global_setting_and_embeds_truetype_fonts(release, tmp_path):
+    before = dict(matplotlib.rcParams.copy())
+    basin_figure(release, "A1", "hypsometry").savefig(tmp_path / "figure.pdf")
+    assert dict(matplotlib.rcParams.copy()) == before
+    assert b"/FontFile2" in (tmp_path / "figure.pdf").read_bytes()
+
+
+def test_the_limits_tell_of_a_shared_step_and_of_a_trend_that_the_gauge_lacks(tmp_path):
+    parts = []
+    for name in ("A1", "B2"):
+        record = invented_record(name, 1960)
+        monthly = record.monthly[["discharge"]] / (1 + (record.monthly["time"].dt.year < 1979))
+        fading = 1 - 0.07 * (name == "B2") * (record.observed.years - 2008)
+        observed = replace(record.observed, value=record.observed.value * fading)
+        record = replace(record, daily=None, monthly=monthly, observed=observed)
+        parts.append(pack_basin(record, splices=[date(1979, 1, 1)]))
+    release = publish(Release("demo", ["A1", "B2"]), parts, outputs=tmp_path, catalogs=tmp_path)
+    text = "\n".join(limits(Contents(release)))
+    assert "differs significantly from the gauge's, so do not rely on it: B2." in text
+    assert "Over the basins together, runoff steps by +" in text
 
 
 @pytest.mark.slow

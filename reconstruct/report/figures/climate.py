@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from reconstruct.climate.selection import OVERALL
 from reconstruct.report.colours import PALETTE
-from reconstruct.report.figures.style import figure, legend_below, styled
+from reconstruct.report.figures.style import figure, legend_below, panels, styled
 
 _TITLES = {"pr": "Precipitation", "tas": "Temperature", "tasmin": "Daily minimum", "tasmax": "Daily maximum"}
 _MARKERS = "os^Dv"
@@ -26,16 +26,11 @@ def taylor_diagram(ranks: pd.DataFrame) -> Figure:
     """Draw `Ranking.ranks`: correlation as the angle, and spread over the observed as the radius."""
     rows = ranks[(ranks["method"] == "taylor") & (ranks["variable"] != OVERALL)].dropna(subset="score")
     variables, models = rows["variable"].unique(), sorted(rows["climate_model"].unique())
-    lines, legend_rows = -(-len(variables) // 2), -(-(len(models) + 1) // 4)
-    height = 3.5 * lines + 0.2 * legend_rows + 0.4
-    fig, axes = figure(
-        lines, min(len(variables), 2), height=height, subplot_kw={"polar": True}, squeeze=False
-    )
+    fig, axes = panels(len(variables), 2, 3.5, subplot_kw={"polar": True})
+    fig.set_figheight(fig.get_figheight() + 0.05 * len(models))
     fig.set_layout_engine("constrained", h_pad=0.15)
     handles = {}
-    for ax in axes.flat[len(variables) :]:
-        ax.remove()
-    for ax, variable in zip(axes.flat, variables, strict=False):
+    for ax, variable in zip(axes, variables, strict=True):
         own = rows[rows["variable"] == variable]
         ticks = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99])
         ticks = np.r_[-1, -0.9, -0.6, -0.3, ticks] if (own["correlation"] < 0).any() else ticks

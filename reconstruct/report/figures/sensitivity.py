@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from reconstruct.report.colours import COLOURS, PALETTE
-from reconstruct.report.figures.style import figure, legend_below, styled
+from reconstruct.report.figures.style import figure, legend_below, panels, styled
 from reconstruct.sensitivity.factorial import Factorial
 
-_YEARS_SHOWN = 4
+#: The years that show, where observations are daily and where they are longer means.
+_YEARS_OF_DAYS, _YEARS_OF_MEANS = 2, 6
 _LEVELS = ("low", "middle", "high")
 
 
@@ -32,9 +33,8 @@ def ranks(table: pd.DataFrame) -> Figure:
 def posteriors(draws: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw each parameter's histogram under each error model."""
     names = list(next(iter(draws.values())))
-    rows = -(-len(names) // 4)
-    fig, axes = figure(rows, 4, height=0.5 + 1.2 * rows, squeeze=False)
-    for ax, name in zip(axes.flat, names, strict=False):
+    fig, axes = panels(len(names), 4, 1.2)
+    for ax, name in zip(axes, names, strict=True):
         for (label, sets), colour in zip(draws.items(), PALETTE, strict=False):
             if name in sets:
                 counts, edges = np.histogram(sets[name], 30)
@@ -42,9 +42,7 @@ def posteriors(draws: Mapping[str, pd.DataFrame]) -> Figure:
         ax.set_title(name, fontsize=9)
         ax.set_yticks([])
         ax.locator_params("x", nbins=3)
-    for ax in axes.flat[len(names) :]:
-        ax.remove()
-    legend_below(fig, 2, handles=axes[0, 0].get_legend_handles_labels()[0])
+    legend_below(fig, 2, handles=axes[0].get_legend_handles_labels()[0])
     return fig
 
 
@@ -88,7 +86,8 @@ def bands(
 ) -> Figure:
     """Draw the last years' parameter and total bands, labelled with their coverage of the whole period."""
     fig, axes = figure(len(runs), squeeze=False, sharex=True, sharey=True)
-    obs = obs[obs.index[-1] - pd.DateOffset(years=_YEARS_SHOWN) :]
+    daily = (np.diff(obs.index) == np.timedelta64(1, "D")).any()
+    obs = obs[obs.index[-1] - pd.DateOffset(years=_YEARS_OF_DAYS if daily else _YEARS_OF_MEANS) :]
     # A missing value inside each gap keeps the band from bridging it.
     before_gap = obs.index[:-1][np.diff(obs.index) > np.timedelta64(32, "D")]
     obs = obs.reindex(obs.index.union(before_gap + pd.Timedelta(days=1)))
@@ -98,8 +97,8 @@ def bands(
             label = f"{name} band: holds {scores[f'{name}_coverage']:.0%}"
             lower, upper = table[f"{name}_lower"], table[f"{name}_upper"]
             ax.fill_between(table.index, lower, upper, color=colour, linewidth=0, label=label)
-        ax.plot(obs, ".", ms=1.5 if len(obs) > 200 else 4, color=COLOURS["observed"], label="observed")
-        ax.set_title(f"{title.capitalize()} errors, {period.replace('train', 'training')} years")
+        ax.plot(obs, ".", ms=1.5 if daily else 4, color=COLOURS["observed"], label="observed")
+        ax.set_title(f"{title.title()} errors, {period.replace('train', 'training')} years")
         ax.set_ylabel("Discharge (m³/s)")
         ax.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.98))
     return fig
@@ -111,6 +110,7 @@ def main_effects(found: Factorial) -> Figure:
     runs, factors = found.runs, found.runs.index.names
     rows = len(runs.columns)
     fig, axes = figure(rows, len(factors), height=0.5 + 1.8 * rows, squeeze=False, sharey="row", sharex="col")
+    fig.suptitle("Mean flow at each factor's three levels, and the factor's share of its variance")
     for row, response in zip(axes, runs, strict=True):
         row[0].set_ylabel(f"{response}\n(m³/s)", fontsize=9)
         for ax, factor in zip(row, factors, strict=True):
@@ -124,14 +124,18 @@ def main_effects(found: Factorial) -> Figure:
 def interactions(found: Factorial) -> Figure:
     """Draw each response's strongest pair of factors. Parallel lines mean no interaction."""
     runs = found.runs
-    fig, axes = figure(len(runs.columns), width="single", squeeze=False)
-    for ax, response in zip(axes.flat, runs, strict=True):
+    fig, axes = panels(len(runs.columns), 3, 2.6)
+    fig.suptitle(
+        "The strongest pair of factors, and its share of the variance. Parallel lines mean no interaction"
+    )
+    for ax, response in zip(axes, runs, strict=True):
         pairs = found.terms.loc[response].filter(like=" x ", axis=0)
         pair = pairs["sum_of_squares"].idxmax()
         first, second = pair.split(" x ")
         means = runs[response].groupby([first, second]).mean().unstack()
         ax.plot(means, "o-", label=[f"{level} {second}" for level in _LEVELS])
-        ax.set(xlabel=first, ylabel="m³/s")
+        ax.set(xlabel=first, ylabel="Mean flow (m³/s)")
+        ax.locator_params("x", nbins=3)
         ax.set_title(f"{response}: {pairs.loc[pair, 'share']:.2%}", fontsize=9)
         ax.legend()
     return fig

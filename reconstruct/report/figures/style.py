@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import matplotlib
-from matplotlib import ticker
+from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
@@ -20,13 +20,23 @@ from reconstruct.report.colours import PALETTE
 WIDTH_INCHES = {"single": 4.0, "double": 7.5}
 FORMATS = ("png", "pdf", "svg")
 
+#: matplotlib's own font has no Chinese, Japanese or Korean, so any of these that is installed backs it up.
+_FURTHER_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "PingFang SC",
+    "Arial Unicode MS",
+    "WenQuanYi Micro Hei",
+)
+
 styled = matplotlib.rc_context(
     {
+        "font.family": ["sans-serif", *sorted(set(_FURTHER_FONTS) & set(font_manager.get_font_names()))],
         "font.size": 9,
         "figure.titlesize": 10,
         "axes.titlesize": 10,
         "axes.titlelocation": "left",
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
@@ -77,6 +87,15 @@ def figure(
     """Start a figure one or two journal columns wide. `height` is in inches."""
     fig = StyledFigure(figsize=(WIDTH_INCHES[width], height or 0.6 + 2.4 * rows), layout="constrained")
     return fig, fig.subplots(rows, columns, **subplots)
+
+
+def panels(count: int, columns: int, row_height: float, **subplots: Any) -> tuple[Figure, list[Any]]:
+    """Start a figure with so many axes, in rows of at most `columns`."""
+    rows = -(-count // columns)
+    fig, axes = figure(rows, min(count, columns), height=0.6 + row_height * rows, squeeze=False, **subplots)
+    for ax in axes.flat[count:]:
+        ax.remove()
+    return fig, list(axes.flat[:count])
 
 
 def legend_below(fig: Figure, columns: int, **options: Any) -> None:
