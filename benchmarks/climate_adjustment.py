@@ -8,13 +8,28 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from benchmarks.real_data import DATA, print_table
+from benchmarks.real_data import DATA
+from benchmarks.tables import Tables
 from benchmarks.timing import best_time
 from reconstruct.climate.quantile_delta import QuantileDeltaMapping
 from reconstruct.core.periods import Observations
 
 LEVELS = {"pr": (0.75, 0.95, 0.99), "tas": (0.01, 0.5, 0.99)}
 WET_MM = 1.0
+#: The statistics that the manual shows, and their headings.
+SHOWN = {
+    "pr": {
+        "mean": "Precipitation, mean (mm/day)",
+        "quantile 0.95": "95th percentile",
+        "quantile 0.99": "99th percentile",
+        "wet days (%)": "Days with 1 mm or more (%)",
+    },
+    "tas": {
+        "mean": "Temperature, mean (°C)",
+        "quantile 0.01": "1st percentile",
+        "quantile 0.99": "99th percentile",
+    },
+}
 
 Adjust = Callable[[xr.DataArray, xr.DataArray, list[xr.DataArray]], list[np.ndarray]]
 
@@ -101,21 +116,25 @@ def change_signal(
     }
 
 
-def main() -> None:
-    data, methods = DATA, {"ours": ours, "xsdba": xsdbas}
-    for name in LEVELS:
-        change, futures = change_signal(data, name, methods)
-        for title, table in (("held-out years", held_out(data, name, methods)), ("change", change)):
-            print_table(table.reset_index(names=f"{name}, {title}").to_dict("records"))
-        obs, *runs = load(data, name)
+def measure() -> Tables:
+    methods, rows, speeds = {"ours": ours, "xsdba": xsdbas}, [], []
+    for name, shown in SHOWN.items():
+        held, (change, futures) = held_out(DATA, name, methods), change_signal(DATA, name, methods)
+        held.columns = ["Observed", "Raw model", "Ours", "xsdba"]
+        change.columns = ["Change in the model", "In ours", "In xsdba's"]
+        table = held.map("{:.2f}".format).join(change.map(("{:+.1f}%" if name == "pr" else "{:+.2f}").format))
+        rows += [{"Held-out years": heading, **table.loc[key]} for key, heading in shown.items()]
+        obs, *runs = load(DATA, name)
         own, peer = (best_time(partial(one, obs, runs[0], runs))[0] for one in methods.values())
-        mine, theirs = (futures[method].ravel() for method in methods)
-        print(
-            f"\nFuture days: correlation {np.corrcoef(mine, theirs)[0, 1]:.4f}, mean absolute difference "
-            f"{np.abs(mine - theirs).mean():.3f}. CPU: {own:.3f} s against {peer:.3f} s, "
-            f"{peer / own:.1f} times."
+        agreement = np.corrcoef(*(futures[method].ravel() for method in methods))[0, 1]
+        speeds.append(
+            {
+                "A fit and both adjustments": shown["mean"].partition(",")[0],
+                "Ours (CPU s)": own,
+                "xsdba (CPU s)": peer,
+                "Times as fast": f"{peer / own:.1f}",
+                "Correlation of their future days": f"{agreement:.4f}",
+            }
         )
-
-
-if __name__ == "__main__":
-    main()
+    yield "distribution", rows
+    yield "speed", speeds

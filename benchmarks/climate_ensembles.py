@@ -8,7 +8,8 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from benchmarks.real_data import DATA, print_table
+from benchmarks.real_data import DATA
+from benchmarks.tables import Tables
 from reconstruct.climate.merging import merge_runs, scaled
 from reconstruct.climate.reading import Ensemble, read_ensemble
 from reconstruct.climate.screening import basin_means
@@ -20,6 +21,7 @@ from reconstruct.core.errors import Findings
 from reconstruct.forcing.build import basin_forcing, read_forcing
 
 TRAIN, HELD_OUT, FUTURE = (1980, 2002), (2003, 2014), (2071, 2100)
+MEAN_MONTH_DAYS = 30.44
 VARIABLES = ("pr", "tas", "tasmin", "tasmax")
 
 
@@ -38,9 +40,9 @@ def read_models(
 ) -> tuple[Any, Ensemble]:
     """Read a recipe's ``forcing`` and ``climate`` for a basin that has no gauge, as `project` would."""
 
-    def read(sources: Any, period: Any, found: Findings) -> dict[str, Any]:
+    def read(sources: Any, found: Findings) -> dict[str, Any]:
         with TemporaryDirectory() as scratch:
-            run, more = read_forcing(sources, [basin], Path(scratch), found, period=period)[basin.id]()
+            run, more = read_forcing(sources, [basin], Path(scratch), found)[basin.id]()
         found.add(*more)
         return {} if run is None else {basin.id: run.copy}
 
@@ -67,22 +69,22 @@ def years(table: Any, span: tuple[int, int]) -> Any:
 
 
 def describe(runs: Mapping[str, pd.DataFrame], observed: pd.DataFrame) -> dict[str, float]:
-    held, found = years(runs["held out"], HELD_OUT), {}
-    for name, scale in (("pr", 30.44), ("tas", 1)):
-        values = scale * held[name]
-        found |= {
-            f"{name} mean": values.mean(),
-            f"{name} anomalies' SD": (values - values.groupby(values.index.month).transform("mean")).std(),
-            f"{name} lowest": values.min(),
-            f"{name} highest": values.max(),
-            f"{name} RMSE": np.sqrt(((values - scale * observed[name]) ** 2).mean()),
-        }
+    held = years(runs["held out"], HELD_OUT)
+    rain, tas = MEAN_MONTH_DAYS * held["pr"], held["tas"]
+    anomalies = held - held.groupby(held.index.month).transform("mean")
+    found = {
+        "Rain: mean (mm)": rain.mean(),
+        "SD of anomalies": MEAN_MONTH_DAYS * anomalies["pr"].std(),
+        "Driest": rain.min(),
+        "Wettest": rain.max(),
+        "RMSE": np.sqrt(((rain - MEAN_MONTH_DAYS * observed["pr"]) ** 2).mean()),
+        "Temperature: SD (°C)": anomalies["tas"].std(),
+        "Hottest": tas.max(),
+    }
     if "ssp585" in runs:
         before, after = years(runs[HISTORICAL], TRAIN).mean(), years(runs["ssp585"], FUTURE).mean()
-        found |= {
-            "pr change (%)": 100 * (after["pr"] / before["pr"] - 1),
-            "tas change": after["tas"] - before["tas"],
-        }
+        found["Change in rain (%)"] = 100 * (after["pr"] / before["pr"] - 1)
+        found["Warming (°C)"] = after["tas"] - before["tas"]
     return found
 
 
@@ -99,41 +101,41 @@ def compare_ensembles(reference: Any, ensemble: Ensemble, models: list[str]) -> 
         model: {name: basin_means(run, MANAUS) for name, run in runs.items()}
         for model, runs in banded.items()
     }
-    found: dict[str, list[Any]] = {"observed": [{"held out": observed}], "raw models": list(raw.values())}
+    found: dict[str, list[Any]] = {"Observed": [{"held out": observed}], "Raw models": list(raw.values())}
     for model, runs in raw.items():
         pairs = [
             scaled(runs[HISTORICAL][name], years(observed, TRAIN)[name], [run[name] for run in runs.values()])
             for name in ("pr", "tas")
         ]
         own = {name: pd.DataFrame({"pr": pr, "tas": tas}) for name, pr, tas in zip(runs, *pairs, strict=True)}
-        found.setdefault("separate, linear scaling", []).append(own)
+        found.setdefault("Separate, linear scaling", []).append(own)
         made = scenario_forcing(MANAUS, reference.sel(time=slice(str(TRAIN[1]))), banded[model], TRAIN)
         own = {name: basin_means(forcing, MANAUS) for name, forcing in made}
-        found.setdefault("separate, change factors", []).append(own | {HISTORICAL: own["ssp585"]})
+        found.setdefault("**Separate, change factors**", []).append(own | {HISTORICAL: own["ssp585"]})
     for kind in get_args(Merger):
         chosen = dict.fromkeys(("pr", "tas"), models)
-        found[f"merged, {kind}"] = [merge_runs(observed, raw, chosen, TRAIN, kind, np.random.default_rng(0))]
-    return pd.DataFrame(
-        {name: pd.DataFrame([describe(one, observed) for one in runs]).mean() for name, runs in found.items()}
-    ).T
+        found[f"Merged, `{kind}`"] = [
+            merge_runs(observed, raw, chosen, TRAIN, kind, np.random.default_rng(0))
+        ]
+    means = [
+        pd.DataFrame([describe(one, observed) for one in runs]).mean().to_dict() for runs in found.values()
+    ]
+    return pd.DataFrame(means, list(found))
 
 
-def main() -> None:
+def measure() -> Tables:
     reference, ensemble = manaus(DATA, scenarios=["ssp245", "ssp585"], baseline=TRAIN)
-    print(f"{len(ensemble.found)} models. Left out: {ensemble.left_out}")
     ranking = rank_models(ensemble.observed, ensemble.modelled)
-    ranks = ranking.table(ensemble.left_out).query("variable == 'all'")
-    ranks = ranks.pivot(index="climate_model", columns="method", values="rank")[list(METHODS)]
-    print_table(ranks.sort_values("taylor").reset_index().to_dict("records"))
-    best = ranking.best("compromise", 3)
-    for title, models in ((", ".join(best), best), ("all models", list(ensemble.runs))):
-        print_table(
-            compare_ensembles(reference, ensemble, models)
-            .sort_index(axis=1)
-            .reset_index(names=title)
-            .to_dict("records")
-        )
-
-
-if __name__ == "__main__":
-    main()
+    rows = [
+        {"Method": f"`{method}`", "Best three": ", ".join(ranking.best(method, 3))}
+        for method in (*METHODS, "compromise")
+    ]
+    yield "ranks", [*rows, {"Method": "Left out", "Best three": ", ".join(ensemble.left_out)}]
+    table = compare_ensembles(reference, ensemble, list(ensemble.runs))
+    digits = {"Temperature: SD (°C)": 2, "Hottest": 1, "Warming (°C)": 1}
+    rows = [
+        {"Held-out months": name}
+        | {key: f"{one:.{digits.get(key, 0)}f}" for key, one in row.dropna().items()}
+        for name, row in table.iterrows()
+    ]
+    yield "ensembles", rows

@@ -1,28 +1,28 @@
-"""Forecast skill by lead for every variant, on four Swiss and twenty CAMELS-US basins, and its speed.
+"""Forecast skill by lead on four Swiss and twenty CAMELS-US basins, the six variants, and their cost."""
 
-python -m benchmarks.forecast [--workspace DIR] [--workers N] [--only skill|inputs|speed]
-"""
-
-import argparse
-import tempfile
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from benchmarks.real_data import DATA, print_table, read_recipe
+from benchmarks.real_data import DATA, read_recipe
+from benchmarks.tables import Rows, Tables
+from benchmarks.timing import best_time
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.scores import REFERENCES, score_by_lead
 from reconstruct.forecast.settings import VARIANTS, ForecastSettings
+from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.registry import model_from
 from reconstruct.pipeline.forecast import issue_forecast
-from reconstruct.pipeline.hindcast import hindcast
+from reconstruct.pipeline.forecast_models import load_forecaster
+from reconstruct.pipeline.inputs import Site
 from reconstruct.pipeline.study import open_study
-from reconstruct.report.figures.forecast import forecast_figure
-from reconstruct.report.figures.style import png
 
 DEFAULT = ForecastSettings().model[0]
+#: The optional inputs are tried with the separated variant that trains fastest.
+QUICKEST = "bs-ann"
 
 
 def recipes(folder: Path) -> dict[str, dict[str, Any]]:
@@ -34,119 +34,120 @@ def recipes(folder: Path) -> dict[str, dict[str, Any]]:
     return {"Swiss": swiss, "CAMELS-US": camels}
 
 
-def scores_of(recipe: dict[str, Any], folder: Path, workers: int | None, **settings: Any) -> pd.DataFrame:
-    result = hindcast(recipe | {"forecast": settings}, folder, workers, refit=True)
-    if result.problems:
-        raise SystemExit(result.problems)
-    return result.scores
+def sites_of(recipe: dict[str, Any], folder: Path) -> list[Site]:
+    with open_study(recipe, folder, workers=1) as study:
+        return list(study.sites.values())
 
 
-def by_lead(scores: pd.DataFrame, column: str, statistic: str = "median") -> dict[str, float]:
-    return {f"Lead {lead}": value for lead, value in scores.groupby("lead")[column].agg(statistic).items()}
+def scores_of(
+    sites: list[Site], simulator: Conceptual | None = None, silent_days: int = 0, **settings: Any
+) -> pd.DataFrame:
+    """Train and score each basin. If the gauge is silent early in each month, only those days are scored."""
+    tables = []
+    for site in sites:
+        started = time.process_time()
+        model = fit_forecaster(site.case(), ForecastSettings(**settings), simulator=simulator)
+        seconds, flow = time.process_time() - started, site.observed.scaled(site.basin.m3s_per_mm_day)
+        kept = flow.to_series().loc[lambda series: series.index.day > silent_days]
+        found = model.hindcast(site.forcing(), kept, site.split.test)
+        found = found.where(found["gap_days"] > 0) if silent_days else found
+        scores = score_by_lead(found, flow, site.split.train, site.split.test)
+        validation = model.validation()[model.variant].to_numpy()
+        tables.append(scores.assign(basin=site.basin.id, validation=validation, seconds=seconds))
+    return pd.concat(tables, ignore_index=True)
 
 
-def skill(folder: Path, workers: int | None) -> None:
-    found = {}
-    for region, recipe in recipes(folder).items():
-        found[region] = {name: scores_of(recipe, folder, workers, model=name) for name in VARIANTS}
-        default = found[region][DEFAULT]
-        title = f"{region}: median test NSE"
-        rows = [{title: name} | by_lead(scores, "nse") for name, scores in found[region].items()]
-        print_table(rows + [{title: name} | by_lead(default, f"nse_{name}") for name in REFERENCES])
-        default = default.assign(wins=default["skill_linear"] > 0)
-        shown = {
-            "median KGE": ("kge", "median"),
-            "median peak error, %": ("peak_error", "median"),
-            "basins in which it beats linear": ("wins", "sum"),
-            "coverage, mean": ("coverage", "mean"),
-            "coverage, lowest basin": ("coverage", "min"),
-            "coverage, highest basin": ("coverage", "max"),
+def by_lead(scores: pd.DataFrame, column: str = "nse", statistic: str = "median", digits: int = 3) -> dict:
+    found = scores.groupby("lead")[column].agg(statistic)
+    return {f"Lead {lead}": f"{value:.{digits}f}" for lead, value in found.items()}
+
+
+def details(scores: pd.DataFrame) -> Rows:
+    scores = scores.assign(wins=scores["skill_linear"] > 0)
+    shown = {
+        "Basins in which it beats `linear`": ("wins", "sum", 0),
+        "Median KGE": ("kge",),
+        "Median peak error (%)": ("peak_error", "median", 0),
+        "Share in the band: mean": ("coverage", "mean"),
+        "Lowest basin": ("coverage", "min"),
+        "Highest basin": ("coverage", "max"),
+    }
+    title = f"All {scores['basin'].nunique()} basins"
+    return [{title: name} | by_lead(scores, *how) for name, how in shown.items()]
+
+
+def variants(sites: list[Site], default: pd.DataFrame) -> Tables:
+    own = default[default["basin"].isin([site.basin.id for site in sites])].reset_index(drop=True)
+    found = {name: own if name == DEFAULT else scores_of(sites, model=name) for name in VARIANTS}
+    rows = [
+        {"Median test NSE": f"`{name}`"}
+        | by_lead(scores)
+        | {
+            "Mean validation NSE": scores["validation"].mean(),
+            "CPU s to train": f"{scores['seconds'].median():.1f}",
         }
-        print_table([{f"{region}: {DEFAULT}": name} | by_lead(default, *how) for name, how in shown.items()])
-    both = {name: pd.concat([one[name] for one in found.values()], ignore_index=True) for name in VARIANTS}
-    pd.concat(both).to_csv(folder / "variants.csv", index=False)
-    print_table(
-        [
-            {"All basins and leads": name}
-            | {"Mean validation NSE": f"{scores['nse_validation'].mean():.4f}"}
-            | {"Mean test NSE": f"{scores['nse'].mean():.4f}"}
-            for name, scores in both.items()
-        ]
-    )
+        for name, scores in found.items()
+    ]
+    yield "variants", rows
     rows = []
     for whole, apart in zip(VARIANTS[:3], VARIANTS[3:], strict=True):
-        gain = (both[apart]["nse"] - both[whole]["nse"]).groupby(both[whole]["basin"]).mean()
+        gain = (found[apart]["nse"] - found[whole]["nse"]).groupby(own["basin"]).mean()
         rows.append(
-            {"Gain from separation": whole, "Mean test NSE": f"{gain.mean():+.4f}"}
-            | {
+            {
+                "Gain from separation": f"`{whole}`",
+                "Mean test NSE": f"{gain.mean():+.4f}",
                 "Standard error": f"{gain.sem():.4f}",
                 "Basins that gain": f"{(gain > 0).sum()} of {len(gain)}",
             }
         )
-    print_table(rows)
+    yield "separation", rows
 
 
-def inputs(folder: Path, workers: int | None) -> None:
-    """Try the optional inputs, and a gauge that is silent for ten days of every month."""
-    swiss, title = recipes(folder)["Swiss"], f"Swiss, {DEFAULT}: median test NSE"
+def inputs(swiss: dict[str, Any], folder: Path) -> Rows:
+    sites, plain = sites_of(swiss, folder), sites_of(swiss | {"covariates": {}}, folder)
     cases = {
-        "with the simulator's state": (swiss, {"state": True}),
-        "with recorded weather ahead": (swiss, {"weather": swiss["forcing"]}),
-        "without leaf area": (swiss | {"covariates": {}}, {}),
+        "As above": scores_of(sites, model=QUICKEST),
+        "Without leaf area": scores_of(plain, model=QUICKEST),
+        "With `state: true`": scores_of(sites, model_from("hybrid").base, model=QUICKEST),
+        "With the recorded weather ahead": scores_of(sites, model=QUICKEST, weather=swiss["forcing"]),
+        "Issued 1 to 10 days into a gap": (gappy := scores_of(sites, silent_days=10, model=QUICKEST)),
     }
-    rows = [
-        {title: name} | by_lead(scores_of(recipe, folder, workers, **settings), "nse")
-        for name, (recipe, settings) in cases.items()
+    rows = [{"Median test NSE": name} | by_lead(scores) for name, scores in cases.items()]
+    return [*rows, {"Median test NSE": "Share in the band there"} | by_lead(gappy, "coverage", "mean")]
+
+
+def issuing(swiss: dict[str, Any], folder: Path) -> Rows:
+    """Issuing costs the same however long a model was trained, so these are barely trained."""
+    recipe = swiss | {"forecast": {"network": {"epochs": 0.01, "min_steps": 1}}}
+    issue_forecast(recipe, folder, 1)
+    whole, issued = best_time(lambda: issue_forecast(recipe, folder, 1))
+    sites = sites_of(recipe, folder)
+    model = load_forecaster(issued.folder / "models" / f"{sites[0].basin.id}.safetensors")
+    forcing = sites[0].forcing()
+    seconds = {
+        "`Forecaster.issue`": best_time(lambda: model.issue(forcing, sites[0].observed))[0],
+        "`issue_forecast`, with its table and plots": whole / len(sites),
+    }
+    return [
+        {"With saved models, after start-up": name, "CPU s a basin": one} for name, one in seconds.items()
     ]
-    gappy = []
-    with open_study(swiss, folder, workers) as study:
-        for site in study.sites.values():
-            flow = site.observed.scaled(site.basin.m3s_per_mm_day)
-            kept = flow.to_series().loc[lambda series: series.index.day > 10]
-            found = fit_forecaster(site.case()).hindcast(site.forcing(), kept, site.split.test)
-            gappy.append(
-                score_by_lead(found.where(found["gap_days"] > 0), flow, site.split.train, site.split.test)
-            )
-    rows.append({title: "issued 1 to 10 days into a gap"} | by_lead(pd.concat(gappy), "nse"))
-    rows.append({title: "coverage there, mean"} | by_lead(pd.concat(gappy), "coverage", "mean"))
-    print_table(rows)
 
 
-def speed(folder: Path, workers: int | None) -> None:
-    swiss, rows = recipes(folder)["Swiss"], []
-    issue_forecast(swiss, folder, 1)
-    started = time.process_time()
-    basins = issue_forecast(swiss, folder, 1).table["basin"].nunique()
-    whole = (time.process_time() - started) / basins
-    with open_study(swiss, folder, workers) as study:
-        site = study.sites["2044"]
-        case = site.case()
-    for name in VARIANTS:
-        clock = [time.process_time()]
-        model = fit_forecaster(case, ForecastSettings(model=name))
-        clock.append(time.process_time())
-        table = model.issue(case.forcing, site.observed)
-        clock.append(time.process_time())
-        png(forecast_figure(table, name, site.observed.to_series()), 200)
-        seconds = np.diff([*clock, time.process_time()]).round(2).astype(str)
-        rows.append({"CPU seconds": name} | dict(zip(("Train", "Issue", "Plot"), seconds, strict=True)))
-    print_table(rows)
-    print(f"\nThe whole command with saved models, after start-up: {whole:.2f} CPU seconds a basin")
-
-
-def main() -> None:
-    parts = {"skill": skill, "inputs": inputs, "speed": speed}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workspace", type=Path, help="keeps the fits, so that a second run resumes")
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--only", choices=list(parts))
-    given, _ = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as spare:
-        folder = (given.workspace or Path(spare)).absolute()
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in [given.only] if given.only else parts:
-            parts[name](folder, given.workers)
-
-
-if __name__ == "__main__":
-    main()
+def measure() -> Tables:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        given = recipes(folder)
+        sites = {region: sites_of(recipe, folder) for region, recipe in given.items()}
+        found = {region: scores_of(own) for region, own in sites.items()}
+        columns = {f"**`{DEFAULT}`**": "nse"} | {f"`{name}`": f"nse_{name}" for name in REFERENCES[::-1]}
+        rows = [
+            {"Basins": region, "Median test NSE": name} | by_lead(scores, column)
+            for region, scores in found.items()
+            for name, column in columns.items()
+        ]
+        yield "skill", rows
+        default = pd.concat(found.values())
+        yield "details", details(default)
+        yield from variants([site for own in sites.values() for site in own[::2]], default)
+        yield "inputs", inputs(given["Swiss"], folder)
+        yield "issuing", issuing(given["Swiss"], folder)

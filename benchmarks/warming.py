@@ -1,11 +1,8 @@
 """Which model to project: skill on real basins, and the response to warming that none has seen.
 
 On invented rivers the true response is known, as their own equations can be run under the same warming.
-
-python -m benchmarks.warming [invented] [real] [--workspace DIR]
 """
 
-import argparse
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +14,9 @@ import pandas as pd
 import xarray as xr
 import yaml
 
-from benchmarks.real_data import print_table, read_recipe
+from benchmarks.mountains import kyzylsuu
+from benchmarks.real_data import DATA, read_recipe
+from benchmarks.tables import Rows, Tables
 from reconstruct.climate.response import warming_response
 from reconstruct.climate.weather import warmed
 from reconstruct.evaluation.metrics import nse
@@ -27,10 +26,11 @@ from reconstruct.example.rivers import local_weather, runoff
 from reconstruct.example.weather import weather
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.init import workspace_files
+from reconstruct.pipeline.project import project
 from reconstruct.pipeline.study import open_study
 from reconstruct.pipeline.tasks import Fit
 
-NETWORKS = ("ffann", "sann", "tlann", "deep_lstm")
+NETWORKS = ("deep_lstm", "tlann", "sann", "ffann")
 WARMINGS = (4, 8)
 
 #: The example's valleys, cut down to below the ice: the invented glaciers never shrink, so they are no truth.
@@ -52,14 +52,13 @@ def fitted(
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     with open_study(folder / "recipe.yaml", workers=1) as study:
         hybrid = study.recipe.model
-        models = {"hybrid": hybrid, "its HBV": hybrid.base.model_copy(update={"folds": hybrid.folds})}
-        for name, model in (models | {kind: model_from(kind) for kind in kinds}).items():
+        models = {"`hybrid`": hybrid, "Its HBV": hybrid.base.model_copy(update={"folds": hybrid.folds})}
+        for name, model in (models | {f"`{kind}`": model_from(kind) for kind in kinds}).items():
             yield name, study.variant(model=model).fit().done
 
 
-def invented(folder: Path) -> list[dict[str, Any]]:
-    if not (folder / "inputs").exists():
-        write_inputs(REGION, folder / "inputs")
+def invented(folder: Path) -> Rows:
+    write_inputs(REGION, folder / "inputs")
     (folder / "basins.geojson").write_text(outlines(REGION))
     recipe = yaml.safe_load(workspace_files(example=True)["reconstruct.yaml"])
     recipe["basins"] = {"file": "basins.geojson", "id": "id", "dem": "inputs/dem.tif"}
@@ -67,71 +66,88 @@ def invented(folder: Path) -> list[dict[str, Any]]:
     truth = {
         degc: runoff(REGION, local.assign(tas=local["tas"] + degc)).loc["2004":] for degc in (0, *WARMINGS)
     }
-    rows = []
+    usual = truth[0].mean()
+    changes = {
+        f"Change at +{degc} °C": f"{(truth[degc].mean() / usual - 1).mean():+.0%}" for degc in WARMINGS
+    }
+    rows = [{"Mean of the invented rivers": "Truth"} | changes]
     for name, fits in fitted(recipe, folder, ("tlann",)):
+        flows = {degc: pd.DataFrame({key: flow_of(fit, degc) for key, fit in fits.items()}) for degc in truth}
+        row = {"Mean of the invented rivers": name}
         for degc in WARMINGS:
-            table = pd.DataFrame(
-                [against_truth(fit, degc, truth[0][basin], truth[degc][basin]) for basin, fit in fits.items()]
-            )
-            rows.append({"Invented rivers": name, "Warming (degC)": degc, **table.mean()})
+            row[f"Change at +{degc} °C"] = f"{(flows[degc].mean() / flows[0].mean() - 1).mean():+.0%}"
+            skill = np.mean([nse(flows[degc][key], truth[degc][key]) for key in fits])
+            row[f"NSE at +{degc} °C"] = f"{skill:.2f}"
+        rows.append(row)
     return rows
 
 
-def against_truth(fit: Fit, degc: int, true_usual: pd.Series, true_warm: pd.Series) -> dict[str, float]:
-    saved, forcing = fit.load(), fit.site.forcing()
-    usual, warm = (
-        saved.run(one).daily["discharge"].to_series().loc["2004":] / saved.basin.m3s_per_mm_day
-        for one in (forcing, warmed(forcing, saved.basin, degc))
-    )
-    change, true_change = (
-        100 * (b.mean() / a.mean() - 1) for a, b in ((usual, warm), (true_usual, true_warm))
-    )
-    miss = ((warm - usual) - (true_warm - true_usual)).groupby(warm.index.month).mean()
-    return {
-        "NSE today": nse(usual, true_usual),
-        "NSE when warmed": nse(warm, true_warm),
-        "True change (%)": true_change,
-        "Change (%)": change,
-        "Error of monthly changes (% of mean flow)": 100 * np.abs(miss).mean() / true_usual.mean(),
-    }
+def flow_of(fit: Fit, degc: int) -> pd.Series:
+    """Return the corrected runoff of the gauged years under warming, in mm/day."""
+    saved = fit.load()
+    daily = saved.run(warmed(fit.site.forcing(), saved.basin, degc)).daily
+    return daily["discharge"].to_series().loc["2004":] / saved.basin.m3s_per_mm_day
 
 
-def real(folder: Path) -> list[dict[str, Any]]:
+def swiss(folder: Path) -> Rows:
     rows = []
     for name, fits in fitted(read_recipe("swiss_era5"), folder, NETWORKS):
         skill = pd.concat([fit.skill() for fit in fits.values()])
-        test = skill.query("period == 'test' and step == 'daily' and series == 'corrected'")
+        test = skill.query("period == 'test' and step == 'daily' and series == 'corrected'")["nse"]
         responses = pd.DataFrame(
-            [
-                warming_response(fit.site.basin, fit.site.forcing(), fit.load().simulate)
-                for fit in fits.values()
-            ]
+            warming_response(fit.site.basin, fit.site.forcing(), fit.load().simulate) for fit in fits.values()
         )
         rows.append(
             {
-                f"Basins {', '.join(fits)}": name,
-                "Median NSE": test["nse"].median(),
-                "Lowest": test["nse"].min(),
-                "Median KGE": test["kge"].median(),
-                "Change in flow (%)": ", ".join(f"{one:+.0f}" for one in responses["flow_percent"]),
-                "From December to May (%)": ", ".join(f"{one:+.0f}" for one in responses["early_percent"]),
+                "Model": name,
+                "Median daily test NSE": f"{test.median():.2f}",
+                "Lowest": f"{test.min():.2f}",
+                "Each basin's flow at +4 °C (%)": ", ".join(map("{:+.0f}".format, responses["flow_percent"])),
                 "Sensible": f"{responses['sensible'].sum()} of {len(responses)}",
             }
         )
     return rows
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["invented", "real"])
-    parser.add_argument("--workspace", type=Path, help="a folder in which to keep the fits")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in arguments.parts:
-            print_table(
-                {"invented": invented, "real": real}[part]((arguments.workspace or Path(scratch)) / part)
-            )
+def kyzylsuu_to_2100(**settings: Any) -> dict[str, Any]:
+    """Return a recipe with a multi-model mean's SSP2-4.5 temperature, and precipitation unchanged."""
+    temperature = {"file": f"{DATA}/tianshan_kyzylsuu/bias_correction_t2m/scenario.csv.gz", "units": "K"}
+    climate = {"scenarios": ["ssp245"], "models": ["CMIP6 mean"], "forcing": {"tas": temperature}}
+    given = kyzylsuu()
+    return given | {
+        "name": "kyzylsuu",
+        "basins": given["basins"] | {"id": "LABEL_1"},
+        "climate": climate | settings,
+    }
 
 
-if __name__ == "__main__":
-    main()
+def glacier(folder: Path) -> Rows:
+    rows = []
+    for name, response in (("`hybrid`", "model"), ("Its HBV", "simulator")):
+        release = project(kyzylsuu_to_2100(response=response), folder, workers=1).release
+        change = (
+            release.table("flow_change_spread")
+            .query("period == '2071-2100'")
+            .set_index("statistic")["median"]
+        )
+        ice = release.store("yearly")["glacier_area_km2"].sel(scenario="ssp245", year=[2000, 2100])
+        rows.append(
+            {
+                "1985-2014 to 2071-2100": name,
+                "Warming (°C)": f"{change['temperature']:.1f}",
+                "Mean flow": f"{change['mean']:+.0f}%",
+                "March to May": f"{change['mam']:+.0f}%",
+                "June to August": f"{change['jja']:+.0f}%",
+                "Ice in 2000 and 2100 (km²)": ", ".join(f"{km2:.0f}" for km2 in ice.to_numpy().ravel()),
+                "Peak of ice melt": release.table("peak_water")
+                .set_index("series")
+                .loc["discharge_ice", "year"],
+            }
+        )
+    return rows
+
+
+def measure() -> Tables:
+    for key, part in {"swiss": swiss, "invented": invented, "kyzylsuu": glacier}.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            yield key, part(Path(scratch))

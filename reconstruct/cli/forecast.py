@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
-from reconstruct.cli.output import say, show_table
+from reconstruct.cli.output import end_with, say, show_table
 
 _SCORES = ["nse", "nse_linear", "nse_persistence", "nse_climatology", "kge", "peak_error", "coverage"]
 
@@ -52,7 +52,4 @@ def command(
         if len(issued.table):
             show_table(issued.table.drop(columns="model"), "Forecasts and their 90% bands, in m3/s")
             say(f"\nforecast.csv and plots/ are in {issued.folder}")
-    for basin, problem in problems.items():
-        say(f"Error: basin {basin}: {problem}", err=True)
-    if problems:
-        raise typer.Exit(1)
+    end_with(problems)

@@ -10,7 +10,7 @@ from reconstruct.cli.options import (
     WorkersOption,
     WorkspaceOption,
 )
-from reconstruct.cli.output import say, show_table
+from reconstruct.cli.output import end_with, say, show_table
 
 
 def command(
@@ -40,11 +40,8 @@ def command(
     for row in response[~response["sensible"]].itertuples():
         say(f"Warning: basin {row.basin}: the model responds badly to warming: {row.fault}", err=True)
     for name, reason in result.left_out.items():
-        say(
-            f"{'Error' if name in result.faulty else 'Note'}: climate model {name} is left out: {reason}",
-            err=True,
-        )
-    for basin, reason in result.missing.items():
-        say(f"Error: basin {basin} is missing from the release: {reason}", err=True)
-    if result.missing or result.faulty:
+        level = "Error" if name in result.faulty else "Note"
+        say(f"{level}: climate model {name} is left out: {reason}", err=True)
+    end_with(result.missing, "it is missing from the release: ")
+    if result.faulty:
         raise typer.Exit(1)

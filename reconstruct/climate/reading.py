@@ -11,9 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.climate.screening import ImpossibleError, Summary, screened
-from reconstruct.climate.settings import HISTORICAL, LAST_YEAR, Climate, Years, has_temperature
+from reconstruct.climate.settings import HISTORICAL, Climate, Years, has_temperature
 from reconstruct.climate.sources import Inventory, Sources
-from reconstruct.climate.years import SCENARIOS_BEGIN, choose_baseline, in_years, whole_years
+from reconstruct.climate.years import choose_baseline, in_years, whole_years
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Period
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 #: Opens one basin's band forcing. It may come from a cache, so that no more than one is held at a time.
 Loader = Callable[[], xr.Dataset]
 #: Builds each basin's band forcing from some sources, and records the faults.
-Reader = Callable[[Sources, Period | None, Findings], Mapping[str, Loader]]
+Reader = Callable[[Sources, Findings], Mapping[str, Loader]]
 
 _SHORT_BASELINE = 20
 
@@ -195,10 +195,7 @@ def _read_model(
 
 def _read_run(model: str, sources: Sources, read: Reader, findings: Findings) -> Mapping[str, Loader]:
     found = Findings()
-    run = read(sources, None, found)
-    if any("set `period` within" in error.message for error in found.errors):
-        found = Findings()
-        run = read(sources, (SCENARIOS_BEGIN.date(), pd.Timestamp(LAST_YEAR, 12, 31).date()), found)
+    run = read(sources, found)
     if not found.errors:
         # PET is computed anew after adjustment, so what was said of it does not hold.
         notes = [note for note in found.notes if not note.message.startswith("PET")]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from reconstruct.climate.settings import HISTORICAL, Climate
 from reconstruct.core.errors import InputError
+from reconstruct.core.source import NoSuchFile
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.io.kinds import is_table
 from reconstruct.io.messages import file_name, naming
@@ -82,7 +83,7 @@ class Inventory:
         columns = [column for column, value in source.where.items() if value == "{model}"]
         for scenario in (HISTORICAL, *self._settings.scenarios):
             paths = []
-            with suppress(InputError):
+            with suppress(NoSuchFile):
                 paths = source.paths(scenario=scenario)
                 yield from source.values_of("model", scenario=scenario)
             for path in filter(is_table, paths) if columns else ():
@@ -102,7 +103,7 @@ class Inventory:
         source = source.as_climate_model().filled(model=model, scenario=scenario).model_copy(update=changes)
         try:
             paths = source.paths()
-        except InputError:
+        except NoSuchFile:
             return None
         if not source.where or source.per_basin or len(paths) > 1 or not is_table(paths[0]):
             return source
@@ -129,8 +130,14 @@ class Inventory:
         if rows is None or (column is not None and rows.iloc[:, column].str.lower().isin(_BLANK).all()):
             return None
         if (layout, wanted) not in self._cut:
-            file = self._folder / str(len(self._cut)) / f"{file_name(path).partition('.')[0]}.csv"
+            # Messages give this name, and count lines in this file.
+            stem = f"{file_name(path).partition('.')[0]} (this run's rows)"
+            file = self._folder / str(len(self._cut)) / f"{stem}.csv"
             file.parent.mkdir(parents=True)
             rows.to_csv(file, sep="\t", index=False)
             self._cut[layout, wanted] = file
-        return source.model_copy(update={"file": str(self._cut[layout, wanted]), "sheet": None})
+        # The rows alone may not show which mark is the decimal one.
+        decimal = source.decimal or {".": ".", ",": ","}.get(table.attrs["decimal"])
+        return source.model_copy(
+            update={"file": str(self._cut[layout, wanted]), "sheet": None, "decimal": decimal}
+        )

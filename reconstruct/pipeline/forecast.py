@@ -95,7 +95,7 @@ def issue_forecast(
         last = study.recipe.period and study.recipe.period[1]
         made = study.runner.each(partial(_forecast, day=day, period_ends=last, place=study.workspace), jobs)
         findings = Findings(finding for _, found in made for finding in found.items)
-        for note in grouped(findings.notes):
+        for note in grouped(findings.notes, most=1):
             log.info("Note: %s", note)
         problems = dict(
             sorted((ready.failed | {str(one.basin): one.message for one in findings.errors}).items())

@@ -144,8 +144,8 @@ def _describe(
     )
 
 
-def _page(draft: Published) -> Any:
+def _page(draft: Published) -> None:
     from reconstruct.report.page import write_page
     from reconstruct.report.projections import projection_section
 
-    return write_page(draft, [projection_section(draft)])
+    write_page(draft, [projection_section(draft)])

@@ -11,7 +11,6 @@ from reconstruct.climate.selection import OVERALL, Ranking
 from reconstruct.climate.settings import Climate
 from reconstruct.climate.sources import Sources
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import Period
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.inputs import Site, load_forcing
 
@@ -52,8 +51,8 @@ def check_inputs(study: "Study") -> None:
 def read_climate(study: "Study", sites: Mapping[str, Site], notes: Findings) -> Ensemble:
     """Read and screen the climate models for some basins."""
 
-    def read(sources: Sources, period: Period | None, found: Findings) -> dict[str, Loader]:
-        entries = study.forcing_from(sources, period, found, basins=sites)
+    def read(sources: Sources, found: Findings) -> dict[str, Loader]:
+        entries = study.forcing_from(sources, findings=found, basins=sites)
         return {name: _Cached(entry) for name, entry in entries.items()}
 
     reference = {name: site.forcing for name, site in sites.items()}

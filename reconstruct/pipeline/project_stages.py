@@ -8,7 +8,8 @@ from typing import Any
 from reconstruct.climate.changes import reached
 from reconstruct.climate.reading import Ensemble
 from reconstruct.climate.settings import Climate
-from reconstruct.core.errors import Findings, ReconstructError
+from reconstruct.core.errors import Finding, Findings, ReconstructError
+from reconstruct.core.wording import grouped
 from reconstruct.models.coupled import Coupled
 from reconstruct.pipeline import project_tasks
 from reconstruct.pipeline.cache import Entry
@@ -75,7 +76,7 @@ def project_basins(study: Study, ensemble: Ensemble, chosen: Mapping[str, list[s
     parts = study.map("packing", pack, jobs)
     missing = dict(sorted((missing | flows.failed | parts.failed).items()))
     if not parts.done:
-        reasons = (f"basin {name}: {reason}" for name, reason in missing.items())
+        reasons = grouped(Finding("error", reason, name) for name, reason in missing.items())
         raise ReconstructError("\n".join(["no basin could be projected, so nothing was published", *reasons]))
     return Outcome(parts.done, missing)
 

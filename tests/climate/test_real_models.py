@@ -117,9 +117,9 @@ def test_piave_loads_with_two_patterns_of_names_and_a_model_that_lacks_a_scenari
 
 @pytest.mark.slow
 def test_kyzylsuu_runs_to_2100_on_temperature_alone(real_data, tmp_path):
-    from benchmarks.kyzylsuu_2100 import recipe
+    from benchmarks.warming import kyzylsuu_to_2100
 
-    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe()))
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(kyzylsuu_to_2100()))
     release = reconstruct.project(tmp_path / "recipe.yaml", workers=1).release
     flow: xr.DataArray = release.store("daily")["discharge"].sel(scenario="ssp245")
     assert flow.notnull().all()
