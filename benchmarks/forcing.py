@@ -1,15 +1,14 @@
-"""Building band forcing for 89 invented basins and 119 years, beside only reading the same chunks.
+"""Band forcing and basin means for 89 invented basins and 119 years, beside a bare read and beside xagg.
 
-The optional argument is a folder that keeps the 1.2 GB of invented files for the next run.
-Times are CPU seconds of one process, after imports and with numba's cache warm.
+Times are CPU seconds of one process, after imports and with numba's cache warm. The files take 1.2 GB.
 """
 
-import resource
-import sys
 import tempfile
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,15 @@ import netCDF4
 import numpy as np
 from pydantic import TypeAdapter
 
-from benchmarks.invented_grids import LAT, LON, WEATHER, write_region
+from benchmarks.invented_grids import LAT, LON, WEATHER, outlines, weather, write_region
+from benchmarks.tables import Rows, Tables
+from benchmarks.timing import best_time
 from reconstruct.basins.load import load_basins
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings
 from reconstruct.forcing.build import basin_forcing, read_forcing
+from reconstruct.forcing.means import BasinMeans
 from reconstruct.forcing.settings import Forcing
 
 
@@ -38,7 +40,7 @@ def read_only(folder: Path, basins: list[Basin]) -> None:
                 file[name][:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
 
-def measure(folder: Path, scratch: Path) -> None:
+def from_files(folder: Path, scratch: Path) -> Rows:
     settings = BasinSettings.model_validate(
         {"file": "basins.gpkg", "dem": "dem.tif"}, context={"folder": folder}
     )
@@ -62,7 +64,7 @@ def measure(folder: Path, scratch: Path) -> None:
     read_only(folder, basins)
     floor, started = time.process_time() - started, time.process_time()
     jobs = read_forcing(sources, basins, scratch, Findings(), dem=settings.dem, map=timed)
-    band_days = sum(timed(assemble, jobs.values()))
+    timed(assemble, jobs.values())
     total = time.process_time() - started
     steps = {
         "Only reading the chunks, with netCDF4": floor,
@@ -72,19 +74,45 @@ def measure(folder: Path, scratch: Path) -> None:
         "- reading and averaging": seconds["read_grids"],
         "- checks and Penman-Monteith PET": seconds["assemble"],
     }
-    print("| Step | CPU seconds | Times the read |\n|---|---|---|")
-    for step, taken in steps.items():
-        print(f"| {step} | {taken:.2f} | {taken / floor:.2f} |")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"\n{band_days / 1e6:.0f} million band-days; peak memory {peak:.0f} MiB.")
+    return [
+        {"Step": step, "CPU s": f"{taken:.1f}", "Times the read": f"{taken / floor:.2f}"}
+        for step, taken in steps.items()
+    ]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(temporary, "inputs")
-        write_region(folder)
-        measure(folder, Path(temporary))
+def in_memory() -> Rows:
+    import xagg
+
+    basins = outlines()
+    # xagg would otherwise be charged for sorting the grid.
+    grid = weather("tas", 1901, 2019).sortby("lat").copy()
+    grid.data = np.ascontiguousarray(grid.data)
+    weighing, means = best_time(lambda: BasinMeans(grid, basins.set_index("id").geometry), 5)
+    averaging, ours = best_time(lambda: means(grid), 5)
+    dataset = grid.to_dataset()
+    with xagg.set_options(silent=True), warnings.catch_warnings(action="ignore"):
+        weighing_too, overlaps = best_time(lambda: xagg.pixel_overlaps(dataset, basins), 2)
+        xagg.aggregate(dataset.isel(time=slice(10)), overlaps, impl="numba")
+        averaging_too, theirs = best_time(lambda: xagg.aggregate(dataset, overlaps, impl="numba"), 1)
+    # xagg's weights are approximate, and the cells differ by several kelvin.
+    np.testing.assert_allclose(theirs.to_dataset()["tas"].transpose(..., "time"), ours, atol=0.2)
+    tools = {
+        "`BasinMeans`": (weighing, averaging),
+        f"xagg {version('xagg')}, with numba": (weighing_too, averaging_too),
+    }
+    return [
+        {
+            "Tool": tool,
+            "Weights (CPU s)": one,
+            "Means (CPU s)": two,
+            "Means, times ours": round(two / averaging),
+        }
+        for tool, (one, two) in tools.items()
+    ]
 
 
-if __name__ == "__main__":
-    main()
+def measure() -> Tables:
+    with tempfile.TemporaryDirectory() as inputs, tempfile.TemporaryDirectory() as scratch:
+        write_region(Path(inputs))
+        yield "files", from_files(Path(inputs), Path(scratch))
+    yield "means", in_memory()

@@ -1,8 +1,11 @@
 """An invented mountain range the size of the Tianshan: a DEM, basins, and ISIMIP3a-like decade files."""
 
+import shutil
+from datetime import date
 from pathlib import Path
 
 import geopandas as gpd
+import netCDF4
 import numpy as np
 import pandas as pd
 import rasterio
@@ -54,10 +57,7 @@ def weather(name: str, first: int, last: int) -> xr.DataArray:
 
 
 def write_region(folder: Path) -> None:
-    """Write basins.gpkg, dem.tif and the files of 1901-2019, unless they are there."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if (folder / "basins.gpkg").exists():
-        return
+    """Write basins.gpkg, dem.tif and the files of 1901-2019."""
     rng = np.random.default_rng(1)
     relief = sum(
         height * zoom(rng.random((n, n * 14 // 5)), 1200 // n, order=1)
@@ -76,8 +76,15 @@ def write_region(folder: Path) -> None:
         dem.write(np.asarray(relief, np.int16), 1)
     packing = {"zlib": True, "complevel": 1, "chunksizes": (1, len(LAT), len(LON)), "_FillValue": 1e20}
     for name in WEATHER:
+        # Decades of one length share their values, which saves most of the compressing.
+        by_length: dict[int, Path] = {}
         for first in range(1901, 2020, 10):
             last = min(first + 9, 2019)
             path = folder / f"gswp3-w5e5_obsclim_{name}_invented_daily_{first}_{last}.nc"
-            weather(name, first, last).to_netcdf(path, encoding={name: packing})
+            model = by_length.setdefault((date(last, 12, 31) - date(first, 1, 1)).days, path)
+            if model == path:
+                weather(name, first, last).to_netcdf(path, encoding={name: packing})
+            else:
+                with netCDF4.Dataset(shutil.copy(model, path), "a") as copy:
+                    copy["time"].units = f"days since {first}-01-01"
     outlines().to_file(folder / "basins.gpkg")

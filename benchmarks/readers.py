@@ -1,6 +1,6 @@
 """Reading 89 century-long daily gauge records, beside pandas told exactly what each file looks like.
 
-The records are invented. Times are CPU seconds, the best of three runs.
+The records are invented. Times are CPU seconds, the better of two runs.
 """
 
 import tempfile
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.tables import Tables
 from benchmarks.timing import best_time
 from reconstruct.core.source import Source
 from reconstruct.io.tables import read_series
@@ -52,17 +53,15 @@ def write_layouts(folder: Path) -> dict[str, tuple[str, Callable[[], dict]]]:
     }
 
 
-def main() -> None:
-    print("| Layout | reconstruct (s) | pandas (s) | Speed-up |\n|---|---|---|---|")
+def measure() -> Tables:
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         for layout, (file, peer) in write_layouts(Path(folder)).items():
             source = Source(file=f"{folder}/{file}")
-            ours, series = best_time(partial(read_series, source, IDS, quantity="discharge"))
-            theirs, expected = best_time(peer)
+            ours, series = best_time(partial(read_series, source, IDS, quantity="discharge"), 2)
+            theirs, expected = best_time(peer, 2)
             for basin in IDS:
                 np.testing.assert_allclose(series[basin].observations.value, expected[basin], rtol=1e-12)
-            print(f"| {layout} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+            times = {"This package (CPU s)": f"{ours:.2f}", "pandas (CPU s)": f"{theirs:.2f}"}
+            rows.append({"Layout": layout, **times, "Speed-up": f"{theirs / ours:.1f}"})
+    yield "tables", rows

@@ -15,7 +15,7 @@ from reconstruct.basins.rows import Row, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io.dem import Mosaic
-from reconstruct.io.messages import file_name, naming, reporting
+from reconstruct.io.messages import file_name, in_words, naming, reporting
 from reconstruct.io.shapes import KM_PER_DEGREE, WGS84, area_km2, reproject
 
 if TYPE_CHECKING:
@@ -52,7 +52,8 @@ def delineate(
     """
     import geopandas as gpd
 
-    section = BasinSettings.model_validate({"file": outlets, "dem": dem, **settings})
+    with in_words():
+        section = BasinSettings.model_validate({"file": outlets, "dem": dem, **settings})
     with reporting(findings) as report:
         rows = delineate_rows(read_rows(section, report), section, report)
     parents = nesting({row.id: row.shape for row in rows})

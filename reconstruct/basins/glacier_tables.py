@@ -7,8 +7,10 @@ from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
 from reconstruct.io.messages import file_name, naming
+from reconstruct.io.sentinels import sentinel_mask
+from reconstruct.io.shapes import LAND_M
 from reconstruct.io.tables import read_table
-from reconstruct.io.tables.cells import numbers, sentinel_mask
+from reconstruct.io.tables.cells import numbers
 from reconstruct.io.tables.dates import parse_dates
 from reconstruct.io.tables.names import Ids, find_column, require_column, split_heading
 
@@ -60,7 +62,7 @@ def read_profile(path: str, basin: str, area_km2: float, alone: bool) -> pd.Data
         if (water := _column(table, ("we", "watermm"), "mm")) is not None:
             profile["water_mm"] = water
         profile = profile[fraction != 0]
-        faulty = ~(profile >= 0).all(axis=1) | (profile["elevation_m"] > 9000)
+        faulty = ~(profile >= 0).all(axis=1) | (profile["elevation_m"] > LAND_M[1])
         if faulty.any():
             raise InputError(f"line {faulty.idxmax()} has an empty, negative or impossible cell; correct it")
         if profile["fraction"].sum() > 1:

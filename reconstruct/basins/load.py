@@ -36,7 +36,7 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None, map: 
     a basin with a fault is left out. Without `findings`, faults are raised as one `InputError`, and
     notes are logged. `map` runs the tasks, if there are enough basins on a DEM to make several.
     """
-    basins = []
+    basins: list[Basin] = []
     with reporting(findings) as report, report.collecting():
         rows = read_rows(settings, report)
         for files in filter(None, (settings.dem, settings.glaciers, settings.land_cover)):
@@ -131,7 +131,7 @@ def _place(
 def _tabled_terrain(row: Row, findings: Findings) -> Terrain:
     mean_m = row.figures.get("elevation_m")
     heights = [*row.percentiles.values(), mean_m or 0]
-    if not -500 < min(heights) <= max(heights) < 9000:
+    if not shapes.LAND_M[0] < min(heights) <= max(heights) < shapes.LAND_M[1]:
         raise InputError("its elevations are not those of land; give them in metres")
     if row.percentiles:
         return terrain_from_percentiles(row.percentiles, mean_m)

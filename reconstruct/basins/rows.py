@@ -15,9 +15,10 @@ from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
+from reconstruct.io.sentinels import sentinel_mask
 from reconstruct.io.shapes import WGS84, reproject
 from reconstruct.io.tables import read_table
-from reconstruct.io.tables.cells import is_number, numbers, sentinel_mask
+from reconstruct.io.tables.cells import is_number, numbers
 from reconstruct.io.tables.names import ID_NAMES, find_column, folded, require_column, split_heading
 from reconstruct.io.vectors import read_vector
 
@@ -25,8 +26,8 @@ MAX_BASINS = 100_000
 
 #: The headings that give each figure, the likeliest first.
 _FIGURES = {
-    "lon": ("lon", "longitude", "long", "gaugelon", "longpp", "longorg", "declongva"),
-    "lat": ("lat", "latitude", "gaugelat", "latpp", "latorg", "declatva"),
+    "lon": ("lon", "longitude", "long", "gaugelon", "outletlon", "longpp", "longorg", "declongva"),
+    "lat": ("lat", "latitude", "gaugelat", "outletlat", "latpp", "latorg", "declatva"),
     "x": ("easting", "x"),
     "y": ("northing", "y"),
     "elevation_m": ("elevationm", "elevation", "elevmean", "meanelevation", "elev"),
@@ -35,16 +36,8 @@ _FIGURES = {
 }
 _UNITS = {"elevation_m": "m", "glacier_frac": "1"}
 _NAMES = (
-    "name",
-    "basinname",
-    "gaugename",
-    "stationname",
-    "stationnm",
-    "nameen",
-    "nameeng",
-    "station",
-    "gauge",
-    "place",
+    *("name", "basinname", "gaugename", "stationname", "stationnm", "nameen", "nameeng", "название", "имя"),
+    *("station", "gauge", "place"),
 )
 _GROUPS = ("group", "riversystem", "system")
 _AREAS = ("areakm2", "area", "catchmentarea", "drainagearea", "basinarea", "areagages2")

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import xarray as xr
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from reconstruct.basins.tasks import Map, in_tasks
 from reconstruct.core.basin import Basin
@@ -20,7 +20,7 @@ from reconstruct.forcing.feeds import MAX_FILES, Wanted
 from reconstruct.forcing.series import Stored
 from reconstruct.forcing.settings import Covariates, Forcing, Sources
 from reconstruct.io.kinds import is_array, is_table
-from reconstruct.io.messages import reporting
+from reconstruct.io.messages import in_words, reporting
 
 
 def read_forcing(
@@ -159,15 +159,10 @@ def basin_forcing(
     """
     found = Findings()
     with TemporaryDirectory() as scratch:
-        try:
+        with in_words():
             sources = TypeAdapter(Forcing).validate_python(_as_files(dict(forcing), Path(scratch)))
             slow = TypeAdapter(Covariates).validate_python(_as_files(dict(covariates or {}), Path(scratch)))
             days = TypeAdapter(Period | None).validate_python(period)
-        except ValidationError as fault:
-            lines = (
-                f"{'.'.join(map(str, error['loc']))}: {error['msg']}".lstrip(": ") for error in fault.errors()
-            )
-            raise InputError("\n".join(lines)) from None
         files = None if dem is None else Files.model_validate(dem)
         jobs = read_forcing(sources, basins, Path(scratch), found, covariates=slow, period=days, dem=files)
         results = {basin: job() for basin, job in jobs.items()}

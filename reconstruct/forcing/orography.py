@@ -15,6 +15,7 @@ from reconstruct.io.grids.layers import NoSuchVariable, find_layer
 from reconstruct.io.grids.values import plan_windows, read_cells
 from reconstruct.io.kinds import is_array
 from reconstruct.io.messages import file_name, naming
+from reconstruct.io.shapes import LAND_M
 
 if TYPE_CHECKING:
     from reconstruct.io.dem import Mosaic
@@ -95,7 +96,7 @@ def _check_heights(mean_m: float, expected_m: float | None, label: str) -> None:
     if expected_m is not None and abs(mean_m - expected_m) > 700:
         other = mean_m * units.GRAVITY_M_S2 ** (1 if mean_m < expected_m else -1)
         mixed_up = abs(other - expected_m) < abs(mean_m - expected_m) / 3
-    if mixed_up or not -500 < mean_m < 9000:
+    if mixed_up or not LAND_M[0] < mean_m < LAND_M[1]:
         raise InputError(
             f"{label} has implausible units: it puts the basin's cells at {mean_m:.0f} m; give `elevation` a "
             "`file` and the `units` that its values really have: m, or m2 s-2 for geopotential"

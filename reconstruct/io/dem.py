@@ -21,11 +21,9 @@ from rasterio.windows import Window
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name, naming
-from reconstruct.io.raster import Raster
-from reconstruct.io.shapes import WGS84, Bounds, describe_bounds, transformer
+from reconstruct.io.raster import Raster, placed
+from reconstruct.io.shapes import LAND_M, WGS84, Bounds, describe_bounds, transformer
 
-#: Heights outside the range of the Earth's land are undeclared nodata.
-LAND_M = (-500.0, 9000.0)
 MAX_CELLS = 150_000_000
 
 
@@ -93,7 +91,7 @@ class Mosaic:
         """Join the tiles of a DEM over some WGS84 bounds, north-up and on the finest tile's own cells.
 
         The window has a margin of one cell and ends where the tiles do. With `max_pixels`, every n-th cell
-        is taken, which keeps the distribution of heights as it is.
+        is taken, which keeps the distribution of heights as it is. Those beyond `LAND_M` are nodata.
 
         Raises
         ------
@@ -153,7 +151,9 @@ def _joined(
     target = {"crs": grid.crs, "transform": grid.transform, "width": width, "height": height}
     for tile in tiles:
         west, south, east, north = _corners_in(tile, grid.crs)
-        (left, top), (right, bottom) = ~grid.transform @ (west, north), ~grid.transform @ (east, south)
+        (left, right), (top, bottom) = placed(
+            ~grid.transform, np.array([west, east]), np.array([north, south])
+        )
         rows, columns = (
             slice(*np.clip([low - 2, high + 2], 0, size).astype(int))
             for low, high, size in ((top, bottom, height), (left, right, width))

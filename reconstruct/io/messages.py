@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import is_url
 from reconstruct.core.wording import grouped
@@ -30,6 +32,18 @@ def naming(place: str) -> Iterator[None]:
         yield
     except InputError as fault:
         raise InputError(f"{place}: {fault}") from None
+
+
+@contextmanager
+def in_words() -> Iterator[None]:
+    """Turn faults in settings that a function was given into an `InputError`."""
+    try:
+        yield
+    except ValidationError as faults:
+        lines = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in faults.errors())
+        raise InputError(
+            "\n".join(line.lstrip(": ").replace("Value error, ", "") for line in lines)
+        ) from None
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,10 @@ class Raster:
         """Positions, and metres east and north for each column and row, at points spread over the raster."""
         rows, columns = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.values.shape), indexing="ij")
         to_degrees = transformer(self.crs, WGS84).transform
-        lon, lat = to_degrees(*self.transform @ (columns, rows))
+        lon, lat = to_degrees(*placed(self.transform, columns, rows))
         fields = {"lon": lon, "lat": lat}
         for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
-            beside = to_degrees(*self.transform @ (columns + across, rows + down))
+            beside = to_degrees(*placed(self.transform, columns + across, rows + down))
             azimuth, _, metres = Geod(ellps="WGS84").inv(lon, lat, *beside)
             fields[f"east_by_{axis}"] = 1e3 * metres * np.sin(np.radians(azimuth))
             fields[f"north_by_{axis}"] = 1e3 * metres * np.cos(np.radians(azimuth))
@@ -87,10 +87,10 @@ class Raster:
     def coverages(self, shapes: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Find the `coverage` of many polygons at once."""
         height, width = self.values.shape
-        placed = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
+        moved = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
         # In units of cells, with rows counted from the bottom, every raster is north-up.
         to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
-        outlines = shapely.transform(placed, lambda x, y: to_cells @ (x, y), interleaved=False)
+        outlines = shapely.transform(moved, partial(placed, to_cells), interleaved=False)
         features = _Outlines(shapely.to_wkb(outlines))
         cells = NumPyRasterSource(np.zeros((height, width), np.int8), 0, 0, width, height)
         found = (feature["properties"] for feature in exact_extract(cells, features, ["cell_id", "coverage"]))
@@ -111,3 +111,8 @@ class _Outline(JSONFeature):
 class _Outlines(JSONFeatureSource):
     def __iter__(self) -> Iterator[_Outline]:
         return map(_Outline, self.src)
+
+
+def placed(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
+    """Apply an affine transformation to numbers or arrays."""
+    return transform @ (x, y)

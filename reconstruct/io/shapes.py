@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 WGS84 = "EPSG:4326"
 KM_PER_DEGREE = 111.195
+#: The heights between which all the Earth's land lies.
+LAND_M = (-500.0, 9000.0)
 
 #: West, south, east and north.
 Bounds = tuple[float, float, float, float]

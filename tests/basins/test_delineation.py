@@ -87,6 +87,11 @@ def test_a_recipe_with_outlets_and_the_command_agree(folder, dem):
     assert "exists already" in str(CliRunner().invoke(app, arguments).exception)
 
 
+def test_a_wrong_setting_is_refused_in_words(folder, dem):
+    with pytest.raises(InputError, match=r"^crs: 'nonsense' is not a coordinate system"):
+        delineate(outlets(folder, ("A", 19, 53, "")), dem, crs="nonsense")
+
+
 def test_outlets_may_be_points(folder, dem):
     points = folder.shapes("gauges.shp", gpd.points_from_xy([501_950], [4_694_650]), CODE=[15189])
     found = delineate(folder.path / points, dem)

@@ -13,13 +13,10 @@ from reconstruct.io.grids.chunks import inflate_cells, is_plainly_deflated
 from reconstruct.io.grids.files import on_disk, open_raw, unreadable
 from reconstruct.io.grids.layers import Layer
 from reconstruct.io.grids.products import FORMULAS
+from reconstruct.io.sentinels import LARGEST, SENTINELS
 
 #: One read brings at most this many values into memory, unless a single chunk is larger.
 READ_VALUES = 2**20
-
-#: Codes for "missing" that files often fail to declare, and that no weather variable takes.
-SENTINELS = (-99.0, -99.9, -999.0, -999.9, -9999.0, -9999.9, -32767.0, -32768.0, -99999.0)
-_LARGEST = 1e19
 
 
 class Window(NamedTuple):
@@ -148,6 +145,6 @@ def unpack(stored: np.ndarray, attributes: dict) -> np.ndarray:
     for fill in np.array(fills, stored.dtype if stored.dtype.kind == "f" else float):
         if low <= fill <= high:
             values[stored == fill] = np.nan
-    if max(-float(low), float(high)) > _LARGEST:
-        values[np.abs(values) > _LARGEST] = np.nan
+    if max(-float(low), float(high)) > LARGEST:
+        values[np.abs(values) > LARGEST] = np.nan
     return values

@@ -9,9 +9,6 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 
-#: Numbers that stand for a missing value.
-SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -7777, -8888, -9999, -9999.9, -32768, -99999, -999999)
-
 _NO_VALUE = (
     "na n/a n.a. nan null none nd n.d. m missing nodata inf -inf infinity #n/a #nv #value! #div/0! #ref! "
     "<na> ice eqp ssn dis rat bkw mnt fld pr tst"
@@ -121,15 +118,3 @@ def _thousands_mark(typed: list[str], in_table: str | None) -> tuple[str, str | 
         if in_table != mark and (mark == "," or (in_table == "either" and hundreds)):
             return "", marked[mark][0]
     return "", None
-
-
-def sentinel_mask(values: np.ndarray) -> np.ndarray:
-    """Mark codes for missing values: the usual negative ones, fill values, and a lone run of nines."""
-    mask = np.abs(values) >= 1e19
-    low = np.flatnonzero(values <= -99)
-    mask[low] |= np.isclose(values[low, None], SENTINELS, rtol=1e-6).any(axis=1)
-    top = np.fmax.reduce(values[~mask], initial=0)
-    # A large river can really carry 9999 m3/s, but not without flows anywhere near it.
-    if top in (999, 999.9, 9999, 9999.9, 99999, 999999) and not ((values > top / 3) & (values < top)).any():
-        mask |= values == top
-    return mask

@@ -10,8 +10,9 @@ from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, Step, as_days
 from reconstruct.core.source import Source
+from reconstruct.io.sentinels import sentinel_mask
 from reconstruct.io.steps import STEPS, as_observations, infer_steps, whole_days
-from reconstruct.io.tables.cells import is_number, numbers, sentinel_mask
+from reconstruct.io.tables.cells import is_number, numbers
 from reconstruct.io.tables.names import Ids
 
 
