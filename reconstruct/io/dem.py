@@ -147,7 +147,7 @@ def _joined(
 ) -> np.ndarray:
     """Fill a north-up grid from one tile after another, each read only where it lies and cells are empty."""
     values = np.full(grid.values.shape, np.nan, np.float32)
-    height, width = values.shape
+    height, width = grid.values.shape
     target = {"crs": grid.crs, "transform": grid.transform, "width": width, "height": height}
     for tile in tiles:
         west, south, east, north = _corners_in(tile, grid.crs)
