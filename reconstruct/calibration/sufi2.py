@@ -116,7 +116,10 @@ def sufi2(
     space, time = simulator.space, simulator.time
     observed = observed.on_axis(time)
     if len(observed) < 2:
-        raise InputError(f"the observations miss the simulated days, {time[0].date()} to {time[-1].date()}")
+        raise InputError(
+            f"too few observations to fit lie between {time[0].date()} and {time[-1].date()}, the simulated "
+            "days; check the record's dates and the years asked for"
+        )
     objective, batches = Objective(simulator, observed, criterion), []
 
     def cost(sets: np.ndarray) -> np.ndarray:

@@ -1,9 +1,7 @@
 """``reconstruct sensitivity``."""
 
-import typer
-
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
-from reconstruct.cli.output import say, show_table
+from reconstruct.cli.output import end_with, say, show_table
 
 _SHOWN = ["basin", "errors", "r_hat", "ess", "period", "nse", "pbias", "total_coverage", "total_width"]
 
@@ -21,8 +19,4 @@ def command(
     if result.folders:
         show_table(result.summary.filter(_SHOWN), "Posteriors and their 90% bands (width in m3/s)")
         say(f"\nChains, tables and figures are in {next(iter(result.folders.values())).parent}.")
-    for basin, problem in result.problems.items():
-        for line in problem.splitlines():
-            say(f"Error: basin {basin}: {line}", err=True)
-    if result.problems:
-        raise typer.Exit(1)
+    end_with(result.problems)

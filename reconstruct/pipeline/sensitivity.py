@@ -18,8 +18,8 @@ from reconstruct.pipeline.codec import frame_from, frame_state
 from reconstruct.pipeline.folders import csv_bytes, replace_folder
 from reconstruct.pipeline.inputs import Site
 from reconstruct.pipeline.recipe import RecipeLike
-from reconstruct.pipeline.stages import Outcome, Runner
-from reconstruct.pipeline.study import open_study
+from reconstruct.pipeline.stages import Outcome
+from reconstruct.pipeline.study import Study, open_study
 from reconstruct.sensitivity.settings import TRANSFORMED, Errors, Sampler, SensitivitySettings
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def sensitivity_analysis(
         settings, model = study.recipe.sensitivity, posterior.conceptual_part(study.recipe.model)
         wanted = study.chosen(settings.basins, "sensitivity.basins")
         sites = {name: site for name, site in study.sites.items() if name in wanted}
-        analysed = _stages(study.runner, sites, model, settings, study.recipe.seed)
+        analysed = _stages(study, sites, model)
         problems = {name: why for name, why in study.left_out.items() if name in wanted} | analysed.failed
         stems, folders, summaries = file_stems(list(study.basins)), {}, []
         for name, entry in analysed.done.items():
@@ -77,9 +77,8 @@ def sensitivity_analysis(
     return SensitivityResult(summary, folders, problems)
 
 
-def _stages(
-    runner: Runner, sites: Mapping[str, Site], model: Conceptual, settings: SensitivitySettings, seed: int
-) -> Outcome[Entry]:
+def _stages(study: Study, sites: Mapping[str, Site], model: Conceptual) -> Outcome[Entry]:
+    runner, settings, seed = study.runner, study.recipe.sensitivity, study.recipe.seed
     blind = {
         name: {"site": replace(site, observed=site.observed.within(site.split.train)), "model": model}
         for name, site in sites.items()
@@ -109,6 +108,7 @@ def _stages(
             "screening": screening,
             "chains": {label: sampled.done[f"{label} {name}"] for label in settings.error_models},
             "settings": settings,
+            "licensed": len(study.gauges[name].licensed) == len(study.gauges[name].runoff),
         }
         for name, screening in screened.done.items()
         if name not in failed
@@ -139,6 +139,7 @@ def _analyse(
     screening: Entry,
     chains: Mapping[str, Entry],
     settings: SensitivitySettings,
+    licensed: bool,
 ) -> State:
     from reconstruct.sensitivity.chains import Chains
     from reconstruct.sensitivity.inference import analyse
@@ -150,17 +151,17 @@ def _analyse(
     )
     results = analyse(inference, runs, settings, test, site.basin.m3s_per_mm_day)
     return {
-        "files": {name: np.frombuffer(content, np.uint8) for name, content in _files(results)},
+        "files": {name: np.frombuffer(content, np.uint8) for name, content in _files(results, licensed)},
         "summary": frame_state(results.summary()),
-        "problem": "\n".join(f"{label}: {run.verdict()}" for label, run in runs.items() if not run.converged),
+        "problem": ". ".join(f"{label}: {run.verdict()}" for label, run in runs.items() if not run.converged),
     }
 
 
-def _files(results: "Results") -> Iterator[tuple[str, bytes]]:
+def _files(results: "Results", licensed: bool) -> Iterator[tuple[str, bytes]]:
     from reconstruct.report.figures.style import png
 
     yield from ((f"{name}.csv", csv_bytes(table)) for name, table in results.tables().items())
-    yield from ((f"{name}.png", png(figure, 200)) for name, figure in _figures(results))
+    yield from ((f"{name}.png", png(figure, 200)) for name, figure in _figures(results, licensed))
     for label, run in results.chains.items():
         stem = ("posterior" if run.converged else "unconverged") + f"_{label}" * (label != TRANSFORMED)
         with tempfile.TemporaryDirectory() as scratch:
@@ -168,7 +169,7 @@ def _files(results: "Results") -> Iterator[tuple[str, bytes]]:
             yield file.name, file.read_bytes()
 
 
-def _figures(results: "Results") -> Iterator[tuple[str, "Figure"]]:
+def _figures(results: "Results", licensed: bool) -> Iterator[tuple[str, "Figure"]]:
     from reconstruct.report.figures import sensitivity as figures
 
     yield "ranks", figures.ranks(results.ranks)
@@ -178,7 +179,9 @@ def _figures(results: "Results") -> Iterator[tuple[str, "Figure"]]:
         yield "correlations", figures.correlations(first.draws.corr())
         yield "residuals", figures.residuals(first.residuals)
         bands = {label: (found.bands[period], found.scores[period]) for label, found in posteriors.items()}
-        yield "bands", figures.bands(bands, results.observed[period], period)
+        # These folders lie beside the releases, and may be shared with them.
+        shown = results.observed[period] * (1 if licensed else np.nan)
+        yield "bands", figures.bands(bands, shown, period)
     if design := results.factorial:
         yield "effects", figures.main_effects(design)
         if design.runs.index.nlevels > 1:

@@ -1,4 +1,7 @@
+import re
+import shutil
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -221,3 +224,17 @@ def test_only_a_deep_starting_pack_gives_ice_melt_and_only_below_itself(project)
         assert total[source] == pytest.approx(total.sum(), rel=0.01)
         assert total[source] > 100
     assert not sources(details(project, {"v__SNO_SUB.sub________2": 1e6}, reach=1))["ice"].any()
+
+
+@pytest.mark.slow
+def test_the_manuals_examples_for_a_users_project_run_on_the_invented_one(txtinout, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(txtinout, "TxtInOut")
+    simulate_swat(txtinout, {"r__CN2.mgt": 0.1})["reach_2"].rename("discharge").to_csv("gauge.csv")
+    page = (Path(__file__).parents[2] / "docs" / "swat.md").read_text("utf-8")
+    blocks, names = dict(re.findall(r"SWAT project -->\n```(\w+)\n(.*?)```", page, re.DOTALL)), {}
+    for line in blocks["sh"].splitlines():
+        assert CliRunner().invoke(app, line.split()[2:], catch_exceptions=False).exit_code == 0
+    exec(blocks["python"], names)
+    assert nse(names["flows"]["reach_2"]["2004":], names["gauge"]["2004":]) > 0.9
+    np.testing.assert_allclose(simulate_swat("TxtInOut-best"), names["flows"], rtol=1e-3, atol=1e-4)

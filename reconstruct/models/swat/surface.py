@@ -43,8 +43,6 @@ def melt_snow(
         pack, above, fraction = packs[b], band_airs[b], bands[b].fraction
         pack.snow += through * above.snowfall
         depth = pack.snow + pack.ice
-        if not some(depth > 0.0):
-            continue
         melting = (above.melt > 0.0) & (depth > 0.0)
         if some(melting):
             melted, patchy = above.melt, melting & (depth < subbasin.SNOCOVMX)
@@ -69,9 +67,7 @@ def sublimate(hru: Any, packs: Any, band_airs: Any, demand: Any) -> Any:
         share = taken / maximum(hru.warm_snow, TINY)
         for b in range(len(packs)):
             pack = packs[b]
-            lost = share * band_airs[b].warm * (pack.snow + pack.ice)
-            if some(lost > 0.0):
-                _ablate(pack, lost)
+            _ablate(pack, share * band_airs[b].warm * (pack.snow + pack.ice))
         hru.snow -= taken
         hru.warm_snow -= taken
     return taken
