@@ -16,6 +16,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
+from reconstruct.core.wording import described
 
 Step = Annotated[
     GammaMapping | LinearScaling | LocalIntensity | Power | QuantileMapping, Field(discriminator="kind")
@@ -100,7 +101,7 @@ def chain_from(given: Any, folder: Path | None = None) -> Chain:
     except yaml.YAMLError as fault:
         raise InputError(f"{origin} is not valid YAML: {fault}") from None
     except ValidationError as fault:
-        found = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".lstrip(": ") for e in fault.errors())
+        found = "; ".join(described(fault))
         raise InputError(
             f"{origin}: {found}. Write, for instance, `steps: [gamma, linear_scaling]`"
         ) from None

@@ -18,7 +18,7 @@ class Format(StrEnum):
 
 def command(
     source: Annotated[
-        Path, typer.Argument(metavar="[RECIPE]", help="The recipe; or a release's folder, for its figures.")
+        Path, typer.Argument(metavar="RECIPE", help="The recipe; or a release's folder, for its figures.")
     ] = RECIPE,
     workspace: WorkspaceOption = None,
     version: Annotated[str | None, typer.Option(metavar="V", help="The version, if not the newest.")] = None,

@@ -1,9 +1,16 @@
-"""Saying briefly what holds for many basins."""
+"""Putting faults and notes into few words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from reconstruct.core.errors import Finding
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+#: pydantic puts the alternatives of a union, by their types' names, among the keys.
+_TYPE = re.compile(r"[\[(]|^(float|int|str|bool)$")
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
@@ -36,3 +43,26 @@ def grouped(findings: Iterable[Finding], most: int | None = 10) -> list[str]:
         if others := basins[len(shown) :]:
             lines.append(f"likewise in {len(others)} more basins: {listed(others)}")
     return lines
+
+
+def described(faults: "ValidationError", given: Any = None) -> Iterator[str]:
+    """Yield a line for each fault of some settings. With what was `given`, a lone source gets no number."""
+    for fault in faults.errors():
+        where, message = ".".join(_keys(fault["loc"], given)), fault["msg"].removeprefix("Value error, ")
+        if fault["type"] != "value_error" and isinstance(fault["input"], str | int | float):
+            message += f", not {fault['input']!r}"
+        if fault["type"] == "missing":
+            yield f"{where} is missing; add it"
+        else:
+            yield f"{where}: {message}" if where else message
+
+
+def _keys(place: Iterable[str | int], given: Any) -> Iterator[str]:
+    for key in place:
+        if isinstance(key, int):
+            if not isinstance(given, dict | str):
+                yield str(key + 1)
+                given = given[key] if isinstance(given, list) and key < len(given) else None
+        elif not _TYPE.search(key):
+            yield key
+            given = given.get(key) if isinstance(given, dict) else None

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.source import is_url
-from reconstruct.core.wording import grouped
+from reconstruct.core.wording import described, grouped
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +40,7 @@ def in_words() -> Iterator[None]:
     try:
         yield
     except ValidationError as faults:
-        lines = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in faults.errors())
-        raise InputError(
-            "\n".join(line.lstrip(": ").replace("Value error, ", "") for line in lines)
-        ) from None
+        raise InputError("\n".join(described(faults))) from None
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from reconstruct.archive.names import file_stems
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.core.periods import Observations
 from reconstruct.core.state import State
+from reconstruct.core.wording import described
 from reconstruct.evaluation.metrics import METRICS
 from reconstruct.evaluation.ranking import compromise_distance
 from reconstruct.models.contract import Model
@@ -21,7 +22,7 @@ from reconstruct.models.swat.couplings import COMPARED
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import frame_from, frame_state
 from reconstruct.pipeline.folders import csv_bytes, replace_folder
-from reconstruct.pipeline.recipe import Recipe, RecipeLike, describe_fault
+from reconstruct.pipeline.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study import open_study
 from reconstruct.pipeline.tasks import Fit
 
@@ -118,9 +119,7 @@ def _candidates(
         try:
             model = model_from(choice, context)
         except ValidationError as faults:
-            raise InputError(
-                "\n".join(f"model {choice}: {describe_fault(f)}" for f in faults.errors())
-            ) from None
+            raise InputError("\n".join(f"model {choice}: {line}" for line in described(faults))) from None
         if not isinstance(choice, str):
             return model
         if model.kind == recipe.model.kind:

@@ -26,6 +26,7 @@ from reconstruct.climate.settings import Climate
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
+from reconstruct.core.wording import described
 from reconstruct.forcing.settings import Covariates, Forcing, Products
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.io.gauge_settings import GaugeSources
@@ -177,29 +178,4 @@ def load_recipe(recipe: RecipeLike = "reconstruct.yaml") -> Recipe:
     try:
         return Recipe.model_validate(given, context={"folder": folder})
     except ValidationError as faults:
-        raise InputError(
-            "\n".join(f"{origin}: {describe_fault(fault, given)}" for fault in faults.errors())
-        ) from None
-
-
-def describe_fault(fault: Any, given: Any = None) -> str:
-    """Put one of pydantic's errors into words. With what was `given`, a lone source gets no number."""
-    keys = []
-    # pydantic puts the alternatives of a union, by their types' names, among the keys.
-    for key in (key for key in fault["loc"] if not _TYPE.search(str(key))):
-        if isinstance(key, str):
-            keys.append(key)
-            given = given.get(key) if isinstance(given, dict) else None
-        elif not isinstance(given, dict | str):
-            keys.append(str(key + 1))
-            given = given[key] if isinstance(given, list) and key < len(given) else None
-    where = ".".join(keys)
-    if fault["type"] == "missing":
-        return f"{where} is missing; add it"
-    message = fault["msg"].removeprefix("Value error, ")
-    if fault["type"] != "value_error" and isinstance(fault["input"], str | int | float):
-        message += f", not {fault['input']!r}"
-    return f"{where}: {message}" if where else message
-
-
-_TYPE = re.compile(r"[\[(]|^(float|int|str|bool)$")
+        raise InputError("\n".join(f"{origin}: {line}" for line in described(faults, given))) from None

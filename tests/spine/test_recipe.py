@@ -85,6 +85,15 @@ def test_a_fault_names_the_recipe_the_key_and_the_remedy(load, more, said):
     assert "reconstruct.yaml" in str(caught.value)
 
 
+def test_a_source_is_numbered_only_where_a_list_was_given():
+    for gauges, key in (
+        ({"file": "a", "unit": "mm"}, "gauges"),
+        (["a", {"file": "b", "unit": "mm"}], "gauges.2"),
+    ):
+        with pytest.raises(InputError, match=f"recipe: {key}: unknown key 'unit'"):
+            load_recipe({"gauges": gauges})
+
+
 def test_every_fault_is_listed_at_once(load):
     with pytest.raises(InputError) as caught:
         load("seed: many", text=MINIMAL.replace("gauges: {file: flow.csv}\n", "").replace("test", "../up"))
