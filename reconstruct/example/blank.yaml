@@ -13,6 +13,7 @@ forcing:                               # grids, (basin, time) arrays or dated ta
   pr:
     file: inputs/weather/pr_*.nc
     variable: pr
+    # units: mm/day                    # where the file does not state them, or is wrong
   tas:
     file: inputs/weather/tas_*.nc
     variable: tas
