@@ -82,30 +82,23 @@ def compare(
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         candidates = _candidates(study.recipe, models)
+        judged: dict[str, list[tuple[str, Entry]]] = {name: [] for name in sorted(study.sites)}
         failed: dict[tuple[str, str], str] = {}
-        judged: dict[str, list[tuple[str, Entry]]] = {}
         for label, model in candidates.items():
             logging.getLogger(__name__).info("Model %s", label)
             fits = study.variant(model=model).fit()
             scored = study.map("scoring", _judge, {name: {"fit": fit} for name, fit in fits.done.items()})
             failed |= {(label, name): why for name, why in (fits.failed | scored.failed).items()}
             for name, entry in scored.done.items():
-                judged.setdefault(name, []).append((label, entry))
-        if not judged:
+                judged[name].append((label, entry))
+        if not (judged := {name: own for name, own in judged.items() if own}):
             raise ReconstructError("\n".join(f"{m}, basin {b}: {why}" for (m, b), why in failed.items()))
-        scores, durations = _tables(dict(sorted(judged.items())))
-        drawn = study.map(
-            "figures", _figure, {name: {"basin": name, "judged": judged[name]} for name in judged}
-        )
+        scores, durations = _tables(judged)
+        to_draw = {name: {"basin": name, "judged": own} for name, own in judged.items()}
+        drawn = study.map("figures", _figure, to_draw)
         failed |= {("figure", name): why for name, why in drawn.failed.items()}
         found = Comparison(_ranking(scores), scores, durations, failed, study.workspace.outputs / "compare")
-        tables, stems = (
-            {"ranking": found.ranking, "scores": scores, "flow_duration": durations},
-            file_stems(sorted(judged)),
-        )
-        files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
-        files |= {f"{stems[name]}.png": entry.load()["png"].tobytes() for name, entry in drawn.done.items()}
-        replace_folder(found.folder, files)
+        _write(found, drawn.done)
     return found
 
 
@@ -216,3 +209,11 @@ def _figure(basin: str, judged: Sequence[tuple[str, Entry]]) -> State:
     from reconstruct.report.figures.style import png
 
     return {"png": np.frombuffer(png(comparison_figure(basin, *_tables({basin: judged})), 200), np.uint8)}
+
+
+def _write(found: Comparison, figures: Mapping[str, Entry]) -> None:
+    tables = {"ranking": found.ranking, "scores": found.scores, "flow_duration": found.durations}
+    files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+    for basin, stem in file_stems(list(figures)).items():
+        files[f"{stem}.png"] = figures[basin].load()["png"].tobytes()
+    replace_folder(found.folder, files)
