@@ -91,7 +91,7 @@ class Results:
 
     def summary(self) -> pd.DataFrame:
         """Give each error model's convergence, beside its scores in each period."""
-        rows = []
+        rows: list[dict[str, object]] = []
         for errors, run in self.chains.items():
             worst = {"r_hat": run.diagnostics["r_hat"].max(), "ess": run.diagnostics["ess"].min()}
             row = {"errors": errors, "generations": run.generations, **worst}

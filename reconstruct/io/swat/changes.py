@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from reconstruct.io.swat.project import Project
 from reconstruct.io.text import decode
 
 #: How much to change, by each change's name.
-Amounts = Mapping[str, float] | pd.Series
+Amounts: TypeAlias = Mapping[str, float] | pd.Series
 
 _NOTATION = re.compile(
     r"(?P<how>[vra])__(?P<name>\w+?)(\((?P<columns>[^)]*)\))?(\{(?P<plants>[^}]*)\})?"

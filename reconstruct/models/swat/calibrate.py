@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from reconstruct.io.swat.reader import read_project
 from reconstruct.io.swat.writer import copy_swat, new_folder, refuse_taken
 from reconstruct.models.swat.simulator import SWAT, Ranges
 
-Discharge = pd.Series | GaugeSource | Mapping[str, Any]
+Discharge: TypeAlias = pd.Series | GaugeSource | Mapping[str, Any]
 
 
 def calibrate_swat(
