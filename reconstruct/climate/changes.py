@@ -121,15 +121,18 @@ def peak_water(annual: pd.Series) -> dict[str, object]:
     """Find the year in which a running mean of yearly values is highest.
 
     ``timing`` is "passed" if that is the first year with a whole window, so that the peak is then or earlier;
-    "not reached" if it is the last; and otherwise "within".
+    "not reached" if it is the last; and otherwise "within". Missing years are passed over, and so is a window
+    that lacks half of its years.
 
     >>> years = np.arange(1985, 2101)
     >>> peak = peak_water(pd.Series(5000.0 - (years - 2040) ** 2, years))
     >>> peak["year"], peak["timing"]
     (2040, 'within')
     """
-    annual = annual.loc[annual.first_valid_index() : annual.last_valid_index()].interpolate()
-    running = annual.rolling(min(PEAK_YEARS, len(annual)), center=True).mean().dropna()
+    annual = annual.loc[annual.first_valid_index() : annual.last_valid_index()]
+    length = min(PEAK_YEARS, len(annual))
+    total, known = (one.rolling(length, center=True).sum() for one in (annual.fillna(0), annual.notna()))
+    running = (total / known)[2 * known > length]
     year = int(running.idxmax())
     timing = (
         "passed" if year == running.index[0] else "not reached" if year == running.index[-1] else "within"
