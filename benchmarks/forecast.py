@@ -106,7 +106,7 @@ def variants(sites: list[Site], default: pd.DataFrame) -> Tables:
 def inputs(swiss: dict[str, Any], folder: Path) -> Rows:
     sites, plain = sites_of(swiss, folder), sites_of(swiss | {"covariates": {}}, folder)
     cases = {
-        "As above": scores_of(sites, model=QUICKEST),
+        "The usual inputs": scores_of(sites, model=QUICKEST),
         "Without leaf area": scores_of(plain, model=QUICKEST),
         "With `state: true`": scores_of(sites, model_from("hybrid").base, model=QUICKEST),
         "With the recorded weather ahead": scores_of(sites, model=QUICKEST, weather=swiss["forcing"]),

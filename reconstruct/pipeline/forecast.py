@@ -121,10 +121,11 @@ def _forecast(
         if job.gauge is None:
             raise InputError("it has no gauge record; add its recent discharge")
         model, forcing = job.model.load(), load_forcing(job.forcing)
-        if job.coming:
-            weather = recorded_weather(model.basin, load_forcing(job.coming), model.leads)
-        else:
-            weather = archived_weather(job.archive, model.weather_ahead, model.leads)
+        weather = (
+            recorded_weather(model.basin, load_forcing(job.coming), model.leads)
+            if job.coming
+            else archived_weather(job.archive, model.weather_ahead, model.leads)
+        )
         table = model.issue(forcing, job.gauge.runoff, day, weather).assign(model=model.variant)
         table.insert(0, "basin", job.basin)
         issued, last = table["issue_time"].iloc[0].date(), covered(forcing.indexes["time"])[1]
