@@ -38,6 +38,8 @@ SNOW, SOIL, UPPER, LOWER, GLACIER_WATER, ICE, SNOW_COVER = range(11, len(TRACED)
 BAND_HEIGHT, UNIT_HEIGHT, SPREAD, SUNWARD, BARE = range(5)
 PR, TAS, PET, TAS_ANOMALY = range(4)
 PACK, LIQUID, WATER, AREA, WARMER, WETTER, MELT_FACTOR, CAPACITY, PER_CAPACITY, GAINED = range(10)
+# Within a day: the water that left the pack, the soil as it takes that in, and what has still to enter it.
+DRAINED, WETTED, WAITING = range(10, 13)
 
 #: Snow deeper than this on ice-free ground slides to the foot of the basin.
 DEEPEST_SNOW_MM = 2000.0
@@ -49,7 +51,7 @@ _TINY = 1e-9
 
 @inline
 def _set_up(p, table):  # type: ignore[no-untyped-def]
-    units = aligned_zeros((len(table), GAINED + 1, LANES))
+    units = aligned_zeros((len(table), WAITING + 1, LANES))
     lapse = load(p, TCALT) / 100
     for u in range(len(table)):
         band_m, unit_m = table[u, BAND_HEIGHT], table[u, UNIT_HEIGHT]
@@ -83,17 +85,22 @@ def _snow(p, units, u, pr, warmth, factor, per_interval):  # type: ignore[no-unt
 
 
 @inline
-def _wet_soil(soil, water, capacity, per_capacity, beta):  # type: ignore[no-untyped-def]
+def _wet_soils(units, n_land, beta, waiting):  # type: ignore[no-untyped-def]
     """Integrate dS/dx = 1 - (S/FC)^BETA over the day's input, by linearised midpoint steps.
 
-    HBV-light feeds 1 mm at a time. Second-order steps of up to FC/4 need one power on most days.
+    HBV-light feeds 1 mm at a time. Second-order steps of up to FC/4 need one power on most days. All units
+    take each step together, so that the processor can overlap their powers.
     """
-    while some(water > 0):
-        portion = minimum(water, maximum(capacity * 0.25, 15))
-        share = minimum(power(soil * per_capacity, beta), 1)
-        soil += portion * (1 - share) * soil / (soil + 0.5 * portion * beta * share)
-        water -= portion
-    return minimum(soil, capacity)
+    while some(waiting > 0):
+        waiting = lanes(0)
+        for u in range(n_land):
+            soil, water = load(units, (u, WETTED)), load(units, (u, WAITING))
+            portion = minimum(water, maximum(load(units, (u, CAPACITY)) * 0.25, 15))
+            share = minimum(power(soil * load(units, (u, PER_CAPACITY)), beta), 1)
+            soil += portion * (1 - share) * soil / (soil + 0.5 * portion * beta * share)
+            store(units, (u, WETTED), soil)
+            store(units, (u, WAITING), water - portion)
+            waiting += water - portion
 
 
 @inline
@@ -192,7 +199,7 @@ def simulate(
             day = steps[t]
             season = load(p, SP) + (1 - load(p, SP)) * summer[day]
             demand = load(p, ECORR) * minimum(maximum(1 + load(p, CET) * weather[day, 0, TAS_ANOMALY], 0), 2)
-            recharge = glacier_flow = lanes(0)
+            recharge = glacier_flow = waiting = lanes(0)
 
             for u in range(n_land):
                 b, share = band[u], load(units, (u, AREA))
@@ -202,18 +209,27 @@ def simulate(
                     p, units, u, weather[day, b, PR], warmth, factor, per_interval
                 )
                 store(units, (u, PACK), pack)
+                store(units, (u, DRAINED), drained)
+                store(units, (u, WAITING), drained)
+                store(units, (u, WETTED), maximum(load(units, (u, WATER)), _TINY))
+                waiting += drained
+                if tracing:
+                    _note(trace, t, RAIN, share * rain)
+                    _note(trace, t, SNOWFALL, share * snowfall)
+                    _note(trace, t, SNOWMELT, share * melt)
+
+            _wet_soils(units, n_land, load(p, BETA), waiting)
+
+            for u in range(n_land):
+                b, share = band[u], load(units, (u, AREA))
+                pack, drained = load(units, (u, PACK)), load(units, (u, DRAINED))
                 dry, per_capacity = load(units, (u, WATER)), load(units, (u, PER_CAPACITY))
-                wet = _wet_soil(
-                    maximum(dry, _TINY), drained, load(units, (u, CAPACITY)), per_capacity, load(p, BETA)
-                )
+                wet = minimum(load(units, (u, WETTED)), load(units, (u, CAPACITY)))
                 supply = minimum(0.5 * (dry + wet) * per_capacity * per_lp, 1)
                 evaporation = where(pack > 0, 0, minimum(wet, weather[day, b, PET] * demand * supply))
                 store(units, (u, WATER), wet - evaporation)
                 recharge += share * maximum(drained - (wet - dry), 0)
                 if tracing:
-                    _note(trace, t, RAIN, share * rain)
-                    _note(trace, t, SNOWFALL, share * snowfall)
-                    _note(trace, t, SNOWMELT, share * melt)
                     _note(trace, t, EVAPORATION, share * evaporation)
                     _note(trace, t, SNOW, share * (pack + load(units, (u, LIQUID))))
                     _note(trace, t, SOIL, share * (wet - evaporation))
