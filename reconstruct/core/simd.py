@@ -25,7 +25,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 32
 
@@ -86,16 +86,16 @@ def _binary(emit: Callable[..., ir.Value], result: types.Type = LANES_TYPE) -> A
 
 
 def _define(symbols: Sequence[Callable[..., Any]], emit: Callable[..., ir.Value], result: types.Type) -> None:
-    call = _binary(emit, result)
+    """Give operators a meaning directly. numba's `overload` would compile a function for every use."""
     for symbol in symbols:
-        overload(symbol, inline="always")(
-            lambda x, y: (lambda x, y: call(x, y)) if _Vector in (type(x), type(y)) else None
-        )
+        type_callable(symbol)(lambda typing: lambda x, y: result if _Vector in (type(x), type(y)) else None)
+        for kinds in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
+            lower_builtin(symbol, *kinds)(_lowered(emit, result)[1])
 
 
 def _define_unary(symbol: Callable[..., Any], emit: Callable[..., ir.Value], kind: types.Type) -> None:
-    call = _unary(emit, kind)
-    overload(symbol, inline="always")(lambda x: (lambda x: call(x)) if x == kind else None)
+    type_callable(symbol)(lambda typing: lambda x: kind if x == kind else None)
+    lower_builtin(symbol, kind)(_lowered(emit, kind)[1])
 
 
 def _comparison(symbol: str) -> Callable[..., ir.Value]:
