@@ -18,9 +18,9 @@ def latin_hypercube(sets: int, dimensions: int, rng: np.random.Generator) -> np.
     return (slices + rng.random((sets, dimensions))) / sets
 
 
-def costs_of(cost: Cost, sets: np.ndarray) -> np.ndarray:
-    """Cost many sets a batch at a time, so that their hydrographs are never all in memory."""
-    return np.concatenate([cost(sets[i : i + _BATCH]) for i in range(0, len(sets), _BATCH)])
+def in_batches(function: Callable[[np.ndarray], np.ndarray], sets: np.ndarray) -> np.ndarray:
+    """Evaluate many sets a batch at a time, so that their hydrographs are never all in memory."""
+    return np.concatenate([function(sets[i : i + _BATCH]) for i in range(0, len(sets), _BATCH)])
 
 
 def monte_carlo(
@@ -28,6 +28,6 @@ def monte_carlo(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw sets uniformly between their bounds. Return them and their costs, the best first."""
     sets = rng.uniform(space.lower, space.upper, (runs, len(space)))
-    costs = costs_of(cost, sets)
+    costs = in_batches(cost, sets)
     order = np.argsort(costs)
     return sets[order], costs[order]

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from reconstruct.calibration.objectives import Objective
-from reconstruct.calibration.sampling import Cost, costs_of, latin_hypercube
+from reconstruct.calibration.sampling import Cost, in_batches, latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.simulator import ParameterSpace, Simulator, run_with_misfit
@@ -80,7 +80,7 @@ def _rounds(
     for _ in range(rounds):
         points = ranges[0] + (ranges[1] - ranges[0]) * latin_hypercube(runs, len(space), rng)
         sets = space.from_unit(points)
-        costs = costs_of(cost, sets)
+        costs = in_batches(cost, sets)
         failed = ~np.isfinite(costs)
         if failed.all():
             raise InputError("no run of a SUFI-2 round gave a finite cost; narrow the ranges")

@@ -122,6 +122,11 @@ class Observations:
         shortest = self.days.min(initial=31)
         return "daily" if shortest == 1 else "ten-day" if shortest <= 11 else "monthly"
 
+    @property
+    def mixed(self) -> bool:
+        """Whether the record has more than one step."""
+        return bool(self.days.max() > 1.5 * self.days.min())
+
     def scaled(self, factor: float) -> Self:
         """Change the unit."""
         return replace(self, value=self.value * factor)
@@ -148,9 +153,7 @@ class Observations:
         months, which = np.unique(self.start.astype("datetime64[M]"), return_inverse=True)
         start, end = period_bounds(months, "monthly")
         seen = np.bincount(which, self.days)
-        means = replace(
-            self, start=start, end=end, value=np.bincount(which, self.value * self.days) / seen
-        )
+        means = replace(self, start=start, end=end, value=np.bincount(which, self.value * self.days) / seen)
         return means[seen >= COMPLETE_MONTH * means.days]
 
     def positions(self, time: pd.DatetimeIndex | np.ndarray) -> tuple[np.ndarray, np.ndarray]:

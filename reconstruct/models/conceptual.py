@@ -76,7 +76,7 @@ class Conceptual(Model):
         search = sufi2_search if self.search == "sufi2" else differential_evolution
         return search(Objective(simulator, observed, criterion), simulator.space, rng, self.runs)[0][0]
 
-    def prepare(self, case: Case, seed: int) -> State:
+    def prepare(self, case: Case, seed: int, base: State | None = None) -> State:
         description = self.describe(case)
         simulator = self.build(case.basin, case.forcing, span(case.observed), description)
         observed = case.observed.on_axis(simulator.time)

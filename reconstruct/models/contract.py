@@ -36,7 +36,12 @@ class Model(Settings):
         """Tell how many independent tasks the shared stage has."""
         return 0
 
-    def prepare(self, case: Case, seed: int) -> State:
+    def calibrated(self) -> "Model | None":
+        """Return the model whose calibration this one builds on, and which others may share."""
+        return None
+
+    def prepare(self, case: Case, seed: int, base: State | None = None) -> State:
+        """`base` is what `calibrated` has prepared for this case and seed, where the caller has it."""
         return {}
 
     def sample(self, case: Case, prepared: State) -> State:

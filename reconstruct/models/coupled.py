@@ -123,10 +123,13 @@ class Coupled(Model):
     def shared_parts(self) -> int:
         return self.folds * len(self.roles) if self.pooled else 0
 
-    def prepare(self, case: Case, seed: int) -> State:
+    def calibrated(self) -> Conceptual | None:
+        return self.base and self.base.model_copy(update={"folds": self.folds})
+
+    def prepare(self, case: Case, seed: int, base: State | None = None) -> State:
         from reconstruct.models.ensemble import prepare
 
-        return prepare(self, case, seed)
+        return prepare(self, case, seed, base)
 
     def sample(self, case: Case, prepared: State) -> State:
         from reconstruct.models.ensemble import sample

@@ -33,15 +33,15 @@ _ENOUGH_DAILY_GAUGES = 5
 _PRIOR_YEARS = {"daily": 4.0, "ten-day": 20.0, "monthly": 20.0}
 
 
-def prepare(model: Coupled, case: Case, seed: int) -> State:
+def prepare(model: Coupled, case: Case, seed: int, base: State | None) -> State:
     monthly = axis_step(case.forcing.indexes["time"]) == "monthly"
     prepared: State = {
         "monthly": monthly,
         "folds": Folds.of(case.observed, model.folds).to_state(),
         "profile": profile(case, [group for role in model.roles for group in role.inputs]),
     }
-    if model.base is not None and not monthly:
-        prepared["base"] = model.base.model_copy(update={"folds": model.folds}).prepare(case, seed)
+    if (simulator := model.calibrated()) and not monthly:
+        prepared["base"] = base or simulator.prepare(case, seed)
     return prepared
 
 

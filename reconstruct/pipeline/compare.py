@@ -135,8 +135,6 @@ def _candidates(
 
 def _judge(fit: Fit) -> State:
     """Score one model in one basin."""
-    from reconstruct.sensitivity.likelihood import mixes_steps
-
     site = fit.site
     simulated = fit.load().simulate(site.forcing()) * site.basin.m3s_per_mm_day
     time = simulated.indexes["time"]
@@ -150,9 +148,7 @@ def _judge(fit: Fit) -> State:
         observed = site.observed.within(period).on_axis(time) if period else site.observed[:0]
         if len(observed):
             # Scores need one step, so a record that mixes them is compared by months.
-            observed = (observed.monthly() if mixes_steps(observed) else observed).scaled(
-                site.basin.m3s_per_mm_day
-            )
+            observed = (observed.monthly() if observed.mixed else observed).scaled(site.basin.m3s_per_mm_day)
             sim = observed.means_of(simulated[series].to_numpy(), time).astype(float)
             found = {score: float(METRICS[score](sim, observed.value)) for score in SCORES}
             scores.append({"period": name, **found, **_extremes(sim, observed)})

@@ -1,6 +1,6 @@
 """Fitting a recipe's model: deciding what an earlier release still covers, and running the rest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, partial
@@ -10,6 +10,7 @@ from reconstruct.core import state
 from reconstruct.core.code import code_digest
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.periods import Split, span
+from reconstruct.models.contract import Model
 from reconstruct.pipeline import tasks
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.digests import settings_modules
@@ -106,16 +107,17 @@ class Fitting:
         failed = dict(self.study.left_out)
         names = list(self.trainings)
         if self._model.shared_parts() and self.why_retrain:
-            prepared = self._prepare(names, failed)
+            prepared = self._prepare(self._model, names, failed)
             names = self._trained = list(prepared)
             self._shared = self._train_shared(prepared)
         else:
             self._shared = self._released_shared()
         keys = self._fit_keys(names)
         fitted = self._existing(keys)
+        prepared = self._prepare(self._model, [name for name in names if name not in fitted], failed)
         jobs = {
-            name: partial(fit, self._model, self.trainings[name], entry, self._shared, self._seed)
-            for name, entry in self._prepare([name for name in names if name not in fitted], failed).items()
+            name: partial(fit, self._model, self.trainings[name], prepared[name], self._shared, self._seed)
+            for name in self._longest_first(prepared)
         }
         outcome = self._runner.compute("fit", keys, jobs)
         fitted |= outcome.done
@@ -199,12 +201,28 @@ class Fitting:
         trainings = {name: self.trainings[name] for name in names}
         return {str(part): self._key("shared", part, trainings) for part in range(self._model.shared_parts())}
 
-    def _prepare(self, names: list[str], failed: dict[str, str]) -> dict[str, Entry]:
-        keys = {name: self._key("calibration", self.trainings[name]) for name in names}
+    def _longest_first(self, names: Iterable[str]) -> list[str]:
+        """Order basins so that no worker is left with a long one at the end."""
+        return sorted(names, key=lambda name: -self.trainings[name].band_days)
+
+    def _prepare(self, model: Model, names: list[str], failed: dict[str, str]) -> dict[str, Entry]:
+        """A simulator's calibration is a stage of its own, so that all the models built on it share it."""
+        stage, bases = "calibration", {}
+        if inner := model.calibrated():
+            daily = [name for name in names if self.trainings[name].site.step == "daily"]
+            stage, bases = "preparation", self._prepare(inner, daily, failed)
+            names = [name for name in names if name not in failed]
+        keys = {
+            name: self._runner.key(stage, [model, self._seed, self.trainings[name]], _TRAINING)
+            for name in names
+        }
         # The longest first, so that no worker is left with a long one at the end.
         ordered = sorted(names, key=lambda name: -self.trainings[name].band_days)
-        jobs = {name: partial(prepare, self._model, self.trainings[name], self._seed) for name in ordered}
-        outcome = self._runner.obtain("calibration", keys, jobs)
+        jobs = {
+            name: partial(prepare, model, self.trainings[name], self._seed, bases.get(name))
+            for name in ordered
+        }
+        outcome = self._runner.obtain(stage, keys, jobs)
         failed.update(outcome.failed)
         return outcome.done
 

@@ -54,10 +54,9 @@ class Checkpoint:
 
 def screen(case: Case, model: Conceptual, settings: SensitivitySettings, seed: int) -> State:
     """Rank the parameters on the training years. Returns all that `inference_from` needs beside the case."""
-    from reconstruct.sensitivity.likelihood import mixes_steps
     from reconstruct.sensitivity.problem import Screened
 
-    monthly = settings.step == "monthly" or mixes_steps(case.observed)
+    monthly = settings.step == "monthly" or case.observed.mixed
     observed = case.observed.monthly() if monthly else case.observed
     description = model.describe(fitting_view(case))
     simulator = model.build(case.basin, case.forcing, span(observed), description)

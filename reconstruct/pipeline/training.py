@@ -41,9 +41,9 @@ class Training:
         return self.site.fitting_case(self.until)
 
 
-def prepare(model: Model, training: Training, seed: int) -> State:
+def prepare(model: Model, training: Training, seed: int, base: "Entry | None") -> State:
     case = training.case()
-    prepared = model.prepare(case, seed)
+    prepared = model.prepare(case, seed, base.load()["prepared"] if base else None)
     return {"prepared": prepared, "sample": model.sample(case, prepared) if model.shared_parts() else {}}
 
 

@@ -7,12 +7,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from reconstruct.calibration.sampling import in_batches
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
 from reconstruct.core.simulator import ParameterSpace, Simulator
 from reconstruct.evaluation.climatology import month_of
-from reconstruct.sensitivity.screening import Output, in_batches
+from reconstruct.sensitivity.screening import Output
 from reconstruct.sensitivity.settings import Response
 
 _STATISTICS: dict[str, Callable[..., np.ndarray]] = {

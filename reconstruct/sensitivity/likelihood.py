@@ -24,11 +24,6 @@ _FEWEST = 12
 _USUAL_LOSS = 0.15
 
 
-def mixes_steps(observed: Observations) -> bool:
-    """Tell whether a record has periods of more than one kind, such as days and months."""
-    return bool(observed.days.max() > 1.5 * observed.days.min())
-
-
 @kernel
 def _squares(
     sim: np.ndarray,
@@ -93,7 +88,7 @@ class Likelihood:
                 f"a likelihood needs {_FEWEST} or more observations that vary, and the simulated period "
                 f"has {len(obs)}: check the gauge and the training period"
             )
-        if mixes_steps(obs):
+        if obs.mixed:
             raise InputError("the record mixes time steps, whose errors differ: use its monthly means")
         self.offset = errors.offset * float(obs.value.mean())
         given = {"lambda": errors.box_cox, "phi": errors.autocorrelation}

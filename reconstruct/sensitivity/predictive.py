@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from reconstruct.calibration.sampling import in_batches
 from reconstruct.core.periods import Observations
 from reconstruct.core.simulator import Simulator
 from reconstruct.evaluation.intervals import LEVEL, coverage, interval_score
 from reconstruct.evaluation.metrics import correlation, nse, pbias
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.likelihood import Likelihood
-from reconstruct.sensitivity.screening import in_batches
 
 _DRAWS = 256
 BANDS = ("parameter", "total")

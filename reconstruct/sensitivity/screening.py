@@ -5,20 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from reconstruct.calibration.sampling import latin_hypercube
+from reconstruct.calibration.sampling import in_batches, latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.simulator import ParameterSpace
 
 #: Maps (set, parameter) to one value for each set, or to (set, response).
 Output = Callable[[np.ndarray], np.ndarray]
 
-_BATCH = 64
 _RESAMPLES = 1000
-
-
-def in_batches(output: Output, sets: np.ndarray) -> np.ndarray:
-    """Evaluate many sets without holding all their hydrographs at once."""
-    return np.concatenate([output(sets[i : i + _BATCH]) for i in range(0, len(sets), _BATCH)])
 
 
 def lh_oat(

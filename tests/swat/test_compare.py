@@ -12,6 +12,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.io.swat.reader import read_project
 from reconstruct.models.registry import network_from
 from reconstruct.models.swat.couplings import COMPARED
+from reconstruct.models.swat.model import Swat
 from reconstruct.models.swat.simulator import simulate_swat
 from reconstruct.pipeline.compare import _candidates, compare
 from reconstruct.pipeline.recipe import load_recipe
@@ -121,3 +122,13 @@ def test_a_coupled_model_publishes_a_release_that_predicts_again(txtinout, tmp_p
     assert not any(
         str(txtinout.parent).encode() in file.read_bytes() for file in release.rglob("*") if file.is_file()
     )
+
+
+def test_a_simulator_is_calibrated_once_for_all_the_models_built_on_it(txtinout, tmp_path, monkeypatch):
+    searches, calibrate = [], Swat.calibrate
+    monkeypatch.setattr(Swat, "calibrate", lambda *given: searches.append(1) or calibrate(*given))
+    path = write_recipe(txtinout, tmp_path)
+    coupled = {"base": yaml.safe_load(path.read_text())["model"], "folds": 2, "network": TINY}
+    found = compare(path, [{"kind": "swat-bilstm", **coupled}, "swat"], workers=1)
+    assert not found.failed
+    assert len(searches) == coupled["folds"]

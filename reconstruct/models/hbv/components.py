@@ -3,19 +3,10 @@
 import numpy as np
 
 from reconstruct.core.compiled import kernel
-from reconstruct.core.simd import LANES, inline, lanes, load, maximum, store, where
+from reconstruct.core.mixing import MIXING_MM, mix
+from reconstruct.core.simd import LANES, lanes, load, maximum, store
 from reconstruct.core.simulator import SOURCES
 from reconstruct.models.hbv import kernel as k
-
-#: Inputs mix with this much water on their way through pack and soil. Mixing with the whole soil would
-#: tell where the molecules came from; a small volume tells which input caused the flow (Weiler et al. 2018).
-_MIXING_MM = 10.0
-
-
-@inline
-def _mix(share, volume, marked, inflow):  # type: ignore[no-untyped-def]
-    share = (share * (volume + 1e-6) + marked) / (volume + 1e-6 + inflow)
-    return where(share > 1e-9, share, 0)
 
 
 @kernel
@@ -37,11 +28,11 @@ def unrouted_components(trace: np.ndarray) -> np.ndarray:
                 load(trace, (t, k.QUICK_FLOW)),
                 load(trace, (t, k.SLOW_FLOW)),
             )
-            soil = _mix(soil, _MIXING_MM, on_land[source], on_land[0] + on_land[1])
-            glacier = _mix(glacier, glacier_mm, on_ice[source], on_ice[0] + on_ice[1] + on_ice[2])
-            upper = _mix(upper, upper_mm, soil * recharge, recharge)
+            soil = mix(soil, MIXING_MM, on_land[source], on_land[0] + on_land[1])
+            glacier = mix(glacier, glacier_mm, on_ice[source], on_ice[0] + on_ice[1] + on_ice[2])
+            upper = mix(upper, upper_mm, soil * recharge, recharge)
             percolation = maximum(upper_mm + recharge - quick - load(trace, (t, k.UPPER)), 0)
-            lower = _mix(lower, lower_mm, upper * percolation, percolation)
+            lower = mix(lower, lower_mm, upper * percolation, percolation)
             store(out, (source, t), upper * quick + lower * slow + glacier * load(trace, (t, k.GLACIER_FLOW)))
             upper_mm, lower_mm = load(trace, (t, k.UPPER)), load(trace, (t, k.LOWER))
             glacier_mm = load(trace, (t, k.GLACIER_WATER))
