@@ -216,11 +216,9 @@ class Fitting:
             name: self._runner.key(stage, [model, self._seed, self.trainings[name]], _TRAINING)
             for name in names
         }
-        # The longest first, so that no worker is left with a long one at the end.
-        ordered = sorted(names, key=lambda name: -self.trainings[name].band_days)
         jobs = {
             name: partial(prepare, model, self.trainings[name], self._seed, bases.get(name))
-            for name in ordered
+            for name in self._longest_first(names)
         }
         outcome = self._runner.obtain(stage, keys, jobs)
         failed.update(outcome.failed)
