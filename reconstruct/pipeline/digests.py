@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import logging
 import posixpath
 import time
 import uuid
@@ -17,6 +18,10 @@ from pydantic import BaseModel
 
 from reconstruct.core.source import Files, Source, is_url, local_file, sidecars
 
+log = logging.getLogger(__name__)
+
+#: Reading this much takes long enough to be worth a word.
+_LONG_READ_BYTES = 4 * 10**9
 #: A file this young could change again within the resolution of its time stamp.
 _SETTLING_NS = 2 * 10**9
 
@@ -52,6 +57,7 @@ class Digests:
     def __init__(self, known: Mapping[str, list[Any]] | None = None) -> None:
         self.known = dict(known or {})
         self._files: dict[str, str] = {}
+        self._bytes_read = 0
         # By the identity of the settings, which are held here so that no other object can take it.
         self._patterns: dict[tuple[int, str | None], tuple[Files, str]] = {}
 
@@ -73,6 +79,9 @@ class Digests:
         stamp = [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
         *known_stamp, digest = self.known.get(str(path), [""])
         if known_stamp != stamp:
+            if self._bytes_read <= _LONG_READ_BYTES < self._bytes_read + status.st_size:
+                log.info("Taking the checksums of new and changed input files.")
+            self._bytes_read += status.st_size
             digest = _read(path)
             if time.time_ns() - status.st_ctime_ns > _SETTLING_NS:
                 self.known[str(path)] = [*stamp, digest]

@@ -23,7 +23,7 @@ def remember(study: "Study", key: str, release: Published) -> None:
 def remembered(study: "Study", key: str, name: str) -> Published | None:
     """Return a dataset's newest release, if `key` is known to give it."""
     entry = study.runner.cache.find("runs", key)
-    return entry and _newest_with(study, name, entry.load()["content"])
+    return _newest_with(study, name, entry.load()["content"]) if entry else None
 
 
 def publish_if_new(
@@ -40,8 +40,9 @@ def publish_if_new(
     from reconstruct.archive.writer import publish
 
     loaded = tracked((entry.load() for entry in parts.values()), "Publishing", len(parts))
-    where = {"outputs": study.outputs, "catalogs": study.workspace.catalogs}
-    return publish(release, loaded, files, **where, version=version, page=page), True
+    outputs, catalogs = study.outputs, study.workspace.catalogs
+    written = publish(release, loaded, files, outputs=outputs, catalogs=catalogs, version=version, page=page)
+    return written, True
 
 
 def _newest_with(study: "Study", name: str, content: str) -> Published | None:

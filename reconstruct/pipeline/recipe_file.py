@@ -9,6 +9,9 @@ import yaml
 from reconstruct.core.errors import InputError
 from reconstruct.io.text import decode
 
+#: Text that is copied from a web page has no-break spaces where YAML needs plain ones.
+_SPACING = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
+
 
 class _Loader(yaml.SafeLoader):
     """YAML in which a key may not repeat, and only plain numbers, true and false are anything but text.
@@ -43,7 +46,8 @@ for _tag, _pattern in {
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a file of keys and values."""
     try:
-        content = yaml.load(decode(path.read_bytes()), _Loader)
+        text = _SPACING.sub(lambda found: " " * len(found[0]), decode(path.read_bytes()))
+        content = yaml.load(text, _Loader)
     except FileNotFoundError:
         raise InputError(
             f"there is no recipe at {path}; name one, or make one with `reconstruct init`"
@@ -51,10 +55,12 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except InputError as fault:
         raise InputError(f"{path}, {fault}") from None
     except yaml.MarkedYAMLError as fault:
-        line = fault.problem_mark.line + 1 if fault.problem_mark else 1
+        # A key without its colon is only noticed on the next line.
+        mark = fault.context_mark if "simple key" in (fault.context or "") else fault.problem_mark
         raise InputError(
-            f"{path}, line {line}: {fault.problem}. Indent with spaces, and put a value in 'single quotes' "
-            "if it starts with %, * or { or stands between braces and holds {basin}"
+            f"{path}, line {mark.line + 1 if mark else 1}: {fault.problem}. Indent with spaces, and put a "
+            "space after each colon. Put a value in 'single quotes' if it starts with %, * or {, holds a "
+            "backslash, or stands between braces and holds {basin}"
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not plain text; name the recipe, a YAML file") from None

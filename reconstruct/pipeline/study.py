@@ -57,6 +57,7 @@ class Study:
         self.findings, self.logs_notes = Findings(), True
         self._left_out: dict[str, str] = {}
         self._logged: set[Finding] = set()
+        self._is_variant = False
 
     @property
     def outputs(self) -> str:
@@ -149,7 +150,7 @@ class Study:
             )
             other.findings.add(*self.findings.items)
             other._left_out.update(self._left_out)
-        other._logged, other.logs_notes = self._logged, self.logs_notes
+        other._logged, other.logs_notes, other._is_variant = self._logged, self.logs_notes, True
         return other
 
     def forcing_from(
@@ -192,7 +193,8 @@ class Study:
 
     @cached_property
     def _basins(self) -> dict[str, Basin]:
-        log.info("Reading the inputs.")
+        if not self._is_variant:
+            log.info("Reading the inputs.")
         return read_basins(self.recipe, self.runner, self.findings)
 
     @cached_property

@@ -65,7 +65,7 @@ def test_one_failed_basin_does_not_stop_the_others_and_is_tried_again(fresh, fir
     prepare = Hbv.prepare
     with monkeypatch.context() as patch:
         patch.setattr(
-            Hbv, "prepare", lambda self, case, seed: prepare(self, case, seed // (case.basin.id != "N3"))
+            Hbv, "prepare", lambda self, case, seed, _: prepare(self, case, seed // (case.basin.id != "N3"))
         )
         for _ in range(2):
             status, printed = command("run", fresh.recipe, "--workers", 1)

@@ -1,0 +1,177 @@
+import os
+import re
+import shutil
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reconstruct.core import code, state
+from reconstruct.core.errors import InputError
+from reconstruct.core.source import Source
+from reconstruct.models.registry import model_from
+from reconstruct.pipeline import digests as digests_module
+from reconstruct.pipeline.cache import Cache, DamagedEntryError
+from reconstruct.pipeline.codec import frame_from, frame_state
+from reconstruct.pipeline.digests import Digests, settings_modules
+from reconstruct.pipeline.stages import Runner
+from reconstruct.pipeline.workers import Workers
+
+CALLS = []
+MODEL = """
+if TYPE_CHECKING:
+    from reconstruct.typed import x
+
+def fit():
+    from reconstruct import lazy
+    return lazy.RATE """
+
+
+def square(x):
+    CALLS.append(x)
+    if x < 0:
+        raise InputError("x is negative")
+    return {"square": x * x}
+
+
+@pytest.fixture
+def runner(tmp_path):
+    CALLS.clear()
+    return Runner(Cache(tmp_path / "cache"), Digests(), Workers(1, None, tmp_path))
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """Write modules of a package that stands in for this one."""
+    (folder := tmp_path / "package").mkdir()
+    monkeypatch.setattr(code, "PACKAGE", folder)
+
+    def write(**modules):
+        for name, text in modules.items():
+            (folder / f"{name}.py").write_text(text)
+        for memo in (code.package_digest, code.code_digest, code._parsed, code._sources):
+            memo.cache_clear()
+
+    yield write
+    write()
+
+
+def named(folder, pattern, basin=None):
+    return Digests().of(Source.model_validate({"file": pattern}, context={"folder": folder}), basin)
+
+
+def test_a_stage_runs_once_for_equal_inputs_and_retries_only_its_failures(runner):
+    arguments = {"a": {"x": 2}, "bad": {"x": -1}, "b": {"x": 3}}
+    for _ in range(2):
+        outcome = runner.map("squaring", square, arguments)
+        assert {label: entry.load()["square"] for label, entry in outcome.done.items()} == {"a": 4, "b": 9}
+        assert outcome.failed == {"bad": "squaring failed: x is negative"}
+    assert CALLS == [2, -1, 3, -1]
+
+
+@pytest.mark.parametrize(("roots", "calls"), [(("mine",), [1, 1, 2]), ((), [1, 2, 3])])
+def test_a_stage_runs_again_when_its_code_changes_and_a_costly_one_only_then(runner, package, roots, calls):
+    for (mine, other), count in zip(("11", "12", "22"), calls, strict=True):
+        package(mine=mine, other=other)
+        runner.map("squaring", square, {"a": {"x": 2}}, roots)
+        assert len(CALLS) == count
+
+
+@pytest.mark.parametrize(
+    ("edit", "counts"),
+    [
+        ({"model": '"""A model."""\n' + MODEL.replace("return", "return (  # why\n") + ")"}, False),
+        ({"typed": "x = 2"}, False),
+        ({"model": MODEL + "+ 1"}, True),
+        ({"lazy": "from reconstruct.deep import RATE as SPEED"}, True),
+        ({"deep": "RATE = 0.2"}, True),
+    ],
+    ids=["docstrings, comments and layout", "types only", "own code", "lazy import", "import of an import"],
+)
+def test_code_is_named_by_all_that_it_imports_and_by_nothing_else(package, edit, counts):
+    package(model=MODEL, typed="x = 1", lazy="from reconstruct.deep import RATE", deep="RATE = 0.1")
+    before = code.code_digest("model")
+    package(**edit)
+    assert (code.code_digest("model") != before) == counts
+
+
+def test_a_fit_depends_on_the_code_of_its_own_models_alone():
+    def reached(choice):
+        return " ".join(code.reached("pipeline.training", *settings_modules(model_from(choice))))
+
+    assert "models.hbv.kernel" in reached("hbv")
+    assert not re.search(r"swat|networks|forcing|archive|\bio\.", reached("hbv"))
+    assert "networks.training" in reached("hybrid")
+    assert "swat" not in reached("hybrid")
+    assert "models.swat.land" in reached({"kind": "hybrid", "base": "swat"})
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-1], lambda data: data[:-1] + b"\xff"]
+)
+def test_a_damaged_entry_is_never_read_and_is_rebuilt(runner, damage):
+    entry = runner.map("squaring", square, {"a": {"x": 2}}).done["a"]
+    entry.path.write_bytes(damage(entry.path.read_bytes()))
+    with pytest.raises(DamagedEntryError):
+        entry.load()
+    assert runner.map("squaring", square, {"a": {"x": 2}}).done["a"].load() == {"square": 4}
+
+
+def test_pruning_goes_by_the_last_use(tmp_path):
+    cache = Cache(tmp_path)
+    for key in ("used", "idle"):
+        os.utime(cache.store("stage", key, b"data").path, (0, time.time() - 40 * 86400))
+    cache.find("stage", "used")
+    assert cache.prune(30)[0] == 1
+    assert cache.find("stage", "used") and not cache.find("stage", "idle")
+
+
+def test_files_count_by_their_content_and_by_whose_they_are(tmp_path):
+    (old := tmp_path / "old").mkdir()
+    (old / "A.csv").write_text("1")
+    (old / "B.csv").write_text("2")
+    before = named(tmp_path, "old/{basin}.csv"), named(tmp_path, "old/{basin}.csv", "A")
+    new = shutil.move(old, tmp_path / "new")
+    (new / "A.csv").touch()
+    assert (named(tmp_path, "new/{basin}.csv"), named(new, "{basin}.csv", "A")) == before
+    (new / "B.csv").write_text("3")
+    assert named(new, "{basin}.csv", "A") == before[1]
+    (new / "A.csv").write_text("2")
+    (new / "B.csv").write_text("1")
+    assert named(new, "{basin}.csv") != before[0]
+
+
+def test_a_shapefiles_projection_and_a_stores_chunks_count(tmp_path):
+    (tmp_path / "a.zarr" / "pr").mkdir(parents=True)
+    (tmp_path / "a.shp").touch()
+    for pattern, inner in (("a.shp", "a.prj"), ("a.zarr", "a.zarr/pr/0")):
+        (tmp_path / inner).write_text("1")
+        before = named(tmp_path, pattern)
+        (tmp_path / inner).write_text("2")
+        assert named(tmp_path, pattern) != before
+
+
+def test_an_edit_that_keeps_size_and_modification_time_is_still_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(digests_module, "_SETTLING_NS", -1)
+    (path := tmp_path / "a.csv").write_text("1")
+    first, status = Digests(), path.stat()
+    before = first.file(str(path))
+    assert first.known
+    time.sleep(0.02)
+    path.write_text("2")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert Digests(first.known).file(str(path)) != before
+
+
+def test_a_table_keeps_its_values_and_types_through_the_cache():
+    table = pd.DataFrame(
+        {
+            "basin": ["007", None],
+            "nse": [0.5, np.nan],
+            "count": [1, 2],
+            "passes": [True, False],
+            "day": pd.to_datetime(["1901-01-01", "2019-12-31"]),
+        }
+    )
+    pd.testing.assert_frame_equal(frame_from(state.loads(state.dumps(frame_state(table)))), table)
