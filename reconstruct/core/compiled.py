@@ -22,7 +22,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """
     # numba watches a function's own file but not its helpers', and names its cache after the function.
     function.__qualname__ += f"_{code_digest(function.__module__)[:8]}"
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     compile_or_load = compiled.compile
     lock = Path(compiled.stats.cache_path, f"{function.__module__}.{function.__name__}.lock")
 
@@ -49,8 +49,9 @@ def _provide_a_cache() -> None:
     status = folder.lstat()
     # numba runs what it finds there, so nobody else may be able to put it there.
     private = status.st_uid == os.getuid() and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700
-    # In the environment too, for workers and because numba reads it again.
-    numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(folder) if private else tempfile.mkdtemp()
+    # In the environment, so that workers inherit it.
+    os.environ["NUMBA_CACHE_DIR"] = str(folder) if private else tempfile.mkdtemp()
+    numba.config.reload_config()
 
 
 _provide_a_cache()
