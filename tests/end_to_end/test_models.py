@@ -121,7 +121,7 @@ def test_a_final_fit_uses_every_year_and_keeps_the_held_out_fits_scores(publishe
     everything = published.run().release
     xr.testing.assert_equal(final.release.store("daily"), everything.store("daily"))
     assert not final.release.store("daily").discharge.equals(held_out.release.store("daily").discharge)
-    assert computed["fit"] == ["N2", "N3", "S1"]
+    assert sorted(computed["fit"]) == ["N2", "N3", "S1"]
 
 
 @pytest.mark.slow
