@@ -17,6 +17,7 @@ from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
 from reconstruct.core.wording import described
+from reconstruct.io.text import decode
 
 Step = Annotated[
     GammaMapping | LinearScaling | LocalIntensity | Power | QuantileMapping, Field(discriminator="kind")
@@ -89,7 +90,7 @@ def chain_from(given: Any, folder: Path | None = None) -> Chain:
             )
             if file := next((p for p in [*places, (folder or Path()) / name] if p.is_file()), None):
                 origin = str(file)
-                given = yaml.safe_load(file.read_bytes())
+                given = yaml.safe_load(decode(file.read_bytes()))
             elif name in CHAINS:
                 given = CHAINS[name]
             else:

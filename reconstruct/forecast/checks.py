@@ -9,6 +9,7 @@ from reconstruct.core.periods import axis_step
 from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
 from reconstruct.forecast.settings import ForecastSettings
+from reconstruct.models.contract import check_like_fitted
 
 YEAR = 365
 
@@ -46,14 +47,7 @@ def check_forcing(state: State, basin: Basin, forcing: xr.Dataset) -> None:
     time = forcing.indexes["time"]
     if not len(time) or axis_step(time) != "daily" or (time[-1] - time[0]).days != len(time) - 1:
         raise InputError("a forecast needs daily forcing without gaps")
-    for name, units in state["units"].items():
-        if name not in forcing:
-            raise InputError(f"the forecast model was fitted with {name}; add it, or train a new model")
-        if (given := forcing[name].attrs.get("units", units)) != units:
-            raise InputError(f"{name} is in {given}, but the model was fitted in {units}; convert it")
+    check_like_fitted(forcing, basin, state["units"])
+    for name in state["units"]:
         if name in state["lead_in"] and not np.isfinite(forcing[name].to_numpy()).all():
             raise InputError(f"{name} has gaps; fill them, or end the forcing before them")
-    if forcing.sizes.get("band") != len(basin.bands):
-        raise InputError(
-            f"the forecast model needs forcing on the basin's {len(basin.bands)} elevation bands"
-        )

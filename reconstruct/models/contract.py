@@ -1,6 +1,6 @@
 """What every model offers. A model is its settings; all that it learns is returned as plain data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from reconstruct.core.basin import Basin, Case
@@ -81,3 +81,17 @@ def fitting_view(case: Case) -> Case:
     glacier = case.basin.glacier
     last = max(int(case.observed.years[-1]), glacier.year if glacier and glacier.year else 0)
     return Case(case.basin, case.forcing.sel(time=slice(None, f"{last}-12-31")), case.observed)
+
+
+def check_like_fitted(forcing: "xr.Dataset", basin: Basin, fitted_units: Mapping[str, str]) -> None:
+    """Refuse band forcing that lacks a variable, a unit or a band that a saved model was fitted with."""
+    if missing := [name for name in fitted_units if name not in forcing]:
+        raise InputError(
+            f"the model of basin {basin.id} was fitted with {', '.join(fitted_units)}; "
+            f"add {', '.join(missing)} to the forcing"
+        )
+    for name, units in fitted_units.items():
+        if (given := forcing[name].attrs.get("units", units)) != units:
+            raise InputError(f"{name} is in {given}, but the model was fitted in {units}; convert it")
+    if forcing.sizes.get("band") != len(basin.bands):
+        raise InputError(f"basin {basin.id} needs forcing on its {len(basin.bands)} elevation bands")

@@ -31,16 +31,19 @@ class Role(Settings):
     inputs
         Forcing variables by name, and groups: "weather" (all forcing, transformed), "raw" (all of it as
         it is), "station" (precipitation and temperature), "season", "stores" (two uncalibrated HBVs),
-        "lagged" (the variable and lag that correlate best with flow), and
-        the simulator's "flow" and "states".
+        "lagged" (the variable and lag that correlate best with flow), "history" (lags and running means
+        of the weather and stores), and the simulator's "flow" and "states".
     predicts
-        The flow itself, or the simulator's error.
+        The flow itself, the simulator's error, or the shares of recent water that become the day's flow.
+    network
+        Settings that differ from the model's network. Another ``kind`` keeps only its length of training.
     effort, memory
         Multiply the network's epochs, and the length of its windows.
     """
 
     inputs: tuple[str, ...] = Field(min_length=1)
-    predicts: Literal["flow", "error"] = "flow"
+    predicts: Literal["flow", "error", "shares"] = "flow"
+    network: dict[str, Any] = Field(default_factory=dict)
     effort: float = Field(1, gt=0)
     memory: int = Field(1, ge=1)
 
@@ -49,8 +52,22 @@ class Role(Settings):
         """Whether it needs the simulator."""
         return self.predicts == "error" or any(group in SIMULATED for group in self.inputs)
 
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """All that must be computed for it."""
+        return (*self.inputs, *["water"] * (self.predicts == "shares"))
+
+    def on_months(self) -> "Role":
+        """Monthly forcing fills no stores to take shares of, so such a role becomes a plain one there."""
+        plain = Role(inputs=tuple(group for group in self.inputs if group != "history") or self.inputs)
+        return plain if self.predicts == "shares" else self
+
     def adapted(self, network: Network) -> Network:
-        """Apply `effort` and `memory`. Longer windows come in smaller batches."""
+        """Make the role's network from the model's. Longer windows come in smaller batches."""
+        if self.network:
+            same = self.network.get("kind", network.kind) == network.kind
+            kept = network.model_dump(include=None if same else {"epochs", "min_steps"})
+            network = network_from(kept | self.network)
         return network.model_copy(
             update={
                 "epochs": network.epochs * self.effort,
@@ -110,9 +127,11 @@ class Coupled(Model):
         return given and (model_from if info.field_name == "base" else network_from)(given, info.context)
 
     @model_validator(mode="after")
-    def _roles_have_their_simulator(self) -> Self:
+    def _roles_can_be_filled(self) -> Self:
         if self.base is None and (self.blend or any(role.simulated for role in self.roles)):
             raise ValueError("these roles read a simulator: name one as `base`, such as hbv")
+        for role in self.roles:
+            role.adapted(self.network)
         return self
 
     def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
@@ -155,7 +174,7 @@ class Coupled(Model):
 
 
 class Hybrid(Coupled):
-    """The default. Some networks correct a calibrated HBV and others do not, so their errors differ."""
+    """The default. Three unlike kinds of network and a calibrated HBV, whose errors partly cancel."""
 
     kind: str = "hybrid"
     base: SerializeAsAny[Conceptual] | None = Field(default_factory=lambda: Hbv(runs=3200))
@@ -163,6 +182,11 @@ class Hybrid(Coupled):
         (
             Role(inputs=("weather", "season", "flow", "states"), predicts="error", effort=0.7),
             Role(inputs=("weather", "season", "stores"), effort=1.6, memory=2),
+            Role(
+                inputs=("weather", "season", "stores", "history"),
+                predicts="shares",
+                network={"kind": "dense"},
+            ),
         ),
         min_length=1,
     )

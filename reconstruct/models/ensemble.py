@@ -16,13 +16,13 @@ from reconstruct.models.coupled import Coupled, Role
 from reconstruct.models.ensemble_inputs import (
     Inputs,
     basin_inputs,
-    record_of,
+    only_for,
+    pool_of,
     training_sample,
     trait_variants,
 )
 from reconstruct.models.features import profile
 from reconstruct.models.folds import Folds
-from reconstruct.models.networks.settings import Network
 from reconstruct.models.prediction import prediction, water_sources
 
 #: One network trains on at most this many basin-days, which bounds a worker's memory.
@@ -38,7 +38,7 @@ def prepare(model: Coupled, case: Case, seed: int, base: State | None) -> State:
     prepared: State = {
         "monthly": monthly,
         "folds": Folds.of(case.observed, model.folds).to_state(),
-        "profile": profile(case, [group for role in model.roles for group in role.inputs]),
+        "profile": profile(case, [group for role in model.roles for group in role.groups]),
     }
     if (simulator := model.calibrated()) and not monthly:
         prepared["base"] = base or simulator.prepare(case, seed)
@@ -49,12 +49,13 @@ def sample(model: Coupled, case: Case, prepared: State) -> State:
     return training_sample(model, case, prepared, basin_inputs(model, case.basin, case.forcing, prepared))
 
 
-def _place(model: Coupled, part: int) -> tuple[Role, int]:
+def _place(model: Coupled, part: int, monthly: bool) -> tuple[Role, int]:
     """Return a member's role and the fold that it leaves out."""
-    return model.roles[part // model.folds], part % model.folds
+    role = model.roles[part // model.folds]
+    return role.on_months() if monthly else role, part % model.folds
 
 
-def _pool(samples: Iterable[State], part: int, seed: int) -> list[State]:
+def _share(samples: Iterable[State], part: int, seed: int) -> list[State]:
     """Keep the basins that one member trains on: all, or its own random share of a very large recipe."""
     kept: dict[float, State] = {}
     first_dropped = 1.0
@@ -67,34 +68,39 @@ def _pool(samples: Iterable[State], part: int, seed: int) -> list[State]:
     return sorted(kept.values(), key=lambda one: one["basin"])
 
 
+def _usable_inputs(role: Role, samples: Sequence[State]) -> list[str]:
+    """Name the inputs that every basin has. One that is always zero, as ice melt may be, only costs time."""
+    varied = [
+        {name: values.any() for name, values in Inputs(one["climates"][0]).columns(role).items()}
+        for one in samples
+    ]
+    names = [
+        name for name in varied[0] if all(name in own for own in varied) and any(own[name] for own in varied)
+    ]
+    if not set(names) - set(Inputs(samples[0]["climates"][0]).water(role)):
+        raise InputError(
+            f"the inputs {', '.join(role.inputs)} give a network nothing to read with this forcing"
+        )
+    return names
+
+
 def fit_candidates(model: Coupled, part: int, samples: Iterable[State], seed: int) -> list[State]:
     """Train one member on these basins: once, or once for each trial of a search. The best comes first."""
     from reconstruct.models.networks.member import fit_member
 
-    role, left_out = _place(model, part)
-    samples = _pool(samples, part, seed)
-    columns = [Inputs(one["climates"][0]).columns(role) for one in samples]
-    # An input that is zero throughout, such as ice melt where there is no ice, would only cost time.
-    names = [
-        name
-        for name in columns[0]
-        if all(name in own for own in columns) and any(own[name].any() for own in columns)
-    ]
-    if not names:
-        raise InputError(
-            f"the inputs {', '.join(role.inputs)} give a network nothing to read with this forcing"
-        )
+    samples = _share((only_for(model.roles[part // model.folds], one) for one in samples), part, seed)
+    role, left_out = _place(model, part, samples[0]["monthly"])
+    names, first = _usable_inputs(role, samples), Inputs(samples[0]["climates"][0])
     traits = sorted({name for one in samples for name in one["traits"]}) if len(samples) > 1 else []
-    records = [record_of(one, role, names, traits) for one in samples]
     rng = generator(seed, "network", part, *([] if model.pooled else [samples[0]["basin"]]))
-    corrects = Inputs(samples[0]["climates"][0]).corrects(role)
     train = partial(
         fit_member,
-        records=records,
+        pool=pool_of(samples, role, names, traits),
         left_out=left_out,
         rng=rng,
         monthly=samples[0]["monthly"],
-        corrects=corrects,
+        corrects=first.corrects(role),
+        waters=len(set(names) & set(first.water(role))),
     )
     network = role.adapted(model.network)
     if model.search:
@@ -114,30 +120,41 @@ def fit_part(model: Coupled, part: int, samples: Iterable[State], seed: int) -> 
 def _tuned(model: Coupled, part: int, own: State, start: State, seed: int) -> State:
     from reconstruct.models.networks.member import fit_member
 
-    role, left_out = _place(model, part)
-    network: Network = model.network.model_copy(update=start["settings"])
-    gentle = {"epochs": model.tuning, "min_steps": 1, "batch": 8, "learning_rate": network.learning_rate / 4}
-    records = [record_of(own, role, start["inputs"], start["traits"])]
+    role, left_out = _place(model, part, start["monthly"])
+    network = role.adapted(model.network).model_copy(update=start["settings"])
+    gentle = {
+        "epochs": model.tuning,
+        "min_steps": 1,
+        "batch": max(network.batch // 3, 8),
+        "learning_rate": network.learning_rate / 4,
+    }
+    pool = pool_of([own], role, start["inputs"], start["traits"])
     rng = generator(seed, "tuning", part, own["basin"])
-    kind = {"monthly": start["monthly"], "corrects": start["corrects"]}
-    return start | fit_member(network.model_copy(update=gentle), records, left_out, rng, start=start, **kind)
+    kind = {"monthly": start["monthly"], "corrects": start["corrects"], "waters": start["waters"]}
+    return start | fit_member(network.model_copy(update=gentle), pool, left_out, rng, start=start, **kind)
 
 
-def run_network(model: Coupled, part: int, member: State, inputs: Inputs, summary: State) -> np.ndarray:
-    """Return one member's runoff, in mm/day."""
+def run_networks(
+    model: Coupled, parts: Sequence[int], members: Sequence[State], inputs: Inputs, summary: State
+) -> list[np.ndarray]:
+    """Return each member's runoff, in mm/day. `parts` are their places in the ensemble."""
     from reconstruct.models.networks.member import run_member
 
-    role, left_out = _place(model, part)
-    if lacking := [name for name in member["inputs"] if name not in inputs.columns(role)]:
-        raise InputError(f"the networks were trained with {', '.join(lacking)}, which this forcing lacks")
-    values, base = inputs.arrays(role, member["inputs"], left_out)
-    traits = trait_variants(summary["traits"], member["traits"])[0]
-    return summary["scale"] * run_member(model.network, member, values[0], base[0], traits)
+    flows, built = [], None
+    for part, member in zip(parts, members, strict=True):
+        role, left_out = _place(model, part, member["monthly"])
+        # A role's members follow each other, and nearly always read the same.
+        if built != (role, member["inputs"]):
+            built, arrays = (role, member["inputs"]), inputs.arrays(role, member["inputs"])
+        values, base = (variants[left_out % len(variants)] for variants in arrays)
+        traits = trait_variants(summary["traits"], member["traits"])[0]
+        flows.append(summary["scale"] * run_member(role.adapted(model.network), member, values, base, traits))
+    return flows
 
 
 def _flows(model: Coupled, members: Sequence[State], inputs: Inputs, summary: State) -> np.ndarray:
     """Return (source, fold, time): each role's networks, then the simulator if it is blended in."""
-    flows = [run_network(model, part, member, inputs, summary) for part, member in enumerate(members)]
+    flows = run_networks(model, range(len(members)), members, inputs, summary)
     if model.blend and "flow" in inputs.groups:
         flows.extend(inputs.groups["flow"]["simulated flow"] * summary["scale"])
     return np.reshape(flows, (-1, model.folds, len(flows[0])))
@@ -146,16 +163,13 @@ def _flows(model: Coupled, members: Sequence[State], inputs: Inputs, summary: St
 def _prior(model: Coupled, step: Step, daily_gauges: int) -> np.ndarray:
     """Weigh each role, then the simulator, before a basin's own errors are seen.
 
-    Period means cannot show which source has the days right. A simulator calibrated on them has loose
-    timing, so a network that learnt from other basins' days does better, and one that saw none does worse.
+    Period means cannot show which source has the days right. A network that learnt from no basin's days has
+    looser timing than the simulator.
     """
-    if step == "daily":
-        independent, simulator = 1.0, 0.22
-    elif daily_gauges >= _ENOUGH_DAILY_GAUGES:
-        independent, simulator = 2.2, 0.17
-    else:
-        independent, simulator = 0.55, 0.65
-    return np.array([*(1 if role.simulated else independent for role in model.roles), simulator])
+    knows_days = step == "daily" or daily_gauges >= _ENOUGH_DAILY_GAUGES
+    independent, simulator = (1.0, 0.3) if knows_days else (0.55, 0.65)
+    own = [independent * (1.5 if role.predicts == "shares" else 1) for role in model.roles]
+    return np.r_[np.where([role.simulated for role in model.roles], 1, own), simulator]
 
 
 def _weigh(held_out: np.ndarray, observed: Observations, prior: np.ndarray) -> np.ndarray:

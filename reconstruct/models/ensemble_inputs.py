@@ -1,18 +1,21 @@
 """One basin's inputs for every role of a coupled model, and its training record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
 from reconstruct.core.basin import Basin, Case
+from reconstruct.core.errors import InputError
 from reconstruct.core.state import State
 from reconstruct.models.coupled import SIMULATED, Coupled, Role
-from reconstruct.models.features import DAILY_TRAITS, SPREAD_FLOOR, forcing_columns
+from reconstruct.models.features import DAILY_TRAITS, SPREAD_FLOOR, Columns, forcing_columns, store_groups
 from reconstruct.models.folds import Folds
-from reconstruct.models.networks.windows import Record
+from reconstruct.models.history import arrivals, history
+from reconstruct.models.networks.windows import Pool
 
-Groups = dict[str, dict[str, np.ndarray]]
+Groups = dict[str, Columns]
 
 #: Steps kept before the first observation, for windows to warm up on.
 _MARGIN = 2 * 366
@@ -27,31 +30,45 @@ class Inputs:
     groups: Groups
     details: xr.Dataset | None = None
 
-    def columns(self, role: Role) -> dict[str, np.ndarray]:
-        return {name: values for group in role.inputs for name, values in self.groups.get(group, {}).items()}
+    def columns(self, role: Role) -> Columns:
+        """Return what a role reads, and after that the water that it takes shares of."""
+        read = {name: values for group in role.inputs for name, values in self.groups.get(group, {}).items()}
+        if "history" in role.inputs:
+            read |= history(read)
+        return read | self.water(role)
+
+    def water(self, role: Role) -> Columns:
+        return arrivals(self.groups["water"]) if role.predicts == "shares" else {}
 
     def corrects(self, role: Role) -> bool:
         """Tell whether a role predicts errors. Monthly forcing has no simulator, so no role does there."""
         return role.predicts == "error" and "flow" in self.groups
 
-    def arrays(self, role: Role, names: list[str], fold: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def variants(self, role: Role) -> int:
+        """Count the versions of a role's inputs: one for each fold's calibrations, if it reads those."""
+        return len(self.groups["flow"]["simulated flow"]) if role.simulated and "flow" in self.groups else 1
+
+    def arrays(self, role: Role, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the named inputs as (variant, time, input), and the flow to add to as (variant, time)."""
         columns = self.columns(role)
+        if lacking := [name for name in names if name not in columns]:
+            raise InputError(f"the networks were trained with {', '.join(lacking)}, which this forcing lacks")
         base = self.groups.get("drift", {}).get("drift", np.zeros((1, 1), np.float32))
         if self.corrects(role):
             base = self.groups["flow"]["simulated flow"]
         if "change" in self.groups:
             base = base - self.groups["change"]["change"]
-        base, *chosen = np.broadcast_arrays(base, *(columns[name] for name in names))
-        wanted = slice(None) if fold is None or len(base) == 1 else slice(fold, fold + 1)
-        return np.stack([one[wanted] for one in chosen], axis=-1, dtype=np.float32), base[wanted]
+        shape = self.variants(role), columns[names[0]].shape[-1]
+        stacked = np.stack([np.broadcast_to(columns[name], shape) for name in names], dtype=np.float32)
+        return np.ascontiguousarray(np.moveaxis(stacked, 0, -1)), np.broadcast_to(base, shape)
 
 
 def basin_inputs(model: Coupled, basin: Basin, forcing: xr.Dataset, prepared: State) -> Inputs:
     """Compute every group that some role reads."""
     summary = prepared["profile"]
-    wanted = dict.fromkeys(group for role in model.roles for group in role.inputs if group not in SIMULATED)
-    groups = {group: forcing_columns(group, basin, forcing, summary) for group in wanted}
+    wanted = {group for role in model.roles for group in role.groups} - {*SIMULATED, "history"}
+    groups = store_groups(basin, forcing, summary) if wanted & {"stores", "water"} else {}
+    groups |= {group: forcing_columns(group, basin, forcing, summary) for group in sorted(wanted - {*groups})}
     if model.base is None or "base" not in prepared:
         return Inputs(groups)
     details = model.base.details(basin, forcing, prepared["base"])
@@ -130,8 +147,38 @@ def trait_variants(traits: dict[str, float], names: list[str]) -> np.ndarray:
     return np.array([[one.get(name, np.nan) for name in names] for one in (traits, as_monthly)], np.float32)
 
 
-def record_of(sample: State, role: Role, names: list[str], traits: list[str]) -> Record:
-    """Arrange a sample for one role's network."""
-    inputs, bases = zip(*(Inputs(groups).arrays(role, names) for groups in sample["climates"]), strict=True)
-    variants = np.concatenate(inputs), np.concatenate(bases), len(bases[0])
-    return Record(*variants, trait_variants(sample["traits"], traits), **sample["targets"])
+def only_for(role: Role, sample: State) -> State:
+    """Let go of the groups of a sample that one role does not need."""
+    needed = {*role.groups, "flow", "drift", "change"}
+    kept = [{name: one for name, one in groups.items() if name in needed} for groups in sample["climates"]]
+    return sample | {"climates": kept}
+
+
+def pool_of(samples: Sequence[State], role: Role, names: list[str], traits: list[str]) -> Pool:
+    """Arrange samples for one role's network."""
+    variants = np.array([[Inputs(groups).variants(role) for groups in one["climates"]] for one in samples])
+    targets = [one["targets"] for one in samples]
+    length = np.array([len(own["fold"]) for own in targets])
+    rows, row = length @ variants.sum(axis=1), 0
+    # Filled piece by piece, because joining the pieces would hold everything twice.
+    inputs, base = np.empty((rows, len(names)), np.float32), np.empty(rows, np.float32)
+    for groups in (groups for one in samples for groups in one["climates"]):
+        values, flow = Inputs(groups).arrays(role, names)
+        inputs[row : row + flow.size], base[row : row + flow.size] = (
+            values.reshape(flow.size, -1),
+            flow.ravel(),
+        )
+        row += flow.size
+    return Pool(
+        length,
+        variants.sum(axis=1),
+        variants[:, 0],
+        inputs,
+        base,
+        **{
+            name: np.concatenate([own[name] for own in targets])
+            for name in ("target", "first", "after", "fold")
+        },
+        traits=np.stack([trait_variants(one["traits"], traits) for one in samples]),
+        weight=np.array([own["weight"] for own in targets], np.float32),
+    )

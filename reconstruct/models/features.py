@@ -61,7 +61,7 @@ def profile(case: Case, inputs: Sequence[str]) -> State:
         "pr_spread": pr.std() + 0.01,
         "traits": {name: float(v) for name, v in traits.items()},
     }
-    if "stores" in inputs and axis_step(time) == "daily":
+    if {"stores", "water"} & set(inputs) and axis_step(time) == "daily":
         found["stores"] = _describe_stores(case, trained, mean)
     if "lagged" in inputs:
         found["lagged"] = best_lag(case)
@@ -151,10 +151,14 @@ def _describe_stores(case: Case, trained: slice, mean_flow: float) -> State:
     }
 
 
-def _stores(basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
-    """Run two uncalibrated HBVs. Their snow and soil are a long memory that no gauge has overfitted."""
+def store_groups(basin: Basin, forcing: xr.Dataset, summary: State) -> dict[str, Columns]:
+    """Run two uncalibrated HBVs. Their snow and soil are a long memory that no gauge has overfitted.
+
+    Returns the group "stores", and the "water" that flow may be drawn from, in units of the flow scale.
+    Monthly forcing has neither.
+    """
     if "stores" not in summary:
-        return {}
+        return {"stores": {}, "water": {}}
     described = summary["stores"]
     mm = {str(name): values.to_numpy() for name, values in _run_stores(basin, forcing, described).items()}
     pairs = {name: np.sqrt(mm[name]) / described[name][:, None] for name in ("recharge", "slow_flow")} | {
@@ -163,7 +167,17 @@ def _stores(basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
         "soil": mm["soil"],
         "ice_melt": np.sqrt(mm["ice_melt"]),
     }
-    return {f"store {i} {name}": values for name, pair in pairs.items() for i, values in enumerate(pair)}
+    # The factors bring each to about the size of the flow that it may explain.
+    water = {
+        "pr": np.float32(0.3 * described["factor"]) * np.maximum(basin_mean(forcing["pr"], basin), 0),
+        "ice": mm["glacier_flow"].mean(axis=0),
+        **{f"recharge {i}": values for i, values in enumerate(mm["recharge"])},
+        **{f"slow {i}": 3 * values for i, values in enumerate(mm["slow_flow"])},
+    }
+    return {
+        "stores": {f"store {i} {name}": one for name, pair in pairs.items() for i, one in enumerate(pair)},
+        "water": {name: values / summary["scale"] for name, values in water.items()},
+    }
 
 
 def forcing_columns(group: str, basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
@@ -177,11 +191,11 @@ def forcing_columns(group: str, basin: Basin, forcing: xr.Dataset, summary: Stat
         "raw": lambda: _raw(basin, forcing),
         "station": lambda: _station(basin, forcing),
         "season": lambda: _season(basin, forcing),
-        "stores": lambda: _stores(basin, forcing, summary),
+        "stores": lambda: store_groups(basin, forcing, summary)["stores"],
     }
     if group in groups:
         return groups[group]()
     if group not in forcing:
-        known = [*groups, "lagged", "flow", "states", *map(str, forcing)]
+        known = [*groups, "lagged", "history", "flow", "states", *map(str, forcing)]
         raise InputError(f"a network asks for the unknown input {group!r}: {suggestion(group, known)}")
     return {group: basin_mean(forcing[group], basin)}

@@ -87,16 +87,12 @@ class Paper(Model):
         return found | {"trials": [found["trials"][i] for i in kept], "member_nse": nse[kept]}
 
     def _runs(self, basin: Basin, forcing: "xr.Dataset", found: State) -> np.ndarray:
-        from reconstruct.models.ensemble import run_network
+        from reconstruct.models.ensemble import run_networks
         from reconstruct.models.ensemble_inputs import basin_inputs
 
         inputs = basin_inputs(self._lstm, basin, forcing, found)
-        return np.stack(
-            [
-                run_network(self._lstm, _VALIDATION, trial, inputs, found["profile"])
-                for trial in found["trials"]
-            ]
-        )
+        parts = [_VALIDATION] * len(found["trials"])
+        return np.stack(run_networks(self._lstm, parts, found["trials"], inputs, found["profile"]))
 
     def _predict(self, basin: Basin, forcing: "xr.Dataset", found: State) -> "xr.Dataset":
         from reconstruct.models.prediction import prediction

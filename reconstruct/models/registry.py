@@ -28,6 +28,7 @@ MODELS = {
 }
 NETWORKS = {
     "lstm": "reconstruct.models.networks.settings:Lstm",
+    "dense": "reconstruct.models.networks.settings:Dense",
     "tapered": "reconstruct.models.tapered:Tapered",
     "bilstm": "reconstruct.models.networks.bilstm_settings:BiLstm",
     "bilstm-paper": "reconstruct.models.networks.bilstm_settings:PaperBiLstm",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field, PositiveInt, SerializeAsAny
 
 from reconstruct.models.coupled import Coupled, Role
-from reconstruct.models.networks.settings import Network
+from reconstruct.models.networks.settings import Loss, Network, Optimiser
 
 if TYPE_CHECKING:
     from torch import nn
@@ -28,8 +28,8 @@ class Tapered(Network):
     layers: Literal["paper", "small"] | tuple[PositiveInt, ...] = Field("small", min_length=1)
     recurrent: bool = False
     dropout: float = Field(0.5, ge=0, lt=1)
-    loss: Literal["huber", "mse", "mae_mse"] = "mse"
-    optimiser: Literal["adamw", "adam", "rmsprop", "sgdm"] = "adam"
+    loss: Loss = "mse"
+    optimiser: Optimiser = "adam"
     learning_rate: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0, ge=0)
     epochs: float = Field(100, gt=0)

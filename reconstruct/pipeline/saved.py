@@ -12,7 +12,7 @@ from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.core.state import State
-from reconstruct.models.contract import Model
+from reconstruct.models.contract import Model, check_like_fitted
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.codec import basin_from, basin_state
 
@@ -73,19 +73,7 @@ class SavedModel:
 
     def simulate(self, forcing: "xr.Dataset") -> "xr.Dataset":
         """Return the uncorrected runoff and members, in mm/day, for band forcing."""
-        if missing := [name for name in self.inputs if name not in forcing]:
-            raise InputError(
-                f"the model of basin {self.basin.id} was fitted with {', '.join(self.inputs)}; "
-                f"add {', '.join(missing)} to the forcing"
-            )
-        for name, units in self.inputs.items():
-            if (given := forcing[name].attrs.get("units", units)) != units:
-                raise InputError(f"{name} is in {given}, but the model was fitted in {units}; convert it")
-        if forcing.sizes.get("band") != len(self.basin.bands):
-            raise InputError(
-                f"basin {self.basin.id} needs forcing on its {len(self.basin.bands)} elevation bands; "
-                "build it with the model's `forcing` method"
-            )
+        check_like_fitted(forcing, self.basin, self.inputs)
         prediction = self.model.predict(self.basin, forcing, self.fitted, self.shared)
         if self.posterior is None:
             return prediction

@@ -86,13 +86,13 @@ def test_the_order_of_basins_changes_no_weight(region):
 
 
 def test_a_member_does_not_train_on_the_years_that_it_leaves_out(make_case):
-    from reconstruct.models.ensemble_inputs import record_of
+    from reconstruct.models.ensemble_inputs import pool_of
     from reconstruct.models.networks.windows import Shape, Windows
 
     case, model = make_case()[0], model_from(LSTM)
     sample = model.sample(case, model.prepare(case, 0))
     sample["targets"]["target"] = sample["targets"]["fold"].astype(np.float32)
-    windows = Windows([record_of(sample, model.roles[0], ["tas"], [])], Shape.of(model.network, False), 1)
+    windows = Windows(pool_of([sample], model.roles[0], ["tas"], []), Shape.of(model.network, False), 1)
     rng = np.random.default_rng(0)
     for batch, fold in ((windows.training(200, rng), 0), (windows.validation(200, rng), 1)):
         assert set(batch.target[batch.weight > 0]) == {fold}
@@ -214,10 +214,52 @@ def test_the_hybrid_follows_its_simulator_into_a_warmer_climate(glacier_case):
 
 
 def test_a_very_large_recipe_is_shared_out_among_the_networks_whatever_its_order():
-    from reconstruct.models.ensemble import _pool
+    from reconstruct.models.ensemble import _share
 
     samples = [{"basin": f"{i:03}", "targets": {"fold": np.zeros(3000 + 20 * i)}} for i in range(600)]
-    first, second = ([one["basin"] for one in _pool(iter(samples), part, 0)] for part in (0, 1))
+    first, second = ([one["basin"] for one in _share(iter(samples), part, 0)] for part in (0, 1))
     assert 980_000 < sum(len(samples[int(name)]["targets"]["fold"]) for name in first) <= 1_000_000
-    assert first == [one["basin"] for one in _pool(reversed(samples), 0, 0)] != second
-    assert len(_pool(samples[:100], 0, 0)) == 100
+    assert first == [one["basin"] for one in _share(reversed(samples), 0, 0)] != second
+    assert len(_share(samples[:100], 0, 0)) == 100
+
+
+def test_a_role_s_own_network_keeps_the_model_s_length_of_training():
+    model = model_from({"kind": "hybrid", "network": {"cells": 8, "epochs": 2, "min_steps": 5}})
+    corrector, _, sharer = (role.adapted(model.network) for role in model.roles)
+    assert (corrector.kind, corrector.cells) == ("lstm", 8)
+    assert (sharer.kind, sharer.cells, sharer.epochs, sharer.min_steps) == ("dense", 64, 2, 5)
+    with pytest.raises(ValueError, match="did you mean 'cells'"):
+        model_from({"kind": "coupled", "roles": [{"inputs": ["pr"], "network": {"cels": 3}}]})
+
+
+def test_shares_of_water_alone_learn_a_basin_and_carry_a_storm_beyond_any_seen(make_case):
+    role = {"inputs": ["weather", "stores", "history"], "predicts": "shares", "network": {"kind": "dense"}}
+    case, flow = make_case()
+    settings = {"kind": "coupled", "folds": 2, "roles": [role], "network": {"epochs": 1, "min_steps": 150}}
+    model, [fitted], _ = fit_all(settings, [case])
+    usual = model.predict(case.basin, case.forcing, fitted, [])
+    assert unseen_nse(usual, flow) > 0.85
+    stormy = case.forcing.copy(deep=True)
+    stormy["pr"].loc["1992-08-10"] = 3 * stormy["pr"].max()
+    runoff = model.predict(case.basin, stormy, fitted, [])["runoff"]
+    assert runoff.sel(time=slice("1992-08-10", "1992-08-13")).max() > flow.max()
+    assert runoff.sel(time=slice("1992-08-09")).equals(usual["runoff"].sel(time=slice("1992-08-09")))
+
+
+def test_windows_read_each_basin_s_own_days_and_variants():
+    from reconstruct.models.networks.windows import Pool, Shape, Windows
+
+    length, variants = np.array([400, 700]), np.array([3, 2])
+    labels = [(b, v, day) for b in range(2) for v in range(variants[b]) for day in range(length[b])]
+    inputs = np.array(labels, np.float32)
+    basin, _, day = inputs[inputs[:, 1] == 0].T.astype(int)
+    traits = np.arange(2.0)[:, None, None].repeat(2, axis=1)
+    targets = 1000.0 * basin + day, day, day + 1, day // 100 % 2
+    pool = Pool(length, variants, np.array([2, 1]), inputs, inputs[:, 2], *targets, traits, np.ones(2))
+    batch = Windows(pool, Shape(10, 32, 0, 0, 365), 1).training(300, np.random.default_rng(0))
+    read = batch.inputs[10:]
+    assert {tuple(pair) for pair in read[0, :, :2]} == {label[:2] for label in labels}
+    assert (read[..., :2] == read[0, :, :2]).all()
+    np.testing.assert_array_equal(batch.traits[:, 0], read[0, :, 0])
+    np.testing.assert_array_equal(batch.target, 1000 * read[..., 0] + read[..., 2])
+    np.testing.assert_array_equal(batch.base, read[..., 2])

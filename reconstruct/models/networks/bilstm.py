@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import nn
 
+from reconstruct.models.networks.layers import WindowDropout, read_out, remembering
+
 
 class BiLstmModule(nn.Module):
     """Map (time, batch, inputs) to (time, batch, outputs), reading forwards and backwards.
@@ -26,19 +28,11 @@ class BiLstmModule(nn.Module):
     ) -> None:
         super().__init__()
         self.span = span
-        self.forwards, self.backwards = nn.LSTM(inputs, cells), nn.LSTM(inputs, cells)
+        self.forwards, self.backwards = remembering(inputs, cells), nn.LSTM(inputs, cells)
         widths = [2 * cells, *dense]
         self.dense = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
-        self.dropout = nn.Dropout(dropout)
-        self.head = nn.Linear(widths[-1], outputs)
-        with torch.no_grad():
-            self.forwards.get_parameter("bias_hh_l0")[cells : 2 * cells] = 2
-            self.head.weight *= 0.1
-            self.head.bias.zero_()
-
-    def _dropped(self, values: torch.Tensor) -> torch.Tensor:
-        """Drop the same units throughout a window, which is far cheaper than drawing for each day."""
-        return values * self.dropout(torch.ones_like(values[:1]))
+        self.dropout = WindowDropout(dropout)
+        self.head = read_out(widths[-1], outputs)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         days, (before, after) = len(inputs), self.span
@@ -46,5 +40,5 @@ class BiLstmModule(nn.Module):
         backward = self.backwards(inputs[rows].flatten(1, 2))[0][-1].unflatten(0, (days, -1))
         hidden = torch.cat([self.forwards(inputs)[0], backward], -1)
         for layer in self.dense:
-            hidden = layer(self._dropped(hidden)).relu()
-        return self.head(self._dropped(hidden))
+            hidden = layer(self.dropout(hidden)).relu()
+        return self.head(self.dropout(hidden))

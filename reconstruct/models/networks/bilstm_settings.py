@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, PositiveInt
 
-from reconstruct.models.networks.settings import Network
+from reconstruct.models.networks.settings import Loss, Network, Optimiser
 
 if TYPE_CHECKING:
     from torch import nn
@@ -46,7 +46,7 @@ class PaperBiLstm(BiLstm):
     cells: int = Field(512, ge=1)
     dense: tuple[PositiveInt, ...] = (256, 64, 32)
     dropout: float = Field(0.2, ge=0, lt=1)
-    loss: Literal["huber", "mse", "mae_mse"] = "mae_mse"
-    optimiser: Literal["adamw", "adam", "rmsprop", "sgdm"] = "adam"
+    loss: Loss = "mae_mse"
+    optimiser: Optimiser = "adam"
     learning_rate: float = Field(1e-3, gt=0)
     weight_decay: float = Field(0, ge=0)

@@ -1,4 +1,4 @@
-"""Dense layers that narrow towards the output, with or without an LSTM in place of the first."""
+"""Networks of dense layers."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,11 +6,21 @@ from itertools import pairwise
 import torch
 from torch import nn
 
+from reconstruct.models.networks.layers import WindowDropout, read_out
 from reconstruct.models.networks.lstm import LstmModule
 
 
+class DenseModule(nn.Sequential):
+    """Map (time, batch, inputs) to (time, batch, outputs), each step alone."""
+
+    def __init__(self, inputs: int, outputs: int, cells: int, layers: int, dropout: float) -> None:
+        sizes = pairwise([inputs, *[cells] * layers])
+        hidden = [part for pair in sizes for part in (nn.Linear(*pair), nn.SiLU())]
+        super().__init__(*hidden, WindowDropout(dropout), read_out(cells, outputs))
+
+
 class TaperedModule(nn.Module):
-    """Map (time, batch, inputs) to (time, batch, outputs). Unless `recurrent`, each step stands alone."""
+    """Layers that narrow towards the output. If `recurrent`, an LSTM takes the place of the first."""
 
     def __init__(
         self, inputs: int, outputs: int, widths: Sequence[int], dropout: float, recurrent: bool

@@ -10,7 +10,7 @@ from torch import nn
 from reconstruct.core.state import State
 from reconstruct.models.networks.settings import Network
 from reconstruct.models.networks.training import device, load_weights, penalty, repeatable, train, weights_of
-from reconstruct.models.networks.windows import Batch, Record, Shape, Windows
+from reconstruct.models.networks.windows import Batch, Pool, Shape, Windows
 
 _EMBEDDING = 16
 _VALIDATION_WINDOWS = 256
@@ -18,42 +18,56 @@ _VALIDATION_WINDOWS = 256
 _PIECES = 8
 #: Standardised traits are cut off here, so that a basin unlike all that trained a network stays in its range.
 _TRAIT_LIMIT = 4.0
+#: An untrained network takes about a twelfth of each water.
+_FIRST_SHARE = 2.5
 
 
 class FlowModule(nn.Module):
-    """Standardise inputs, add an embedding of the basin's traits, and turn a network's output into flow."""
+    """Standardise inputs, add an embedding of the basin's traits, and turn a network's output into flow.
 
-    def __init__(self, network: Network, shape: Shape, inputs: int, traits: int, corrects: bool) -> None:
+    The last `waters` inputs are not read. They are amounts of water, of which the network takes shares.
+    """
+
+    def __init__(
+        self, network: Network, shape: Shape, inputs: int, traits: int, corrects: bool, waters: int
+    ) -> None:
         super().__init__()
-        self.shape, self.corrects = shape, corrects
+        self.shape, self.corrects, self.waters = shape, corrects, waters
         self.input_norm = nn.Buffer(torch.ones(2, inputs))
         self.trait_norm = nn.Buffer(torch.ones(2, traits))
         self.embed = nn.Linear(traits, _EMBEDDING) if traits else None
-        self.body = network.build(inputs * (shape.lags + 1) + _EMBEDDING * bool(traits), 2)
+        self.body = network.build(inputs * (shape.lags + 1) + _EMBEDDING * bool(traits), 2 + waters)
 
     def forward(self, inputs: torch.Tensor, base: torch.Tensor, traits: torch.Tensor) -> torch.Tensor:
         """Return flow, (step, window), for the steps of `base`. Missing inputs count as their means."""
-        x = ((inputs - self.input_norm[0]) * self.input_norm[1]).nan_to_num_()
+        read, water = inputs.split([self.input_norm.shape[1], self.waters], -1)
+        x = (read - self.input_norm[0]).mul_(self.input_norm[1]).nan_to_num_()
+        x = x.to(torch.get_autocast_dtype("cpu")) if torch.is_autocast_enabled("cpu") else x
         lags = self.shape.lags
         parts = [x[lags - lag : len(x) - lag] for lag in range(lags + 1)]
         if self.embed is not None:
             known = ((traits - self.trait_norm[0]) * self.trait_norm[1]).nan_to_num_()
             embedded = self.embed(known.clamp(-_TRAIT_LIMIT, _TRAIT_LIMIT)).tanh()
-            parts.append(embedded.float().expand(len(parts[0]), -1, -1))
-        x = torch.cat(parts, -1)
-        out = self.body(x.to(torch.get_autocast_dtype("cpu")) if torch.is_autocast_enabled("cpu") else x)
-        out = out[len(out) - self.shape.look_ahead - len(base) :][: len(base)].float()
+            parts.append(embedded.expand(len(parts[0]), -1, -1))
+        out = self.body(torch.cat(parts, -1))[self.shape.warm_up :][: len(base)].float()
         if self.corrects:
             return base + out[..., 0]
-        # A product of two outputs reaches floods that a bounded hidden state could not add up to.
-        return base + nn.functional.softplus(out[..., 0] - 1) * torch.exp(0.5 * out[..., 1].clamp(max=10))
+        # A product reaches floods that a bounded hidden state could not add up to.
+        factor = torch.exp(0.5 * out[..., 1].clamp(max=10))
+        if not self.waters:
+            return base + nn.functional.softplus(out[..., 0] - 1) * factor
+        shares = nn.functional.softplus(out - _FIRST_SHARE)
+        drawn = (shares[..., 2:] * water[lags + self.shape.warm_up :][: len(base)]).sum(-1)
+        return base + (0.5 * shares[..., 0] + drawn) * factor
 
 
 def _norm(tables: Sequence[np.ndarray]) -> torch.Tensor:
     """Return each column's mean and inverse spread. A constant gets no weight."""
     count = np.maximum(sum(np.isfinite(table).sum(axis=0) for table in tables), 1)
     mean = sum(np.nansum(table, axis=0, dtype=np.float64) for table in tables) / count
-    spread = np.sqrt(sum(np.nansum((table - mean) ** 2, axis=0) for table in tables) / count)
+    spread = np.sqrt(
+        sum(np.nansum((table - mean.astype(table.dtype)) ** 2, axis=0) for table in tables) / count
+    )
     varies = spread > 1e-6 * (1e-6 + np.abs(mean))
     return torch.tensor(np.stack([mean, varies / np.where(varies, spread, 1)]), dtype=torch.float32)
 
@@ -61,18 +75,7 @@ def _norm(tables: Sequence[np.ndarray]) -> torch.Tensor:
 def _errors(module: FlowModule, batch: Batch) -> torch.Tensor:
     """Return the error of each step's period mean, in standard deviations; zero where there is none."""
     on = module.input_norm.device
-    inputs, base, traits, target, first, after, weight = (
-        torch.from_numpy(values).to(on)
-        for values in (
-            batch.inputs,
-            batch.base,
-            batch.traits,
-            batch.target,
-            batch.first,
-            batch.after,
-            batch.weight,
-        )
-    )
+    inputs, base, traits, target, first, after, weight = (torch.from_numpy(one).to(on) for one in batch)
     flow = module(inputs, base, traits)
     if (batch.after - batch.first).max() > 1:
         total = nn.functional.pad(flow.cumsum(0), (0, 0, 1, 0))
@@ -84,36 +87,37 @@ def restore(network: Network, state: State) -> FlowModule:
     """Rebuild a fitted member. `network` gives the architecture; a search may have changed its settings."""
     network, weights = network.model_copy(update=state["settings"]), state["weights"]
     sizes = weights["input_norm"].shape[1], weights["trait_norm"].shape[1]
+    shape = Shape.of(network, state["monthly"])
     with torch.random.fork_rng([]):
-        module = FlowModule(network, Shape.of(network, state["monthly"]), *sizes, state["corrects"])
+        module = FlowModule(network, shape, *sizes, state["corrects"], state.get("waters", 0))
     load_weights(module, weights)
     return module.to(device()).eval()
 
 
 def fit_member(
     network: Network,
-    records: Sequence[Record],
+    pool: Pool,
     left_out: int,
     rng: np.random.Generator,
     *,
     monthly: bool,
     corrects: bool,
+    waters: int,
     start: State | None = None,
 ) -> State:
     """Train on all folds but one, which chooses when to stop. `start` is a member to go on from."""
     shape = Shape.of(network, monthly)
-    windows = Windows(records, shape, left_out)
+    windows = Windows(pool, shape, left_out)
     held = windows.validation(_VALIDATION_WINDOWS, rng)
     steps = max(round(network.epochs * windows.size / (network.batch * shape.window)), network.min_steps)
     with repeatable(rng):
         if start:
             module = restore(network, start)
         else:
-            module = FlowModule(
-                network, shape, records[0].inputs.shape[2], records[0].traits.shape[1], corrects
-            )
-            module.input_norm.copy_(_norm([record.inputs[0, record.fold >= 0] for record in records]))
-            module.trait_norm.copy_(_norm([record.traits[:1] for record in records]))
+            read = pool.inputs.shape[1] - waters
+            module = FlowModule(network, shape, read, pool.traits.shape[2], corrects, waters)
+            module.input_norm.copy_(_norm([table[:, :read] for table in pool.observed_inputs()]))
+            module.trait_norm.copy_(_norm([pool.traits[:, 0]]))
             module.to(device())
         loss = train(
             module,
@@ -126,6 +130,7 @@ def fit_member(
         "settings": network.model_dump(),
         "monthly": monthly,
         "corrects": corrects,
+        "waters": waters,
         "loss": loss,
         "weights": weights_of(module),
     }
@@ -139,11 +144,11 @@ def run_member(
         module = restore(network, state)
         shape = module.shape
         if not shape.look_ahead:
-            shape = replace(shape, warm_up=2 * shape.warm_up, window=max(4 * shape.year, 4 * shape.warm_up))
+            window = max(4 * shape.year, 4 * shape.warm_up)
+            shape = module.shape = replace(shape, warm_up=2 * shape.warm_up, window=window)
         flows = []
         for first in range(0, len(inputs), _PIECES * shape.window):
             rows = shape.rows(first + shape.window * np.arange(_PIECES), len(inputs))
-            own = rows[shape.warm_up + shape.lags :][: shape.window]
-            given = (inputs[rows], base[own], np.tile(traits, (_PIECES, 1)))
+            given = (inputs.take(rows, axis=0), base[rows[shape.own]], np.tile(traits, (_PIECES, 1)))
             flows.append(module(*(torch.from_numpy(values).to(device()) for values in given)).T.cpu().numpy())
     return np.maximum(np.concatenate(flows, axis=None)[: len(inputs)], 0)

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from optuna import Trial
     from torch import nn
 
+Loss = Literal["huber", "mse", "mae_mse"]
+Optimiser = Literal["adamw", "muon", "adam", "rmsprop", "sgdm"]
+
 
 class Training(Settings):
     """How weights are fitted.
@@ -23,8 +26,10 @@ class Training(Settings):
     loss
         Squared error that turns linear beyond two standard deviations, plain squared error, or
         0.7 of the absolute plus 0.3 of the squared error.
+    optimiser
+        "muon" is Muon for the hidden layers and AdamW for the rest; "sgdm" is SGD with momentum.
     weight_decay
-        Decoupled for "adamw", and an L2 penalty for the others.
+        Decoupled for "adamw" and "muon", and an L2 penalty for the others.
     clip
         The largest norm of a gradient.
     """
@@ -32,8 +37,8 @@ class Training(Settings):
     epochs: float = Field(30, gt=0)
     min_steps: int = Field(300, ge=1)
     batch: int = Field(32, ge=1)
-    loss: Literal["huber", "mse", "mae_mse"] = "huber"
-    optimiser: Literal["adamw", "adam", "rmsprop", "sgdm"] = "adamw"
+    loss: Loss = "huber"
+    optimiser: Optimiser = "adamw"
     learning_rate: float = Field(5e-3, gt=0)
     weight_decay: float = Field(0.05, ge=0)
     clip: float = Field(0.3, gt=0)
@@ -93,3 +98,22 @@ class Lstm(Network):
             "cells": trial.suggest_int("cells", 16, 64, step=16),
         }
         return super().suggest(trial) | size
+
+
+class Dense(Network):
+    """Equal layers without memory, for inputs that hold the past themselves."""
+
+    kind: Literal["dense"] = "dense"
+    cells: int = Field(64, ge=1)
+    layers: int = Field(4, ge=1, le=8)
+    window: int = Field(64, ge=32)
+    warm_up: int = Field(0, ge=0)
+    batch: int = Field(48, ge=1)
+    optimiser: Optimiser = "muon"
+    learning_rate: float = Field(0.015, gt=0)
+    weight_decay: float = Field(0.1, ge=0)
+
+    def build(self, inputs: int, outputs: int) -> "nn.Module":
+        from reconstruct.models.networks.feedforward import DenseModule
+
+        return DenseModule(inputs, outputs, self.cells, self.layers, self.dropout)

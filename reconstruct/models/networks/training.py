@@ -15,6 +15,8 @@ _WARM_STEPS = 30
 _CHECKS = 8
 #: The averaged weights remember about this share of the updates.
 _MEMORY = 0.2
+#: Muon suits the matrices of hidden layers. Read-outs and embeddings have fewer units than this.
+_HIDDEN_UNITS = 32
 
 
 def device() -> torch.device:
@@ -56,15 +58,22 @@ def penalty(error: torch.Tensor, settings: Training) -> torch.Tensor:
     return error.square() if settings.loss == "mse" else 0.7 * error.abs() + 0.3 * error.square()
 
 
-def _optimiser(weights: list[torch.Tensor], settings: Training) -> torch.optim.Optimizer:
+def _optimisers(weights: list[torch.Tensor], settings: Training) -> list[torch.optim.Optimizer]:
     rate, decay = settings.learning_rate, settings.weight_decay
-    if settings.optimiser == "adamw":
-        return torch.optim.AdamW(weights, rate, (0.9, 0.98), weight_decay=decay, fused=True)
     if settings.optimiser == "adam":
-        return torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)
+        return [torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)]
     if settings.optimiser == "rmsprop":
-        return torch.optim.RMSprop(weights, rate, alpha=0.9, weight_decay=decay)
-    return torch.optim.SGD(weights, rate, momentum=0.9, weight_decay=decay)
+        return [torch.optim.RMSprop(weights, rate, alpha=0.9, weight_decay=decay)]
+    if settings.optimiser == "sgdm":
+        return [torch.optim.SGD(weights, rate, momentum=0.9, weight_decay=decay)]
+    hidden, rest = [], []
+    for weight in weights:
+        suits = settings.optimiser == "muon" and weight.ndim == 2 and len(weight) >= _HIDDEN_UNITS
+        (hidden if suits else rest).append(weight)
+    adamw = torch.optim.AdamW(rest, rate, (0.9, 0.98), weight_decay=decay, fused=True)
+    if not hidden:
+        return [adamw]
+    return [adamw, torch.optim.Muon(hidden, rate, decay, momentum=0.9, adjust_lr_fn="match_rms_adamw")]
 
 
 def train(
@@ -81,7 +90,7 @@ def train(
     best is kept, the starting weights included. Returns that score, or NaN without `validate`.
     """
     weights: list[torch.Tensor] = [weight for weight in module.parameters() if weight.requires_grad]
-    optimiser = _optimiser(weights, settings)
+    optimisers = _optimisers(weights, settings)
     averaged = [weight.detach().clone() for weight in weights]
     # Without these instructions bfloat16 is emulated, and slower than float32.
     halved = weights[0].is_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -104,14 +113,16 @@ def train(
         if not module.training:
             module.train()
         rate = min(step / _WARM_STEPS, 1, 3 * (1 - step / steps) + 0.01)
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * rate
         with torch.autocast("cpu", torch.bfloat16, enabled=halved):
             loss = batch_loss()
-        optimiser.zero_grad()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = settings.learning_rate * rate
+            optimiser.zero_grad()
         loss.backward()
         if not nn.utils.clip_grad_norm_(weights, settings.clip, foreach=True).isfinite():
             break
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.step()
         with torch.no_grad():
             torch._foreach_lerp_(averaged, weights, min(1 / (_MEMORY * step), 1))
         if validate and step * _CHECKS % steps < _CHECKS and (found := score()) < lowest:

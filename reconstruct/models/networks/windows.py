@@ -1,7 +1,8 @@
 """Basins' series cut into windows: the batches of training, and the pieces of a long simulation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,11 @@ class Shape:
             return cls(12, 12, min(network.look_ahead, 1), min(network.lags, 12), 12)
         return cls(network.warm_up, network.window, network.look_ahead, network.lags, 365)
 
+    @property
+    def own(self) -> slice:
+        """The steps of a window that have targets."""
+        return slice(self.warm_up + self.lags, self.warm_up + self.lags + self.window)
+
     def rows(self, starts: np.ndarray, length: np.ndarray | int) -> np.ndarray:
         """Return the rows, (step, window), that windows with these first targets read.
 
@@ -39,43 +45,59 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """One basin as a network sees it, in units of the basin's flow scale.
+class Pool:
+    """Basins as a network sees them, laid end to end, each in units of its own flow scale.
 
     Attributes
     ----------
-    inputs, base : (variant, time, input) and (variant, time)
-        There is one variant for each fold's calibration of a simulator, or one in all. `base` is the
-        flow that the network's output is added to.
-    real
-        The number of variants, at the front, that have the real weather. The rest are other climates.
-    traits : (variant, trait)
-        The basin's description; a second variant has what only daily gauges tell blanked out.
-    target, first, after, fold : (time,)
-        The observed mean over the period that holds each step, that period's slice, and its fold, or -1.
-    weight
+    length, variants, real : (basin,)
+        Each basin's steps, and its variants of them. The first `real` variants have the real weather: one
+        for each fold's calibration of a simulator, or one in all. The rest are other climates.
+    inputs, base : (row, input) and (row,)
+        By basin, then variant, then step. `base` is the flow that the network's output is added to.
+    target, first, after, fold : (step,)
+        The observed mean over the period that holds each step, that period's slice of its basin's steps,
+        and its fold, or -1.
+    traits : (basin, 2, trait)
+        The basin's description, and the same with what only daily gauges tell blanked out.
+    weight : (basin,)
         Turns an error into standard deviations of the observations.
     """
 
+    length: np.ndarray
+    variants: np.ndarray
+    real: np.ndarray
     inputs: np.ndarray
     base: np.ndarray
-    real: int
-    traits: np.ndarray
     target: np.ndarray
     first: np.ndarray
     after: np.ndarray
     fold: np.ndarray
-    weight: float
+    traits: np.ndarray
+    weight: np.ndarray
+
+    @cached_property
+    def first_step(self) -> np.ndarray:
+        return np.cumsum(self.length) - self.length
+
+    @cached_property
+    def first_row(self) -> np.ndarray:
+        return np.cumsum(self.length * self.variants) - self.length * self.variants
+
+    def observed_inputs(self) -> list[np.ndarray]:
+        """Return each basin's real inputs, from its first observed step on."""
+        return [
+            self.inputs[row : row + length][np.argmax(self.fold[step : step + length] >= 0) :]
+            for row, step, length in zip(self.first_row, self.first_step, self.length, strict=True)
+        ]
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Windows of (step, window, ...) whose targets are means over ``first:after`` of the output."""
 
     inputs: np.ndarray
     base: np.ndarray
     traits: np.ndarray
-    basin: np.ndarray
     target: np.ndarray
     first: np.ndarray
     after: np.ndarray
@@ -85,61 +107,56 @@ class Batch:
 class Windows:
     """Draws windows from the years that one member trains on, or from those that it leaves out."""
 
-    def __init__(self, records: Sequence[Record], shape: Shape, left_out: int) -> None:
-        self.records, self.shape, self.left_out = records, shape, left_out
-        self._train = [np.flatnonzero((r.fold >= 0) & (r.fold != left_out)) for r in records]
-        counted = np.minimum([len(rows) for rows in self._train], _LONG_RECORD_DAYS)
+    def __init__(self, pool: Pool, shape: Shape, left_out: int) -> None:
+        self.pool, self.shape, self.left_out = pool, shape, left_out
+        self._train = np.flatnonzero((pool.fold >= 0) & (pool.fold != left_out))
+        self._first_train = np.searchsorted(self._train, pool.first_step)
+        self._trained = np.diff(self._first_train, append=len(self._train))
+        counted = np.minimum(self._trained, _LONG_RECORD_DAYS)
         self._chance = np.cumsum(counted) / counted.sum()
         #: The steps in one epoch.
         self.size = int(counted.sum())
 
     def training(self, windows: int, rng: np.random.Generator) -> Batch:
         """Draw windows, each around a random training step and with a random variant."""
-        draws = rng.random((5, windows))
-        basins = np.searchsorted(self._chance, draws[0])
-        picks = []
-        for basin, (_, where, climate, variant, blank) in zip(basins, draws.T, strict=True):
-            record, rows = self.records[basin], self._train[basin]
-            start = rows[int(where * len(rows))] - self.shape.window // 2
-            shifted = len(record.inputs) - record.real if climate < _SHIFTED_SHARE else 0
-            chosen = record.real + variant * shifted if shifted else variant * record.real
-            picks.append((basin, start, int(chosen), int(blank < _BLANKED_SHARE)))
-        return self._batch(picks, training=True)
+        which, where, climate, variant, blank = rng.random((5, windows))
+        pool, basins = self.pool, np.searchsorted(self._chance, which)
+        middles = self._train[self._first_train[basins] + (where * self._trained[basins]).astype(int)]
+        real = pool.real[basins]
+        shifted = (pool.variants[basins] - real) * (climate < _SHIFTED_SHARE)
+        variants = np.where(shifted, real + variant * shifted, variant * real).astype(int)
+        starts = middles - pool.first_step[basins] - self.shape.window // 2
+        return self._batch(basins, starts, variants, (blank < _BLANKED_SHARE).astype(int), training=True)
 
     def validation(self, most: int, rng: np.random.Generator) -> Batch:
         """Tile the left-out years with windows, and keep at most `most` of them."""
-        picks = []
-        for basin, record in enumerate(self.records):
-            free = 0
-            for row in np.unique(record.first[record.fold == self.left_out]):
-                if record.after[row] > free:
-                    picks.append((basin, row, self.left_out % record.real, 0))
-                    free = row + self.shape.window
-        return self._batch([picks[i] for i in np.sort(rng.permutation(len(picks))[:most])], training=False)
+        pool, tiles = self.pool, []
+        for basin, (step, length) in enumerate(zip(pool.first_step, pool.length, strict=True)):
+            held = step + np.flatnonzero(pool.fold[step : step + length] == self.left_out)
+            first, after, at = pool.first[held], pool.after[held], 0
+            while at < len(held):
+                tiles.append((basin, first[at]))
+                at = int(np.searchsorted(after, first[at] + self.shape.window, side="right"))
+        basins, starts = np.array(tiles)[np.sort(rng.permutation(len(tiles))[:most])].T
+        return self._batch(basins, starts, self.left_out % pool.real[basins], 0 * basins, training=False)
 
-    def _batch(self, picks: Sequence[tuple[int, int, int, int]], training: bool) -> Batch:
-        shape, records = self.shape, [self.records[pick[0]] for pick in picks]
-        basins, starts, variants, blanks = np.array(picks).T
-        rows = shape.rows(starts, np.array([len(record.fold) for record in records]))
-        own = rows[shape.warm_up + shape.lags :][: shape.window]
-        inputs = np.stack(
-            [r.inputs[v][at] for r, v, at in zip(records, variants, rows.T, strict=True)], axis=1
-        )
-        base = np.column_stack([r.base[v][at] for r, v, at in zip(records, variants, own.T, strict=True)])
-        target, first, after, fold = (
-            np.column_stack([getattr(record, name)[at] for record, at in zip(records, own.T, strict=True)])
-            for name in ("target", "first", "after", "fold")
-        )
-        first, after = first - starts, after - starts
-        counts = (own == np.arange(shape.window)[:, None] + starts) & (first >= 0) & (after <= shape.window)
+    def _batch(
+        self, basins: np.ndarray, starts: np.ndarray, variants: np.ndarray, blanks: np.ndarray, training: bool
+    ) -> Batch:
+        pool, shape = self.pool, self.shape
+        read = shape.rows(starts, pool.length[basins])
+        rows = read + pool.first_row[basins] + variants * pool.length[basins]
+        steps = read[shape.own] + pool.first_step[basins]
+        first, after, fold = pool.first[steps] - starts, pool.after[steps] - starts, pool.fold[steps]
+        counts = read[shape.own] == np.arange(shape.window)[:, None] + starts
+        counts &= (first >= 0) & (after <= shape.window)
         counts &= (fold >= 0) & ((fold != self.left_out) if training else (fold == self.left_out))
         return Batch(
-            inputs,
-            base,
-            np.stack([record.traits[blank] for record, blank in zip(records, blanks, strict=True)]),
-            basins,
-            target,
-            np.where(counts, first, 0).astype(np.int64),
-            np.where(counts, after, 1).astype(np.int64),
-            counts * np.array([record.weight for record in records], np.float32),
+            pool.inputs.take(rows, axis=0),
+            pool.base[rows[shape.own]],
+            pool.traits[basins, blanks],
+            pool.target[steps],
+            np.where(counts, first, 0),
+            np.where(counts, after, 1),
+            counts * pool.weight[basins],
         )
