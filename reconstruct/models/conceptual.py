@@ -1,7 +1,7 @@
 """A model made of a simulator alone: the mean of several calibrations, each blind to some years."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -46,6 +46,9 @@ class Conceptual(Model):
     search
         Differential evolution, or four rounds of SUFI-2.
     """
+
+    #: Whether the simulator may be started on any day of the forcing.
+    starts_anywhere: ClassVar[bool] = False
 
     folds: int = Field(5, ge=2, le=32)
     criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse", "nse_sqrt"), min_length=1)

@@ -1,6 +1,7 @@
 """The stages of a coupled model: calibrate, train across basins, tune and weigh, then predict."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -27,6 +28,8 @@ from reconstruct.models.prediction import prediction, water_sources
 
 #: One network trains on at most this many basin-days, which bounds a worker's memory.
 _POOL_DAYS = 1_000_000
+#: Years of forcing before the first observation, in which stores and networks forget their start.
+_LEAD_YEARS = 6
 #: Networks learn how flow varies from day to day where at least this many basins have daily gauges.
 _ENOUGH_DAILY_GAUGES = 5
 #: Weights leave their prior only as far as this many years of evidence against it allow.
@@ -45,7 +48,17 @@ def prepare(model: Coupled, case: Case, seed: int, base: State | None) -> State:
     return prepared
 
 
+def _recent(model: Coupled, case: Case) -> Case:
+    """Leave out decades that have no bearing on the training years. The ice needs its inventory's year."""
+    if model.base and not model.base.starts_anywhere:
+        return case
+    first, glacier = int(case.observed.years[0]), case.basin.glacier
+    start = min(first - _LEAD_YEARS, glacier.year - 1 if glacier and glacier.year else first)
+    return replace(case, forcing=case.forcing.isel(time=case.forcing.indexes["time"].year >= start))
+
+
 def sample(model: Coupled, case: Case, prepared: State) -> State:
+    case = _recent(model, case)
     return training_sample(model, case, prepared, basin_inputs(model, case.basin, case.forcing, prepared))
 
 
@@ -196,6 +209,7 @@ def _runs(
 
 
 def fit(model: Coupled, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+    case = _recent(model, case)
     inputs = basin_inputs(model, case.basin, case.forcing, prepared)
     fitted = dict(prepared)
     if not model.pooled or model.tuning:

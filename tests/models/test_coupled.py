@@ -240,10 +240,10 @@ def test_shares_of_water_alone_learn_a_basin_and_carry_a_storm_beyond_any_seen(m
     usual = model.predict(case.basin, case.forcing, fitted, [])
     assert unseen_nse(usual, flow) > 0.85
     stormy = case.forcing.copy(deep=True)
-    stormy["pr"].loc["1992-08-10"] = 3 * stormy["pr"].max()
+    stormy["pr"].loc["1996-08-10"] = 3 * stormy["pr"].max()
     runoff = model.predict(case.basin, stormy, fitted, [])["runoff"]
-    assert runoff.sel(time=slice("1992-08-10", "1992-08-13")).max() > flow.max()
-    assert runoff.sel(time=slice("1992-08-09")).equals(usual["runoff"].sel(time=slice("1992-08-09")))
+    assert runoff.sel(time=slice("1996-08-10", "1996-08-13")).max() > flow.max()
+    assert runoff.sel(time=slice("1996-08-09")).equals(usual["runoff"].sel(time=slice("1996-08-09")))
 
 
 def test_windows_read_each_basin_s_own_days_and_variants():
@@ -263,3 +263,20 @@ def test_windows_read_each_basin_s_own_days_and_variants():
     np.testing.assert_array_equal(batch.traits[:, 0], read[0, :, 0])
     np.testing.assert_array_equal(batch.target, 1000 * read[..., 0] + read[..., 2])
     np.testing.assert_array_equal(batch.base, read[..., 2])
+
+
+def test_decades_of_forcing_before_the_record_hardly_change_what_networks_learn_from(
+    glacier_case, monkeypatch
+):
+    from reconstruct.models import ensemble
+
+    case, _ = glacier_case
+    case = replace(case, observed=case.observed[-3 * 365 :])
+    model = model_from(HYBRID)
+    prepared = model.prepare(case, 0)
+    assert ensemble._recent(model, case).forcing.sizes["time"] < case.forcing.sizes["time"]
+    cut = model.sample(case, prepared)["climates"][0]
+    monkeypatch.setattr(ensemble, "_LEAD_YEARS", 200)
+    whole = model.sample(case, prepared)["climates"][0]
+    for group, name in (("flow", "simulated flow"), ("stores", "store 1 slow_flow")):
+        assert nse(cut[group][name].ravel(), whole[group][name].ravel()) > 0.999

@@ -1,7 +1,7 @@
 """``model: hbv``."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -33,6 +33,8 @@ class Hbv(Conceptual):
     mean_pet
         Use calendar-day means of PET, corrected by ``Cet``, in place of each day's own.
     """
+
+    starts_anywhere: ClassVar[bool] = True
 
     kind: Literal["hbv"] = "hbv"
     splits: tuple[Literal["cover", "aspect", "zones"], ...] = ("zones",)
