@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from benchmarks.real_data import DATA
+from benchmarks.tables import Tables
 from benchmarks.timing import best_time
 from reconstruct.basins.load import load_basins
 from reconstruct.basins.settings import BasinSettings
@@ -55,7 +56,7 @@ def band_weather(basin: Basin) -> xr.Dataset:
     )
 
 
-def main() -> None:
+def measure() -> Tables:
     settings = {"file": FOLDER / "outline.shp", "dem": FOLDER / "dem.tif"}
     ice = {"glaciers": {"file": FOLDER / "glaciers" / "sgi_2016.shp", "year": 2016}}
     [bare], [icy] = (
@@ -69,8 +70,7 @@ def main() -> None:
     days = forcing.sizes["time"]
     with tempfile.TemporaryDirectory() as folder:
         theirs = best_time(peer(bare, Path(folder)), 6)[0] / (days * len(bare.bands))
-    print("| Model | Units | ns a unit-day | Times hydrobricks' speed |\n|---|---|---|---|")
-    print(f"| hydrobricks HBV-96 | {len(bare.bands)} | {theirs * 1e9:.0f} | 1 |")
+    costs = [("hydrobricks, HBV-96", len(bare.bands), theirs)]
     for label, basin, splits in (
         ("Bands alone", bare, ()),
         ("Cover, aspect and moving ice", icy, ("cover", "aspect")),
@@ -79,8 +79,7 @@ def main() -> None:
         sets = hbv.space.from_unit(np.random.default_rng(0).random((SETS, len(hbv.space))))
         units = len(hbv.units.band)
         ours = best_time(partial(hbv, sets), 6)[0] / (SETS * days * units)
-        print(f"| {label} | {units} | {ours * 1e9:.2f} | {theirs / ours:.0f} |")
-
-
-if __name__ == "__main__":
-    main()
+        costs.append((label, units, ours))
+    heads = "Model", "Units", "ns a unit-day", "Times hydrobricks' speed"
+    cells = [(label, units, f"{cost * 1e9:.2f}", f"{theirs / cost:.0f}") for label, units, cost in costs]
+    yield "speed", [dict(zip(heads, row, strict=True)) for row in cells]

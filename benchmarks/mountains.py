@@ -1,9 +1,5 @@
-"""Glacier basins on test years: the Rhone at Gletsch, Kyzylsuu, and Ala-Archa back to 1930.
+"""Glacier basins on test years: the Rhone at Gletsch, Kyzylsuu, and Ala-Archa back to 1930."""
 
-python -m benchmarks.mountains [NAME ...] [--keep DIR]
-"""
-
-import argparse
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,9 +7,11 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from benchmarks.real_data import DATA, print_table, publish, read_recipe, scores_on_test_years
+from benchmarks.real_data import DATA, publish, read_recipe, scores_on_test_years
+from benchmarks.tables import Tables
 
 RHONE = DATA / "swiss_alpine" / "ch_rhone_gletsch"
+NAMES = {"15189": "Alamedin", "15194": "Ala-Archa"}
 
 
 def rhone() -> dict[str, Any]:
@@ -80,48 +78,43 @@ def rhone_ice(release: Path) -> dict[str, Any]:
         ice["glacier_area_km2"].to_series().dropna(),
     )
     return {
-        "Rhone balance 2007-2020, correlation": simulated.corr(measured),
-        "Mean, mm a year": f"{simulated.mean():.0f}",
+        "Correlation of yearly balances": simulated.corr(measured),
+        "Mean balance, mm a year": f"{simulated.mean():.0f}",
         "Measured": f"{measured.mean():.0f}",
         "Ice in autumn 1981, km2": f"{area[1982]:.2f}",
         "In autumn 2016": f"{area[2017]:.2f}",
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=["rhone", "kyzylsuu", "ala-archa", "ala-archa-1930"])
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the workspaces")
-    arguments = parser.parse_args()
-    rows, ice = [], []
+def years(recipe: dict[str, Any], part: str) -> str:
+    return "-".join(str(day)[:4] for day in recipe["split"][part])
+
+
+def measure() -> Tables:
+    recipes = {
+        "Rhone at Gletsch": rhone(),
+        "Kyzylsuu": kyzylsuu(),
+        "Ala-Archa and Alamedin": read_recipe("ala_archa"),
+        "Ala-Archa, monthly, from a valley station": ala_archa_1930(),
+    }
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        recipes = {
-            "rhone": rhone(),
-            "kyzylsuu": kyzylsuu(),
-            "ala-archa": read_recipe("ala_archa"),
-            "ala-archa-1930": ala_archa_1930(),
-        }
-        for name in arguments.names:
-            release, _ = publish(
-                recipes[name] | {"name": name}, (arguments.keep or Path(scratch)).absolute() / name
+        for number, (label, recipe) in enumerate(recipes.items()):
+            release, _ = publish(recipe | {"name": "mountain"}, Path(scratch, str(number)))
+            if number == 0:
+                yield "ice", [rhone_ice(release)]
+            scores = scores_on_test_years(
+                release, "daily" if (release / "daily.zarr").exists() else "monthly"
             )
-            step = "daily" if (release / "daily.zarr").exists() else "monthly"
-            for basin, score in scores_on_test_years(release, step).iterrows():
-                rows.append(
-                    {
-                        "Basin": f"{name} ({basin})",
-                        "Step": step,
-                        "NSE": score["nse"],
-                        "Skill over day-of-year means": score["climatology_skill"],
-                        "Annual anomaly correlation": score["anomaly_correlation"],
-                        "PBIAS": f"{score['pbias']:.1f}%",
-                    }
-                )
-            if name == "rhone":
-                ice.append(rhone_ice(release))
-    for table in filter(None, (rows, ice)):
-        print_table(table)
-
-
-if __name__ == "__main__":
-    main()
+            rows += [
+                {
+                    "Basin": label if len(scores) == 1 else NAMES[str(basin)],
+                    "Trained on, tested on": ", ".join(years(recipe, part) for part in ("train", "test")),
+                    "NSE": score["nse"],
+                    "Over day-of-year means": f"{score['climatology_skill']:.2f}",
+                    "Annual anomaly correlation": f"{score['anomaly_correlation']:.2f}",
+                    "PBIAS": f"{score['pbias']:.0f}%",
+                }
+                for basin, score in scores.iterrows()
+            ]
+    yield "skill", rows

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.real_data import DATA, timed
+from benchmarks.real_data import DATA
 from benchmarks.tables import Rows, Tables
 from benchmarks.timing import best_time
+from benchmarks.whole_runs import measured
 from reconstruct import SWAT, simulate_swat
 from reconstruct.evaluation.metrics import nse, pbias
 
@@ -63,13 +64,13 @@ def commands(scratch: Path) -> Rows:
     rows = []
     for name, (variant, gauge, train, _) in BASINS.items():
         project, out = unpack(variant, scratch / name), scratch / name / "calibrated"
-        simulate = ("reconstruct", "swat", "simulate", project, "--out", scratch / "flow.csv")
-        calibrate = ("reconstruct", "swat", "calibrate", project, DATA / "swat" / gauge, "--out", out)
+        simulate = ("swat", "simulate", project, "--out", scratch / "flow.csv")
+        calibrate = ("swat", "calibrate", project, DATA / "swat" / gauge, "--out", out)
         rows.append(
             {
                 "Project": name,
-                "`simulate` (CPU s)": f"{min(timed(*simulate) for _ in range(2)):.1f}",
-                "`calibrate` (CPU s)": f"{timed(*calibrate, '--years', *map(str, train)):.1f}",
+                "`simulate` (CPU s)": f"{min(measured(*simulate).cpu_seconds for _ in range(2)):.1f}",
+                "`calibrate` (CPU s)": f"{measured(*calibrate, '--years', *train).cpu_seconds:.1f}",
                 "Its best NSE": pd.read_csv(out / "rounds.csv")["nse"].max(),
             }
         )

@@ -3,8 +3,8 @@
 A page's blocks run in order, in a copy of their own:
 
 - ``python`` blocks share one namespace, and ``sh`` blocks go to bash.
-- A ``yaml`` block that starts with ``# reconstruct.yaml`` replaces those keys of the example's recipe, one that
-  starts with another file's name is saved as that file, and any other must be a valid part of a recipe.
+- A ``yaml`` block that starts with ``# reconstruct.yaml`` replaces those keys of the example's recipe. One
+  that starts with another file's name is saved as that file, and any other must be a valid part of a recipe.
 - A block under a line ``<!-- not run: why -->`` is only parsed, and a ``text`` block is output.
 """
 
@@ -33,10 +33,9 @@ PAGES = [
 
 
 @pytest.fixture(scope="session")
-def example(request, tmp_path_factory):
-    folder = Path(os.environ.get("EXAMPLE_DONE") or tmp_path_factory.mktemp("example"))
-    if not (folder / "outputs").exists():
-        assert reconstruct.run(reconstruct.init(folder, example=True)).skill["nse"].min() > 0.7
+def example(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    assert reconstruct.run(reconstruct.init(folder, example=True)).skill["nse"].min() > 0.7
     return folder
 
 
