@@ -85,10 +85,9 @@ def fitting_view(case: Case) -> Case:
 
 def check_like_fitted(forcing: "xr.Dataset", basin: Basin, fitted_units: Mapping[str, str]) -> None:
     """Refuse band forcing that lacks a variable, a unit or a band that a saved model was fitted with."""
-    if missing := [name for name in fitted_units if name not in forcing]:
+    if missing := ", ".join(name for name in fitted_units if name not in forcing):
         raise InputError(
-            f"the model of basin {basin.id} was fitted with {', '.join(fitted_units)}; "
-            f"add {', '.join(missing)} to the forcing"
+            f"the model of basin {basin.id} was fitted with {missing}; add {missing} to the forcing"
         )
     for name, units in fitted_units.items():
         if (given := forcing[name].attrs.get("units", units)) != units:
