@@ -232,18 +232,23 @@ def test_a_role_s_own_network_keeps_the_model_s_length_of_training():
         model_from({"kind": "coupled", "roles": [{"inputs": ["pr"], "network": {"cels": 3}}]})
 
 
-def test_shares_of_water_alone_learn_a_basin_and_carry_a_storm_beyond_any_seen(make_case):
+def test_shares_of_water_alone_learn_a_basin_and_grow_with_storms_beyond_any_seen(make_case):
     role = {"inputs": ["weather", "stores", "history"], "predicts": "shares", "network": {"kind": "dense"}}
     case, flow = make_case()
     settings = {"kind": "coupled", "folds": 2, "roles": [role], "network": {"epochs": 1, "min_steps": 150}}
     model, [fitted], _ = fit_all(settings, [case])
     usual = model.predict(case.basin, case.forcing, fitted, [])
     assert unseen_nse(usual, flow) > 0.85
-    stormy = case.forcing.copy(deep=True)
-    stormy["pr"].loc["1996-08-10"] = 3 * stormy["pr"].max()
-    runoff = model.predict(case.basin, stormy, fitted, [])["runoff"]
-    assert runoff.sel(time=slice("1996-08-10", "1996-08-13")).max() > flow.max()
-    assert runoff.sel(time=slice("1996-08-09")).equals(usual["runoff"].sel(time=slice("1996-08-09")))
+    peaks = []
+    for times in (3, 6, 12):
+        stormy = case.forcing.copy(deep=True)
+        stormy["pr"].loc["1996-08-10"] = storm = times * float(stormy["pr"].max())
+        runoff = model.predict(case.basin, stormy, fitted, [])["runoff"]
+        assert runoff.sel(time=slice("1996-08-09")).equals(usual["runoff"].sel(time=slice("1996-08-09")))
+        peaks.append(float(runoff.sel(time=slice("1996-08-10", "1996-08-13")).max()))
+        assert peaks[-1] < storm
+    assert peaks[-1] > flow.max()
+    np.testing.assert_allclose(peaks[2] / peaks[1], 2, rtol=0.25)
 
 
 def test_windows_read_each_basin_s_own_days_and_variants():

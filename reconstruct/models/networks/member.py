@@ -20,12 +20,15 @@ _PIECES = 8
 _TRAIT_LIMIT = 4.0
 #: An untrained network takes about a twelfth of each water.
 _FIRST_SHARE = 2.5
+#: Water that is there on every day, in units of the flow scale.
+_STEADY_WATER = 0.5
 
 
 class FlowModule(nn.Module):
     """Standardise inputs, add an embedding of the basin's traits, and turn a network's output into flow.
 
-    The last `waters` inputs are not read. They are amounts of water, of which the network takes shares.
+    The last `waters` inputs are not read. They are amounts of water, of which the network takes shares. It
+    reads any weather as the nearest that it trained on, so beyond that its flow grows as the water does.
     """
 
     def __init__(
@@ -36,11 +39,16 @@ class FlowModule(nn.Module):
         self.input_norm = nn.Buffer(torch.ones(2, inputs))
         self.trait_norm = nn.Buffer(torch.ones(2, traits))
         self.embed = nn.Linear(traits, _EMBEDDING) if traits else None
-        self.body = network.build(inputs * (shape.lags + 1) + _EMBEDDING * bool(traits), 2 + waters)
+        outputs = 1 + waters if waters else 2
+        self.body = network.build(inputs * (shape.lags + 1) + _EMBEDDING * bool(traits), outputs)
+        if waters:
+            self.input_range = nn.Buffer(torch.ones(2, inputs))
 
     def forward(self, inputs: torch.Tensor, base: torch.Tensor, traits: torch.Tensor) -> torch.Tensor:
         """Return flow, (step, window), for the steps of `base`. Missing inputs count as their means."""
         read, water = inputs.split([self.input_norm.shape[1], self.waters], -1)
+        if self.waters:
+            read = read.clamp(self.input_range[0], self.input_range[1])
         x = (read - self.input_norm[0]).mul_(self.input_norm[1]).nan_to_num_()
         x = x.to(torch.get_autocast_dtype("cpu")) if torch.is_autocast_enabled("cpu") else x
         lags = self.shape.lags
@@ -52,13 +60,12 @@ class FlowModule(nn.Module):
         out = self.body(torch.cat(parts, -1))[self.shape.warm_up :][: len(base)].float()
         if self.corrects:
             return base + out[..., 0]
-        # A product reaches floods that a bounded hidden state could not add up to.
-        factor = torch.exp(0.5 * out[..., 1].clamp(max=10))
-        if not self.waters:
-            return base + nn.functional.softplus(out[..., 0] - 1) * factor
-        shares = nn.functional.softplus(out - _FIRST_SHARE)
-        drawn = (shares[..., 2:] * water[lags + self.shape.warm_up :][: len(base)]).sum(-1)
-        return base + (0.5 * shares[..., 0] + drawn) * factor
+        if self.waters:
+            shares = torch.sigmoid(out - _FIRST_SHARE)
+            drawn = shares[..., 1:] * water[lags + self.shape.warm_up :][: len(base)]
+            return base + _STEADY_WATER * shares[..., 0] + drawn.sum(-1)
+        # A product of two outputs reaches floods that a bounded hidden state could not add up to.
+        return base + nn.functional.softplus(out[..., 0] - 1) * torch.exp(0.5 * out[..., 1].clamp(max=10))
 
 
 def _norm(tables: Sequence[np.ndarray]) -> torch.Tensor:
@@ -117,6 +124,9 @@ def fit_member(
             read = pool.inputs.shape[1] - waters
             module = FlowModule(network, shape, read, pool.traits.shape[2], corrects, waters)
             module.input_norm.copy_(_norm([table[:, :read] for table in pool.observed_inputs()]))
+            if waters:
+                limits = [extreme.reduce(pool.inputs)[:read] for extreme in (np.fmin, np.fmax)]
+                module.input_range.copy_(torch.from_numpy(np.stack(limits)))
             module.trait_norm.copy_(_norm([pool.traits[:, 0]]))
             module.to(device())
         loss = train(

@@ -66,7 +66,7 @@ def _optimisers(weights: list[torch.Tensor], settings: Training) -> list[torch.o
         return [torch.optim.RMSprop(weights, rate, alpha=0.9, weight_decay=decay)]
     if settings.optimiser == "sgdm":
         return [torch.optim.SGD(weights, rate, momentum=0.9, weight_decay=decay)]
-    hidden, rest = [], []
+    hidden, rest = list[torch.Tensor](), list[torch.Tensor]()
     for weight in weights:
         suits = settings.optimiser == "muon" and weight.ndim == 2 and len(weight) >= _HIDDEN_UNITS
         (hidden if suits else rest).append(weight)
