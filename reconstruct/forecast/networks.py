@@ -9,20 +9,13 @@ import torch
 from torch import Size, Tensor, nn
 
 from reconstruct.forecast.settings import ForecastNetwork
+from reconstruct.models.networks.layers import read_out
 from reconstruct.models.networks.lstm import LstmModule
 
 Shapes = tuple[Size, int, Size]
 
 #: A shift, and a pull towards the latest flow.
 OUTPUTS = 2
-
-
-def _read_out(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    with torch.no_grad():
-        layer.weight *= 0.1
-        layer.bias.zero_()
-    return layer
 
 
 class _Tokens(nn.Module):
@@ -56,7 +49,7 @@ class Transformer(nn.Module):
             for kind in (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)
         )
         self.dropout = nn.Dropout(size.dropout)
-        self.head = _read_out(size.width, OUTPUTS)
+        self.head = read_out(size.width, OUTPUTS)
 
     def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
         memory, leads = self.tokens(past, now, ahead)
@@ -91,7 +84,7 @@ class Dense(nn.Module):
         layers: list[nn.Module] = []
         for inputs in (tokens * past + now + leads * ahead, *[hidden] * size.layers):
             layers += [nn.Linear(inputs, hidden), nn.GELU()]
-        self.layers = nn.Sequential(*layers, nn.Dropout(size.dropout), _read_out(hidden, leads * OUTPUTS))
+        self.layers = nn.Sequential(*layers, nn.Dropout(size.dropout), read_out(hidden, leads * OUTPUTS))
 
     def forward(self, past: Tensor, now: Tensor, ahead: Tensor) -> Tensor:
         return self.layers(torch.cat([past.flatten(1), now, ahead.flatten(1)], 1)).unflatten(1, (-1, OUTPUTS))
