@@ -98,12 +98,16 @@ def best_lag(case: Case) -> State:
     return {"variable": name, "lag": lag, "summed": summed, "correlation": correlation}
 
 
+def earlier(values: np.ndarray, lag: int) -> np.ndarray:
+    """Return the values of `lag` steps before, on the last axis. The first stands in for any before it."""
+    return values[..., np.maximum(np.arange(values.shape[-1]) - lag, 0)]
+
+
 def _delayed(values: np.ndarray, lag: int, summed: bool) -> np.ndarray:
-    earlier = np.maximum(np.arange(len(values)) - lag, 0)
     if not summed:
-        return values[earlier]
+        return earlier(values, lag)
     total = np.r_[0, np.cumsum(values, dtype=float)]
-    return (total[1:] - total[earlier]).astype(values.dtype)
+    return (total[1:] - earlier(total[:-1], lag)).astype(values.dtype)
 
 
 def _season(basin: Basin, forcing: xr.Dataset) -> Columns:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from reconstruct.models.features import Columns
+from reconstruct.models.features import Columns, earlier
 
 _LAGGED = (
     "pr root",
@@ -21,10 +21,6 @@ _MEMORIES = (3, 10, 40)
 _QUICK_WATER = ("pr", "recharge", "ice")
 
 
-def _earlier(values: np.ndarray, lag: int) -> np.ndarray:
-    return values[..., np.maximum(np.arange(values.shape[-1]) - lag, 0)]
-
-
 def _running_mean(values: np.ndarray, memory: int) -> np.ndarray:
     first = values[..., :1]
     return (first + lfilter([1 / memory], [1, 1 / memory - 1], values - first)).astype(np.float32)
@@ -38,7 +34,7 @@ def history(columns: Columns) -> Columns:
     (array([0., 0., 3.]), array([0.  , 1.  , 0.67], dtype=float32))
     """
     lagged = {
-        f"{name}, lag {lag}": _earlier(columns[name], lag)
+        f"{name}, lag {lag}": earlier(columns[name], lag)
         for name in _LAGGED
         if name in columns
         for lag in _LAGS
@@ -54,7 +50,7 @@ def history(columns: Columns) -> Columns:
 def arrivals(water: Columns) -> Columns:
     """Return the water that a day's flow may be drawn from: that of the day and of the two before it."""
     return {
-        f"water {name}, lag {lag}": _earlier(values, lag)
+        f"water {name}, lag {lag}": earlier(values, lag)
         for name, values in water.items()
         for lag in range(3 if name.startswith(_QUICK_WATER) else 1)
     }
