@@ -84,6 +84,7 @@ class Recipe(Settings):
     members: Literal["model", "posterior"] = "model"
     final_fit: bool = False
     seed: int = Field(0, ge=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
     outputs: str | None = None
     metadata: Metadata = Field(default_factory=Metadata)
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
