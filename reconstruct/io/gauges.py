@@ -26,7 +26,7 @@ class Gauge:
     runoff : Observations
         In mm/day, from all sources.
     licensed : Observations
-        The part of `runoff` that came from sources with a licence. No other may be published.
+        The part of `runoff` that came from sources that may be published.
     license : str or None
         The licences of those sources.
     source, name : str
@@ -40,6 +40,11 @@ class Gauge:
     source: str
     name: str = ""
     outlet: tuple[float, float] | None = None
+
+    @property
+    def restricted(self) -> bool:
+        """Whether any part of the record may not be published."""
+        return len(self.licensed) < len(self.runoff)
 
 
 def read_gauges(
@@ -97,17 +102,32 @@ def _gauge(basin: Basin, parts: list[tuple[GaugeSource, DatedSeries]], findings:
         return None
     note_oddities(basin.id, runoff, findings)
     used = [parts[index] for index in np.unique(origin)]
-    licensed = np.array([bool(source.license) for source, _ in parts])[origin]
+    terms = {index: _terms(*parts[index], basin, findings) for index in np.unique(origin)}
+    licensed = np.isin(origin, [index for index, licence in terms.items() if licence])
     providers = (s.name or series.station.provider or _file_name(s, basin) for s, series in used)
     stations = [series.station for _, series in parts]
     return Gauge(
         runoff,
         runoff[licensed],
-        "; ".join(dict.fromkeys(source.license for source, _ in used if source.license)) or None,
+        "; ".join(dict.fromkeys(filter(None, terms.values()))) or None,
         "; ".join(dict.fromkeys(providers)),
         next((station.name for station in stations if station.name), ""),
         next((station.outlet for station in stations if station.outlet), None),
     )
+
+
+def _terms(source: GaugeSource, series: DatedSeries, basin: Basin, findings: Findings) -> str | None:
+    """Return the terms under which a source's record is published, or None if it stays private."""
+    reason = source.reason_to_withhold(series.station.provider)
+    if reason is None:
+        return (source.license or "").strip() or "the producers' own right to publish them"
+    if source.license is not None and source.may_publish is None:
+        findings.note(
+            f"the observations of {file_name(source.file)} stay private, because {reason}. "
+            "If you hold the right to publish them, set `may_publish: true` on that source",
+            basin.id,
+        )
+    return None
 
 
 def _file_name(source: GaugeSource, basin: Basin) -> str:

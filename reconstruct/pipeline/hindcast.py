@@ -105,7 +105,7 @@ def _gathered(study: Study, entries: Mapping[str, Entry]) -> tuple[xr.Dataset, p
     parts = [dataset_from(one["forecasts"]) for one in results]
     # A hindcast holds no observation, but its first lead is so close to them that it shares their terms.
     terms = [
-        gauge.license if gauge.license and len(gauge.licensed) >= len(gauge.runoff) else "restricted"
+        "restricted" if gauge.restricted else gauge.license
         for gauge in (study.gauges[name] for name in entries)
     ]
     if "restricted" in terms:

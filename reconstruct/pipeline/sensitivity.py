@@ -108,7 +108,7 @@ def _stages(study: Study, sites: Mapping[str, Site], model: Conceptual) -> Outco
             "screening": screening,
             "chains": {label: sampled.done[f"{label} {name}"] for label in settings.error_models},
             "settings": settings,
-            "licensed": len(study.gauges[name].licensed) == len(study.gauges[name].runoff),
+            "licensed": not study.gauges[name].restricted,
         }
         for name, screening in screened.done.items()
         if name not in failed
