@@ -252,6 +252,13 @@ def test_a_long_table_is_split_by_the_column_that_names_the_basins(read_text):
         read_text(text, ["07", "7"])
 
 
+@pytest.mark.parametrize("ids", [["15194", "16279"], ["07", "7"], ["1e3", "1000"], ["TRUE", "False"]])
+def test_ids_that_look_like_numbers_stay_text(read_text, ids):
+    rows = [f"{station},1982-01-1{day},{n + day}" for n, station in enumerate(ids) for day in (3, 4)]
+    series = read_text("\n".join(["station,date,Q", *rows]), ids)
+    assert [series[station].to_series().tolist() for station in ids] == [[3, 4], [4, 5]]
+
+
 def test_one_series_serves_many_basins_as_weather_but_never_as_flow(tmp_path):
     (tmp_path / "one.csv").write_text(CLEAN)
     source = Source(file=str(tmp_path / "one.csv"))

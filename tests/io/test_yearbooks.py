@@ -62,7 +62,8 @@ def test_the_year_may_be_a_column_or_the_name_of_a_sheet_or_file(read_text):
     content = io.BytesIO()
     with pd.ExcelWriter(content, engine="openpyxl") as book:
         for year in (1983, 1984):
-            pd.DataFrame(block(year)).to_excel(book, sheet_name=str(year), header=False, index=False)
+            rows = pd.DataFrame([dict(enumerate(row)) for row in block(year)])
+            rows.to_excel(book, sheet_name=str(year), header=False, index=False)
     assert_in_place(read_text(content.getvalue(), name="chu.xlsx"), 731)
 
 

@@ -50,7 +50,9 @@ def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Rec
     guard = {len(names) - 1} if sheet.delimiter == " " and len(names) - len(text) > 1 else set()
     keys = {*where, *labels, *units_at} - {*heading.dating.values()}
     types = dict.fromkeys(keys, "category")
-    if "date" in heading.dating and not (labels or where or source.date_format):
+    if heading.dating.get("date") not in {None, *chosen, *guard} and not (
+        labels or where or source.date_format
+    ):
         types[heading.dating["date"]] = RAW_DATES
     body = sheet.body(heading.first, len(names), text, {*chosen, *guard} - text, types)
     for column, value in where.items():

@@ -100,6 +100,6 @@ def _wide(sheet: Sheet, element: str, request: Request) -> pd.DataFrame:
         return pd.DataFrame()
     body = sheet.body(1, len(sheet.head[0]), at).rename(columns=at)
     body = body[body["station"] != ""]
-    flags = body.get("flags", pd.Series("", body.index)).str.split(",")
+    flags = (body.get("flags", pd.Series("", body.index)) + ",").str.split(",")
     time, _ = parse_dates(body["time"], request.source.date_format)
-    return body.assign(time=time, measurement=flags.str[0], quality=flags.str[1].fillna(""))
+    return body.assign(time=time, measurement=flags.str[0], quality=flags.str[1])

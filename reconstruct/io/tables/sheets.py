@@ -107,10 +107,11 @@ class Sheet:
         as_text = dict.fromkeys([*text, *(values if self.decimal == "either" else ())], "object")
         as_text |= {**(types or {}), width: "category"}
         heading = self.delimiter.join(map(str, range(width + 1)))
+        # An empty first row keeps categories as text: pandas would read the ids 07 and 7 as one number.
         frame = _parsed(
-            f"{heading}\n{self.text}".encode(),
+            f"{heading}\n\n{self.text}".encode(),
             sep=r"\s+" if self.delimiter == " " else self.delimiter,
-            skiprows=range(1, first + 1),
+            skiprows=range(2, first + 2),
             usecols=sorted({*as_text, *values}),
             dtype={str(column): kind for column, kind in as_text.items()},
             decimal="," if self.decimal == "," else ".",
@@ -119,8 +120,8 @@ class Sheet:
             index_col=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-        )
-        frame.columns, frame.index = frame.columns.astype(int), frame.index + first + 1
+        ).iloc[1:]
+        frame.columns, frame.index = frame.columns.astype(int), frame.index + first
         beyond = frame.pop(width)
         for line, cell in beyond[beyond != ""].items():
             if is_number(cell) and not next(islice(_lines(self.text), line - 1, None), "").startswith("#"):
