@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from reconstruct.core.device import training_device
 from reconstruct.core.seeds import generator
 from reconstruct.core.state import State
 from reconstruct.forecast.linear import fit_ridge
 from reconstruct.forecast.networks import build
 from reconstruct.forecast.samples import FLOOR, Samples
 from reconstruct.forecast.settings import ForecastNetwork
-from reconstruct.models.networks.training import device, load_weights, penalty, repeatable, train, weights_of
+from reconstruct.models.networks.training import load_weights, penalty, repeatable, train, weights_of
 
 #: Each lead keeps the share of the correction that did best on left-out years, within these limits. Those
 #: years are forecast by one member, which is noisier than the mean of all, so the least share is not zero.
@@ -39,7 +40,7 @@ class _Inputs:
     pull: Tensor
 
     @classmethod
-    def of(cls, samples: Samples, part: State, fold: int, on: torch.device | None = None) -> Self:
+    def of(cls, samples: Samples, part: State, fold: int, on: str = "cpu") -> Self:
         linear = _linear(samples, part["linear"][fold])
         level = linear / part["mean"] + FLOOR
         gain = np.sqrt(level)
@@ -110,7 +111,7 @@ def fit_ensemble(
         for k, coefficients in enumerate(linear[:-1]):
             seen = samples[fold != k]
             error = (target[fold != k] - _linear(seen, coefficients)) / spread
-            inputs, rng = _Inputs.of(seen, part, k, device()), generator(seed, "forecast", index, k)
+            inputs, rng = _Inputs.of(seen, part, k, training_device()), generator(seed, "forecast", index, k)
             part["networks"].append(_train(variant, size, inputs, error, rng))
         state["parts"].append(part)
     guess, correction = _held_out_terms(state, samples, fold)

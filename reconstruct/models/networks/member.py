@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from reconstruct.core.device import training_device
 from reconstruct.core.state import State
 from reconstruct.models.networks.settings import Network
-from reconstruct.models.networks.training import device, load_weights, penalty, repeatable, train, weights_of
+from reconstruct.models.networks.training import load_weights, penalty, repeatable, train, weights_of
 from reconstruct.models.networks.windows import Batch, Pool, Shape, Windows
 
 _EMBEDDING = 16
@@ -98,7 +99,7 @@ def restore(network: Network, state: State) -> FlowModule:
     with torch.random.fork_rng([]):
         module = FlowModule(network, shape, *sizes, state["corrects"], state.get("waters", 0))
     load_weights(module, weights)
-    return module.to(device()).eval()
+    return module.eval()
 
 
 def fit_member(
@@ -128,7 +129,7 @@ def fit_member(
                 limits = [extreme.reduce(pool.inputs)[:read] for extreme in (np.fmin, np.fmax)]
                 module.input_range.copy_(torch.from_numpy(np.stack(limits)))
             module.trait_norm.copy_(_norm([pool.traits[:, 0]]))
-            module.to(device())
+        module.to(training_device())
         loss = train(
             module,
             lambda: penalty(_errors(module, windows.training(network.batch, rng)), network).mean(),
@@ -160,5 +161,5 @@ def run_member(
         for first in range(0, len(inputs), _PIECES * shape.window):
             rows = shape.rows(first + shape.window * np.arange(_PIECES), len(inputs))
             given = (inputs.take(rows, axis=0), base[rows[shape.own]], np.tile(traits, (_PIECES, 1)))
-            flows.append(module(*(torch.from_numpy(values).to(device()) for values in given)).T.cpu().numpy())
+            flows.append(module(*map(torch.from_numpy, given)).T.numpy())
     return np.maximum(np.concatenate(flows, axis=None)[: len(inputs)], 0)

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import torch
 from torch import nn
 
+from reconstruct.core.device import training_device
 from reconstruct.core.state import State
+from reconstruct.models.networks.muon import Muon
 from reconstruct.models.networks.settings import Training
 
 _WARM_STEPS = 30
@@ -19,9 +22,12 @@ _MEMORY = 0.2
 _HIDDEN_UNITS = 32
 
 
-def device() -> torch.device:
-    """Return the GPU where there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+@cache
+def _has_bfloat16() -> bool:
+    """Tell whether this processor multiplies in bfloat16. Others emulate it, at half the speed of float32."""
+    from llvmlite.binding import get_host_cpu_features
+
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and get_host_cpu_features()["avx512bf16"]
 
 
 @contextmanager
@@ -34,10 +40,16 @@ def repeatable(rng: np.random.Generator | None = None) -> Iterator[None]:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     try:
-        with torch.random.fork_rng([0] if torch.cuda.is_available() else [], enabled=rng is not None):
+        with torch.random.fork_rng([0] if training_device() == "cuda" else [], enabled=rng is not None):
             if rng is not None:
-                torch.manual_seed(int(rng.integers(2**62)))
+                seed = int(rng.integers(2**62))
+                torch.default_generator.manual_seed(seed)
+                if training_device() == "cuda":
+                    torch.cuda.manual_seed(seed)
             yield
+    except torch.OutOfMemoryError as fault:
+        # A fault of the machine, which must stop the command instead of leaving a basin out.
+        raise MemoryError from fault
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(threads)
@@ -58,7 +70,9 @@ def penalty(error: torch.Tensor, settings: Training) -> torch.Tensor:
     return error.square() if settings.loss == "mse" else 0.7 * error.abs() + 0.3 * error.square()
 
 
-def _optimisers(weights: list[torch.Tensor], settings: Training) -> list[torch.optim.Optimizer]:
+def _optimisers(
+    weights: list[torch.Tensor], settings: Training, bfloat16: bool
+) -> list[torch.optim.Optimizer]:
     rate, decay = settings.learning_rate, settings.weight_decay
     if settings.optimiser == "adam":
         return [torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)]
@@ -73,7 +87,7 @@ def _optimisers(weights: list[torch.Tensor], settings: Training) -> list[torch.o
     adamw = torch.optim.AdamW(rest, rate, (0.9, 0.98), weight_decay=decay, fused=True)
     if not hidden:
         return [adamw]
-    return [adamw, torch.optim.Muon(hidden, rate, decay, momentum=0.9, adjust_lr_fn="match_rms_adamw")]
+    return [adamw, Muon(hidden, rate, decay, torch.bfloat16 if bfloat16 else torch.float32)]
 
 
 def train(
@@ -90,10 +104,9 @@ def train(
     best is kept, the starting weights included. Returns that score, or NaN without `validate`.
     """
     weights: list[torch.Tensor] = [weight for weight in module.parameters() if weight.requires_grad]
-    optimisers = _optimisers(weights, settings)
+    bfloat16 = weights[0].is_cpu and _has_bfloat16()
+    optimisers = _optimisers(weights, settings, bfloat16)
     averaged = [weight.detach().clone() for weight in weights]
-    # Without these instructions bfloat16 is emulated, and slower than float32.
-    halved = weights[0].is_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def put(values: list[torch.Tensor]) -> None:
         with torch.no_grad():
@@ -113,7 +126,7 @@ def train(
         if not module.training:
             module.train()
         rate = min(step / _WARM_STEPS, 1, 3 * (1 - step / steps) + 0.01)
-        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             loss = batch_loss()
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = settings.learning_rate * rate
