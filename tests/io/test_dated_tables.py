@@ -191,6 +191,12 @@ def test_hours_make_whole_days_only(read_text, periods):
     ]
 
 
+def test_hourly_readings_stay_at_hand_with_their_heading(read_text):
+    hours = table(pd.date_range("2000-01-01", periods=48, freq="h")).replace(",q", ",tp (m)")
+    series = read_text(hours, quantity="pr")
+    assert (series.name, series.readings["2000-01-02 00:00"]) == ("tp", 25)
+
+
 def test_daily_readings_before_a_logger_are_kept(read_text):
     times = [
         *pd.date_range("2000-01-01 08:00", periods=40),

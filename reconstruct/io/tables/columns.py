@@ -19,8 +19,31 @@ QUANTITY_NAMES = {
         *("discharge", "q", "qobs", "flow", "streamflow", "runoff", "dischargevol", "obsrunoff", "abfluss"),
         *("débit", "debit", "caudal", "расход"),
     ),
-    "pr": ("pr", "p", "prcp", "prec", "precip", "precipitation", "rain", "rainfall", "niederschlag"),
-    "tas": ("tas", "t", "t2m", "temp", "temperature", "tmean", "tavg", "temperaturemean"),
+    "pr": (
+        "pr",
+        "p",
+        "prcp",
+        "prec",
+        "precip",
+        "precipitation",
+        "rain",
+        "rainfall",
+        "niederschlag",
+        "tp",
+        "totalprecipitation",
+    ),
+    "tas": (
+        "tas",
+        "t",
+        "t2m",
+        "temp",
+        "temperature",
+        "tmean",
+        "tavg",
+        "temperaturemean",
+        "2mtemperature",
+        "temperature2m",
+    ),
     "tasmin": ("tasmin", "tmin", "temperaturemin"),
     "tasmax": ("tasmax", "tmax", "temperaturemax"),
     "pet": ("pet", "eto", "et0", "petsim"),
@@ -77,6 +100,7 @@ def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Rec
             if unit_column is not None:
                 units = _one_unit(body[unit_column].iloc[rows]) or units
             record = Record(time[rows], body[column].iloc[rows], basin or label, units, step, date_text=typed)
+            record.name = split_heading(names[column])[0]
             if caravan:
                 record.units = next(
                     (unit for known, unit in CARAVAN.values() if names[column] in known), units

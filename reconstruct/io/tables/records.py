@@ -56,6 +56,8 @@ class Record:
         Given where the layout itself fixes the periods.
     date_text : pandas.Series or None
         What stands in place of each missing date, by line number.
+    name : str
+        The column's heading, without its units.
     """
 
     time: np.ndarray
@@ -65,15 +67,21 @@ class Record:
     step: Step | None = None
     station: Station = field(default_factory=Station)
     date_text: pd.Series | None = None
+    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class DatedSeries:
-    """A series in its file's own `units`, without its gaps."""
+    """A series in its file's own `units`, without its gaps.
+
+    `name` is the column's heading. `readings` are the values by time stamp, if there are several a day.
+    """
 
     observations: Observations
     units: str | None
     station: Station = field(default_factory=Station)
+    name: str = ""
+    readings: pd.Series | None = None
 
     @property
     def elevation_m(self) -> float | None:
@@ -95,8 +103,9 @@ def checked(record: Record, request: Request, note: Callable[[str], None]) -> Da
     if source.units and record.units and not _same_units(source.units, record.units):
         note(f"the file says {record.units}, and is read as {source.units} as the recipe asks")
     at_end = source.stamp == "end" and record.step is None
-    days = as_days(time)
+    days, readings = as_days(time), None
     if 2 * (days[1:] == days[:-1]).sum() >= max(len(days) - 1, 4) and not np.isnan(values).all():
+        readings = pd.Series(values, time)
         totals = stated is not None and units.is_amount(stated)
         days, values = whole_days(time - int(at_end), values, totals=totals)
         steps = np.zeros(len(days), int)
@@ -105,7 +114,7 @@ def checked(record: Record, request: Request, note: Callable[[str], None]) -> Da
         days = days - DAY if at_end else days
     if not (present := ~np.isnan(values)).all():
         days, values, steps = days[present], values[present], steps[present]
-    return DatedSeries(as_observations(days, values, steps), stated, record.station)
+    return DatedSeries(as_observations(days, values, steps), stated, record.station, record.name, readings)
 
 
 def _same_units(one: str, other: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
@@ -195,4 +196,6 @@ def _joined(parts: list[tuple[str, DatedSeries]]) -> DatedSeries:
                 f"for {record.start[here[differ][0]]}; narrow `file` or set `sheet` to read only one"
             )
     stated = next((part.units for _, part in parts if part.units), None)
-    return DatedSeries(merged, stated, first.station)
+    hourly = [part.readings for _, part in parts if part.readings is not None and part.units == first.units]
+    readings = pd.concat(hourly) if len(hourly) == len(parts) else None
+    return DatedSeries(merged, stated, first.station, first.name, readings)
