@@ -160,6 +160,8 @@ class Source(Files):
         Keeps the rows of a table whose columns have these values, which may hold placeholders.
     decimal : {".", ","}, optional
         The decimal mark, where numbers such as ``1,234`` leave it open.
+    missing : list of float, optional
+        The numbers that stand for a gap in a table, besides -999 and its kin. By default they are detected.
     entry : str, optional
         The entry that names the files, if `file` is an intake catalog.
     parameters : dict
@@ -176,6 +178,7 @@ class Source(Files):
     id: str | None = None
     where: dict[str, str] = Field(default_factory=dict)
     decimal: Literal[".", ","] | None = None
+    missing: tuple[float, ...] | None = None
     entry: str | None = None
     parameters: dict[str, str] = Field(default_factory=dict)
 
