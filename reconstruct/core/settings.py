@@ -1,7 +1,7 @@
 """The base of every section of a recipe."""
 
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -31,3 +31,20 @@ class Settings(BaseModel):
             if unknown:
                 raise ValueError("; ".join(f"unknown key {k!r}: {suggestion(k, known)}" for k in unknown))
         return given
+
+
+class Method(Settings):
+    """The settings of a model, a network or a correction, which a recipe names by its `kind`.
+
+    Attributes
+    ----------
+    revision
+        Stands for the code in the keys of cached and released fits. A class raises its own whenever the same
+        settings and inputs come to give other values, or another record.
+    """
+
+    revision: ClassVar[int]
+
+    def revisions(self) -> list[int]:
+        """List the revisions of this class, of those that it extends, and of the methods that it uses."""
+        return [vars(kind)["revision"] for kind in type(self).__mro__ if "revision" in vars(kind)]

@@ -47,6 +47,7 @@ class Conceptual(Model):
         Differential evolution, or four rounds of SUFI-2.
     """
 
+    revision = 1
     #: Whether the simulator may be started on any day of the forcing.
     starts_anywhere: ClassVar[bool] = False
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
-from reconstruct.core.settings import Settings
+from reconstruct.core.settings import Method
 from reconstruct.core.state import State
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from reconstruct.core.simulator import Simulator
 
 
-class Model(Settings):
+class Model(Method):
     """A way to fit one model for each basin, in three stages that can each be a task.
 
     1. `prepare`, for each basin: calibrate a simulator, for instance.

@@ -102,6 +102,8 @@ class Coupled(Model):
         Trials of Bayesian search for each network's settings. Default: none.
     """
 
+    revision = 1
+
     kind: str = "coupled"
     base: SerializeAsAny[Conceptual] | None = None
     network: SerializeAsAny[Network] = Field(default_factory=Lstm)
@@ -133,6 +135,10 @@ class Coupled(Model):
         for role in self.roles:
             role.adapted(self.network)
         return self
+
+    def revisions(self) -> list[int]:
+        parts = [self.base, *(role.adapted(self.network) for role in self.roles)]
+        return super().revisions() + [number for part in parts if part for number in part.revisions()]
 
     def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
         if self.base is None:

@@ -111,7 +111,7 @@ def _delayed(values: np.ndarray, lag: int, summed: bool) -> np.ndarray:
 
 
 def _season(basin: Basin, forcing: xr.Dataset) -> Columns:
-    angle = 2 * np.pi * (forcing.indexes["time"].dayofyear.to_numpy() - 196) / 365.25 + np.pi * (
+    angle = 2 * np.pi * (forcing.indexes["time"].day_of_year.to_numpy() - 196) / 365.25 + np.pi * (
         basin.lat < 0
     )
     return {"summer": np.cos(angle), "autumn": np.sin(angle)}

@@ -38,6 +38,8 @@ class Paper(Model):
         Trials and the HBV count only above this NSE. A basin whose best trial fails keeps that one.
     """
 
+    revision = 1
+
     kind: Literal["paper"] = "paper"
     trials: int = Field(15, ge=1)
     network: Lstm = Lstm(window=365, warm_up=224, batch=8, epochs=60, min_steps=150, loss="mse")
@@ -51,6 +53,9 @@ class Paper(Model):
     @property
     def _hbv(self) -> Hbv:
         return Hbv(splits=("cover", "aspect"), free=LIGHT, mean_pet=True)
+
+    def revisions(self) -> list[int]:
+        return super().revisions() + self._lstm.revisions() + self._hbv.revisions()
 
     def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
         return self._hbv.simulator(basin, forcing, period)

@@ -24,6 +24,8 @@ class Tapered(Network):
         Whether the first layer is an LSTM.
     """
 
+    revision = 1
+
     kind: Literal["tapered"] = "tapered"
     layers: Literal["paper", "small"] | tuple[PositiveInt, ...] = Field("small", min_length=1)
     recurrent: bool = False

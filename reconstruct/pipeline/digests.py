@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from reconstruct.core.settings import Method
 from reconstruct.core.source import Files, Source, is_url, local_file, sidecars
 
 log = logging.getLogger(__name__)
@@ -26,16 +27,14 @@ _LONG_READ_BYTES = 4 * 10**9
 _SETTLING_NS = 2 * 10**9
 
 
-def settings_modules(value: object) -> list[str]:
-    """List the modules that define the settings in a value, at any depth."""
-    found: set[str] = set()
-    if isinstance(value, BaseModel):
-        found, value = {kind.__module__ for kind in type(value).__mro__}, dict(value)
+def identity(value: object) -> object:
+    """Reduce settings to what they say and to the revisions of their methods. No name in the code counts."""
+    if isinstance(value, BaseModel) and not isinstance(value, Files):
+        revisions = value.revisions() if isinstance(value, Method) else []
+        return [revisions, identity(dict(value))]
     if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        found.update(*map(settings_modules, value))
-    return sorted(found)
+        return {key: identity(item) for key, item in value.items()}
+    return list(map(identity, value)) if isinstance(value, list | tuple) else value
 
 
 class Digests:

@@ -7,24 +7,25 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from reconstruct.core import state
-from reconstruct.core.code import code_digest
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.periods import Split, span
 from reconstruct.models.contract import Model
 from reconstruct.pipeline import tasks
 from reconstruct.pipeline.cache import Entry
-from reconstruct.pipeline.digests import settings_modules
+from reconstruct.pipeline.digests import identity
 from reconstruct.pipeline.inputs import Site, values_of
 from reconstruct.pipeline.saved import basin_file, shared_file
 from reconstruct.pipeline.stages import Outcome
 from reconstruct.pipeline.tasks import Fit
 from reconstruct.pipeline.training import Training, fit, fit_shared, prepare
+from reconstruct.sensitivity.settings import SAMPLING_REVISION
 
 if TYPE_CHECKING:
     from reconstruct.archive.published import Published
     from reconstruct.pipeline.study import Study
 
-_TRAINING = ("pipeline.training",)
+#: Of what the stages of a fit do for any model. See `Method.revision`.
+_REVISION = 1
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Fitting:
         self.role = "final" if final else "held-out"
         self.folder = "models/held-out" if study.recipe.final_fit and not final else "models"
         self._runner, self._model, self._seed = study.runner, study.recipe.model, study.recipe.seed
-        self._settings = self._runner.digests.of([self._model, self._seed])
-        self._code = code_digest(*_TRAINING, *settings_modules(self._model))
+        self._settings = self._runner.digests.of(identity([self._model, self._seed]))
+        self._code = ".".join(map(str, [_REVISION, *self._model.revisions()]))
         self._earlier: dict[str, Any] = study.inherited.get("fits", {}).get(self.role, {})
         # There is one whenever there is an earlier fit to ask it for.
         self._release = cast("Published", study.latest)
@@ -67,12 +68,12 @@ class Fitting:
         """Tell why nothing is taken from the newest release, if so."""
         if not self._earlier:
             return "a refit was asked for" if self.study.refit else "no earlier release has this fit"
+        if self._earlier["code"] != self._code:
+            return "the model has a new revision"
         if self._earlier["settings"] != self._settings:
             return "the model's settings or the seed changed"
         if self._earlier["split"] != self._split:
             return "the split changed"
-        if self._earlier["code"] != self._code:
-            return "the models' code changed"
         return None
 
     @cached_property
@@ -192,7 +193,7 @@ class Fitting:
         return Training(digest, site, case.forcing.indexes["time"][-1].date(), span(case.observed))
 
     def _key(self, stage: str, *inputs: object) -> str:
-        return self._runner.key(stage, [self._model, self._seed, *inputs], _TRAINING)
+        return self._runner.key(stage, [self._model, self._seed, *inputs], _REVISION)
 
     def _fit_keys(self, names: list[str]) -> dict[str, str]:
         return {name: self._key("fit", self.trainings[name], self._shared) for name in names}
@@ -213,7 +214,7 @@ class Fitting:
             stage, bases = "preparation", self._prepare(inner, daily, failed)
             names = [name for name in names if name not in failed]
         keys = {
-            name: self._runner.key(stage, [model, self._seed, self.trainings[name]], _TRAINING)
+            name: self._runner.key(stage, [model, self._seed, self.trainings[name]], _REVISION)
             for name in names
         }
         jobs = {
@@ -262,7 +263,7 @@ class Fitting:
         common = {"model": self._model, "settings": recipe.sensitivity, "seed": self._seed}
         arguments = {name: {"training": self.trainings[name], **common} for name in names}
         wanted = arguments if recipe.members == "posterior" else {}
-        return self._runner.map("posterior", tasks.posterior, wanted, ("pipeline.posterior",))
+        return self._runner.map("posterior", tasks.posterior, wanted, SAMPLING_REVISION)
 
     def _simulate(self, fitted: Mapping[str, Entry]) -> Outcome[Fit]:
         recipe, shared, drawn = self.study.recipe, tuple(self._shared), self._posteriors(list(fitted))

@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reconstruct.core.code import code_digest
 from reconstruct.core.source import input_files, is_url
-from reconstruct.pipeline.digests import settings_modules
 from reconstruct.pipeline.inputs import values_of
 
 if TYPE_CHECKING:
@@ -45,7 +43,7 @@ def fingerprints(study: "Study") -> dict[str, dict[str, str]]:
     digests = study.runner.digests
     common = {
         "settings": digests.of(study.recipe.method),
-        "code": code_digest("pipeline.tasks", *settings_modules(study.recipe.method)),
+        "code": study.runner.key("code", study.recipe.model.revisions()),
     }
     return {
         name: {

@@ -20,14 +20,18 @@ from reconstruct.pipeline.inputs import Site
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.stages import Outcome
 from reconstruct.pipeline.study import Study, open_study
-from reconstruct.sensitivity.settings import TRANSFORMED, Errors, Sampler, SensitivitySettings
+from reconstruct.sensitivity.settings import (
+    SAMPLING_REVISION,
+    TRANSFORMED,
+    Errors,
+    Sampler,
+    SensitivitySettings,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from reconstruct.sensitivity.inference import Results
-
-_CODE = ("pipeline.posterior",)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ def _stages(study: Study, sites: Mapping[str, Site], model: Conceptual) -> Outco
         for name, site in sites.items()
     }
     to_screen = {name: own | {"settings": settings, "seed": seed} for name, own in blind.items()}
-    screened = runner.map("screening", _screen, to_screen, _CODE)
+    screened = runner.map("screening", _screen, to_screen, SAMPLING_REVISION)
 
     runs: dict[str, dict[str, Any]] = {}
     sampler = settings.sampler
@@ -94,11 +98,11 @@ def _stages(study: Study, sites: Mapping[str, Site], model: Conceptual) -> Outco
         steering = [blind[name], seed, found["monthly"], sampler.chains, sampler.r_hat]
         steering += [found["screened"]["sampled"], found["screened"]["base"]]
         for label, errors in settings.error_models.items():
-            key = runner.key("chains", [steering, errors], _CODE, name)
+            key = runner.key("chains", [steering, errors], SAMPLING_REVISION, name)
             checkpoint = posterior.Checkpoint(runner.cache, key)
             own = {"screening": screening, "errors": errors, "sampler": sampler, "checkpoint": checkpoint}
             runs[f"{label} {name}"] = blind[name] | own
-    sampled = runner.map("sampling", _sample, runs, _CODE)
+    sampled = runner.map("sampling", _sample, runs, SAMPLING_REVISION)
 
     failed = screened.failed | {run.partition(" ")[2]: why for run, why in sampled.failed.items()}
     to_analyse = {

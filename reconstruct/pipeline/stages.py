@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from reconstruct.core import state
-from reconstruct.core.code import code_digest, package_digest
+from reconstruct.core.code import package_digest
 from reconstruct.core.errors import ReconstructError
+from reconstruct.core.plugins import plugin_versions
 from reconstruct.pipeline.cache import Cache, DamagedEntryError, Entry
-from reconstruct.pipeline.digests import Digests, settings_modules
+from reconstruct.pipeline.digests import Digests, identity
 from reconstruct.pipeline.progress import tracked
 from reconstruct.pipeline.workers import Workers
 
@@ -36,14 +37,14 @@ class Runner:
     digests: Digests
     workers: Workers
 
-    def key(self, stage: str, inputs: object, code: tuple[str, ...] = (), basin: str | None = None) -> str:
+    def key(self, stage: str, inputs: object, revision: int | None = None, basin: str | None = None) -> str:
         """Name a result by its inputs and by the code that makes it.
 
-        By default that is the whole package. A costly stage gives the modules where its `code` starts, and
-        then outlasts any change but to what they, or the settings among its inputs, import.
+        By default any change to this package, or to one that adds to it, gives a new name. A costly stage
+        gives its `revision`, and then only that and the revisions of the methods among its inputs count.
         """
-        version = code_digest(*code, *settings_modules(inputs)) if code else package_digest()
-        return self.digests.of([stage, version, inputs], basin)
+        code = [package_digest(), plugin_versions()] if revision is None else revision
+        return self.digests.of([stage, code, identity(inputs)], basin)
 
     def find(self, stage: str, keys: Mapping[str, str]) -> dict[str, Entry]:
         """Return, by label, those results that the cache has."""
@@ -86,11 +87,11 @@ class Runner:
         stage: str,
         function: Callable[..., state.State],
         arguments: Mapping[str, Mapping[str, Any]],
-        code: tuple[str, ...] = (),
+        revision: int | None = None,
     ) -> Outcome[Entry]:
         """Call ``function(**keywords)`` for each label's keywords, cached by their content."""
-        name = f"{function.__module__}.{function.__qualname__}"
-        keys = {label: self.key(stage, [name, given], code) for label, given in arguments.items()}
+        name = None if revision else f"{function.__module__}.{function.__qualname__}"
+        keys = {label: self.key(stage, [name, given], revision) for label, given in arguments.items()}
         return self.obtain(
             stage, keys, {label: partial(function, **given) for label, given in arguments.items()}
         )

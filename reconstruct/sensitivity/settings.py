@@ -9,6 +9,9 @@ from reconstruct.core.settings import Settings
 #: The names of the error models in tables.
 TRANSFORMED, UNTRANSFORMED = "box-cox", "untransformed"
 
+#: Stands for the code of screening and sampling in the keys of their cached results. See `Method.revision`.
+SAMPLING_REVISION = 1
+
 
 class Errors(Settings):
     """The error model of the likelihood.

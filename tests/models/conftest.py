@@ -32,7 +32,7 @@ def invented_forcing(basin, first=1990, last=2001, sea_level_degc=14.0, warming=
     time = pd.date_range(f"{first}-01-01", f"{last}-12-31")
     wet, amount, noise = (np.random.default_rng([seed, stream]) for stream in range(3))
     days = np.arange(len(time))
-    season = -np.cos(2 * np.pi * (time.dayofyear.to_numpy() - 15) / 365.25)
+    season = -np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 15) / 365.25)
     pr = (wet.random(len(time)) < 0.35) * amount.gamma(0.8, 10, len(time))
     tas = sea_level_degc + 10 * season + 3 * noise.standard_normal(len(time)) + warming * days / 36525
     tas = tas[:, None] + LAPSE_DEGC_PER_M * basin.bands.elevation_m

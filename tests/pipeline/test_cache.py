@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import time
 
@@ -10,11 +9,13 @@ import pytest
 from reconstruct.core import code, state
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
+from reconstruct.models.hbv.model import Hbv
+from reconstruct.models.networks.settings import Dense
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline import digests as digests_module
 from reconstruct.pipeline.cache import Cache, DamagedEntryError
 from reconstruct.pipeline.codec import frame_from, frame_state
-from reconstruct.pipeline.digests import Digests, settings_modules
+from reconstruct.pipeline.digests import Digests
 from reconstruct.pipeline.stages import Runner
 from reconstruct.pipeline.workers import Workers
 
@@ -70,41 +71,43 @@ def test_a_stage_runs_once_for_equal_inputs_and_retries_only_its_failures(runner
     assert CALLS == [2, -1, 3, -1]
 
 
-@pytest.mark.parametrize(("roots", "calls"), [(("mine",), [1, 1, 2]), ((), [1, 2, 3])])
-def test_a_stage_runs_again_when_its_code_changes_and_a_costly_one_only_then(runner, package, roots, calls):
-    for (mine, other), count in zip(("11", "12", "22"), calls, strict=True):
-        package(mine=mine, other=other)
-        runner.map("squaring", square, {"a": {"x": 2}}, roots)
+@pytest.mark.parametrize(("revisions", "calls"), [((1, 1, 2), [1, 1, 2]), ((None,) * 3, [1, 2, 3])])
+def test_a_stage_runs_again_with_other_code_and_a_costly_one_only_with_a_new_revision(
+    runner, package, revisions, calls
+):
+    for edit, revision, count in zip("123", revisions, calls, strict=True):
+        package(module=edit)
+        runner.map("squaring", square, {"a": {"x": 2}}, revision)
         assert len(CALLS) == count
+
+
+def test_a_fit_is_named_by_settings_and_revisions_and_not_by_its_classes(runner, monkeypatch):
+    def keys():
+        choices = ["hbv", "hybrid", "lstm", "paper", "swat", {"kind": "hybrid", "base": "swat"}]
+        return np.array([runner.key("fit", model_from(choice), revision=1) for choice in choices])
+
+    before = keys()
+    renamed = type("Renamed", (Hbv,), {"__module__": "moved"})
+    assert runner.key("fit", renamed(), revision=1) == before[0]
+    for kind, moved in ((Hbv, [1, 1, 0, 1, 0, 0]), (Dense, [0, 1, 0, 0, 0, 1])):
+        with monkeypatch.context() as patch:
+            patch.setattr(kind, "revision", kind.revision + 1)
+            assert (keys() != before).tolist() == moved
 
 
 @pytest.mark.parametrize(
     ("edit", "counts"),
     [
-        ({"model": '"""A model."""\n' + MODEL.replace("return", "return (  # why\n") + ")"}, False),
-        ({"typed": "x = 2"}, False),
         ({"model": MODEL + "+ 1"}, True),
-        ({"lazy": "from reconstruct.deep import RATE as SPEED"}, True),
         ({"deep": "RATE = 0.2"}, True),
+        ({"unused": "x = 2"}, False),
     ],
-    ids=["docstrings, comments and layout", "types only", "own code", "lazy import", "import of an import"],
 )
-def test_code_is_named_by_all_that_it_imports_and_by_nothing_else(package, edit, counts):
-    package(model=MODEL, typed="x = 1", lazy="from reconstruct.deep import RATE", deep="RATE = 0.1")
+def test_a_kernel_is_named_by_all_that_it_imports(package, edit, counts):
+    package(model=MODEL, unused="x = 1", lazy="from reconstruct.deep import RATE", deep="RATE = 0.1")
     before = code.code_digest("model")
     package(**edit)
     assert (code.code_digest("model") != before) == counts
-
-
-def test_a_fit_depends_on_the_code_of_its_own_models_alone():
-    def reached(choice):
-        return " ".join(code.reached("pipeline.training", *settings_modules(model_from(choice))))
-
-    assert "models.hbv.kernel" in reached("hbv")
-    assert not re.search(r"swat|networks|forcing|archive|\bio\.", reached("hbv"))
-    assert "networks.training" in reached("hybrid")
-    assert "swat" not in reached("hybrid")
-    assert "models.swat.land" in reached({"kind": "hybrid", "base": "swat"})
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """``model: hbv``."""
 
 from datetime import date
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
@@ -34,7 +34,8 @@ class Hbv(Conceptual):
         Use calendar-day means of PET, corrected by ``Cet``, in place of each day's own.
     """
 
-    starts_anywhere: ClassVar[bool] = True
+    revision = 1
+    starts_anywhere = True
 
     kind: Literal["hbv"] = "hbv"
     splits: tuple[Literal["cover", "aspect", "zones"], ...] = ("zones",)

@@ -103,7 +103,7 @@ class HBV:
         self._weather = _weather(basin, forcing, usual, mean_pet)
         solstice = 172 if basin.lat >= 0 else 355
         self._summer = (
-            0.5 + 0.5 * np.cos(2 * np.pi * (days.dayofyear.to_numpy() - solstice) / 365.25)
+            0.5 + 0.5 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - solstice) / 365.25)
         ).astype("f4")
         self._plan(days, wanted, spin_up_years, days[usual][usual.sum() // 2].year)
 
@@ -217,7 +217,7 @@ class HBV:
 
 def _weather(basin: Basin, forcing: xr.Dataset, usual: np.ndarray, mean_pet: bool) -> np.ndarray:
     """Arrange the forcing as (day, band, variable) for the kernel."""
-    calendar_day = np.minimum(forcing.indexes["time"].dayofyear.to_numpy(), _YEAR) - 1
+    calendar_day = np.minimum(forcing.indexes["time"].day_of_year.to_numpy(), _YEAR) - 1
 
     def calendar_means(values: np.ndarray) -> np.ndarray:
         return (np.bincount(calendar_day[usual], values[usual]) / np.bincount(calendar_day[usual]))[

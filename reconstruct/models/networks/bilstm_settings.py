@@ -24,6 +24,8 @@ class BiLstm(Network):
         The widths of the ReLU layers before the read-out.
     """
 
+    revision = 1
+
     kind: Literal["bilstm", "bilstm-paper"] = "bilstm"
     cells: int = Field(32, ge=1)
     look_back: int = Field(3, ge=1, le=32)

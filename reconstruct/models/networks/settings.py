@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from reconstruct.core.settings import Settings
+from reconstruct.core.settings import Method
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -14,7 +14,7 @@ Loss = Literal["huber", "mse", "mae_mse"]
 Optimiser = Literal["adamw", "muon", "adam", "rmsprop", "sgdm"]
 
 
-class Training(Settings):
+class Training(Method):
     """How weights are fitted.
 
     Attributes
@@ -33,6 +33,8 @@ class Training(Settings):
     clip
         The largest norm of a gradient.
     """
+
+    revision = 1
 
     epochs: float = Field(30, gt=0)
     min_steps: int = Field(300, ge=1)
@@ -83,6 +85,8 @@ class Network(Training):
 class Lstm(Network):
     """Stacked LSTM layers and a linear read-out."""
 
+    revision = 1
+
     kind: Literal["lstm"] = "lstm"
     cells: int = Field(64, ge=1)
     layers: int = Field(1, ge=1, le=8)
@@ -102,6 +106,8 @@ class Lstm(Network):
 
 class Dense(Network):
     """Equal layers without memory, for inputs that hold the past themselves."""
+
+    revision = 1
 
     kind: Literal["dense"] = "dense"
     cells: int = Field(64, ge=1)

@@ -42,7 +42,7 @@ def day_table(project: Project, weather: Weather, time: pd.DatetimeIndex, source
     table["wind"] = np.maximum(table["wind"], 0.01)
     fill("pet", np.zeros(1))
 
-    day_of_year = time.dayofyear.to_numpy()
+    day_of_year = time.day_of_year.to_numpy()
     clear_sky, daylength = sun(project.values["LATITUDE.sub"], np.arange(367))
     table["clear_sky"], table["daylength"] = clear_sky[:, day_of_year], daylength[:, day_of_year]
     bright = normal["radiation"] / (1 - 0.5 * wet_share)

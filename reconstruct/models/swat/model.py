@@ -41,6 +41,8 @@ class Swat(Conceptual):
         What `simple_project` builds from. A recipe's basins section supplies the last two.
     """
 
+    revision = 1
+
     kind: Literal["swat"] = "swat"
     criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse",), min_length=1)
     folds: int = Field(4, ge=2, le=32)
