@@ -1,6 +1,8 @@
 """``reconstruct init``."""
 
+import os
 import shlex
+import subprocess
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +20,8 @@ def command(
     """Make a workspace to fill in, or a complete invented one. No file is overwritten."""
     import reconstruct
 
-    recipe = shlex.quote(str(reconstruct.init(folder, example=example)))
+    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    recipe = quoted([str(reconstruct.init(folder, example=example))])
     if example:
         say(f"The example is ready; all of its data are invented. Next:\n  reconstruct run {recipe}")
     else:

@@ -1,6 +1,7 @@
 """Printing results. Users' text is never read as markup or as terminal control codes."""
 
 import re
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,9 @@ def printable(text: str) -> str:
 
 
 def say(text: str = "", *, err: bool = False) -> None:
-    typer.echo(printable(text), err=err)
+    # Windows writes to a pipe or a file in its code page, which lacks the letters of most languages.
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    typer.echo(printable(text).encode(encoding, "backslashreplace").decode(encoding), err=err)
 
 
 def show_table(table: "pd.DataFrame", title: str = "") -> None:

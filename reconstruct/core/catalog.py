@@ -16,6 +16,7 @@ def entry_locations(path: str, modified: int | None, entry: str, given: _Pairs, 
     The `given` parameters must be the catalog's, and the `offered` ones go to it only if they are.
     `modified` keeps an edited catalog out of the cache.
     """
+    import fsspec
     import intake
     import yaml
 
@@ -40,4 +41,5 @@ def entry_locations(path: str, modified: int | None, entry: str, given: _Pairs, 
         raise InputError(
             f"cannot find the files of entry {entry!r} in {name} ({fault}); name an entry that reads files"
         ) from fault
-    return [url.removeprefix("file://") for url in ([urls] if isinstance(urls, str) else urls)]
+    urls = [urls] if isinstance(urls, str) else urls
+    return [fsspec.core.strip_protocol(url) if url.startswith("file://") else url for url in urls]

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -43,15 +44,22 @@ def _provide_a_cache() -> None:
     with suppress(RuntimeError):
         numba.njit(cache=True)(_provide_a_cache)
         return
+    # In the environment, so that workers inherit it.
+    os.environ["NUMBA_CACHE_DIR"] = _private_folder()
+    numba.config.reload_config()
+
+
+def _private_folder() -> str:
+    """Name a lasting folder that only this user can write to, since numba runs what it finds there."""
+    if sys.platform == "win32":
+        # There each user has a temporary folder of their own.
+        return str(Path(tempfile.gettempdir(), "reconstruct-numba"))
     folder = Path(tempfile.gettempdir(), f"reconstruct-numba-{os.getuid()}")
     with suppress(FileExistsError):
         folder.mkdir(0o700)
     status = folder.lstat()
-    # numba runs what it finds there, so nobody else may be able to put it there.
     private = status.st_uid == os.getuid() and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700
-    # In the environment, so that workers inherit it.
-    os.environ["NUMBA_CACHE_DIR"] = str(folder) if private else tempfile.mkdtemp()
-    numba.config.reload_config()
+    return str(folder) if private else tempfile.mkdtemp()
 
 
 _provide_a_cache()

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, PrivateAttr, model_validator
+from pydantic import BaseModel, Field, PrivateAttr, field_validator, model_validator
 
 from reconstruct.core.catalog import entry_locations
 from reconstruct.core.errors import InputError
@@ -47,6 +47,16 @@ class Files(Settings):
         if isinstance(given, dict) and isinstance(given.get("file"), Path):
             return {**given, "file": str(given["file"])}
         return given
+
+    @field_validator("file")
+    @classmethod
+    def _refuse_escapes(cls, file: str) -> str:
+        if re.search(r"[\x00-\x1f]", file):
+            raise ValueError(
+                f"{file!r} holds a control character, as a backslash between double quotes makes; "
+                "write the path with / or between single quotes"
+            )
+        return file
 
     def model_post_init(self, context: Any, /) -> None:
         self._folder = str(Path((context or {}).get("folder", ".")).absolute())
@@ -101,8 +111,9 @@ class Files(Settings):
     def values_of(self, placeholder: str, **placeholders: str) -> list[str]:
         """List the values that the names of the files show for one placeholder."""
         marker, pattern, named = f"{{{placeholder}}}", "", False
+        typed = _fill(self.file, placeholders).replace("\\", "/")
         # The part before the last ".." is not in the paths that come back.
-        tail = _fill(self.file, placeholders).rpartition("../")[2].removeprefix("./").removeprefix("~")
+        tail = typed.rpartition("../")[2].removeprefix("./").removeprefix("~")
         for part in re.split(r"(\{\w+\}|\*\*/|[*?])", tail):
             if part == marker:
                 pattern += "(?P=value)" if named else "(?P<value>[^/]+?)"
@@ -113,7 +124,8 @@ class Files(Settings):
                 pattern += {"?": "[^/]", "**/": "(?:.*/)?"}.get(part, re.escape(part))
         if not named:
             return []
-        expression = re.compile(f"(?:^|(?<=/)|(?=/)){pattern}$")
+        # Windows and macOS find files whatever the case of the pattern.
+        expression = re.compile(f"(?:^|(?<=/)|(?=/)){pattern}$", re.IGNORECASE)
         found = (expression.search(path.replace("\\", "/")) for path in self.paths(**placeholders))
         return sorted({match["value"] for match in found if match})
 

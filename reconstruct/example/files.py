@@ -43,11 +43,11 @@ def write_inputs(region: Region, folder: Path) -> None:
     """Write the DEM, land cover, soils and glaciers, and the folders ``weather`` and ``gauges``."""
     for inner in ("weather", "gauges"):
         (folder / inner).mkdir(parents=True)
-    (folder / "README.txt").write_text(LABEL)
+    (folder / "README.txt").write_text(LABEL, "utf-8")
     region.write_raster(folder / "dem.tif", region.terrain[0].astype(np.int16))
     land.write(region, folder)
     ice = (({"id": number}, outline) for number, outline in enumerate(region.glaciers(), 1))
-    (folder / "glaciers.geojson").write_text(_geojson("invented_glaciers", ice))
+    (folder / "glaciers.geojson").write_text(_geojson("invented_glaciers", ice), "utf-8")
     local = []
     for grid in weather(region):
         local.append(local_weather(region, grid))

@@ -30,4 +30,4 @@ def write(region: Region, folder: Path) -> None:
     region.write_raster(
         folder / "land_cover.tif", np.where(elevation > ICE_ABOVE_M, _ICE, cover).astype(np.uint8)
     )
-    (folder / "soils.csv").write_text(SOILS)
+    (folder / "soils.csv").write_text(SOILS, "utf-8")

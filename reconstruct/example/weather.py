@@ -49,7 +49,7 @@ def weather(region: Region) -> Iterator[xr.Dataset]:
         chosen = (time.year >= first) & (time.year < first + region.years_per_file)
         days = time[chosen]
         storm, spell, warmth, wind = (np.tensordot(one[chosen], waves, 1) for one in strengths.values())
-        day = days.dayofyear.to_numpy(np.float32)[:, None, None]
+        day = days.day_of_year.to_numpy(np.float32)[:, None, None]
         year = days.year.to_numpy(np.float32)[:, None, None] + day / 366
         summer, spring, sun = (
             np.cos((day - peak) * np.float32(2 * np.pi / 365.25)) for peak in (200, 140, 172)

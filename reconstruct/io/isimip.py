@@ -217,6 +217,8 @@ def _unpack(path: Path, decades: Sequence[_Decade], box: Box) -> None:
             pattern = rf"(.*/)?{re.escape(decade.order.prefix)}.*{decade.years}.*\.nc"
             member = next((name for name in archive.namelist() if re.fullmatch(pattern, name)), None)
             if member is None:
+                # Windows removes no file that is open.
+                archive.close()
                 path.unlink()
                 raise ReconstructError(
                     f"ISIMIP sent no cut-out of {PurePosixPath(decade.path).name}; fetch again later"
@@ -226,7 +228,8 @@ def _unpack(path: Path, decades: Sequence[_Decade], box: Box) -> None:
                 shutil.copyfileobj(packed, unpacked)
             receipt = {"format": RECEIPT_FORMAT, "source": decade.path, "source_checksum": decade.checksum}
             # The receipt goes first: a file without one would count as the user's own.
-            decade.receipt.write_text(json.dumps({**receipt, "box": box, "sha512": _sha512(part)}, indent=1))
+            receipt_text = json.dumps({**receipt, "box": box, "sha512": _sha512(part)}, indent=1)
+            decade.receipt.write_text(receipt_text, "utf-8")
             part.replace(decade.target)
             _drop_superseded(decade)
 

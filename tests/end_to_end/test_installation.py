@@ -30,7 +30,7 @@ def python(request, tmp_path):
     (tmp_path / "tmp").mkdir()
     (tmp_path / "home").mkdir() if request.param == "with a home" else (tmp_path / "home").touch()
     kept = {name: value for name, value in os.environ.items() if "CACHE" not in name}
-    places = {"HOME": tmp_path / "home", "TMPDIR": tmp_path / "tmp", "PYTHONPATH": tmp_path}
+    places = {"HOME": f"{tmp_path}/home", "TMPDIR": f"{tmp_path}/tmp", "PYTHONPATH": str(tmp_path)}
 
     def start(*words, **more):
         line = [sys.executable, *words]
@@ -48,7 +48,7 @@ def printed(process):
 
 
 def test_every_cached_kernel_is_made_in_one_place():
-    assert [path.name for path in PACKAGE.rglob("*.py") if "cache=True" in path.read_text()] == [
+    assert [path.name for path in PACKAGE.rglob("*.py") if "cache=True" in path.read_text("utf-8")] == [
         "compiled.py"
     ]
 
@@ -64,6 +64,7 @@ def test_a_kernel_compiles_once_for_all_processes_and_again_when_a_distant_helpe
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="Windows gives each user a temporary folder")
 @pytest.mark.parametrize("python", ["without a home"], indirect=True)
 def test_a_folder_that_others_can_write_to_is_never_the_cache(python, tmp_path):
     (planted := tmp_path / "tmp" / f"reconstruct-numba-{os.getuid()}").mkdir()

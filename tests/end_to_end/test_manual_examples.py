@@ -42,11 +42,11 @@ def example(tmp_path_factory):
 def apply_yaml(text, run):
     named = re.match(r"# (\S+\.yaml)\n", text)
     if named and named[1] != "reconstruct.yaml":
-        Path(named[1]).write_text(text)
+        Path(named[1]).write_text(text, "utf-8")
         return
     recipe = Path("reconstruct.yaml" if named and run else "part.yaml")
-    keys = yaml.safe_load(Path("reconstruct.yaml").read_text()) | yaml.safe_load(text)
-    recipe.write_text(yaml.safe_dump(keys))
+    keys = yaml.safe_load(Path("reconstruct.yaml").read_text("utf-8")) | yaml.safe_load(text)
+    recipe.write_text(yaml.safe_dump(keys), "utf-8")
     reconstruct.load_recipe(recipe)
 
 
@@ -63,6 +63,8 @@ def test_the_examples_run_as_written(page, example, tmp_path, monkeypatch, comma
             if not excuse:
                 exec(code, names)
         elif language == "sh" and not excuse:
+            if os.name == "nt":
+                pytest.skip("the page has examples for bash")
             done = subprocess.run(["bash", "-ec", text], capture_output=True, text=True)
             assert done.returncode == 0, text + done.stdout + done.stderr
         elif language == "sh":

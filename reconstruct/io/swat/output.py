@@ -68,7 +68,7 @@ def _dated(stamps: np.ndarray, folder: Folder, path: Path) -> tuple[pd.DatetimeI
     days = simulated_days(cio)
     days = days[days.year >= days.year[0] + values["NYSKIP.cio"]]
     if values["IPRINT.cio"] == _DAILY:
-        time, expected, rows = days, days.dayofyear, np.arange(len(stamps))
+        time, expected, rows = days, days.day_of_year, np.arange(len(stamps))
     elif values["IPRINT.cio"] == _MONTHLY:
         time = days.to_period("M").unique().to_timestamp()
         # A row for the year follows each December, and the mean of all years comes last.

@@ -65,7 +65,7 @@ def _columns(text: Text, header: int, width: int, decimals: int, time: pd.Dateti
     where = {line[:7].replace(" ", "0"): n for n, line in enumerate(text.lines[header:], header + 1)}
     if len(where) < sum(bool(line.strip()) for line in text.lines[header:]):
         raise InputError(f"{text.path}: a date is repeated or missing; start each line with its year and day")
-    numbers = [where.get(str(key), 0) for key in time.year * 1000 + time.dayofyear]
+    numbers = [where.get(str(key), 0) for key in time.year * 1000 + time.day_of_year]
     if not all(numbers):
         lacking = time[numbers.index(0)].date()
         raise InputError(f"{text.path} has no line for {lacking}; add it, or shorten the period in file.cio")
