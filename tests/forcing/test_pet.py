@@ -1,6 +1,4 @@
 import numpy as np
-import pandas as pd
-import pyet
 import pytest
 
 from reconstruct.forcing import pet
@@ -42,7 +40,7 @@ def test_top_of_atmosphere_radiation_and_finite_pet(lat, day, expected):
     assert 0 <= reference(-5, 3, 0.4, 0.4 * expected, 3, 100, lat, day) < 4
 
 
-def test_every_band_agrees_with_pyet(mountains, weather):
+def test_every_band_follows_fao_56_at_its_own_temperature_and_elevation(mountains, weather):
     (basin, *_), dem = mountains
     given = weather(366)
     tas, rng = given["tas"], np.random.default_rng(1)
@@ -57,26 +55,20 @@ def test_every_band_agrees_with_pyet(mountains, weather):
     shorter = basin_forcing({name: array[:101] for name, array in given.items()}, [basin], dem=dem)[basin.id]
     assert shorter.identical(forcing.isel(time=slice(101)))
     for band, elevation in enumerate(basin.bands.elevation_m):
-        own = forcing.isel(band=band).to_dataframe().astype(float)
-        expected = pyet.pm_fao56(
-            own.tas + 0.5,
-            own.sfcwind * 0.748,
-            rs=own.rsds * 0.0864,
-            tmax=own.tas + 5,
-            tmin=own.tas - 4,
-            rh=own.hurs,
-            elevation=elevation,
-            lat=np.radians(basin.lat),
-        )
-        np.testing.assert_allclose(own.pet, expected, atol=0.02)
+        days = forcing.isel(band=band).to_dataframe().astype(float)
+        tasmin, tasmax = days.tas - 4, days.tas + 5
+        vapour_kpa = days.hurs / 100 * (saturation_kpa(tasmin) + saturation_kpa(tasmax)) / 2
+        solar_mj, wind_2m, day = days.rsds * 0.0864, days.sfcwind * 0.748, days.index.day_of_year
+        expected = reference(tasmin, tasmax, vapour_kpa, solar_mj, wind_2m, elevation, basin.lat, day)
+        np.testing.assert_allclose(days.pet, expected, atol=0.002)
     np.testing.assert_allclose(pet.add_pet(forcing.drop_vars("pet"), basin).pet, forcing.pet, atol=1e-5)
 
 
 def test_equal_extremes_still_evaporate_and_the_method_is_recorded(build, grid):
     same = grid([14, 15, 16], "degC", start="2000-07-01")
     forcing, notes = build(tas=None, tasmin=same, tasmax=same, hurs=grid(60, "%", start="2000-07-01"))
-    expected = pyet.oudin(pd.Series([14.0, 15, 16], forcing.indexes["time"]), np.radians(40.25))
-    np.testing.assert_allclose(forcing.pet[:, 0], expected, rtol=0.01)
+    # From pyet 1.5.0's oudin at 40.25 N, whose latent heat varies with temperature.
+    np.testing.assert_allclose(forcing.pet[:, 0], [3.204, 3.373, 3.541], rtol=0.01)
     assert forcing.attrs["pet_method"] == "oudin"
     assert "also needs rsds, sfcwind" in notes and "tasmin equals tasmax" in notes
 
