@@ -6,9 +6,10 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import reconstruct
+from benchmarks.large_region import large_region
 from benchmarks.tables import Tables
 from benchmarks.whole_runs import BASINS, compile_kernels, invent, measured
-from reconstruct.example.region import Region, large_region
+from reconstruct.example.region import Region
 
 
 def add_a_year(region: Region, folder: Path) -> str:

@@ -3,9 +3,9 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.large_region import large_region
 from benchmarks.tables import Tables
 from benchmarks.whole_runs import BASINS, compile_kernels, invent, measured
-from reconstruct.example.region import large_region
 
 
 def measure() -> Tables:

@@ -14,8 +14,9 @@ from typing import Any
 import psutil
 import yaml
 
+from benchmarks.large_region import large_region
 from reconstruct.example.files import outlines, write_inputs
-from reconstruct.example.region import Region, large_region
+from reconstruct.example.region import Region
 from reconstruct.pipeline.init import workspace_files
 
 #: The number of basins in the Tianshan paper.

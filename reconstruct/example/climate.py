@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy.signal import lfilter
 
 from reconstruct.core.seeds import generator
 from reconstruct.example.region import Region
+from reconstruct.example.weather import gridded, red_noise
 
 #: Warming by 2100, in degC, of a model with sensitivity 1. The names are CMIP6's; the numbers are invented.
 SCENARIOS = {"ssp245": 2.4, "ssp585": 4.8}
 
-_STEP_DEG = 1.0
 _DAYS = {"noleap": 365, "360_day": 360}
 
 
@@ -52,41 +51,20 @@ def write_climate(region: Region, folder: Path, years: tuple[int, int] = (1985, 
 def _run(region: Region, name: str, scenario: str, first: int, last: int) -> xr.Dataset:
     model, rng = MODELS[name], generator(0, "climate", name, scenario)
     west, south, east, north = region.bounds
-    lon, lat = (
-        np.arange(np.floor(a), b, _STEP_DEG) + _STEP_DEG / 2 for a, b in ((west, east), (south, north))
-    )
+    # The cells are one degree wide, and all have the same weather.
+    lon, lat = np.arange(np.floor(west), east) + 0.5, np.arange(np.floor(south), north) + 0.5
     day = np.arange((last - first + 1) * _DAYS[model.calendar]) + 0.5
     year = first + day / _DAYS[model.calendar]
-    storm, warmth = (
-        lfilter([np.sqrt(1 - m**2)], [1, -m], rng.standard_normal(len(day))) for m in (0.55, 0.8)
-    )
+    storm, warmth = red_noise(rng, 0.55, len(day)), red_noise(rng, 0.8, len(day))
     summer, spring = (np.cos(2 * np.pi * (year - peak / 365)) for peak in (200, 140))
     warming = 0.02 * (np.minimum(year, 2015) - 2000)
     warming += model.sensitivity * SCENARIOS.get(scenario, 0) * np.maximum(year - 2015, 0) / 86
     wet = 0.15 + 5.5 * np.maximum(storm + 0.25 * spring - 0.2, 0) ** 1.3
-    values = {
-        "pr": (model.wetness * wet * (1 + model.wetter_per_degc) ** warming / 86400, "kg m-2 s-1"),
-        "tas": (277 + model.bias + 13 * summer + 2.4 * warmth - 0.7 * storm + warming, "K"),
-    }
-    days = 30 if model.monthly else 1
-    cells = np.ones((len(lat), len(lon)), np.float32)
-    variables = {
-        key: (
-            ("time", "lat", "lon"),
-            np.multiply.outer(series.reshape(-1, days).mean(axis=1).astype("f4"), cells),
-            {"units": units},
-        )
-        for key, (series, units) in values.items()
-    }
-    coords = {
-        "time": (
-            "time",
-            day.reshape(-1, days).mean(axis=1),
-            {"units": f"days since {first}-01-01", "calendar": model.calendar},
-        ),
-        "lat": ("lat", lat, {"units": "degrees_north"}),
-        "lon": ("lon", lon, {"units": "degrees_east"}),
-    }
-    return xr.Dataset(
-        variables, coords, {"title": "An invented climate model; not CMIP6 output", "source_id": name}
-    )
+    pr = model.wetness * wet * (1 + model.wetter_per_degc) ** warming / 86400
+    tas = 277 + model.bias + 13 * summer + 2.4 * warmth - 0.7 * storm + warming
+    if model.monthly:
+        day, pr, tas = (daily.reshape(-1, 30).mean(axis=1) for daily in (day, pr, tas))
+    pr, tas = (np.tile(series.astype("f4")[:, None, None], (len(lat), len(lon))) for series in (pr, tas))
+    time = "time", day, {"units": f"days since {first}-01-01", "calendar": model.calendar}
+    run = gridded({"pr": (pr, "kg m-2 s-1"), "tas": (tas, "K")}, time, lat, lon)
+    return run.assign_attrs(title="An invented climate model; not CMIP6 output", source_id=name)

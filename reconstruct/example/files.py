@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import shapely
 import xarray as xr
-from shapely.geometry import mapping
 
 from reconstruct.example import land
 from reconstruct.example.region import Region
@@ -20,7 +19,7 @@ LABEL = "Everything in this folder is invented. `reconstruct init --example` mak
 
 def _geojson(name: str, features: Iterable[tuple[Mapping[str, Any], shapely.Geometry]]) -> str:
     lines = (
-        json.dumps({"type": "Feature", "properties": properties, "geometry": mapping(geometry)})
+        json.dumps({"type": "Feature", "properties": properties, "geometry": geometry.__geo_interface__})
         for properties, geometry in features
     )
     return f'{{"type": "FeatureCollection", "name": "{name}", "features": [\n' + ",\n".join(lines) + "\n]}\n"
@@ -28,14 +27,10 @@ def _geojson(name: str, features: Iterable[tuple[Mapping[str, Any], shapely.Geom
 
 def outlines(region: Region) -> str:
     """Return the basins, with their table, as GeoJSON."""
-    features = [
-        (
-            {"id": valley.id, "name": valley.name, "system": valley.system}
-            | dict(zip(("outlet_lon", "outlet_lat"), valley.outlet, strict=True)),
-            valley.outline,
-        )
-        for valley in region.valleys
-    ]
+    features = []
+    for valley in region.valleys:
+        row, (lon, lat) = {"id": valley.id, "name": valley.name, "system": valley.system}, valley.outlet
+        features.append((row | {"outlet_lon": lon, "outlet_lat": lat}, valley.outline))
     return _geojson("invented_basins", features)
 
 
@@ -58,6 +53,5 @@ def write_inputs(region: Region, folder: Path) -> None:
             grid[[name]].to_netcdf(path, engine="netcdf4", encoding={name: layout})
     flow = runoff(region, xr.concat(local, "time"))
     for valley in region.valleys:
-        gauge_record(valley, flow[valley.id]).to_csv(
-            folder / "gauges" / f"{valley.id}.csv", float_format="%.3f"
-        )
+        record = gauge_record(valley, flow[valley.id])
+        record.to_csv(folder / "gauges" / f"{valley.id}.csv", float_format="%.3f")

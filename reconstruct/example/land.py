@@ -27,7 +27,6 @@ def write(region: Region, folder: Path) -> None:
     elevation = region.terrain[0]
     ragged = elevation + generator(0, "land cover").normal(0, 120, elevation.shape)
     cover = np.array([_CROPS, _GRASS, _FOREST, _GRASS, _BARE])[np.digitize(ragged, [1100, 1600, 2600, 3500])]
-    region.write_raster(
-        folder / "land_cover.tif", np.where(elevation > ICE_ABOVE_M, _ICE, cover).astype(np.uint8)
-    )
+    cover[elevation > ICE_ABOVE_M] = _ICE
+    region.write_raster(folder / "land_cover.tif", cover.astype(np.uint8))
     (folder / "soils.csv").write_text(SOILS, "utf-8")

@@ -8,7 +8,6 @@ import numpy as np
 import rasterio
 import rasterio.features
 import shapely
-from shapely.geometry import shape
 
 from reconstruct.core.seeds import generator
 
@@ -18,8 +17,8 @@ PLAIN_M = 500.0
 ICE_ABOVE_M = 3900.0
 DEM_STEP_DEG = 1 / 120
 GRID_STEP_DEG = 0.5
+KM_PER_DEG = 111.2
 
-_KM_PER_DEG = 111.2
 _HARMONICS = np.arange(2, 9)
 
 
@@ -50,13 +49,11 @@ class Valley:
     def rim_km(self, angle: np.ndarray) -> np.ndarray:
         """Return the distance from the centre to the divide, by angle from the outlet."""
         phase = generator(0, self.id, "rim").uniform(0, 2 * np.pi, len(_HARMONICS))
-        ripples = sum(
-            0.14 / k * np.cos(k * angle + shift) for k, shift in zip(_HARMONICS, phase, strict=True)
-        )
-        return self.radius_km * (0.8 + 0.14 * np.cos(2 * angle) + ripples)
+        ripples = (0.14 / k * np.cos(k * angle + shift) for k, shift in zip(_HARMONICS, phase, strict=True))
+        return self.radius_km * (0.8 + 0.14 * np.cos(2 * angle) + sum(ripples))
 
     def _place(self, angle: np.ndarray, share: float = 1.0) -> np.ndarray:
-        offset = share * self.rim_km(angle) * np.exp(1j * (angle + self.heading)) / _KM_PER_DEG
+        offset = share * self.rim_km(angle) * np.exp(1j * (angle + self.heading)) / KM_PER_DEG
         lon = self.lon + offset.real / np.cos(np.radians(self.lat))
         return np.column_stack([lon, self.lat + offset.imag]).round(4)
 
@@ -72,12 +69,12 @@ class Valley:
 
     @property
     def area_km2(self) -> float:
-        return self.outline.area * _KM_PER_DEG**2 * np.cos(np.radians(self.lat))
+        return self.outline.area * KM_PER_DEG**2 * np.cos(np.radians(self.lat))
 
     def relief(self, lon: np.ndarray, lat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the elevation in metres in and around this valley, and whether each place is in it."""
         east = (lon - self.lon) * np.cos(np.radians(self.lat))
-        place = (east + 1j * (lat - self.lat)) * _KM_PER_DEG * np.exp(-1j * self.heading)
+        place = (east + 1j * (lat - self.lat)) * KM_PER_DEG * np.exp(-1j * self.heading)
         angle = np.angle(place)
         outward = np.abs(place) / self.rim_km(angle)
         within = np.minimum(outward, 1)
@@ -113,7 +110,7 @@ class Region:
         lon, lat = self.centres(DEM_STEP_DEG)
         elevation, owner = np.full((len(lat), len(lon)), PLAIN_M), np.full((len(lat), len(lon)), -1)
         for index, valley in enumerate(self.valleys):
-            reach = 4 * valley.radius_km / _KM_PER_DEG
+            reach = 4 * valley.radius_km / KM_PER_DEG
             near = np.ix_(np.abs(lat - valley.lat) < reach, np.abs(lon - valley.lon) < 1.4 * reach)
             height, inside = valley.relief(lon[near[1]], lat[near[0]])
             # A neighbour's outer slope ends at this valley's divide.
@@ -133,14 +130,13 @@ class Region:
         """Outline the ice, which covers all the high ground."""
         ice = self.terrain[0] > ICE_ABOVE_M
         outlines = rasterio.features.shapes(ice.astype(np.uint8), ice, transform=self.transform)
-        return [shape(outline) for outline, _ in outlines]
+        return [shapely.geometry.shape(outline) for outline, _ in outlines]
 
     def write_raster(self, path: Path, values: np.ndarray) -> None:
         """Save values on the DEM's cells as a GeoTIFF."""
         size = {"height": values.shape[0], "width": values.shape[1], "count": 1, "dtype": values.dtype}
-        with rasterio.open(
-            path, "w", crs="EPSG:4326", transform=self.transform, compress="deflate", **size
-        ) as file:
+        place = {"crs": "EPSG:4326", "transform": self.transform}
+        with rasterio.open(path, "w", compress="deflate", **size, **place) as file:
             file.write(values, 1)
             file.update_tags(comment="Invented data")
 
@@ -156,43 +152,3 @@ EXAMPLE = Region(
     ),
     years_per_file=60,
 )
-
-
-def large_region(basins: int = 89, years: tuple[int, int] = YEARS) -> Region:
-    """Invent a range the size of the Tianshan, with weather in decade files.
-
-    With 89 basins, 33 are gauged monthly, records last 8 to 66 years with a median of 20, and basins
-    have up to 14 bands of 500 m. Other numbers of basins keep those proportions and share the same land.
-    """
-    rng = generator(0, "large region")
-    west, south, width, height = 68.5, 39.5, 22.0, 5.0
-    rows = max(1, round((basins / 3.5) ** 0.5))
-    columns = -(-basins // rows)
-    room_km = min(height / rows, 0.72 * width / columns, 1.0) * _KM_PER_DEG / 2
-    lengths = np.interp(rng.permutation(np.linspace(0, 1, basins)), [0, 0.5, 0.8, 1], [8, 20, 36, 66]).round()
-    reliefs = np.interp(rng.permutation(np.linspace(0, 1, basins)), [0, 0.9, 1], [1800, 4200, 6400])
-    monthly = rng.permutation(basins) < round(basins * 33 / 89)
-    valleys = []
-    for index in range(basins):
-        row, column = divmod(index, columns)
-        length = min(int(lengths[index]), years[1] - years[0])
-        last = int(rng.integers(max(years[0], 1950) + length, years[1] + 1))
-        outlet_m = float(rng.uniform(550, 950 if reliefs[index] > 4200 else 1500))
-        valleys.append(
-            Valley(
-                f"B{index + 1:03}",
-                f"Invented River {index + 1}",
-                f"System {column * 6 // columns + 1}",
-                west + (column + 0.5) * width / columns,
-                south + (row + 0.5) * height / rows,
-                room_km * rng.uniform(0.35, 0.88),
-                rng.uniform(0, 2 * np.pi),
-                outlet_m,
-                outlet_m + reliefs[index],
-                (last - length + 1, last),
-                bool(monthly[index]),
-            )
-        )
-    return Region(
-        (west - 0.5, south - 0.5, west + width + 0.5, south + height + 0.5), tuple(valleys), 10, years
-    )

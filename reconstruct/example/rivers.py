@@ -2,7 +2,7 @@
 
 Their flow shares no equation with this package's HBV, so that fitting them is a real task. Snow melts
 by temperature and sunshine once its cold content is spent, and the soil and the river are the two
-non-linear stores of GR4J (Perrin et al., 2003). The weather that they feel is not quite the grid's.
+non-linear storages of GR4J (Perrin et al., 2003). The weather that they feel is not quite the grid's.
 """
 
 import numpy as np
@@ -29,9 +29,8 @@ def local_weather(region: Region, grid: xr.Dataset) -> xr.Dataset:
 
 def runoff(region: Region, local: xr.Dataset) -> pd.DataFrame:
     """Return each valley's true runoff in mm/day, from some years before the first gauge."""
-    local = local.sel(
-        time=slice(str(min(valley.years[0] for valley in region.valleys) - _WARM_UP_YEARS), None)
-    )
+    first_gauged = min(valley.years[0] for valley in region.valleys)
+    local = local.sel(time=slice(str(first_gauged - _WARM_UP_YEARS), None))
     days, count = local["pr"].shape
     rng = generator(0, "rivers")
     elevation, owner = region.terrain

@@ -1,6 +1,6 @@
 """The invented weather: eight daily variables on a half-degree grid, in a reanalysis's units."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,21 @@ from scipy.signal import lfilter
 from reconstruct.core.seeds import generator
 from reconstruct.example.region import GRID_STEP_DEG, Region
 
-UNITS = {
-    "pr": "kg m-2 s-1",
-    "tas": "K",
-    "tasmin": "K",
-    "tasmax": "K",
-    "hurs": "%",
-    "ps": "Pa",
-    "rsds": "W m-2",
-    "sfcwind": "m s-1",
-}
-
+_TITLE = "Invented weather; not a measurement or a reanalysis"
 _WAVES = 12
 
 
-def _persistent(rng: np.random.Generator, days: int, memory: float) -> np.ndarray:
-    """Draw the strengths of waves, as AR(1) series of unit variance."""
-    noise = rng.standard_normal((days, _WAVES))
-    return lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise, axis=0).astype(np.float32)
+def red_noise(rng: np.random.Generator, memory: float, *shape: int) -> np.ndarray:
+    """Draw AR(1) series of unit variance, along the first axis."""
+    return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.standard_normal(shape), axis=0)
+
+
+def gridded(fields: Mapping[str, tuple], time: object, lat: np.ndarray, lon: np.ndarray) -> xr.Dataset:
+    """Lay out each variable's (time, lat, lon) values and its units."""
+    dims = "time", "lat", "lon"
+    axes = {"lat": ("lat", lat, {"units": "degrees_north"}), "lon": ("lon", lon, {"units": "degrees_east"})}
+    variables = {name: (dims, values, {"units": units}) for name, (values, units) in fields.items()}
+    return xr.Dataset(variables, {"time": time, **axes})
 
 
 def weather(region: Region) -> Iterator[xr.Dataset]:
@@ -40,15 +37,13 @@ def weather(region: Region) -> Iterator[xr.Dataset]:
     # Each wave's sine and cosine together give every cell unit variance.
     waves = (np.concatenate([np.sin(phase), np.cos(phase)]) / np.sqrt(_WAVES / 2)).astype(np.float32)
     memories = {"storm": 0.55, "spell": 0.997, "warmth": 0.8, "wind": 0.4}
-    strengths = {
-        name: _persistent(generator(0, name), len(time), memory) for name, memory in memories.items()
-    }
+    series = [red_noise(generator(0, name), memory, len(time), _WAVES) for name, memory in memories.items()]
     height_km = (region.grid_elevation_m / 1000).astype(np.float32)
 
     for first in range(region.years[0], region.years[1] + 1, region.years_per_file):
         chosen = (time.year >= first) & (time.year < first + region.years_per_file)
         days = time[chosen]
-        storm, spell, warmth, wind = (np.tensordot(one[chosen], waves, 1) for one in strengths.values())
+        storm, spell, warmth, wind = (np.tensordot(noise[chosen].astype("f4"), waves, 1) for noise in series)
         day = days.day_of_year.to_numpy(np.float32)[:, None, None]
         year = days.year.to_numpy(np.float32)[:, None, None] + day / 366
         summer, spring, sun = (
@@ -59,22 +54,14 @@ def weather(region: Region) -> Iterator[xr.Dataset]:
         tas = 287.0 - 6.2 * height_km + 12 * summer + 2.8 * warmth - 0.7 * storm - 0.3 * spell
         tas += 1.6 * ((year - 1901) / 119) ** 3
         spread = 7 - 3.5 * cloud + summer
-        values = {
-            "pr": wet**1.5 * (4.5 + 1.2 * height_km) / 86400,
-            "tas": tas,
-            "tasmin": tas - spread,
-            "tasmax": tas + spread,
-            "hurs": 38 + 48 * cloud - 7 * summer,
-            "ps": 101325 * np.exp(-height_km / 8.3) - 350 * storm,
-            "rsds": (245 + 135 * sun) * (1 - 0.55 * cloud),
-            "sfcwind": 2.4 * np.exp(0.3 * wind + 0.1 * storm),
+        fields = {
+            "pr": (wet**1.5 * (4.5 + 1.2 * height_km) / 86400, "kg m-2 s-1"),
+            "tas": (tas, "K"),
+            "tasmin": (tas - spread, "K"),
+            "tasmax": (tas + spread, "K"),
+            "hurs": (38 + 48 * cloud - 7 * summer, "%"),
+            "ps": (101325 * np.exp(-height_km / 8.3) - 350 * storm, "Pa"),
+            "rsds": ((245 + 135 * sun) * (1 - 0.55 * cloud), "W m-2"),
+            "sfcwind": (2.4 * np.exp(0.3 * wind + 0.1 * storm), "m s-1"),
         }
-        yield xr.Dataset(
-            {name: (("time", "lat", "lon"), values[name], {"units": units}) for name, units in UNITS.items()},
-            {
-                "time": days,
-                "lat": ("lat", lat, {"units": "degrees_north"}),
-                "lon": ("lon", lon, {"units": "degrees_east"}),
-            },
-            {"title": "Invented weather; not a measurement or a reanalysis"},
-        )
+        yield gridded(fields, days, lat, lon).assign_attrs(title=_TITLE)
