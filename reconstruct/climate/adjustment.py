@@ -1,7 +1,6 @@
-"""Two ways to lay a climate model's variable on a basin: adjusting its days, or changing observed ones."""
+"""Two ways to downscale a climate model's variable: bias adjustment of its days, or change factors."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from reconstruct.bias_correction.contract import Correction
 from reconstruct.climate.change_factors import Run, change_factors
 from reconstruct.climate.settings import Years
-from reconstruct.climate.years import day_after, in_years, repeated, whole_years
+from reconstruct.climate.years import in_years, repeated, whole_years
 from reconstruct.core.periods import Observations, period_bounds
 
 _ADDITIVE = ("tas", "hurs", "ps")
@@ -23,7 +22,7 @@ def is_additive(name: str, observed: np.ndarray) -> bool:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class Segments:
     """The steps of one simulation, which opens with a lead-in, and the position at which each part begins."""
 
     time: pd.DatetimeIndex
@@ -31,14 +30,6 @@ class Timeline:
     after_baseline: int
     gap: int
     scenario: int
-
-    @classmethod
-    def of(
-        cls, time: pd.DatetimeIndex, baseline: Years, past: pd.DatetimeIndex, begins: pd.Timestamp
-    ) -> Self:
-        """`past` is the historical run's axis, and `begins` the scenario's first step."""
-        usual = in_years(time, baseline)
-        return cls(time, usual.start, usual.stop, *time.searchsorted([day_after(past), begins]))
 
     @property
     def marks(self) -> np.ndarray:
@@ -55,46 +46,43 @@ class ChangedObservations:
     baseline: Years
     additive: bool
 
-    def lay_on(self, rows: np.ndarray, future: Run, line: Timeline) -> None:
+    def lay_on(self, rows: np.ndarray, future: Run, segments: Segments) -> None:
         """Change (row, time) values that repeat the baseline's years, in place."""
         # What is left of history after the baseline must not depend on the scenario.
-        parts = (
-            ([self.history], slice(line.after_baseline, line.gap)),
-            ([self.history, future], slice(line.gap, None)),
-        )
+        past, later = slice(segments.after_baseline, segments.gap), slice(segments.gap, None)
         change = np.add if self.additive else np.multiply
-        for runs, part in parts:
-            factors = change_factors(runs, self.baseline, line.time[part], additive=self.additive)
+        for runs, part in (([self.history], past), ([self.history, future], later)):
+            factors = change_factors(runs, self.baseline, segments.time[part], additive=self.additive)
             change(rows[:, part], factors, out=rows[:, part])
 
 
 class AdjustedModel:
-    """The model's own days, with a correction for each row that is fitted over the baseline."""
+    """Bias adjustment of the model's days, by a correction for each row, fitted over the baseline."""
 
     def __init__(self, correction: Correction, history: Run, observed: Run, baseline: Years) -> None:
-        (sim, self._time), (obs, seen) = history, observed
-        own, usual = in_years(self._time, baseline), in_years(seen, baseline)
-        bounds = period_bounds(seen[usual], "daily")
+        (sim, self._time), (obs, obs_time) = history, observed
+        sim_days, obs_days = in_years(self._time, baseline), in_years(obs_time, baseline)
+        sim, time = np.broadcast_to(sim, (len(obs), len(self._time)))[:, sim_days], self._time[sim_days]
+        bounds = period_bounds(obs_time[obs_days], "daily")
         self._correction = correction
-        self._states = [
-            correction.fit(row[own], self._time[own], Observations(*bounds, target[usual]), paired=False)
-            for row, target in zip(np.broadcast_to(sim, (len(obs), sim.shape[1])), obs, strict=True)
+        self._fits = [
+            correction.fit(row, time, Observations(*bounds, target), paired=False)
+            for row, target in zip(sim, obs[:, obs_days], strict=True)
         ]
-        self._history = self._apply(history)
-        # Ranked among its own years alone, the baseline has exactly the observed distribution.
-        if own.stop < len(self._time):
-            self._history[:, own] = self._apply((sim[:, own], self._time[own]))
+        self._history = self._apply(*history)
+        # Ranked among its years alone, the baseline has exactly the observed distribution.
+        if sim_days.stop < len(self._time):
+            self._history[:, sim_days] = self._apply(sim, time)
 
-    def _apply(self, run: Run) -> np.ndarray:
-        values, time = run
-        pairs = zip(self._states, np.broadcast_to(values, (len(self._states), len(time))), strict=True)
-        return np.stack([self._correction.apply(state, row, time) for state, row in pairs])
+    def _apply(self, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+        pairs = zip(self._fits, np.broadcast_to(sim, (len(self._fits), len(time))), strict=True)
+        return np.stack([self._correction.apply(fitted, row, time) for fitted, row in pairs])
 
-    def lay_on(self, rows: np.ndarray, future: Run, line: Timeline) -> None:
+    def lay_on(self, rows: np.ndarray, future: Run, segments: Segments) -> None:
         """Replace all but the lead-in by the history, a bridge over any gap, and the scenario."""
-        adjusted, gap = self._apply(future), line.time[line.gap : line.scenario]
+        adjusted, gap = self._apply(*future), segments.time[segments.gap : segments.scenario]
         (first, last), (begins, ends) = whole_years(self._time), whole_years(future[1])
         before = repeated(gap[: len(gap) // 2], self._time, (max(first, last - _BRIDGE_YEARS + 1), last))
         after = repeated(gap[len(gap) // 2 :], future[1], (begins, min(ends, begins + _BRIDGE_YEARS - 1)))
         parts = [self._history, self._history[:, before], adjusted[:, after], adjusted]
-        rows[:, line.baseline :] = np.hstack(parts)
+        rows[:, segments.baseline :] = np.hstack(parts)

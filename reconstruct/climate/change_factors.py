@@ -9,6 +9,7 @@ from reconstruct.climate.quantile_delta import TRACE, change_ratio
 from reconstruct.climate.settings import CLIMATE_YEARS, Years
 from reconstruct.core.periods import monthly_means
 
+#: Values of shape (row, step), and their daily or monthly axis.
 Run = tuple[np.ndarray, pd.DatetimeIndex]
 
 
@@ -30,8 +31,6 @@ def change_factors(
 ) -> np.ndarray:
     """Return (row, time) differences or ratios between a model's climate at each date and in its baseline.
 
-    Each run is its values, (row, step), with their daily or monthly axis.
-
     >>> past, later = pd.date_range("1985", "2014-12", freq="MS"), pd.date_range("2015", "2100-12", freq="MS")
     >>> runs = [(0.04 * months.year.to_numpy()[None], months) for months in (past, later)]
     >>> change_factors(runs, (1985, 2014), pd.to_datetime(["2100-07-04"]), additive=True).round(2)
@@ -41,14 +40,12 @@ def change_factors(
     months, means = pd.DatetimeIndex(np.concatenate(stamps)), np.concatenate(values, axis=1)
     years, calendar = months.year.to_numpy(), months.month.to_numpy() - 1
     wanted, which = np.unique(time.year, return_inverse=True)
-    usual = (years >= baseline[0]) & (years <= baseline[1])
-    trace = TRACE * means[:, usual].mean(axis=1, keepdims=True) + 1e-30
+    in_baseline = (years >= baseline[0]) & (years <= baseline[1])
+    trace = TRACE * means[:, in_baseline].mean(axis=1, keepdims=True) + 1e-30
     factors = np.empty((len(means), len(wanted), 12))
     for month in range(12):
-        own = calendar == month
-        climate = means[:, own] @ _trend_weights(years[own], wanted).T
-        before = means[:, own & usual].mean(axis=1, keepdims=True)
-        factors[..., month] = (
-            climate - before if additive else change_ratio(np.maximum(climate, 0), before, trace)
-        )
+        in_month = calendar == month
+        after = means[:, in_month] @ _trend_weights(years[in_month], wanted).T
+        before = means[:, in_month & in_baseline].mean(axis=1, keepdims=True)
+        factors[..., month] = after - before if additive else change_ratio(after.clip(0), before, trace)
     return factors[:, which, time.month.to_numpy() - 1]

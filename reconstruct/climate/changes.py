@@ -1,6 +1,8 @@
 """What projected flow comes to: changes by period, their spread among models, and peak water."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,26 +12,35 @@ from reconstruct.climate.settings import Years
 from reconstruct.climate.years import in_years
 from reconstruct.core.flags import Flag
 
-#: Each statistic's unit.
+#: The column from which each statistic is taken, and its unit.
 STATISTICS = {
-    "mean": "m3 s-1",
-    **dict.fromkeys(SEASONS, "mm"),
-    "high": "m3 s-1",
-    "low": "m3 s-1",
-    "annual_maximum": "m3 s-1",
-    "precipitation": "mm",
-    "temperature": "degC",
-    "extrapolated": "1",
+    "mean": ("mean_m3s", "m3 s-1"),
+    **{season: (f"{season}_mm", "mm") for season in SEASONS},
+    "high": ("high", "m3 s-1"),
+    "low": ("low", "m3 s-1"),
+    "annual_maximum": ("max_m3s", "m3 s-1"),
+    "precipitation": ("precipitation_mm", "mm"),
+    "temperature": ("temperature_degc", "degC"),
+    "extrapolated": ("extrapolated", "1"),
 }
 #: The length of the running mean whose highest value is the peak.
 PEAK_YEARS = 21
 
-_COLUMNS = {
-    "mean_m3s": "mean",
-    "max_m3s": "annual_maximum",
-    "precipitation_mm": "precipitation",
-    "temperature_degc": "temperature",
-}
+Timing = Literal["passed", "within", "not reached"]
+
+
+@dataclass(frozen=True)
+class PeakWater:
+    """The year in which a running mean of yearly flow is highest, that mean, and the last one.
+
+    `timing` is "passed" if that is the first year with a whole window, so that the peak is then or earlier,
+    and "not reached" if it is the last.
+    """
+
+    year: int
+    timing: Timing
+    peak_m3s: float
+    last_m3s: float
 
 
 def reached(periods: Sequence[Years], future: Years) -> list[Years]:
@@ -61,30 +72,23 @@ def flow_changes(
     """
     series = series.dropna(subset="discharge")
     annual = annual_statistics(series["discharge"], area_km2).join(yearly).dropna(subset="mean_m3s")
-    annual = annual.rename(columns=_COLUMNS | {f"{season}_mm": season for season in SEASONS})
+    columns, units = zip(*STATISTICS.values(), strict=True)
 
     def statistics(years: Years) -> pd.Series:
         within = series.iloc[in_years(series.index, years)]
         high, low = flow_duration(within["discharge"], (5, 95))
         outside = np.mean(within["flag"].to_numpy() & Flag.EXTRAPOLATED > 0)
-        found = {**annual.loc[years[0] : years[1]].mean(), "high": high, "low": low, "extrapolated": outside}
-        return pd.Series({name: found[name] for name in STATISTICS}, dtype=float)
+        means = {**annual.loc[years[0] : years[1]].mean(), "high": high, "low": low, "extrapolated": outside}
+        return pd.Series([means[column] for column in columns], list(STATISTICS), float)
 
     before, tables = statistics(baseline), []
     relative = (before > 0) & ~before.index.isin(["temperature", "extrapolated"])
     for first, last in periods:
         if 2 * (count := len(annual.loc[first:last])) >= last - first + 1:
             after = statistics((first, last))
-            columns = {
-                "period": f"{first}-{last}",
-                "years": count,
-                "statistic": before.index,
-                "unit": pd.Series(STATISTICS),
-            }
-            columns |= {"baseline": before, "future": after, "change": after - before}
-            tables.append(
-                pd.DataFrame(columns | {"change_percent": 100 * (after / before.where(relative) - 1)})
-            )
+            labels = {"period": f"{first}-{last}", "years": count, "statistic": before.index, "unit": units}
+            table = pd.DataFrame(labels | {"baseline": before, "future": after, "change": after - before})
+            tables.append(table.assign(change_percent=100 * (after / before.where(relative) - 1)))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
@@ -93,48 +97,32 @@ def spread(changes: pd.DataFrame) -> pd.DataFrame:
 
     Changes are in percent, but in degC for temperature. ``extrapolated`` is a share of the period.
     """
-    statistic = changes["statistic"]
-    value = changes["change_percent"].mask(statistic == "temperature", changes["change"])
+    statistic, change = changes["statistic"], changes["change"]
+    value = changes["change_percent"].mask(statistic == "temperature", change)
     value = value.mask(statistic == "extrapolated", 100 * changes["future"])
-    keys = [
-        changes["scenario"],
-        changes["period"],
-        statistic,
-        pd.Series(np.where(statistic == "temperature", "degC", "%"), changes.index, name="unit"),
-    ]
-    grouped = value.groupby(keys, sort=False)
-    table = {
-        "models": grouped.count(),
-        "lowest": grouped.min(),
-        "p10": grouped.quantile(0.1),
-        "median": grouped.median(),
-    }
-    table |= {"p90": grouped.quantile(0.9), "highest": grouped.max()}
-    table |= {
-        "rising": (changes["change"] > 0).groupby(keys, sort=False).sum(),
-        "falling": (changes["change"] < 0).groupby(keys, sort=False).sum(),
-    }
-    return pd.DataFrame(table).reset_index()
+    unit = np.where(statistic == "temperature", "degC", "%")
+    table = changes.assign(value=value, unit=unit, rising=change > 0, falling=change < 0)
+    groups = table.groupby(["scenario", "period", "statistic", "unit"], sort=False)
+    summary = groups["value"].agg(models="count", lowest="min", median="median", highest="max")
+    summary.insert(2, "p10", groups["value"].quantile(0.1))
+    summary.insert(4, "p90", groups["value"].quantile(0.9))
+    return summary.join(groups[["rising", "falling"]].sum()).reset_index()
 
 
-def peak_water(annual: pd.Series) -> dict[str, object]:
-    """Find the year in which a running mean of yearly values is highest.
-
-    ``timing`` is "passed" if that is the first year with a whole window, so that the peak is then or earlier;
-    "not reached" if it is the last; and otherwise "within". Missing years are passed over, and so is a window
-    that lacks half of its years.
+def peak_water(annual: pd.Series) -> PeakWater:
+    """Find the peak of yearly flow. Missing years are passed over, and so is a window that lacks half.
 
     >>> years = np.arange(1985, 2101)
     >>> peak = peak_water(pd.Series(5000.0 - (years - 2040) ** 2, years))
-    >>> peak["year"], peak["timing"]
+    >>> peak.year, peak.timing
     (2040, 'within')
     """
     annual = annual.loc[annual.first_valid_index() : annual.last_valid_index()]
     length = min(PEAK_YEARS, len(annual))
-    total, known = (one.rolling(length, center=True).sum() for one in (annual.fillna(0), annual.notna()))
-    running = (total / known)[2 * known > length]
-    year = int(running.idxmax())
-    timing = (
-        "passed" if year == running.index[0] else "not reached" if year == running.index[-1] else "within"
+    total, known = (
+        yearly.rolling(length, center=True).sum() for yearly in (annual.fillna(0), annual.notna())
     )
-    return {"year": year, "timing": timing, "peak_m3s": running[year], "last_m3s": running.iloc[-1]}
+    running = (total / known)[2 * known > length]
+    year, (first, last) = int(running.idxmax()), running.index[[0, -1]]
+    timing: Timing = "passed" if year == first else "not reached" if year == last else "within"
+    return PeakWater(year, timing, running[year], running[last])

@@ -5,6 +5,7 @@ flattens extremes, and trees cannot go beyond the warmest value that they have s
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,18 @@ from reconstruct.climate.years import in_years
 from reconstruct.core.periods import Observations, axis_step, monthly_means
 
 
-def regressor(kind: Merger, rng: np.random.Generator) -> Any:
-    """Return an unfitted scikit-learn regressor."""
-    from sklearn import ensemble, tree
+def regressor(kind: str, rng: np.random.Generator) -> Any:
+    """Return the unfitted scikit-learn regressor of one `Merger`."""
+    from sklearn.ensemble import AdaBoostRegressor, GradientBoostingRegressor, RandomForestRegressor
+    from sklearn.tree import DecisionTreeRegressor
 
-    seed = {"random_state": int(rng.integers(2**31))}
-    if kind == "random_forest":
-        return ensemble.RandomForestRegressor(
-            60, min_samples_leaf=5, max_features=0.5, max_samples=0.6, **seed
-        )
-    if kind == "gradient_boosting":
-        return ensemble.GradientBoostingRegressor(subsample=0.6, max_features=0.5, **seed)
-    if kind == "adaboost":
-        return ensemble.AdaBoostRegressor(**seed)
-    return tree.DecisionTreeRegressor(min_samples_leaf=5, **seed)
+    regressors = {
+        "random_forest": RandomForestRegressor(60, min_samples_leaf=5, max_features=0.5, max_samples=0.6),
+        "gradient_boosting": GradientBoostingRegressor(subsample=0.6, max_features=0.5),
+        "adaboost": AdaBoostRegressor(),
+        "tree": DecisionTreeRegressor(min_samples_leaf=5),
+    }
+    return regressors[kind].set_params(random_state=int(rng.integers(2**31)))
 
 
 def by_month(table: pd.DataFrame) -> pd.DataFrame:
@@ -50,10 +49,9 @@ def scaled(sim: pd.Series, obs: pd.Series, runs: Sequence[pd.Series]) -> list[pd
     """Fit linear scaling from `sim` to `obs`, and apply it to some runs of the same model."""
     additive = str(obs.name).startswith("tas") or is_additive(str(obs.name), obs.to_numpy())
     scaling = LinearScaling(additive=additive, smooth=False, shrink=0)
-    state = scaling.fit(
-        sim.to_numpy(), sim.index, Observations.from_series(obs, axis_step(obs.index)), paired=False
-    )
-    return [pd.Series(scaling.apply(state, run.to_numpy(), run.index), run.index) for run in runs]
+    target = Observations.from_series(obs, axis_step(obs.index))
+    fitted = scaling.fit(sim.to_numpy(), sim.index, target, paired=False)
+    return [pd.Series(scaling.apply(fitted, run.to_numpy(), run.index), run.index) for run in runs]
 
 
 def merge_runs(
@@ -76,41 +74,32 @@ def merge_runs(
     Returns
     -------
     dict
-        By scenario, on the dates that all models have. Baseline years are predicted out of fold: a regressor
+        By scenario, on the dates that all models have. Baseline years are cross-validated: a regressor
         recalls the days that it was fitted to, which would make history look more variable than the future.
     """
     from sklearn.model_selection import cross_val_predict
 
-    labels = [(model, scenario) for model, own in runs.items() for scenario in own]
+    scenarios = list(next(iter(runs.values())))
+    labels = list(product(runs, scenarios))
     observed, *others = on_one_step([observed, *(runs[model][scenario] for model, scenario in labels)])
-    tables, scenarios = dict(zip(labels, others, strict=True)), list(next(iter(runs.values())))
-    observed = observed.iloc[in_years(observed.index, baseline)]
+    tables = dict(zip(labels, others, strict=True))
     merged: dict[str, dict[str, pd.Series]] = {scenario: {} for scenario in scenarios}
     for name, models in chosen.items():
-        series = [
-            scaled(
-                tables[model, HISTORICAL][name].loc[observed.index],
-                observed[name],
-                [tables[model, scenario][name] for scenario in scenarios],
-            )
-            for model in models
-        ]
-        inputs = {
-            one: pd.concat(own, axis=1, join="inner") for one, *own in zip(scenarios, *series, strict=True)
-        }
-        known, estimator = inputs[HISTORICAL].loc[observed.index].to_numpy(), regressor(kind, rng)
-        estimator.fit(known, observed[name])
-        for scenario, table in inputs.items():
+        obs, series = observed[name].iloc[in_years(observed.index, baseline)], []
+        for model in models:
+            history = tables[model, HISTORICAL][name].loc[obs.index]
+            series.append(scaled(history, obs, [tables[model, scenario][name] for scenario in scenarios]))
+        predictors = [pd.concat(columns, axis=1, join="inner") for columns in zip(*series, strict=True)]
+        training = predictors[scenarios.index(HISTORICAL)].loc[obs.index].to_numpy()
+        estimator = regressor(kind, rng).fit(training, obs)
+        for scenario, table in zip(scenarios, predictors, strict=True):
             merged[scenario][name] = pd.Series(estimator.predict(table.to_numpy()), table.index)
-        merged[HISTORICAL][name].loc[observed.index] = cross_val_predict(
-            estimator, known, observed[name], cv=3
-        )
+        merged[HISTORICAL][name].loc[obs.index] = cross_val_predict(estimator, training, obs, cv=3)
     return {scenario: pd.concat(columns, axis=1, join="inner") for scenario, columns in merged.items()}
 
 
 def as_run(table: pd.DataFrame, bands: int) -> xr.Dataset:
     """Lay merged basin means out as band forcing. Adjustment then gives each band its own climate."""
     run = xr.Dataset.from_dataframe(table.rename_axis("time"))
-    return run.assign(
-        {name: run[name].expand_dims(band=bands, axis=1) for name in ("pr", "tas", "pet") if name in run}
-    )
+    banded = [name for name in ("pr", "tas", "pet") if name in run]
+    return run.assign(run[banded].expand_dims(band=bands, axis=1))

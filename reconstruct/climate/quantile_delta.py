@@ -1,28 +1,42 @@
 """Quantile delta mapping: a model takes on the observed distribution and keeps its own change."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reconstruct.bias_correction.contract import (
-    FEWEST_VALUES,
-    LARGEST_FACTOR,
-    Correction,
-    refuse_negative,
-    samples,
-)
+from reconstruct.bias_correction import contract
+from reconstruct.bias_correction.contract import FEWEST_VALUES, LARGEST_FACTOR, Correction
 from reconstruct.bias_correction.mapping import bin_edges, bin_means
 from reconstruct.climate.settings import CLIMATE_YEARS
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, as_days
-from reconstruct.core.state import State
 from reconstruct.evaluation.climatology import month_of
 
 #: This share of the mean is added to both terms of a ratio, so that drizzle cannot change a hundredfold.
 TRACE = 0.02
 _GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """One calendar month's `quantiles` at some `levels`, its `mean`, and its share of `dry` days."""
+
+    levels: np.ndarray
+    quantiles: np.ndarray
+    mean: float
+    dry: float
+
+
+@dataclass(frozen=True, eq=False)
+class MonthlyDistributions:
+    """The model's and the observed distributions, January first, and the amount that counts as a `trace`."""
+
+    sim: list[Distribution]
+    obs: list[Distribution]
+    trace: float
 
 
 class QuantileDeltaMapping(Correction):
@@ -35,8 +49,10 @@ class QuantileDeltaMapping(Correction):
 
     Unlike a correction of flow, it reads the years around each value.
 
-    Attributes
+    Parameters
     ----------
+    additive
+        Keep changes as differences, as for temperature, and not as ratios.
     window
         The years among which a value is ranked. The window moves by a third of its length at a time.
 
@@ -47,8 +63,8 @@ class QuantileDeltaMapping(Correction):
     >>> time = pd.date_range("1985-01-01", "2014-12-31")
     >>> obs = np.random.default_rng(0).normal(10, 4, len(time))
     >>> sim, mapping = obs / 2 + 2, QuantileDeltaMapping(additive=True)
-    >>> state = mapping.fit(sim, time, Observations.from_series(pd.Series(obs, time)), paired=False)
-    >>> future = mapping.apply(state, sim + 4, time)
+    >>> fitted = mapping.fit(sim, time, Observations.from_series(pd.Series(obs, time)), paired=False)
+    >>> future = mapping.apply(fitted, sim + 4, time)
     >>> round(float(future.mean() - obs.mean()), 1), round(float(future.std() / obs.std()), 1)
     (4.0, 1.0)
     """
@@ -58,50 +74,83 @@ class QuantileDeltaMapping(Correction):
 
     def fit(
         self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
-    ) -> State:
-        pair = samples(sim, time, obs, paired)
+    ) -> MonthlyDistributions:
+        """Learn each calendar month's modelled and observed distribution.
+
+        Parameters
+        ----------
+        sim : (time,)
+            The model's baseline, in the unit of `obs`. NaN is left out.
+        time
+            Its gap-free daily or monthly axis.
+        obs
+            The observed baseline.
+        paired
+            False for a climate model, whose days are not the observed days.
+
+        Returns
+        -------
+        MonthlyDistributions
+
+        Raises
+        ------
+        InputError
+            If a calendar month has fewer than five values, or an amount is negative.
+        """
+        pair = contract.samples(sim, time, obs, paired)
         if not self.additive:
-            refuse_negative(*pair)
-        calendars, months = [month_of(sample.start) for sample in pair], []
+            contract.refuse_negative(*pair)
+        calendars = [month_of(sample.start) for sample in pair]
+        fitted = MonthlyDistributions([], [], TRACE * pair[0].value.mean() + 1e-30)
         for month in range(12):
-            model, seen = (one.value[at == month] for one, at in zip(pair, calendars, strict=True))
-            if (count := min(len(model), len(seen))) < FEWEST_VALUES:
+            samples = [sample.value[months == month] for sample, months in zip(pair, calendars, strict=True)]
+            if (count := min(map(len, samples))) < FEWEST_VALUES:
                 raise InputError(
                     f"quantile delta mapping needs {FEWEST_VALUES} values in every calendar month, and month "
                     f"{month + 1} has {count}; give longer series"
                 )
             edges = bin_edges(count)
-            months.append(
-                {
-                    "levels": (edges[1:] + edges[:-1]) / 2,
-                    "sim": bin_means(model, edges),
-                    "obs": bin_means(seen, edges),
-                    "dry": [np.mean(model == 0), np.mean(seen == 0)],
-                    "means": [model.mean(), seen.mean()],
-                }
-            )
-        return {"months": months, "trace": TRACE * pair[0].value.mean() + 1e-30}
+            levels = (edges[1:] + edges[:-1]) / 2
+            for values, side in zip(samples, (fitted.sim, fitted.obs), strict=True):
+                dry = np.mean(values == 0)
+                side.append(Distribution(levels, bin_means(values, edges), values.mean(), dry))
+        return fitted
 
-    def apply(self, state: State, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+    def apply(self, fitted: MonthlyDistributions, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+        """Adjust a run of the model, of any years.
+
+        Parameters
+        ----------
+        fitted
+            What `fit` returned.
+        sim : (..., time)
+            Values in the unit of the fit.
+        time
+            Their dates, in order.
+
+        Returns
+        -------
+        numpy.ndarray
+            The adjusted values, of the same shape. NaN stays NaN.
+        """
         sim = np.asarray(sim, np.float64)
         if sim.ndim > 1:
-            return np.stack([self.apply(state, row, time) for row in sim])
+            return np.stack([self.apply(fitted, row, time) for row in sim])
         if not self.additive:
             sim = np.maximum(sim, 0)
         days = as_days(time)
         years, months = np.divmod(days.astype("datetime64[M]").astype(int), 12)
         # Ties, such as dry days, are ranked in a scattered order: by date, late years would be wetter.
-        ranked = sim + 1e-6 * state["trace"] * (days.astype(int) * _GOLDEN % 1)
+        ranked = sim + 1e-6 * fitted.trace * (days.astype(int) * _GOLDEN % 1)
         corrected, known = np.full(len(sim), np.nan), np.isfinite(sim)
-        for month, fitted in enumerate(state["months"]):
+        for month in range(12):
             at = np.flatnonzero((months == month) & known)
-            for around, own in self._windows(years[at]):
-                values = ranked[at[around]]
-                order = at[around][
-                    np.argsort(_detrended(values, years[at[around]]) if self.additive else values)
-                ]
-                mapped = self._mapped(fitted, sim[order], state["trace"])
-                kept = (order >= at[own][0]) & (order <= at[own][-1])
+            for around, centre in self._windows(years[at]):
+                window = at[around]
+                values = _detrended(ranked[window], years[window]) if self.additive else ranked[window]
+                order = window[np.argsort(values)]
+                mapped = self._mapped(sim[order], fitted.sim[month], fitted.obs[month], fitted.trace)
+                kept = (order >= at[centre][0]) & (order <= at[centre][-1])
                 corrected[order[kept]] = mapped[kept]
         return corrected
 
@@ -117,15 +166,15 @@ class QuantileDeltaMapping(Correction):
             if start < stop:
                 yield slice(low, high), slice(start, stop)
 
-    def _mapped(self, fitted: State, ordered: np.ndarray, trace: float) -> np.ndarray:
+    def _mapped(self, ordered: np.ndarray, sim: Distribution, obs: Distribution, trace: float) -> np.ndarray:
         level = (np.arange(len(ordered)) + 0.5) / len(ordered)
-        model, seen = (np.interp(level, fitted["levels"], fitted[name]) for name in ("sim", "obs"))
+        modelled, observed = (np.interp(level, side.levels, side.quantiles) for side in (sim, obs))
         if self.additive:
-            return ordered + seen - model
-        was_dry, is_dry = (level < share for share in fitted["dry"])
-        mapped = seen * change_ratio(ordered, model * ~was_dry, trace)
-        mapped[is_dry | ((ordered == 0) & ~was_dry)] = 0
-        wanted = fitted["means"][1] * change_ratio(ordered.mean(), fitted["means"][0], trace / 100)
+            return ordered + observed - modelled
+        was_wet = level >= sim.dry
+        mapped = observed * change_ratio(ordered, modelled * was_wet, trace)
+        mapped[(level < obs.dry) | ((ordered == 0) & was_wet)] = 0
+        wanted = obs.mean * change_ratio(ordered.mean(), sim.mean, trace / 100)
         return mapped * min(wanted / mapped.mean(), LARGEST_FACTOR) if mapped.any() else mapped
 
 
@@ -135,6 +184,6 @@ def _detrended(values: np.ndarray, years: np.ndarray) -> np.ndarray:
     return values - apart * (apart @ values / (apart @ apart + 1e-9))
 
 
-def change_ratio(future: np.ndarray, baseline: np.ndarray, trace: np.ndarray | float) -> np.ndarray:
+def change_ratio(future: np.ndarray, baseline: np.ndarray | float, trace: np.ndarray | float) -> np.ndarray:
     """Return the relative change of an amount, which stays bounded where the baseline is nearly nothing."""
     return np.minimum((future + trace) / (baseline + trace), LARGEST_FACTOR)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import xarray as xr
 
-from reconstruct.climate.screening import ImpossibleError, Summary, screened
+from reconstruct.climate.screening import ImpossibleError, RegionalWeather, screened
 from reconstruct.climate.settings import HISTORICAL, Climate, Years, has_temperature
 from reconstruct.climate.sources import Inventory, Sources
 from reconstruct.climate.years import choose_baseline, in_years, whole_years
@@ -36,7 +36,7 @@ class Ensemble:
     ----------
     runs : dict
         Loaders by model, scenario and basin.
-    found : list
+    offered : list
         Every model in the files, used or not.
     spans : dict
         The first and last day of each model's scenarios.
@@ -52,7 +52,7 @@ class Ensemble:
 
     runs: dict[str, dict[str, Mapping[str, Loader]]] = field(default_factory=dict)
     baseline: Years = (0, 0)
-    found: list[str] = field(default_factory=list)
+    offered: list[str] = field(default_factory=list)
     spans: dict[str, Period] = field(default_factory=dict)
     observed: pd.DataFrame = field(default_factory=pd.DataFrame)
     modelled: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -84,27 +84,28 @@ def read_ensemble(
     findings: Findings,
 ) -> Ensemble:
     """Read the climate models on the basins' bands, and judge them against `reference`, the usual forcing."""
-    ensemble, observed = Ensemble(), Summary()
+    ensemble, observed = Ensemble(), RegionalWeather()
     for basin in basins:
         observed.add(basin, reference[basin.id]())
-    settings = _useful(settings, list(observed.regional), findings)
+    settings = _useful(settings, list(observed.mean), findings)
     histories = {}
     with TemporaryDirectory(prefix="reconstruct-") as folder:
         inventory = Inventory(settings, Path(folder))
-        ensemble.found = inventory.models()
-        for count, model in enumerate(ensemble.found, 1):
-            log.info("Reading climate model %d of %d: %s", count, len(ensemble.found), model)
+        ensemble.offered = inventory.models()
+        for count, model in enumerate(ensemble.offered, 1):
+            log.info("Reading climate model %d of %d: %s", count, len(ensemble.offered), model)
             try:
-                offered = _runs_of(model, settings, inventory, ensemble, findings)
-                if runs := _read_model(model, offered, read, ensemble):
-                    histories[model], ensemble.spans[model] = screened(
-                        model, runs, basins, observed, findings
-                    )
-                    ensemble.runs[model] = runs
+                sources = _runs_of(model, settings, inventory, ensemble, findings)
+                if runs := _read_model(model, sources, read, ensemble):
+                    histories[model], span = screened(model, runs, basins, observed, findings)
+                    ensemble.runs[model], ensemble.spans[model] = runs, span
             except InputError as fault:
                 ensemble.leave_out(model, fault)
     ensemble.require(settings.scenarios)
-    _keep_the_baseline(ensemble, settings.baseline, observed.regional, histories, findings)
+    _keep_the_baseline(ensemble, settings.baseline, observed.mean, histories)
+    first, last = ensemble.baseline
+    if last - first + 1 < _SHORT_BASELINE:
+        findings.note(f"the baseline, {first}-{last}, is short, so chance weighs on every change from it")
     ensemble.require(settings.scenarios)
     return ensemble
 
@@ -113,9 +114,7 @@ def _useful(settings: Climate, observed: Sequence[str], findings: Findings) -> C
     """Drop the variables that the recipe's forcing lacks, and note those that stay as they were."""
     needed = () if "tas" in settings.forcing else ("tasmin", "tasmax")
     if unread := [name for name in settings.forcing if name not in (*observed, *needed)]:
-        findings.note(
-            f"the climate models' {', '.join(unread)} is not used, as the recipe's forcing has none"
-        )
+        findings.note(f"the climate models' {', '.join(unread)} is not used: the recipe's forcing has none")
     if unchanged := sorted(set(observed) - {*settings.forcing, "tas", "tasmin", "tasmax", "pet"}):
         findings.note(f"no climate model gives {', '.join(unchanged)}: the baseline's years are repeated")
     kept = {name: sources for name, sources in settings.forcing.items() if name not in unread}
@@ -123,19 +122,11 @@ def _useful(settings: Climate, observed: Sequence[str], findings: Findings) -> C
 
 
 def _keep_the_baseline(
-    ensemble: Ensemble,
-    given: Years | None,
-    observed: pd.DataFrame,
-    histories: Mapping[str, pd.DataFrame],
-    findings: Findings,
+    ensemble: Ensemble, given: Years | None, observed: pd.DataFrame, histories: Mapping[str, pd.DataFrame]
 ) -> None:
     """Choose the baseline, keep its weather, and leave out the models that lack some of it."""
     spans = {model: whole_years(history.index) for model, history in histories.items()}
-    first, last = ensemble.baseline = choose_baseline(
-        given, whole_years(observed.index), list(spans.values())
-    )
-    if last - first + 1 < _SHORT_BASELINE:
-        findings.note(f"the baseline, {first}-{last}, is short, so chance weighs on every change from it")
+    first, last = ensemble.baseline = choose_baseline(given, whole_years(observed.index), spans.values())
     ensemble.observed = observed.iloc[in_years(observed.index, ensemble.baseline)]
     for model, history in histories.items():
         if spans[model][0] <= first and last <= spans[model][1]:
@@ -171,9 +162,8 @@ def _runs_of(
     shared = [name for name in settings.forcing if all(name in sources for sources in offered.values())]
     if not has_temperature(shared):
         raise InputError("its runs give temperature by different variables; give tas for all of them")
-    if absent := [
-        name for name in (*settings.forcing, *settings.scenarios) if name not in (*shared, *futures)
-    ]:
+    wanted = (*settings.forcing, *settings.scenarios)
+    if absent := [name for name in wanted if name not in (*shared, *futures)]:
         findings.note(f"climate model {model} has no {', '.join(absent)}")
     return {scenario: {name: sources[name] for name in shared} for scenario, sources in offered.items()}
 

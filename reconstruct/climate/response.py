@@ -1,6 +1,7 @@
 """Whether a fitted model responds sensibly to warming that it never saw."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
@@ -18,6 +19,29 @@ _EVAPORATION_PER_PET = 2.0
 _SNOWY, _ICY = 0.15, 0.01
 
 
+@dataclass(frozen=True)
+class WarmingResponse:
+    """What changes when a basin is warmed.
+
+    Attributes
+    ----------
+    flow_percent, flow_mm, ice_loss_mm, pet_mm
+        The changes in flow, in the loss of ice and in PET. Depths are for a year, over the basin.
+    early_percent
+        The change in flow from December to May (June to November in the south).
+    sensible, fault
+        Whether the model passes the test and, if not, why.
+    """
+
+    flow_percent: float
+    flow_mm: float
+    ice_loss_mm: float
+    pet_mm: float
+    early_percent: float
+    sensible: bool
+    fault: str
+
+
 def _ice_loss_mm(prediction: xr.Dataset, basin: Basin) -> float:
     """Return the yearly loss of ice over the basin: NaN if there is much, and the model keeps no account."""
     if "mass_balance_mm" not in prediction:
@@ -27,18 +51,12 @@ def _ice_loss_mm(prediction: xr.Dataset, basin: Basin) -> float:
 
 def warming_response(
     basin: Basin, forcing: xr.Dataset, simulate: Callable[[xr.Dataset], xr.Dataset]
-) -> dict[str, object]:
+) -> WarmingResponse:
     """Warm a basin's forcing by 4 degC, with precipitation unchanged, and judge what a model makes of it.
 
     Three things must hold whatever the model. Flow gains no more than the ice loses. What is missing from
     that sum is not much more than the rise in PET. In a snowy basin, flow comes earlier: the months from
     December to May (June to November in the south) gain in volume or, without ice, in their share.
-
-    Returns
-    -------
-    dict
-        The changes in ``flow_percent``; in ``flow_mm``, ``ice_loss_mm`` and ``pet_mm`` a year; and in those
-        months' ``early_percent``. Then whether that is ``sensible`` and, if not, the ``fault``.
     """
     early = (forcing.indexes["time"].month.to_numpy() % 12 < 6) == (basin.lat >= 0)
 
@@ -60,13 +78,5 @@ def warming_response(
         "it loses more water than could evaporate": melt - flow > _EVAPORATION_PER_PET * demand + slack,
         "its snow melts no sooner": snowy and sooner <= 0 and (icy or early_percent <= flow_percent),
     }
-    found = "; ".join(fault for fault, holds in faults.items() if holds)
-    return {
-        "flow_percent": flow_percent,
-        "flow_mm": flow,
-        "ice_loss_mm": melt,
-        "pet_mm": demand,
-        "early_percent": early_percent,
-        "sensible": not found,
-        "fault": found,
-    }
+    fault = "; ".join(text for text, holds in faults.items() if holds)
+    return WarmingResponse(flow_percent, flow, melt, demand, early_percent, not fault, fault)

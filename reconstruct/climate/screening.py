@@ -35,21 +35,21 @@ def _climate_near(means: pd.DataFrame, step: int) -> pd.Series:
     return means[np.abs(years - years[step]) < CLIMATE_YEARS].mean()
 
 
-class Summary:
-    """One source's weather, gathered a basin at a time. `usual` holds each basin's latest climate."""
+class RegionalWeather:
+    """One source's weather, gathered a basin at a time. `latest` holds each basin's last 30-year means."""
 
     def __init__(self) -> None:
-        self.usual: dict[str, pd.Series] = {}
+        self.latest: dict[str, pd.Series] = {}
         self._total: Any = 0
         self._area_km2 = 0.0
 
     def add(self, basin: Basin, forcing: xr.Dataset) -> None:
         means = basin_means(forcing, basin)
-        self.usual[basin.id] = _climate_near(means, -1)
+        self.latest[basin.id] = _climate_near(means, -1)
         self._total, self._area_km2 = self._total + means * basin.area_km2, self._area_km2 + basin.area_km2
 
     @property
-    def regional(self) -> pd.DataFrame:
+    def mean(self) -> pd.DataFrame:
         """The mean over all basins, at the steps that they share."""
         return self._total.dropna(subset="tas") / self._area_km2
 
@@ -58,21 +58,20 @@ def screened(
     model: str,
     runs: Mapping[str, Mapping[str, Callable[[], xr.Dataset]]],
     basins: Sequence[Basin],
-    observed: Summary,
+    observed: RegionalWeather,
     findings: Findings,
 ) -> tuple[pd.DataFrame, Period]:
     """Refuse a model that is far off in any basin. Return its regional history and its scenarios' span."""
-    summary, ends = Summary(), []
+    modelled, ends = RegionalWeather(), []
     for basin in basins:
         cut = divided({scenario: loaders[basin.id]() for scenario, loaders in runs.items()})
         history = cut.pop(HISTORICAL)
-        summary.add(basin, history)
-        usual, ended = summary.usual[basin.id], covered(history.indexes["time"])[1]
-        _refuse_apart(usual, observed.usual[basin.id], _BIAS, HISTORICAL, "the recipe's forcing", basin)
+        modelled.add(basin, history)
+        latest, ended = modelled.latest[basin.id], covered(history.indexes["time"])[1]
+        _refuse_apart(latest, observed.latest[basin.id], _BIAS, HISTORICAL, "the recipe's forcing", basin)
         for scenario, run in cut.items():
-            _refuse_apart(
-                _climate_near(basin_means(run, basin), 0), usual, _JUMP, scenario, HISTORICAL, basin
-            )
+            earliest = _climate_near(basin_means(run, basin), 0)
+            _refuse_apart(earliest, latest, _JUMP, scenario, HISTORICAL, basin)
             first, last = covered(run.indexes["time"])
             ends += [first, last]
             if (first - ended).days > 1:
@@ -80,16 +79,16 @@ def screened(
                     f"climate model {model} has nothing between {ended} and {first}: the simulation bridges "
                     "that gap with the years around it, and the release leaves it empty"
                 )
-    return summary.regional, (min(ends), max(ends))
+    return modelled.mean, (min(ends), max(ends))
 
 
 def _refuse_apart(
     means: pd.Series, others: pd.Series, limits: Mapping[str, float], run: str, other: str, basin: Basin
 ) -> None:
     for name in (name for name in limits if name in means and name in others):
-        own, usual, limit = means[name], others[name], limits[name]
-        if not usual / limit <= own <= usual * limit if name == "pr" else abs(own - usual) > limit:
+        mean, usual, limit = means[name], others[name], limits[name]
+        if not usual / limit <= mean <= usual * limit if name == "pr" else abs(mean - usual) > limit:
             raise ImpossibleError(
-                f"{run}: basin {basin.id}: {name} is implausible: its mean is {own:.3g} "
+                f"{run}: basin {basin.id}: {name} is implausible: its mean is {mean:.3g} "
                 f"{'mm/day' if name == 'pr' else 'degC'}, against {usual:.3g} in {other}; check its units"
             )

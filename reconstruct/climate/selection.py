@@ -42,7 +42,21 @@ class Ranking:
     sets: pd.DataFrame
 
     def best(self, method: str, keep: int, variable: str = OVERALL) -> list[str]:
-        """Name the first models by one of `METHODS`, or by the one that "compromise" prefers."""
+        """Name the best models, best first.
+
+        Parameters
+        ----------
+        method
+            "taylor", "random_forest" or "gradient_boosting"; or "compromise", for the one that it prefers.
+        keep
+            How many to name.
+        variable
+            A ranked variable, or "all" for precipitation and temperature together.
+
+        Returns
+        -------
+        list of str
+        """
         if method == "compromise":
             sets = self.sets[self.sets["variable"] == variable]
             method = sets["method"].iloc[sets["distance"].argmin()]
@@ -50,27 +64,27 @@ class Ranking:
         return rows["climate_model"].head(keep).tolist()
 
     def table(self, left_out: Mapping[str, str]) -> pd.DataFrame:
-        """Return `ranks` with the models that were left out, which share the last rank, and the reasons."""
-        contests = self.ranks.groupby(["variable", "method"], sort=False).size()
-        last = [
-            {
-                "variable": variable,
-                "method": method,
-                "climate_model": name,
-                "rank": count + 1,
-                "left_out": reason,
-            }
-            for (variable, method), count in contests.items()
-            for name, reason in left_out.items()
-        ]
-        return pd.concat([self.ranks, pd.DataFrame(last)], ignore_index=True) if last else self.ranks
+        """Return `ranks` with the models that were left out, which share the last rank.
+
+        Parameters
+        ----------
+        left_out
+            The reason for each such model, which goes into a column ``left_out``.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        last = (self.ranks.groupby(["variable", "method"], sort=False).size() + 1).reset_index(name="rank")
+        reasons = pd.DataFrame(left_out.items(), columns=["climate_model", "left_out"])
+        unranked = last.merge(reasons, how="cross")
+        return pd.concat([self.ranks, unranked], ignore_index=True) if left_out else self.ranks
 
 
-def signature(monthly: pd.DataFrame) -> pd.DataFrame:
+def monthly_quantiles(monthly: pd.DataFrame | pd.Series) -> np.ndarray:
     """Describe a climate by 20 quantiles of each calendar month, whatever the order of its years."""
     months, values = month_of(monthly.index), monthly.to_numpy()
-    quantiles = [np.quantile(values[months == month], _LEVELS, axis=0) for month in range(12)]
-    return pd.DataFrame(np.vstack(quantiles), columns=monthly.columns)
+    return np.concatenate([np.quantile(values[months == month], _LEVELS, axis=0) for month in range(12)])
 
 
 def taylor_statistics(sims: pd.DataFrame, obs: np.ndarray) -> pd.DataFrame:
@@ -85,12 +99,11 @@ def taylor_statistics(sims: pd.DataFrame, obs: np.ndarray) -> pd.DataFrame:
     """
     r, ratio = np.nan_to_num(correlation(sims.to_numpy().T, obs)), sims.std(ddof=0) / (obs.std() + 1e-30)
     skill = 2 * (1 + r) * ratio**2 / (ratio**2 + 1) ** 2
-    return pd.DataFrame(
-        {"score": skill, "correlation": r, "std_ratio": ratio, "bias": sims.mean() - obs.mean()}
-    )
+    bias = sims.mean() - obs.mean()
+    return pd.DataFrame({"score": skill, "correlation": r, "std_ratio": ratio, "bias": bias})
 
 
-class _Contest:
+class _Comparison:
     """One variable's models and observations, with every third observed year kept for validation."""
 
     def __init__(self, obs: pd.Series, sims: pd.DataFrame, matching: Matching, seed: int) -> None:
@@ -98,36 +111,28 @@ class _Contest:
         held = (obs.index.year - obs.index.year[0]) % 3 == 2
         if self._by_date:
             sims = sims.apply(lambda sim: scaled(sim.mask(held), obs[~held], [sim])[0])
-            self._sims, self._obs = (sims[~held], sims[held]), (obs[~held].to_numpy(), obs[held].to_numpy())
+            self._sims, self._held_sims = sims[~held], sims[held]
+            self._obs, self._held_obs = obs[~held].to_numpy(), obs[held].to_numpy()
         else:
-            climate, train, test = (
-                signature(part) for part in (sims, obs[~held].to_frame(), obs[held].to_frame())
-            )
-            self._sims, self._obs = (climate, climate), (train.to_numpy()[:, 0], test.to_numpy()[:, 0])
+            self._sims = self._held_sims = pd.DataFrame(monthly_quantiles(sims), columns=sims.columns)
+            self._obs, self._held_obs = monthly_quantiles(obs[~held]), monthly_quantiles(obs[held])
 
-    def _fitted(self, kind: Any, models: list[str]) -> Any:
+    def _fitted(self, kind: str, models: list[str]) -> Any:
         rng = generator(self._seed, "climate models", self._name, kind)
-        return regressor(kind, rng).fit(self._sims[0][models].to_numpy(), self._obs[0])
+        return regressor(kind, rng).fit(self._sims[models].to_numpy(), self._obs)
 
     def scores(self, method: str) -> pd.DataFrame:
-        models = list(self._sims[0])
+        models = list(self._sims)
         if method != "taylor":
             return pd.DataFrame({"score": self._fitted(method, models).feature_importances_}, models)
-        found = taylor_statistics(self._sims[0], self._obs[0])
-        return found.assign(score=found["correlation"]) if self._by_date else found
+        statistics = taylor_statistics(self._sims, self._obs)
+        return statistics.assign(score=statistics["correlation"]) if self._by_date else statistics
 
     def validate(self, models: list[str]) -> dict[str, float]:
-        obs, sims = self._obs[1], self._sims[1][sorted(models)].to_numpy()
-        if self._by_date:
-            sim = self._fitted("random_forest", sorted(models)).predict(sims)
-        else:
-            sim = sims.mean(axis=1)
-        return {
-            "rmse": rmse(sim, obs),
-            "mae": mae(sim, obs),
-            "correlation": correlation(sim, obs),
-            "std_ratio": sim.std() / (obs.std() + 1e-30),
-        }
+        obs, sims = self._held_obs, self._held_sims[sorted(models)].to_numpy()
+        sim = self._fitted("random_forest", sorted(models)).predict(sims) if self._by_date else sims.mean(1)
+        scores = {metric.__name__: metric(sim, obs) for metric in (rmse, mae, correlation)}
+        return scores | {"std_ratio": sim.std() / (obs.std() + 1e-30)}
 
 
 def rank_models(
@@ -150,39 +155,43 @@ def rank_models(
     matching
         "distributions" compares each calendar month's quantiles. "dates" pairs equal dates after linear
         scaling, and ranks Taylor's statistics by correlation; it rewards a chance likeness of the years.
+    seed
+        Seeds the forest and the boosted trees.
+
+    Returns
+    -------
+    Ranking
+        Its ``ranks`` and ``sets`` are tables, and its ``best`` names the models that a method would keep.
+
+    Raises
+    ------
+    InputError
+        If the tables cover different dates, or fewer than three years.
     """
     models = sorted(modelled)
     tables = [observed, *(modelled[model] for model in models)]
     observed, *others = on_one_step(tables) if matching == "dates" else map(by_month, tables)
-    if len(observed.index.year.unique()) < 3 or not all(one.index.equals(observed.index) for one in others):
-        raise InputError(
-            "ranking needs the same years, three or more, of the observations and of every model"
-        )
-    contests = {}
+    if observed.index.year.nunique() < 3 or not all(table.index.equals(observed.index) for table in others):
+        raise InputError("ranking needs the same years, three or more, of the observations and every model")
+    comparisons = {}
     ranks: dict[tuple[str, str], pd.DataFrame] = {}
     for name in filter(observed.__contains__, _RANKED):
         if sims := {model: table[name] for model, table in zip(models, others, strict=True) if name in table}:
-            contests[name] = _Contest(observed[name], pd.DataFrame(sims), matching, seed)
-            ranks |= {(name, method): _ordered(contests[name].scores(method)) for method in METHODS}
-    main = [name for name in ("pr", "tas") if name in contests] or list(contests)
+            comparisons[name] = _Comparison(observed[name], pd.DataFrame(sims), matching, seed)
+            ranks |= {(name, method): _ordered(comparisons[name].scores(method)) for method in METHODS}
+    main = [name for name in ("pr", "tas") if name in comparisons] or list(comparisons)
     for method in METHODS:
         mean = pd.concat([ranks[name, method]["rank"] for name in main], axis=1).mean(axis=1, skipna=False)
-        ranks[OVERALL, method] = _ordered(
-            (1 - (mean.dropna().sort_index() - 1) / len(models)).to_frame("score")
-        )
+        score = 1 - (mean.dropna().sort_index() - 1) / len(models)
+        ranks[OVERALL, method] = _ordered(score.to_frame("score"))
     sets = {}
-    for name in (*contests, OVERALL):
-        best = {method: ranks[name, method].index[:keep].tolist() for method in METHODS}
-        scores = [
-            pd.DataFrame([contests[one].validate(chosen) for chosen in best.values()], list(best))
-            for one in (main if name == OVERALL else [name])
-        ]
-        distance = sum(compromise_distance(one, goals={"std_ratio": "one"}) for one in scores)
-        sets[name] = pd.DataFrame(
-            {"climate_models": {key: ", ".join(one) for key, one in best.items()}, "distance": distance}
-        )
-        if name != OVERALL:
-            sets[name] = sets[name].join(scores[0])
+    for name in (*comparisons, OVERALL):
+        best = pd.Series({method: ranks[name, method].index[:keep].tolist() for method in METHODS})
+        judges = [comparisons[variable] for variable in (main if name == OVERALL else [name])]
+        scores = [pd.DataFrame(map(judge.validate, best), best.index) for judge in judges]
+        distance = sum(compromise_distance(table, goals={"std_ratio": "one"}) for table in scores)
+        table = pd.DataFrame({"climate_models": best.str.join(", "), "distance": distance})
+        sets[name] = table if name == OVERALL else table.join(scores[0])
     return Ranking(
         pd.concat(ranks, names=["variable", "method", "climate_model"]).reset_index(),
         pd.concat(sets, names=["variable", "method"]).reset_index(),

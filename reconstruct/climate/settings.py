@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -25,10 +24,10 @@ Merger = Literal["random_forest", "gradient_boosting", "adaboost", "tree"]
 def _as_years(given: Any) -> Any:
     if not isinstance(given, list | tuple) or len(given) != 2:
         raise ValueError("give the first and the last year, such as [1985, 2014]")
-    found = [re.fullmatch(r"(\d{4})(-01-01|-12-31)?", str(one)) for one in given]
-    if not all(found) and any(isinstance(one, date) for one in given):
+    years = [re.sub(r"-(01-01|12-31)$", "", str(end)) for end in given]
+    if any("-" in year for year in years):
         raise ValueError("give whole years, such as [1985, 2014]")
-    return [match[1] if match else one for match, one in zip(found, given, strict=True)]
+    return years
 
 
 def _in_order(years: tuple[int, int]) -> tuple[int, int]:
@@ -37,15 +36,11 @@ def _in_order(years: tuple[int, int]) -> tuple[int, int]:
     return years
 
 
-def _one_or_many(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
-
-
 #: The first and the last year, both included.
 Years = Annotated[tuple[int, int], BeforeValidator(_as_years), AfterValidator(_in_order)]
 Names = Annotated[
     tuple[Annotated[str, Field(min_length=1)], ...],
-    BeforeValidator(_one_or_many),
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
     AfterValidator(lambda names: tuple(dict.fromkeys(names))),
 ]
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -33,9 +34,9 @@ class Inventory:
 
     def __init__(self, settings: Climate, folder: Path) -> None:
         self._settings, self._folder = settings, folder
-        self._tables: dict[tuple[str, str | None], pd.DataFrame] = {}
+        self._table = cache(read_table)
         self._groups: dict[object, dict[tuple[str, ...], pd.DataFrame]] = {}
-        self._cut: dict[object, Path] = {}
+        self._files: dict[object, Path] = {}
 
     def models(self) -> list[str]:
         """Name the models: those listed, or those that files' names or a table's column show."""
@@ -57,19 +58,18 @@ class Inventory:
 
     def sources(self, model: str, scenario: str) -> Sources:
         """Return the variables that a run has, each with those of its sources that hold it."""
-        found = {}
+        variables = {}
         for name, listed in self._settings.forcing.items():
             # Beside sources that name their scenario, one that names none is the history.
             named = tuple(source for source in listed if _holds(source, "{scenario}"))
             fitting = named if named and scenario != HISTORICAL else listed
-            if own := tuple(filter(None, (self._of_run(name, one, model, scenario) for one in fitting))):
-                found[name] = own
-        return found
+            variables[name] = [self._of_run(name, source, model, scenario) for source in fitting]
+        return {name: tuple(filter(None, sources)) for name, sources in variables.items() if any(sources)}
 
     def _models_shown(self) -> list[str]:
         sources = [source for listed in self._settings.forcing.values() for source in listed]
-        if found := {name for source in sources for name in self._shown(source)}:
-            return sorted(found)
+        if models := {name for source in sources for name in self._shown(source)}:
+            return sorted(models)
         for source in sources:
             if _holds(source, "{model}"):
                 source.paths()
@@ -109,18 +109,14 @@ class Inventory:
             return source
         return self._rows_of(name, source, paths[0])
 
-    def _table(self, source: ForcingSource, path: str) -> pd.DataFrame:
-        if (path, source.sheet) not in self._tables:
-            self._tables[path, source.sheet] = read_table(path, source.sheet, list(source.where))
-        return self._tables[path, source.sheet]
-
     def _column(self, source: ForcingSource, path: str, name: str) -> pd.Series:
-        table = self._table(source, path)
+        table = self._table(path, source.sheet, tuple(source.where))
         with naming(file_name(path)):
             return table.iloc[:, require_column(list(table), name)]
 
     def _rows_of(self, name: str, source: ForcingSource, path: str) -> ForcingSource | None:
-        table, layout = self._table(source, path), (path, source.sheet, *source.where)
+        layout = path, source.sheet, tuple(source.where)
+        table = self._table(*layout)
         if layout not in self._groups:
             keys = [self._column(source, path, column).str.casefold() for column in source.where]
             self._groups[layout] = dict(iter(table.groupby(keys)))
@@ -129,15 +125,12 @@ class Inventory:
         column = find_column(list(table), [folded(source.variable or name)])
         if rows is None or (column is not None and rows.iloc[:, column].str.lower().isin(_BLANK).all()):
             return None
-        if (layout, wanted) not in self._cut:
-            # Messages give this name, and count lines in this file.
-            stem = f"{file_name(path).partition('.')[0]} (this run's rows)"
-            file = self._folder / str(len(self._cut)) / f"{stem}.csv"
+        # Messages give this name, and count lines in this file.
+        stem = f"{file_name(path).partition('.')[0]} (this run's rows)"
+        file = self._files.setdefault((layout, wanted), self._folder / str(len(self._files)) / f"{stem}.csv")
+        if not file.exists():
             file.parent.mkdir(parents=True)
             rows.to_csv(file, sep="\t", index=False)
-            self._cut[layout, wanted] = file
         # The rows alone may not show which mark is the decimal one.
         decimal = source.decimal or {".": ".", ",": ","}.get(table.attrs["decimal"])
-        return source.model_copy(
-            update={"file": str(self._cut[layout, wanted]), "sheet": None, "decimal": decimal}
-        )
+        return source.model_copy(update={"file": str(file), "sheet": None, "decimal": decimal})

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from reconstruct.bias_correction.contract import Correction
 from reconstruct.bias_correction.scaling import LinearScaling
-from reconstruct.climate.adjustment import AdjustedModel, ChangedObservations, Timeline, is_additive
+from reconstruct.climate.adjustment import AdjustedModel, ChangedObservations, Segments, is_additive
 from reconstruct.climate.quantile_delta import QuantileDeltaMapping
 from reconstruct.climate.settings import HISTORICAL, Adjustment, Years
-from reconstruct.climate.years import divided, in_years, repeated
+from reconstruct.climate.years import day_after, divided, in_years, repeated
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.periods import axis_step, covered
 from reconstruct.forcing.pet import add_pet
@@ -23,13 +24,12 @@ Rows = dict[str, np.ndarray]
 
 def _rows(forcing: xr.Dataset, basin: Basin) -> Rows:
     """Return (row, time) values of each variable that is not computed from the others."""
-    rows = {str(name): np.atleast_2d(one.to_numpy().T).astype(float) for name, one in forcing.items()}
+    rows = {str(name): np.atleast_2d(forcing[name].to_numpy().T).astype(float) for name in forcing}
     if forcing.attrs.get("pet_method", "given") != "given":
         rows.pop("pet", None)
     mean = basin_mean(forcing["tas"], basin)
-    return rows | {
-        name: np.maximum(sign * (rows[name] - mean), 0) for name, sign in _EXTREMES.items() if name in rows
-    }
+    extremes = {name: sign * (rows[name] - mean) for name, sign in _EXTREMES.items() if name in rows}
+    return rows | {name: np.maximum(distance, 0) for name, distance in extremes.items()}
 
 
 def _forcing(rows: Rows, time: pd.DatetimeIndex, like: xr.Dataset, basin: Basin) -> xr.Dataset:
@@ -38,15 +38,11 @@ def _forcing(rows: Rows, time: pd.DatetimeIndex, like: xr.Dataset, basin: Basin)
     rows = rows | {name: mean + sign * rows[name] for name, sign in _EXTREMES.items() if name in rows}
     if "hurs" in rows:
         rows["hurs"] = np.clip(rows["hurs"], 0, max(100, like["hurs"].max().item()))
-    data = {
-        name: (
-            like[name].dims,
-            np.ascontiguousarray(values.T if like[name].ndim == 2 else values[0], "f4"),
-            like[name].attrs,
-        )
-        for name, values in rows.items()
-    }
-    forcing = xr.Dataset(data, {"time": time}, {"pet_method": like.attrs.get("pet_method", "given")})
+    variables = {}
+    for name, values in rows.items():
+        columns = np.ascontiguousarray(values.T if like[name].ndim == 2 else values[0], "f4")
+        variables[name] = like[name].dims, columns, like[name].attrs
+    forcing = xr.Dataset(variables, {"time": time}, {"pet_method": like.attrs.get("pet_method", "given")})
     return forcing if "pet" in rows else add_pet(forcing, basin)
 
 
@@ -107,40 +103,39 @@ def scenario_forcing(
         observed["pet"] = reference["pet"].to_numpy().T.astype(float)
     changes: dict[str, AdjustedModel | ChangedObservations] = {}
     for name in filter(observed.__contains__, modelled):
-        own, additive = (modelled[name], past), is_additive(name, observed[name])
+        raw, additive = (modelled[name], past), is_additive(name, observed[name])
         # A variable with a step of its own is held over the days of its months.
         has_days = daily and axis_step(past) == "daily" and "step" not in history[name].attrs
         if method == "change_factors" or not has_days:
-            changes[name] = ChangedObservations(own, baseline, additive)
+            changes[name] = ChangedObservations(raw, baseline, additive)
         else:
-            correction = (
-                QuantileDeltaMapping(additive=additive)
-                if method == "quantile_delta"
-                else LinearScaling(additive=additive, shrink=0)
-            )
-            changes[name] = AdjustedModel(correction, own, (observed[name], seen), baseline)
+            correction: Correction = QuantileDeltaMapping(additive=additive)
+            if method == "linear_scaling":
+                correction = LinearScaling(additive=additive, shrink=0)
+            changes[name] = AdjustedModel(correction, raw, (observed[name], seen), baseline)
     first = max(pd.Timestamp(min(lead_in or baseline[0], baseline[0]), 1, 1), seen[0])
     for scenario, run in runs.items():
         later, future = run.indexes["time"], _rows(run, basin)
         time = pd.date_range(first, covered(later)[1], freq="D" if daily else "MS")
-        line = Timeline.of(time, baseline, past, later[0])
-        rows = _unchanged(observed, seen, baseline, line, basin)
+        starts = time.searchsorted([day_after(past), later[0]])
+        segments = Segments(time, in_years(time, baseline).start, in_years(time, baseline).stop, *starts)
+        rows = _repeated(observed, seen, segments, baseline, basin)
         usual_tas = rows["tas"].copy()
         for name, change in changes.items():
-            change.lay_on(rows[name], (future[name], later), line)
+            change.lay_on(rows[name], (future[name], later), segments)
         if "pet" in rows and "pet" not in changes:
             rows["pet"] = _following_temperature(rows["pet"], usual_tas, rows["tas"], time, basin)
-        yield scenario, _forcing(rows, time, reference, basin).assign_coords(run=("time", line.marks))
+        yield scenario, _forcing(rows, time, reference, basin).assign_coords(run=("time", segments.marks))
 
 
-def _unchanged(observed: Rows, seen: pd.DatetimeIndex, baseline: Years, line: Timeline, basin: Basin) -> Rows:
-    """Return the observed lead-in, and then the baseline's years over and over."""
-    lead_in = seen.searchsorted(line.time[0]) + np.arange(line.baseline)
-    source = np.r_[lead_in, repeated(line.time[line.baseline :], seen, baseline)]
+def _repeated(observed: Rows, time: pd.DatetimeIndex, segments: Segments, years: Years, basin: Basin) -> Rows:
+    """Return the observed lead-in, and then the baseline's `years` over and over."""
+    lead_in = time.searchsorted(segments.time[0]) + np.arange(segments.baseline)
+    source = np.r_[lead_in, repeated(segments.time[segments.baseline :], time, years)]
     rows = {name: values[:, source] for name, values in observed.items()}
-    # The baseline's own warming would come back with every repetition.
-    usual = in_years(seen, baseline)
-    years = seen.year.to_numpy() - seen.year[usual].to_numpy().mean()
-    warming = np.polyfit(years[usual], basin.bands.fraction @ observed["tas"][:, usual], 1)[0]
-    rows["tas"][:, line.after_baseline :] -= warming * years[source[line.after_baseline :]]
+    # The warming within the baseline would come back with every repetition.
+    baseline, later = in_years(time, years), slice(segments.after_baseline, None)
+    elapsed = time.year.to_numpy() - time.year[baseline].to_numpy().mean()
+    warming = np.polyfit(elapsed[baseline], basin.bands.fraction @ observed["tas"][:, baseline], 1)[0]
+    rows["tas"][:, later] -= warming * elapsed[source[later]]
     return rows

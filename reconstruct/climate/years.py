@@ -1,6 +1,6 @@
 """Years of a model's runs: where history ends, which years are the baseline, and repeating them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from statistics import median_high, median_low
 
@@ -43,38 +43,33 @@ def divided(runs: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     if history.sizes["time"] < 2:
         raise InputError("it has no historical run; add its files, or correct their pattern")
     cut = {HISTORICAL: history}
-    after = day_after(history.indexes["time"])
+    after = day_after(history.indexes["time"]).date()
     for name, run in futures.items():
-        cut[name] = run.sel(time=slice(after, str(LAST_YEAR)))
+        cut[name] = run.sel(time=slice(str(after), str(LAST_YEAR)))
         time = cut[name].indexes["time"]
         if len(time) < 2 or np.diff(whole_years(time)) < 0:
-            raise InputError(
-                f"{name} has no whole year from {after.date()} to {LAST_YEAR}; correct its files"
-            )
+            raise InputError(f"{name} has no whole year from {after} to {LAST_YEAR}; correct its files")
         if axis_step(time) != axis_step(history.indexes["time"]):
             raise InputError(f"{name} and {HISTORICAL} differ in time step; give both daily, or both monthly")
     return cut
 
 
-def choose_baseline(given: Years | None, observed: Years, histories: Sequence[Years]) -> Years:
+def choose_baseline(given: Years | None, observed: Years, histories: Collection[Years]) -> Years:
     """Take the last climate that the forcing shares with most historical runs, or check a given one.
 
     >>> choose_baseline(None, (1901, 2019), [(1850, 2014), (1950, 2014), (1850, 2005)])
     (1985, 2014)
     """
-    modelled = median_low(years[0] for years in histories), median_high(years[1] for years in histories)
-    first, last = max(observed[0], modelled[0]), min(observed[1], modelled[1])
-    spans = "the recipe's forcing has the whole years {}-{}, and the historical runs {}-{}".format(
-        *observed, *modelled
-    )
+    begins, ends = median_low(years[0] for years in histories), median_high(years[1] for years in histories)
+    first, last = max(observed[0], begins), min(observed[1], ends)
+    spans = "the recipe's forcing has the whole years {}-{}".format(*observed)
+    spans += f", and the historical runs {begins}-{ends}"
     if given and not first <= given[0] <= given[1] <= last:
         raise InputError(
             f"climate.baseline is {given[0]}-{given[1]}, but {spans}; choose years that both have"
         )
     if last - first + 1 < SHORTEST_BASELINE:
-        raise InputError(
-            f"{spans}; adjustment needs {SHORTEST_BASELINE} years in common, so extend the forcing"
-        )
+        raise InputError(f"{spans}; adjustment needs {SHORTEST_BASELINE} shared years; extend the forcing")
     return given or (max(first, last - CLIMATE_YEARS + 1), last)
 
 
@@ -82,8 +77,8 @@ def repeated(time: pd.DatetimeIndex, source: pd.DatetimeIndex, years: Years) -> 
     """Find, for each date, the position in `source` of the same calendar day in a cycle of `years`.
 
     >>> source = pd.date_range("2001-01-01", "2002-12-31")
-    >>> found = repeated(pd.to_datetime(["2003-03-01", "2004-02-29"]), source, (2001, 2002))
-    >>> source[found].astype(str).tolist()
+    >>> positions = repeated(pd.to_datetime(["2003-03-01", "2004-02-29"]), source, (2001, 2002))
+    >>> source[positions].astype(str).tolist()
     ['2001-03-01', '2002-02-28']
     """
     days = as_days(time)

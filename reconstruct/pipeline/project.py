@@ -126,7 +126,7 @@ def _describe(
     labels = {"title": f"Climate projections of {recipe.name}", "doi": "", "citation": "", "url": ""}
     metadata, tables = recipe.metadata.model_copy(update=labels), {}
     if ranking:
-        unranked = {model: reason for model, reason in left_out.items() if model in ensemble.found}
+        unranked = {model: reason for model, reason in left_out.items() if model in ensemble.offered}
         tables = {"climate_model_ranks": ranking.table(unranked), "climate_model_sets": ranking.sets}
     texts = [table.to_csv() for table in tables.values()]
     return Release(

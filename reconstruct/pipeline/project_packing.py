@@ -63,7 +63,7 @@ def _tables(
             if name in run["monthly"]:
                 years = annual_statistics(run["monthly"][name].to_series(), site.basin.area_km2)
                 labels = {"scenario": scenario, "climate_model": model, "series": name}
-                peaks.append(labels | peak_water(years["mean_m3s"]))
+                peaks.append(labels | vars(peak_water(years["mean_m3s"])))
     table = pd.concat(changes, names=["scenario", "climate_model", "row"]).reset_index().drop(columns="row")
     return {"flow_changes": table, "flow_change_spread": spread(table), "peak_water": pd.DataFrame(peaks)}
 

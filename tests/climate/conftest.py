@@ -54,7 +54,7 @@ def basin():
 def weather(basin):
     def make(first, last, *, seed=0, warmer=0.0, per_year=0.0, wetter=1.0, drizzle=0.0, monthly=False):
         time, rng = pd.date_range(f"{first}-01-01", f"{last}-12-31"), np.random.default_rng(seed)
-        season = np.cos(2 * np.pi * (time.dayofyear.to_numpy() - 200) / 365.25)
+        season = np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 200) / 365.25)
         tas = 5 + warmer + per_year * (time.year.to_numpy() - 2000) + 9 * season + rng.normal(0, 3, len(time))
         pr = wetter * (drizzle + rng.gamma(0.8, 8, len(time)) * (rng.random(len(time)) < 0.4))
         half = rng.gamma(4, 1, len(time))

@@ -20,7 +20,7 @@ def skill(basin, weather):
         "same day": 0.3 * basin_mean(forcing["pr"], basin),
         "two days later": 0.3 * np.roll(basin_mean(forcing["pr"], basin), 2),
         # Temperature is the same in spring and in autumn.
-        "spring": 1 + np.sin(2 * np.pi * (200 - time.dayofyear.to_numpy()) / 365.25),
+        "spring": 1 + np.sin(2 * np.pi * (200 - time.day_of_year.to_numpy()) / 365.25),
     }
 
     def score(kind, rule):

@@ -117,8 +117,8 @@ def test_models_that_only_mimic_the_seasons_fail_the_warming_test(basin, weather
     found = warming_response(
         basin, weather(2001, 2005), lambda one: xr.Dataset({"runoff": flow(one["tas"].mean("band"))})
     )
-    assert not found["sensible"]
-    assert fault in found["fault"]
+    assert not found.sensible
+    assert fault in found.fault
 
 
 def test_nothing_changed_writes_no_version_and_the_archives_catalog_lists_projections(

@@ -93,11 +93,11 @@ def test_changes_are_those_worked_out_by_hand():
 @pytest.mark.parametrize(("slope", "timing"), [(1, "not reached"), (-1, "passed")])
 def test_a_peak_outside_the_series_is_said_to_be(slope, timing):
     years = np.arange(1985, 2101)
-    assert peak_water(pd.Series(slope * years, years, float))["timing"] == timing
+    assert peak_water(pd.Series(slope * years, years, float)).timing == timing
 
 
 def test_one_wet_year_beside_a_gap_makes_no_peak():
     years = np.arange(1985, 2101)
     flow = pd.Series(100 - 0.3 * np.abs(years - 2070), years).mask((years > 2014) & (years < 2040))
     flow[2040] = 130
-    assert peak_water(flow)["year"] == 2070
+    assert peak_water(flow).year == 2070

@@ -76,7 +76,7 @@ def test_a_saved_model_gives_the_same_forecast(river, quick):
 def test_awkward_records_give_finite_ordered_forecasts(river, kind):
     flow = river.discharge
     flow = {
-        "weekdays only": flow[flow.index.dayofweek < 5],
+        "weekdays only": flow[flow.index.day_of_week < 5],
         "mostly dry": (flow - flow.quantile(0.8)).clip(lower=0),
         "always dry": 0 * flow,
     }[kind]
