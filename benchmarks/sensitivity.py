@@ -172,8 +172,8 @@ def transform() -> Rows:
                 "Years": row.period,
                 "NSE": f"{row.nse:.2f}",
                 "PBIAS (%)": f"{row.pbias:.1f}",
-                "Parameter band holds": f"{row.parameter_coverage:.0%}",
-                "Total band holds": f"{row.total_coverage:.0%}",
+                "Parameter interval holds": f"{row.parameter_coverage:.0%}",
+                "Total interval holds": f"{row.total_coverage:.0%}",
                 "Its width (m3/s)": f"{row.total_width:.1f}",
                 "Interval score": f"{row.interval_score:.1f}",
             }

@@ -2,23 +2,22 @@
 
 import numpy as np
 
-from reconstruct.calibration.sampling import Cost, latin_hypercube
+from reconstruct.calibration.sampling import Output, RankedSets, latin_hypercube
 from reconstruct.core.simulator import ParameterSpace
 
 
 def differential_evolution(
-    cost: Cost, space: ParameterSpace, rng: np.random.Generator, runs: int = 6400, population: int = 32
-) -> tuple[np.ndarray, np.ndarray]:
+    cost: Output, space: ParameterSpace, rng: np.random.Generator, runs: int = 6400, population: int = 32
+) -> RankedSets:
     """Minimise a cost by JADE (Zhang and Sanderson 2009), which tunes its own step and crossover.
 
     SciPy's solver has no such strategy, and spends longer on a generation than HBV does.
-    Returns the last population, (set, parameter), and its costs, the best first.
+    Returns the last population.
 
     >>> from reconstruct.core.simulator import Parameter
     >>> space = ParameterSpace({"a": Parameter(-5, 5, 0), "b": Parameter(-5, 5, 0)})
     >>> rng = np.random.default_rng(0)
-    >>> sets, _ = differential_evolution(lambda x: ((x - [1, 2]) ** 2).sum(1), space, rng)
-    >>> sets[0].round(3)
+    >>> differential_evolution(lambda x: ((x - [1, 2]) ** 2).sum(1), space, rng).sets[0].round(3)
     array([1., 2.])
     """
     n, d = population, len(space)
@@ -35,9 +34,8 @@ def differential_evolution(
         step = np.clip(mean_step + 0.1 * rng.standard_cauchy(n), 0.1, 1)
         crossover = np.clip(mean_crossover + 0.1 * rng.standard_normal(n), 0.05, 1)
         leader, plus, minus, forced = (rng.random((4, n)) * [[max(n // 5, 2)], [n], [2 * n], [d]]).astype(int)
-        towards = (
-            points[np.argsort(costs)[leader]] - points + points[plus] - np.vstack([points, beaten])[minus]
-        )
+        leaders = points[np.argsort(costs)[leader]]
+        towards = leaders - points + points[plus] - np.vstack([points, beaten])[minus]
         changed = rng.random((n, d)) < crossover[:, None]
         changed[np.arange(n), forced] = True
         trial = points + changed * step[:, None] * towards
@@ -49,5 +47,4 @@ def differential_evolution(
             good = step[better]
             mean_step += 0.1 * (good @ good / good.sum() - mean_step)
             mean_crossover += 0.1 * (crossover[better].mean() - mean_crossover)
-    order = np.argsort(costs)
-    return space.from_unit(points[order]), costs[order]
+    return RankedSets.of(space.from_unit(points), costs)

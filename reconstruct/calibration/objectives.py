@@ -40,7 +40,7 @@ def _moments(
 
 
 class Objective:
-    """The cost of parameter sets: 1 - NSE, 1 - NSE of square roots, 1 - KGE, or RMSE in mm/day.
+    """The objective function of a calibration: 1 - NSE, 1 - NSE of square roots, 1 - KGE, or RMSE in mm/day.
 
     Periods count by their days, so that a record may mix steps. A simulator that knows more than flow
     adds its disagreement with that through ``with_misfit``.
@@ -55,12 +55,8 @@ class Objective:
         weight = observed.days / observed.days.sum()
         self._mean = max(weight @ obs, 1e-9)
         self._variance = max(weight @ (obs - self._mean) ** 2, 1e-12)
-        self._target = (
-            *observed.positions(simulator.time),
-            obs.astype("f4"),
-            weight.astype("f4"),
-            criterion == "nse_sqrt",
-        )
+        self._first, self._after = observed.positions(simulator.time)
+        self._obs, self._weight = obs.astype("f4"), weight.astype("f4")
 
     def __call__(self, parameters: np.ndarray) -> np.ndarray:
         sim, misfit = run_with_misfit(self.simulator, parameters)
@@ -68,7 +64,8 @@ class Objective:
 
     def of_flow(self, sim: np.ndarray) -> np.ndarray:
         """Return the cost of hydrographs, (set, time)."""
-        bias, square, product = _moments(np.ascontiguousarray(sim.T, np.float32), *self._target)
+        by_time, rooted = np.ascontiguousarray(sim.T, np.float32), self.criterion == "nse_sqrt"
+        bias, square, product = _moments(by_time, self._first, self._after, self._obs, self._weight, rooted)
         if self.criterion == "rmse":
             return np.sqrt(square)
         if self.criterion != "kge":

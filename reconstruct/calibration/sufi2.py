@@ -8,19 +8,17 @@ import pandas as pd
 from scipy import special
 
 from reconstruct.calibration.objectives import Objective
-from reconstruct.calibration.sampling import Cost, in_batches, latin_hypercube
+from reconstruct.calibration.sampling import Output, RankedSets, in_batches, latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.simulator import ParameterSpace, Simulator, run_with_misfit
 from reconstruct.evaluation.intervals import coverage, relative_width
 from reconstruct.evaluation.metrics import nse
 
-_PPU = (0.025, 0.975)
-
 
 @dataclass(frozen=True, eq=False)
 class Sufi2:
-    """What SUFI-2 found.
+    """The result of a calibration by SUFI-2.
 
     Attributes
     ----------
@@ -37,6 +35,15 @@ class Sufi2:
     parameters: pd.DataFrame
     rounds: pd.DataFrame
     band: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class _Round:
+    """One Latin hypercube: its ranges, (2, parameter), and its points, both in the unit cube."""
+
+    ranges: np.ndarray
+    points: np.ndarray
+    costs: np.ndarray
 
 
 def next_ranges(points: np.ndarray, costs: np.ndarray, ranges: np.ndarray) -> np.ndarray:
@@ -69,9 +76,8 @@ def t_statistics(points: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _rounds(
-    cost: Cost, space: ParameterSpace, rng: np.random.Generator, rounds: int, runs: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield each round's ranges and points, both in the unit cube, and their costs."""
+    cost: Output, space: ParameterSpace, rng: np.random.Generator, rounds: int, runs: int
+) -> Iterator[_Round]:
     if rounds < 1 or runs < len(space) + 2:
         raise InputError(
             f"SUFI-2 needs a round of at least {len(space) + 2} runs for {len(space)} parameters"
@@ -79,25 +85,22 @@ def _rounds(
     ranges = np.array([np.zeros(len(space)), np.ones(len(space))])
     for _ in range(rounds):
         points = ranges[0] + (ranges[1] - ranges[0]) * latin_hypercube(runs, len(space), rng)
-        sets = space.from_unit(points)
-        costs = in_batches(cost, sets)
+        costs = in_batches(cost, space.from_unit(points))
         failed = ~np.isfinite(costs)
         if failed.all():
             raise InputError("no run of a SUFI-2 round gave a finite cost; narrow the ranges")
         costs[failed] = costs[~failed].max() + 1e-6
-        yield ranges, points, costs
+        yield _Round(ranges, points, costs)
         ranges = next_ranges(points, costs, ranges)
 
 
 def sufi2_search(
-    cost: Cost, space: ParameterSpace, rng: np.random.Generator, runs: int = 2000, rounds: int = 4
-) -> tuple[np.ndarray, np.ndarray]:
-    """Share `runs` among the rounds. Return all their sets and costs, the best first."""
-    _, points, costs = map(
-        np.concatenate, zip(*_rounds(cost, space, rng, rounds, runs // rounds), strict=True)
-    )
-    order = np.argsort(costs)
-    return space.from_unit(points[order]), costs[order]
+    cost: Output, space: ParameterSpace, rng: np.random.Generator, runs: int = 2000
+) -> RankedSets:
+    """Share `runs` among four rounds, and rank the sets of them all."""
+    rounds = list(_rounds(cost, space, rng, 4, runs // 4))
+    points = np.concatenate([round_.points for round_ in rounds])
+    return RankedSets.of(space.from_unit(points), np.concatenate([round_.costs for round_ in rounds]))
 
 
 def sufi2(
@@ -109,9 +112,28 @@ def sufi2(
     runs: int = 512,
     criterion: str = "nse",
 ) -> Sufi2:
-    """Calibrate any simulator to observed runoff in mm/day, with `runs` simulations in each round.
+    """Calibrate any simulator by SUFI-2.
 
-    Ranges never leave the simulator's own, and close in on a logarithmic scale where those use one.
+    Ranges never leave the simulator's, and close in on a logarithmic scale where those use one.
+
+    Parameters
+    ----------
+    simulator : Simulator
+    observed : Observations
+        Runoff in mm/day, at any step. What lies outside the simulated days is left out.
+    rng : numpy.random.Generator
+    rounds, runs : int
+        The number of Latin hypercubes, and of the simulations in each.
+    criterion : {"nse", "nse_sqrt", "kge", "rmse"}
+
+    Returns
+    -------
+    Sufi2
+
+    Raises
+    ------
+    InputError
+        If there are too few observations or runs, or no run of a round has a finite cost.
     """
     space, time = simulator.space, simulator.time
     observed = observed.on_axis(time)
@@ -127,32 +149,29 @@ def sufi2(
         batches.append(flows)
         return objective.of_flow(flows) + misfit
 
-    history, winners, sensitivity = [], [], None
-    for ranges, points, costs in _rounds(cost, space, rng, rounds, runs):
-        flows = np.concatenate(batches)
+    history, scores, best_flows = [], [], []
+    for round_ in _rounds(cost, space, rng, rounds, runs):
+        flows, best = np.concatenate(batches), round_.costs.argmin()
         batches.clear()
-        means = observed.means_of(flows, time)
-        low, high = np.quantile(means[np.isfinite(means).all(axis=1)], _PPU, axis=0)
-        history.append(
-            {
-                "cost": costs.min(),
-                "nse": float(nse(means[costs.argmin()], observed.value)),
-                "p_factor": float(coverage(low, high, observed.value)),
-                "r_factor": float(relative_width(low, high, observed.value)),
-            }
-        )
-        winners.append((costs.min(), points[costs.argmin()], flows[costs.argmin()].copy()))
-        sensitivity = sensitivity or t_statistics(points, costs)
-        bounds = space.from_unit(ranges)
-    _, best, flow = min(winners, key=lambda winner: winner[0])
-    columns = np.column_stack([space.from_unit(best), *bounds, *(sensitivity or ())])
-    band = np.column_stack([flow, *np.quantile(flows[np.isfinite(flows).all(axis=1)], _PPU, axis=0)])
+        means, obs = observed.means_of(flows, time), observed.value
+        low, high = _ppu(means)
+        p_factor, r_factor = coverage(low, high, obs), relative_width(low, high, obs)
+        scores.append([round_.costs[best], nse(means[best], obs), p_factor, r_factor])
+        history.append(round_)
+        best_flows.append(flows[best].copy())
+    first, last, winner = history[0], history[-1], np.argmin([round_.costs.min() for round_ in history])
+    parameters = pd.DataFrame(index=pd.Index(space.names, name="parameter"))
+    parameters["best"] = space.from_unit(history[winner].points[history[winner].costs.argmin()])
+    parameters["lower"], parameters["upper"] = space.from_unit(last.ranges)
+    parameters["t_statistic"], parameters["p_value"] = t_statistics(first.points, first.costs)
+    numbers = pd.RangeIndex(1, rounds + 1, name="round")
     return Sufi2(
-        pd.DataFrame(
-            columns,
-            pd.Index(space.names, name="parameter"),
-            ["best", "lower", "upper", "t_statistic", "p_value"],
-        ),
-        pd.DataFrame(history, pd.RangeIndex(1, rounds + 1, name="round")),
-        pd.DataFrame(band, time, ["best", "lower", "upper"]),
+        parameters,
+        pd.DataFrame(scores, numbers, ["cost", "nse", "p_factor", "r_factor"], float),
+        pd.DataFrame(np.column_stack([best_flows[winner], *_ppu(flows)]), time, ["best", "lower", "upper"]),
     )
+
+
+def _ppu(flows: np.ndarray) -> np.ndarray:
+    """Return the edges of the 95% prediction uncertainty (95PPU) of the runs that are finite."""
+    return np.quantile(flows[np.isfinite(flows).all(axis=1)], (0.025, 0.975), axis=0)

@@ -1,6 +1,6 @@
 """The contract between conceptual models and the methods that sample their parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -16,7 +16,17 @@ SOURCES = ("rain", "snow", "ice")
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter's range, searched on a logarithmic scale if `log`, and its value when not searched."""
+    """The range of one parameter of a simulator.
+
+    Attributes
+    ----------
+    lower, upper : float
+        The bounds of the search, in the parameter's unit.
+    default : float
+        The value that it takes when it is not searched.
+    log : bool
+        Whether it is searched on a logarithmic scale. Both bounds must then be positive.
+    """
 
     lower: float
     upper: float
@@ -27,6 +37,17 @@ class Parameter:
 class ParameterSpace:
     """Named parameters in the order of a simulator's columns.
 
+    Parameters
+    ----------
+    parameters : mapping of str to Parameter
+
+    Attributes
+    ----------
+    names : list of str
+    lower, upper, default : ndarray, (parameter,)
+
+    Examples
+    --------
     >>> space = ParameterSpace({"K2": Parameter(0.001, 0.1, 0.02, log=True)})
     >>> space.from_unit(np.array([[0.5]])).round(3)
     array([[0.01]])
@@ -54,8 +75,14 @@ class ParameterSpace:
         return np.exp(warped, out=warped, where=self._log)
 
     def to_unit(self, values: np.ndarray) -> np.ndarray:
-        """Invert `from_unit`."""
+        """Map parameter values, (..., parameter), to points of the unit cube. It inverts `from_unit`."""
         return (self._warp(values) - self._origin) / self._span
+
+    def varied(self, base: np.ndarray, names: Sequence[str], values: np.ndarray) -> np.ndarray:
+        """Return copies of the set `base` in which the parameters `names` take `values`, (set, name)."""
+        sets = np.full((len(values), len(self)), base, float)
+        sets[:, [self.names.index(name) for name in names]] = values
+        return sets
 
 
 class Simulator(Protocol):
@@ -73,7 +100,7 @@ class Simulator(Protocol):
         """Map (set, parameter) to runoff in mm/day, (set, time). Batches of 32 or 64 are the fastest."""
 
     def details(self, parameters: np.ndarray) -> "xr.Dataset":
-        """Return ``runoff`` with the stores and fluxes behind it, on (set, time).
+        """Return ``runoff`` with the storages and fluxes behind it, on (set, time).
 
         Where the simulator knows them, ``runoff_rain``, ``runoff_snow`` and ``runoff_ice`` sum to
         ``runoff``, and ``glacier_area_km2`` and ``mass_balance_mm`` are on (set, year).

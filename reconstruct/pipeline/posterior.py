@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import span
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from reconstruct.sensitivity.chains import Chains
+    from reconstruct.sensitivity.dream import DreamState
     from reconstruct.sensitivity.inference import Inference
 
 _MEMBERS = 32
@@ -44,35 +46,39 @@ class Checkpoint:
     cache: Cache = field(compare=False)
     key: str
 
-    def load(self) -> State | None:
-        entry = self.cache.find("chains", self.key)
-        return None if entry is None else entry.load()
+    def load(self) -> "DreamState | None":
+        from reconstruct.sensitivity.dream import DreamState
 
-    def save(self, progress: State) -> None:
-        self.cache.store("chains", self.key, state.dumps(progress))
+        entry = self.cache.find("chains", self.key)
+        return None if entry is None else records.loads(entry.read(), DreamState)
+
+    def save(self, progress: "DreamState") -> None:
+        self.cache.store("chains", self.key, records.dumps(progress))
 
 
 def screen(case: Case, model: Conceptual, settings: SensitivitySettings, seed: int) -> State:
     """Rank the parameters on the training years. Returns all that `inference_from` needs beside the case."""
-    from reconstruct.sensitivity.problem import Screened
+    from reconstruct.sensitivity import problem
 
     monthly = settings.step == "monthly" or case.observed.mixed
     observed = case.observed.monthly() if monthly else case.observed
     description = model.describe(fitting_view(case))
     simulator = model.build(case.basin, case.forcing, span(observed), description)
     own_seed = int(generator(seed, case.basin.id, "sensitivity").integers(2**63))
-    screened = Screened.of(simulator, observed, settings, own_seed)
-    return {"description": description, "monthly": monthly, "seed": own_seed, "screened": screened.to_state()}
+    screened = vars(problem.screen(simulator, observed, settings, own_seed))
+    screened = screened | {"ranks": screened["ranks"].to_dict("tight")}
+    return {"description": description, "monthly": monthly, "seed": own_seed, "screened": screened}
 
 
 def inference_from(case: Case, model: Conceptual, screening: State) -> "Inference":
     from reconstruct.sensitivity.inference import Inference
-    from reconstruct.sensitivity.problem import Screened
+    from reconstruct.sensitivity.problem import Screening
 
+    screened = screening["screened"]
     return Inference(
         lambda period: model.build(case.basin, case.forcing, period, screening["description"]),
         case.observed.monthly() if screening["monthly"] else case.observed,
-        Screened.from_state(screening["screened"]),
+        Screening(**screened | {"ranks": pd.DataFrame.from_dict(screened["ranks"], "tight")}),
         screening["seed"],
     )
 
@@ -85,9 +91,9 @@ def sample(
 
     due = time.monotonic() + _CHECKPOINT_SECONDS
 
-    def keep(progress: State) -> None:
+    def keep(progress: "DreamState") -> None:
         nonlocal due
-        last = progress["converged"] or progress["generation"] >= sampler.max_generations
+        last = progress.converged or progress.generation >= sampler.max_generations
         if checkpoint and (last or time.monotonic() > due):
             checkpoint.save(progress)
             due = time.monotonic() + _CHECKPOINT_SECONDS

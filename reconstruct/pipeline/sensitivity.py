@@ -31,7 +31,7 @@ from reconstruct.sensitivity.settings import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from reconstruct.sensitivity.inference import Results
+    from reconstruct.sensitivity.inference import BasinSensitivity
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def _analyse(
     }
 
 
-def _files(results: "Results", licensed: bool) -> Iterator[tuple[str, bytes]]:
+def _files(results: "BasinSensitivity", licensed: bool) -> Iterator[tuple[str, bytes]]:
     from reconstruct.report.figures.style import png
 
     yield from ((f"{name}.csv", csv_bytes(table)) for name, table in results.tables().items())
@@ -173,7 +173,7 @@ def _files(results: "Results", licensed: bool) -> Iterator[tuple[str, bytes]]:
             yield file.name, file.read_bytes()
 
 
-def _figures(results: "Results", licensed: bool) -> Iterator[tuple[str, "Figure"]]:
+def _figures(results: "BasinSensitivity", licensed: bool) -> Iterator[tuple[str, "Figure"]]:
     from reconstruct.report.figures import sensitivity as figures
 
     yield "ranks", figures.ranks(results.ranks)
@@ -182,7 +182,9 @@ def _figures(results: "Results", licensed: bool) -> Iterator[tuple[str, "Figure"
         yield "posteriors", figures.posteriors({label: found.draws for label, found in posteriors.items()})
         yield "correlations", figures.correlations(first.draws.corr())
         yield "residuals", figures.residuals(first.residuals)
-        bands = {label: (found.bands[period], found.scores[period]) for label, found in posteriors.items()}
+        bands = {
+            label: (found.intervals[period], found.scores[period]) for label, found in posteriors.items()
+        }
         # These folders lie beside the releases, and may be shared with them.
         shown = results.observed[period] * (1 if licensed else np.nan)
         yield "bands", figures.bands(bands, shown, period)

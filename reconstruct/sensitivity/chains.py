@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import xarray as xr
+from arviz_stats.base import array_stats
 
 from reconstruct.core.errors import ReconstructError
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 class NotConvergedError(ReconstructError):
@@ -19,23 +17,32 @@ class NotConvergedError(ReconstructError):
 
 def r_hat(draws: np.ndarray, method: str = "rank") -> np.ndarray:
     """Return R-hat for each parameter of (chain, draw, parameter); infinite where chains never moved."""
-    from arviz_stats.base import array_stats
-
     with np.errstate(invalid="ignore", divide="ignore"):
-        found = array_stats.rhat(np.moveaxis(draws, -1, 0), method=method)
-    return np.where(np.isnan(found), np.inf, found)
+        ratio = array_stats.rhat(np.moveaxis(draws, -1, 0), method=method)
+    return np.where(np.isnan(ratio), np.inf, ratio)
 
 
 def effective_size(draws: np.ndarray) -> np.ndarray:
     """Return the bulk effective sample size for each parameter of (chain, draw, parameter)."""
-    from arviz_stats.base import array_stats
-
     return array_stats.ess(np.moveaxis(draws, -1, 0), method="bulk")
 
 
 @dataclass(frozen=True, eq=False)
 class Chains:
-    """The draws after burn-in, (chain, draw, parameter), and their log densities, (chain, draw)."""
+    """Markov chains after burn-in.
+
+    Attributes
+    ----------
+    names : list of str
+        The parameters.
+    draws : ndarray, (chain, draw, parameter)
+    log_density : ndarray, (chain, draw)
+    generations : int
+        The length of the run, burn-in included.
+    converged : bool
+        Whether every R-hat fell below the limit. If not, `sets`, `best` and `summary` raise
+        `NotConvergedError`.
+    """
 
     names: list[str]
     draws: np.ndarray
@@ -62,28 +69,28 @@ class Chains:
 
     def verdict(self) -> str:
         """Say in a sentence whether the chains are a posterior."""
-        worst = self.diagnostics["r_hat"]
-        found = (
-            f"after {self.generations} generations, the worst R-hat is {worst.max():.3f} ({worst.idxmax()})"
-        )
+        name, ratio = self.diagnostics["r_hat"].agg(["idxmax", "max"])
+        worst = f"after {self.generations} generations, the worst R-hat is {ratio:.3f} ({name})"
         if self.converged:
-            return f"DREAM converged: {found}"
-        return (
-            f"DREAM has not converged, so there is no posterior: {found}. "
-            "Raise sensitivity.sampler.max_generations, or lower sensitivity.sampled"
-        )
+            return f"DREAM converged: {worst}"
+        remedy = "Raise sensitivity.sampler.max_generations, or lower sensitivity.sampled"
+        return f"DREAM has not converged, so there is no posterior: {worst}. {remedy}"
 
     def summary(self) -> pd.DataFrame:
-        """Tabulate each parameter's posterior beside its diagnostics."""
+        """Tabulate each parameter's posterior beside its diagnostics.
+
+        Returns
+        -------
+        DataFrame
+            By parameter: ``mean``, ``std``, ``p2.5``, ``median``, ``p97.5``, ``best``, ``r_hat`` and ``ess``.
+        """
         sets = pd.DataFrame(self.sets(), columns=self.names)
         quantiles = sets.quantile([0.025, 0.5, 0.975]).set_axis(["p2.5", "median", "p97.5"]).T
         table = pd.concat([sets.agg(["mean", "std"]).T, quantiles], axis=1).assign(best=self.best())
         return table.join(self.diagnostics).rename_axis("parameter")
 
-    def to_datatree(self) -> "xr.DataTree":
+    def to_datatree(self) -> xr.DataTree:
         """Return ArviZ's groups ``posterior`` and ``sample_stats``, or their ``warmup_`` ones if unmixed."""
-        import xarray as xr
-
         dims = ("chain", "draw")
         coords = {dim: np.arange(size) for dim, size in zip(dims, self.log_density.shape, strict=True)}
         attrs = {
@@ -91,14 +98,11 @@ class Chains:
             "generations": self.generations,
             "converged": int(self.converged),
         }
-        groups: dict[str, dict[str, tuple]] = {
-            "posterior": {
-                name: (dims, self.draws[..., k], self.diagnostics.loc[name].to_dict())
-                for k, name in enumerate(self.names)
-            },
-            "sample_stats": {"lp": (dims, self.log_density)},
+        draws = {
+            name: (dims, self.draws[..., k], self.diagnostics.loc[name].to_dict())
+            for k, name in enumerate(self.names)
         }
-        prefix = "" if self.converged else "warmup_"
-        return xr.DataTree.from_dict(
-            {prefix + group: xr.Dataset(variables, coords, attrs) for group, variables in groups.items()}
-        )
+        prefix, tree = "" if self.converged else "warmup_", xr.DataTree()
+        tree[f"{prefix}posterior"] = xr.Dataset(draws, coords, attrs)
+        tree[f"{prefix}sample_stats"] = xr.Dataset({"lp": (dims, self.log_density)}, coords, attrs)
+        return tree

@@ -7,23 +7,19 @@ first generations are annealed, and are followed by a few independent searches f
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from reconstruct.calibration.evolution import differential_evolution
-from reconstruct.calibration.sampling import latin_hypercube
+from reconstruct.calibration.sampling import Output, latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import ParameterSpace
-from reconstruct.core.state import State
 from reconstruct.sensitivity.chains import Chains, r_hat
 from reconstruct.sensitivity.jumps import CROSSOVERS, REFRESHMENTS, Mixture, differences
 from reconstruct.sensitivity.settings import Sampler
-
-#: Maps (set, parameter) to the log density of each set. NaN counts as impossible.
-LogDensity = Callable[[np.ndarray], np.ndarray]
 
 _ROUND = 20
 _ANNEALING_PER_PARAMETER = 100
@@ -35,45 +31,87 @@ _MOVES = len(CROSSOVERS) + len(REFRESHMENTS)
 
 
 @dataclass
-class _Progress:
-    """All that a run needs to go on. Points are normal scores of the prior, so they have no bounds."""
+class DreamState:
+    """The checkpoint of a DREAM run. Points are normal scores of the prior, so they have no bounds.
+
+    Attributes
+    ----------
+    points, density
+        Each chain's present state, (chain, parameter), and its log density.
+    start_temperature
+        What log densities are divided by as annealing starts.
+    draws, densities, drawn_at
+        The archive, (draw, chain, parameter) and (draw, chain), and the generation of each draw.
+    settled_at
+        The generation at which annealing ends, or at which a stray chain was last moved.
+    next_check, next_fit
+        The generations at which R-hat is next tested, and `mixture` next fitted.
+    travelled, tried
+        For each kind of move, how far it has lately carried the chains, and how often it was tried.
+    searches
+        How many of the searches for higher peaks are done.
+    thinning
+        The archive keeps one generation in this many.
+    """
 
     points: np.ndarray
     density: np.ndarray
-    heat: float
+    start_temperature: float
     draws: np.ndarray
     densities: np.ndarray
-    stamps: np.ndarray
+    drawn_at: np.ndarray
+    settled_at: int
+    next_check: int
     travelled: np.ndarray = field(default_factory=lambda: np.zeros(_MOVES))
     tried: np.ndarray = field(default_factory=lambda: np.ones(_MOVES))
-    mixture: State = field(default_factory=dict)
+    mixture: Mixture | None = None
     generation: int = 0
     next_fit: int = 0
     searches: int = 0
     thinning: int = 1
-    settled: int = 0
-    next_check: int = 0
     converged: bool = False
 
     def kept(self) -> np.ndarray:
         """Mark the draws of the run's second half that follow the last move of a stray chain."""
-        return self.stamps > max(self.settled, self.generation // 2)
+        return self.drawn_at > max(self.settled_at, self.generation // 2)
 
 
 def dream(
-    log_density: LogDensity,
+    log_density: Output,
     space: ParameterSpace,
     seed: int = 0,
     sampler: Sampler | None = None,
     *,
-    resume: State | None = None,
-    checkpoint: Callable[[State], None] | None = None,
+    resume: DreamState | None = None,
+    checkpoint: Callable[[DreamState], None] | None = None,
 ) -> Chains:
     """Sample a density under a prior that is uniform between the bounds, on each parameter's scale.
 
-    `checkpoint` is given the run's state after every round. With such a state as `resume`, the run
-    goes on to the very draws that it would have made unbroken. Look at `Chains.converged`.
+    Parameters
+    ----------
+    log_density : callable
+        Maps (set, parameter) to the log density of each set, such as a `Likelihood`. NaN is impossible.
+    space : ParameterSpace
+    seed : int
+    sampler : Sampler, optional
+        The number of chains, and when to stop.
+    resume : DreamState, optional
+        A checkpoint, from which the run goes on to the very draws that it would have made unbroken.
+    checkpoint : callable, optional
+        Is given the run's state after every round of generations.
 
+    Returns
+    -------
+    Chains
+        They are a posterior only if `Chains.converged`.
+
+    Raises
+    ------
+    InputError
+        If every starting set is impossible.
+
+    Examples
+    --------
     >>> from reconstruct.core.simulator import Parameter
     >>> space = ParameterSpace({"a": Parameter(-10, 10, 0)})
     >>> chains = dream(lambda sets: -0.5 * (sets[:, 0] - 3) ** 2, space)
@@ -86,7 +124,7 @@ def dream(
         return np.fmax(log_density(space.from_unit(ndtr(points))), -1e300)
 
     annealing = _ROUND * -(-_ANNEALING_PER_PARAMETER * len(space) // _ROUND)
-    run = _Progress(**resume) if resume else _start(evaluate, len(space), sampler.chains, annealing, seed)
+    run = replace(resume) if resume else _start(evaluate, len(space), sampler.chains, annealing, seed)
     while not run.converged and run.generation < sampler.max_generations:
         rng = generator(seed, "dream", run.generation)
         if run.generation == annealing and run.searches < _SEARCHES:
@@ -101,32 +139,26 @@ def dream(
                 r_hat(draws, method).max() < sampler.r_hat for method in ("split", "rank")
             )
         if checkpoint:
-            checkpoint(dict(vars(run)))
-    kept = run.kept() if run.converged else run.stamps >= run.generation // 2
+            checkpoint(replace(run))
+    kept = run.kept() if run.converged else run.drawn_at >= run.generation // 2
     draws = space.from_unit(ndtr(run.draws[kept].swapaxes(0, 1)))
-    return Chains(space.names, draws, run.densities[kept].T, run.generation, bool(run.converged))
+    return Chains(space.names, draws, run.densities[kept].T, run.generation, run.converged)
 
 
-def _start(evaluate: LogDensity, dimensions: int, chains: int, annealing: int, seed: int) -> _Progress:
+def _start(evaluate: Output, dimensions: int, chains: int, annealing: int, seed: int) -> DreamState:
     points = ndtri(latin_hypercube(chains, dimensions, generator(seed, "dream", "start")))
     density = evaluate(points)
     possible = density[density > -1e300]
     if not len(possible):
         raise InputError("no starting parameter set has a likelihood: check the ranges and the forcing")
-    heat = max(float(possible.max() - np.median(possible)) / dimensions, 1.0)
-    return _Progress(
-        points,
-        density,
-        heat,
-        points[None],
-        density[None],
-        np.zeros(1, int),
-        settled=annealing,
-        next_check=int(1.3 * annealing),
+    temperature = max(float(possible.max() - np.median(possible)) / dimensions, 1.0)
+    drawn_at, first_check = np.zeros(1, int), int(1.3 * annealing)
+    return DreamState(
+        points, density, temperature, points[None], density[None], drawn_at, annealing, first_check
     )
 
 
-def _search(run: _Progress, log_density: LogDensity, space: ParameterSpace, rng: np.random.Generator) -> None:
+def _search(run: DreamState, log_density: Output, space: ParameterSpace, rng: np.random.Generator) -> None:
     """Look for a narrow peak that annealing passed by, and move the worst chain there if it is higher."""
     runs = max(_SEARCH_RUNS_PER_SQUARED_PARAMETER * len(space) ** 2, 64)
     sets, costs = differential_evolution(lambda sets: -log_density(sets), space, rng, runs)
@@ -138,30 +170,26 @@ def _search(run: _Progress, log_density: LogDensity, space: ParameterSpace, rng:
         run.density = np.where(worst, -costs[0], run.density)
 
 
-def _advance(run: _Progress, evaluate: LogDensity, annealing: int, rng: np.random.Generator) -> None:
+def _advance(run: DreamState, evaluate: Output, annealing: int, rng: np.random.Generator) -> None:
     """Run one round of generations."""
     chains, dimensions = run.points.shape
     since = (0.8 if run.generation < annealing else 0.5) * run.generation
-    archive = run.draws[run.stamps >= min(since, run.stamps[-1])].reshape(-1, dimensions)
-    if run.generation >= run.next_fit:
-        run.mixture, run.next_fit = (
-            dict(vars(Mixture.fit(archive, rng))),
-            int(1.1 * run.generation) + 2 * _ROUND,
-        )
-    mixture = Mixture(**run.mixture)
+    archive = run.draws[run.drawn_at >= min(since, run.drawn_at[-1])].reshape(-1, dimensions)
+    if run.mixture is None or run.generation >= run.next_fit:
+        run.mixture, run.next_fit = Mixture.fit(archive, rng), int(1.1 * run.generation) + 2 * _ROUND
     merits = np.split(run.travelled / run.tried + 1e-30, [len(CROSSOVERS)])
     crossed, refreshed = (
         rng.choice(len(merit), (_ROUND // 2, chains), p=0.8 * merit / merit.sum() + 0.2 / len(merit))
         for merit in merits
     )
     jumps = differences(archive, CROSSOVERS[crossed.ravel()], rng).reshape(-1, chains, dimensions)
-    temperature = run.heat ** max(1 - run.generation / annealing, 0)
+    temperature = run.start_temperature ** max(1 - run.generation / annealing, 0)
     hurdles = -rng.standard_exponential((_ROUND, chains))
     start = run.points
     draws, densities = np.empty((_ROUND, chains, dimensions)), np.empty((_ROUND, chains))
     for i in range(_ROUND):
         if i % 2:
-            trial, ratio = mixture.propose(run.points, REFRESHMENTS[refreshed[i // 2]], rng)
+            trial, ratio = run.mixture.propose(run.points, REFRESHMENTS[refreshed[i // 2]], rng)
         else:
             trial, ratio = run.points + jumps[i // 2], np.zeros(chains)
         density = evaluate(trial)
@@ -178,20 +206,19 @@ def _advance(run: _Progress, evaluate: LogDensity, annealing: int, rng: np.rando
     run.travelled = memory * run.travelled + np.bincount(moves, distance, _MOVES)
     run.tried = memory * run.tried + np.bincount(moves, minlength=_MOVES) + 1e-9
 
-    stamps = run.generation + 1 + np.arange(_ROUND)
+    drawn_at = np.r_[run.drawn_at, run.generation + 1 + np.arange(_ROUND)]
     run.generation += _ROUND
     if run.generation > 2 * _MOST_DRAWS * run.thinning:
         run.thinning *= 2
-    stamps = np.r_[run.stamps, stamps]
-    keep = (stamps % run.thinning == 0) & (stamps >= run.generation // 2)
-    run.stamps = stamps[keep]
+    keep = (drawn_at % run.thinning == 0) & (drawn_at >= run.generation // 2)
+    run.drawn_at = drawn_at[keep]
     run.draws = np.concatenate([run.draws, draws])[keep]
     run.densities = np.concatenate([run.densities, densities])[keep]
 
 
-def _replace_strays(run: _Progress, rng: np.random.Generator) -> None:
+def _replace_strays(run: DreamState, rng: np.random.Generator) -> None:
     """Move chains that are stuck far below the others on to those. The draws up to now are then void."""
-    recent = run.densities[run.stamps > 0.9 * run.generation]
+    recent = run.densities[run.drawn_at > 0.9 * run.generation]
     level = recent.mean(axis=0)
     stray = level < level.max() - 5 - 3 * np.median(recent.std(axis=0))
     if stray.any():
@@ -199,4 +226,4 @@ def _replace_strays(run: _Progress, rng: np.random.Generator) -> None:
         source[stray] = rng.choice(np.flatnonzero(~stray), stray.sum())
         run.points, run.density = run.points[source], run.density[source]
         run.draws, run.densities = run.draws[:, source], run.densities[:, source]
-        run.settled = run.generation
+        run.settled_at = run.generation

@@ -1,38 +1,33 @@
 """Three-level full factorial analysis: how parameters shape a response, alone and in pairs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reconstruct.calibration.sampling import in_batches
+from reconstruct.calibration.sampling import Output, in_batches
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
 from reconstruct.core.simulator import ParameterSpace, Simulator
 from reconstruct.evaluation.climatology import month_of
-from reconstruct.sensitivity.screening import Output
 from reconstruct.sensitivity.settings import Response
 
-_STATISTICS: dict[str, Callable[..., np.ndarray]] = {
-    "mean": np.mean,
-    "maximum": np.max,
-    "minimum": np.min,
-    "std": np.std,
-}
+_STATISTICS: dict[str, Any] = {"mean": np.mean, "maximum": np.max, "minimum": np.min, "std": np.std}
 
 
 @dataclass(frozen=True, eq=False)
 class Factorial:
-    """A three-level design and its analysis of variance.
+    """A three-level factorial design and its analysis of variance.
 
     Attributes
     ----------
-    runs
+    runs : DataFrame
         The responses, indexed by each factor's value.
-    terms
+    terms : DataFrame
         By response and term, ``sum_of_squares`` and its ``share`` of the total. For one factor,
         ``effect`` is the high level's mean minus the low one's, and ``curvature`` is the middle
         level's mean minus their average. For a pair, ``effect`` is half the change in one's effect
@@ -56,12 +51,36 @@ def factorial(
     ranges: Mapping[str, tuple[float, float]],
     responses: Sequence[str] = ("response",),
 ) -> Factorial:
-    """Run each parameter of `ranges` at its ends and middle, with the others as in `base`.
+    """Run a three-level full factorial design, and share each response's variance among the factors.
 
+    Parameters
+    ----------
+    output : callable
+        Maps (set, parameter) to one value for each set, or to (set, response).
+    space : ParameterSpace
+    base : ndarray, (parameter,)
+        The values of the parameters that are not factors.
+    ranges : mapping
+        Each factor's low and high level. The third lies midway, on the parameter's scale.
+    responses : sequence of str
+        The names of the columns of `output`.
+
+    Returns
+    -------
+    Factorial
+        From 3 ** len(ranges) runs.
+
+    Raises
+    ------
+    InputError
+        If a factor is not in `space`.
+
+    Examples
+    --------
     >>> from reconstruct.core.simulator import Parameter
     >>> space = ParameterSpace({name: Parameter(-1, 1, 0) for name in "ab"})
-    >>> found = factorial(lambda sets: sets @ [1, 3], space, space.default, {"a": (-1, 1), "b": (-1, 1)})
-    >>> found.terms.loc["response", "share"].round(6).to_dict()
+    >>> design = factorial(lambda sets: sets @ [1, 3], space, space.default, {"a": (-1, 1), "b": (-1, 1)})
+    >>> design.terms.loc["response", "share"].round(6).to_dict()
     {'a': 0.1, 'b': 0.9, 'a x b': 0.0}
     """
     check_factors(list(ranges), space.names)
@@ -70,8 +89,7 @@ def factorial(
         for name, (low, high) in ranges.items()
     ]
     design = pd.MultiIndex.from_product(levels, names=list(ranges))
-    sets = np.tile(np.asarray(base, float), (len(design), 1))
-    sets[:, [space.names.index(name) for name in ranges]] = design.to_frame().to_numpy()
+    sets = space.varied(base, list(ranges), design.to_frame().to_numpy())
     runs = pd.DataFrame(in_batches(output, sets).astype(float), design, list(responses))
     terms = {name: _terms(runs[name].to_numpy().reshape((3,) * len(ranges)), list(ranges)) for name in runs}
     return Factorial(runs, pd.concat(terms, names=["response", "term"]))
@@ -118,11 +136,9 @@ def flow_responses(simulator: Simulator, responses: Mapping[str, Response]) -> O
 
     def output(sets: np.ndarray) -> np.ndarray:
         flow = simulator(sets).astype(np.float64)
-        return np.column_stack(
-            [
-                _STATISTICS[response.statistic](flow[:, days[name]], axis=1)
-                for name, response in responses.items()
-            ]
-        )
+        statistics = [
+            _STATISTICS[responses[name].statistic](flow[:, days[name]], axis=1) for name in responses
+        ]
+        return np.column_stack(statistics)
 
     return output

@@ -1,4 +1,4 @@
-"""One basin's posterior, and all that follows from it: residuals, bands and the factorial design."""
+"""One basin's posterior, and all that follows from it: residuals, intervals and the factorial design."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,14 +11,19 @@ from reconstruct.core.simulator import Simulator
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.factorial import Factorial, factorial, flow_responses, seasonal_responses
 from reconstruct.sensitivity.likelihood import Likelihood
-from reconstruct.sensitivity.predictive import band_summary, predictive_bands, residual_checks, residuals
-from reconstruct.sensitivity.problem import Screened, Subset
+from reconstruct.sensitivity.predictive import (
+    interval_scores,
+    prediction_intervals,
+    residual_checks,
+    residuals,
+)
+from reconstruct.sensitivity.problem import Screening, Subset
 from reconstruct.sensitivity.settings import TRANSFORMED, Errors, SensitivitySettings
 
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """A screened simulator and its training record.
+    """The inference problem of one basin: a screened simulator and its training record.
 
     Attributes
     ----------
@@ -30,12 +35,12 @@ class Inference:
 
     build: Callable[[Period], Simulator]
     observed: Observations
-    screened: Screened
+    screening: Screening
     seed: int
 
     def simulator(self, at: Observations) -> Subset:
         """Return the simulator of the sampled parameters, for the days of any record."""
-        return self.screened.narrow(self.build(span(at)))
+        return Subset(self.build(span(at)), self.screening.sampled, self.screening.base)
 
     def likelihood(self, errors: Errors) -> Likelihood:
         return Likelihood(self.simulator(self.observed), self.observed, errors)
@@ -43,17 +48,27 @@ class Inference:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """The draws under one error model, their likeliest set's `residuals`, and bands and scores by period."""
+    """The posterior under one error model.
+
+    Attributes
+    ----------
+    draws
+        One column for each parameter.
+    residuals
+        Those of the likeliest set, on the training years.
+    intervals, scores
+        By period, "train" or "test": the prediction intervals and their scores.
+    """
 
     draws: pd.DataFrame
     residuals: pd.DataFrame
-    bands: dict[str, pd.DataFrame]
+    intervals: dict[str, pd.DataFrame]
     scores: dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
-    """A basin's analysis. Flows are in m3/s.
+class BasinSensitivity:
+    """One basin's sensitivity analysis. Flows are in m3/s.
 
     Attributes
     ----------
@@ -74,15 +89,15 @@ class Results:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables that docs/sensitivity.md lists, by name."""
         by_errors = {"diagnostics": {errors: run.diagnostics for errors, run in self.chains.items()}}
-        for errors, found in self.posteriors.items():
-            own = {
+        for errors, posterior in self.posteriors.items():
+            parts = {
                 "parameters": self.chains[errors].summary(),
-                "correlations": found.draws.corr().rename_axis("parameter"),
-                "residual_checks": residual_checks(found.residuals),
-                "bands": pd.concat(found.bands, names=["period"]),
-                "scores": pd.DataFrame(found.scores).T.rename_axis("period"),
+                "correlations": posterior.draws.corr().rename_axis("parameter"),
+                "residual_checks": residual_checks(posterior.residuals),
+                "bands": pd.concat(posterior.intervals, names=["period"]),
+                "scores": pd.DataFrame(posterior.scores).T.rename_axis("period"),
             }
-            for name, table in own.items():
+            for name, table in parts.items():
                 by_errors.setdefault(name, {})[errors] = table
         tables = {name: pd.concat(parts, names=["errors"]) for name, parts in by_errors.items()}
         if self.factorial:
@@ -96,7 +111,7 @@ class Results:
             worst = {"r_hat": run.diagnostics["r_hat"].max(), "ess": run.diagnostics["ess"].min()}
             row = {"errors": errors, "generations": run.generations, **worst}
             scores = self.posteriors[errors].scores if run.converged else {}
-            rows += [row | {"period": period, **own} for period, own in scores.items()] or [row]
+            rows += [row | {"period": period, **scores[period]} for period in scores] or [row]
         return pd.DataFrame(rows)
 
 
@@ -106,7 +121,7 @@ def analyse(
     settings: SensitivitySettings,
     test: Observations,
     m3s_per_mm_day: float,
-) -> Results:
+) -> BasinSensitivity:
     """Work out what follows from each error model's chains. `test`, which may be empty, is only scored."""
     train = inference.observed
     test = test.monthly() if train.step == "monthly" else test[(test.days == 1) == (train.step == "daily")]
@@ -116,16 +131,16 @@ def analyse(
     for name, errors in settings.error_models.items():
         if not (run := chains[name]).converged:
             continue
-        likelihood, bands = inference.likelihood(errors), {}
+        likelihood, intervals = inference.likelihood(errors), {}
         for period, record in periods.items():
             simulator, rng = inference.simulator(record), generator(inference.seed, "bands", period)
-            bands[period] = predictive_bands(likelihood, run, simulator, record, rng) * m3s_per_mm_day
-        scores = {period: band_summary(bands[period], observed[period]) for period in periods}
+            intervals[period] = prediction_intervals(likelihood, run, simulator, record, rng) * m3s_per_mm_day
+        scores = {period: interval_scores(intervals[period], observed[period]) for period in periods}
         draws = pd.DataFrame(run.sets(), columns=run.names)
-        posteriors[name] = Posterior(draws, residuals(likelihood, run), bands, scores)
+        posteriors[name] = Posterior(draws, residuals(likelihood, run), intervals, scores)
         if name == TRANSFORMED:
             design = _crossed(inference, likelihood.simulator, run, settings, m3s_per_mm_day)
-    return Results(inference.screened.ranks, chains, posteriors, observed, design)
+    return BasinSensitivity(inference.screening.ranks, chains, posteriors, observed, design)
 
 
 def _crossed(
@@ -134,6 +149,6 @@ def _crossed(
     """Cross the factors over their 95% posterior ranges, with the other parameters at their likeliest."""
     responses = settings.responses or seasonal_responses(inference.observed)
     runoff, posterior = flow_responses(simulator, responses), chains.summary()
-    ranges = {name: tuple(posterior.loc[name, ["p2.5", "p97.5"]]) for name in inference.screened.factors}
+    ranges = {name: tuple(posterior.loc[name, ["p2.5", "p97.5"]]) for name in inference.screening.factors}
     base = chains.best()[: len(simulator.space)]
     return factorial(lambda sets: runoff(sets) * to_m3s, simulator.space, base, ranges, list(responses))

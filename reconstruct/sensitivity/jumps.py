@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
 
 #: The shares of the parameters that a difference may change.
 CROSSOVERS = np.array([0.1, 1 / 3, 2 / 3, 1.0])
@@ -38,7 +40,7 @@ def differences(archive: np.ndarray, crossover: np.ndarray, rng: np.random.Gener
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Gaussian components: weights, means, and the lower Cholesky factors of their covariances."""
+    """A Gaussian mixture: its components' weights, means, and the lower Cholesky factors of covariances."""
 
     weights: np.ndarray
     means: np.ndarray
@@ -46,15 +48,11 @@ class Mixture:
 
     @classmethod
     def fit(cls, archive: np.ndarray, rng: np.random.Generator) -> "Mixture":
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.mixture import GaussianMixture
-
         states = archive[rng.permutation(len(archive))[:_FITTED_STATES]]
         centre, scale = states.mean(axis=0), states.std(axis=0) + 1e-8
         count = int(np.clip(len(states) // (30 * len(centre)), 1, _COMPONENTS))
-        model = GaussianMixture(
-            count, reg_covar=1e-3, max_iter=10, tol=0.02, random_state=int(rng.integers(2**31))
-        )
+        seed = int(rng.integers(2**31))
+        model = GaussianMixture(count, reg_covar=1e-3, max_iter=10, tol=0.02, random_state=seed)
         with warnings.catch_warnings():
             # A rough fit only costs efficiency: the Metropolis rule corrects for it.
             warnings.simplefilter("ignore", ConvergenceWarning)
@@ -68,7 +66,7 @@ class Mixture:
         return np.linalg.inv(self.factors).swapaxes(1, 2), heights[:, None]
 
     def _whiten(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the points in each component's own coordinates, and its weighted log density there."""
+        """Return the points in each component's whitened coordinates, and its weighted log density there."""
         inverse, heights = self._whitening
         white = (points - self.means[:, None]) @ inverse
         return white, heights - 0.5 * (white * white).sum(axis=2)
@@ -82,11 +80,10 @@ class Mixture:
         """
         count, fresh = len(points), refreshment[:, None]
         white, density = self._whiten(points)
-        own = (density + rng.gumbel(size=density.shape)).argmax(axis=0)
+        present = (density + rng.gumbel(size=density.shape)).argmax(axis=0)
         other = np.searchsorted(np.cumsum(self.weights)[:-1], rng.random(count))
-        to = np.where(rng.random(count) < _SWITCHES, other, own)
-        moved = np.sqrt(1 - fresh**2) * white[own, np.arange(count)] + fresh * rng.standard_normal(
-            points.shape
-        )
+        to = np.where(rng.random(count) < _SWITCHES, other, present)
+        noise = rng.standard_normal(points.shape)
+        moved = np.sqrt(1 - fresh**2) * white[present, np.arange(count)] + fresh * noise
         trial = self.means[to] + (self.factors[to] @ moved[..., None])[..., 0]
         return trial, np.logaddexp.reduce(density) - np.logaddexp.reduce(self._whiten(trial)[1])

@@ -5,7 +5,7 @@ Across a gap of n steps, the correlation is phi^n. Sigma is integrated out under
 which spares the sampler the narrow ridge between it and lambda.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import boxcox, inv_boxcox
@@ -24,18 +24,19 @@ _FEWEST = 12
 _USUAL_LOSS = 0.15
 
 
+class _Target(NamedTuple):
+    """Observations for the kernel: their slices of the simulated days, and logs of value plus offset."""
+
+    first: np.ndarray
+    after: np.ndarray
+    log_obs: np.ndarray
+    lag: np.ndarray
+
+
 @kernel
-def _squares(
-    sim: np.ndarray,
-    block: int,
-    first: np.ndarray,
-    after: np.ndarray,
-    log_obs: np.ndarray,
-    lag: np.ndarray,
-    offset: float,
-    errors: np.ndarray,
-) -> np.ndarray:
+def _squares(sim: np.ndarray, block: int, target: _Target, offset: float, errors: np.ndarray) -> np.ndarray:
     """Sum the squared innovations and their log variances, for one block of (time, block, lane) flows."""
+    first, after, log_obs, lag = target
     exponent, phi = load(errors, 0), load(errors, 1)
     stationary = 1.0 / (1.0 - phi * phi)
     sums = np.zeros((len(lag) // _RUN + 1, 2, LANES), np.float32)
@@ -69,20 +70,33 @@ def _squares(
 
 
 class Likelihood:
-    """The log likelihood of batches of parameter sets, up to a constant.
+    """The log likelihood, up to a constant, of parameter sets under Box-Cox AR(1) errors.
+
+    Call it with (set, parameter), in the order of `space`, for one value for each set.
+
+    Parameters
+    ----------
+    simulator : Simulator
+    observed : Observations
+        Runoff in mm/day, at one step. What lies outside the simulated days is left out.
+    errors : Errors, optional
+        The error model. By default, its exponent and autocorrelation are inferred.
 
     Attributes
     ----------
-    space
+    space : ParameterSpace
         The simulator's parameters, then ``lambda`` and ``phi`` where they are inferred.
-    observed
-        Runoff in mm/day, at one step.
+
+    Raises
+    ------
+    InputError
+        If the record is constant, has under twelve values, or mixes time steps.
     """
 
     def __init__(self, simulator: Simulator, observed: Observations, errors: Errors | None = None) -> None:
         errors = errors or Errors()
-        self.simulator, self.observed = simulator, observed.on_axis(simulator.time)
-        obs = self.observed
+        obs = observed.on_axis(simulator.time)
+        self.simulator, self.observed = simulator, obs
         if len(obs) < _FEWEST or not np.ptp(obs.value):
             raise InputError(
                 f"a likelihood needs {_FEWEST} or more observations that vary, and the simulated period "
@@ -91,29 +105,23 @@ class Likelihood:
         if obs.mixed:
             raise InputError("the record mixes time steps, whose errors differ: use its monthly means")
         self.offset = errors.offset * float(obs.value.mean())
-        given = {"lambda": errors.box_cox, "phi": errors.autocorrelation}
-        self._fixed = {name: value for name, value in given.items() if value != "infer"}
+        self._given = {"lambda": errors.box_cox, "phi": errors.autocorrelation}
         highest = {"lambda": 1.0, "phi": errors.max_autocorrelation}
-        inferred = {
-            name: Parameter(0, top, top / 2) for name, top in highest.items() if name not in self._fixed
+        ranges = {
+            name: Parameter(0, top, top / 2) for name, top in highest.items() if self._given[name] == "infer"
         }
-        self.space = ParameterSpace(simulator.space.parameters | inferred)
+        self.space = ParameterSpace(simulator.space.parameters | ranges)
         #: The steps since the observation before; the first has an endless gap behind it.
         self.lag = np.r_[1e9, np.round(np.diff(obs.start) / DAY / obs.days.mean())]
         log_obs = np.log(obs.value + self.offset)
         self._log_sum = log_obs.sum()
-        self._target = (
-            *obs.positions(simulator.time),
-            log_obs.astype("f4"),
-            self.lag.astype("f4"),
-            self.offset,
-        )
+        self._target = _Target(*obs.positions(simulator.time), log_obs.astype("f4"), self.lag.astype("f4"))
 
     def split(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the simulator's columns, and lambda and phi as (set, 2)."""
         errors = np.empty((len(sets), 2))
-        for k, name in enumerate(("lambda", "phi")):
-            errors[:, k] = self._fixed[name] if name in self._fixed else sets[:, self.space.names.index(name)]
+        for k, (name, value) in enumerate(self._given.items()):
+            errors[:, k] = sets[:, self.space.names.index(name)] if value == "infer" else value
         return sets[:, : len(self.simulator.space)], errors
 
     def __call__(self, sets: np.ndarray) -> np.ndarray:
@@ -127,7 +135,9 @@ class Likelihood:
     def _sums(self, sim: np.ndarray, errors: np.ndarray) -> np.ndarray:
         by_time = np.pad(sim.T, ((0, 0), (0, -len(sim) % LANES))) if len(sim) % LANES else sim.T
         flows = np.ascontiguousarray(by_time, np.float32).reshape(len(by_time), -1, LANES)
-        sums = [_squares(flows, i, *self._target, block) for i, block in enumerate(to_lanes(errors))]
+        sums = [
+            _squares(flows, i, self._target, self.offset, terms) for i, terms in enumerate(to_lanes(errors))
+        ]
         return np.concatenate(sums, axis=1)[:, : len(sim)]
 
     def error_size(self, sets: np.ndarray) -> np.ndarray:
@@ -137,12 +147,10 @@ class Likelihood:
         return np.sqrt(squares / len(self.lag))
 
     def transform(self, flow: np.ndarray, exponent: Any) -> np.ndarray:
+        """Take the Box-Cox transform of runoff in mm/day."""
         return boxcox(np.maximum(flow, 0) + self.offset, exponent)
 
     def restore(self, transformed: np.ndarray, exponent: Any) -> np.ndarray:
         """Invert `transform`. What lies below zero flow becomes zero."""
-        return np.maximum(
-            inv_boxcox(np.maximum(transformed, self.transform(np.zeros(1), exponent)), exponent)
-            - self.offset,
-            0,
-        )
+        lowest = self.transform(np.zeros(1), exponent)
+        return np.maximum(inv_boxcox(np.maximum(transformed, lowest), exponent) - self.offset, 0)

@@ -13,15 +13,15 @@ from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.likelihood import Likelihood
 
 _DRAWS = 256
-BANDS = ("parameter", "total")
+_INTERVALS = ("parameter", "total")
 
 
-def predictive_bands(
+def prediction_intervals(
     likelihood: Likelihood, chains: Chains, simulator: Simulator, at: Observations, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Return the posterior's median runoff and 90% bands for the periods of `at`, in mm/day.
+    """Return the posterior's median runoff and 90% intervals for the periods of `at`, in mm/day.
 
-    The ``parameter`` band is the spread of the simulations, and the ``total`` band adds Gaussian
+    The ``parameter`` interval is the spread of the simulations, and the ``total`` one adds Gaussian
     errors as large as each set's transformed ones on the training years. `simulator` has the
     likelihood's parameters, over any period; the values of `at` are unread.
     """
@@ -32,20 +32,20 @@ def predictive_bands(
     noise = in_batches(likelihood.error_size, sets)[:, None] * rng.standard_normal(flows.shape)
     noisy = likelihood.restore(likelihood.transform(flows, exponent) + noise, exponent)
     table = pd.DataFrame({"median": np.median(flows, axis=0)}, at.to_series().index)
-    for name, draws in zip(BANDS, (flows, noisy), strict=True):
+    for name, draws in zip(_INTERVALS, (flows, noisy), strict=True):
         edges = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0, method="weibull")
         table[f"{name}_lower"], table[f"{name}_upper"] = edges
     return table
 
 
-def band_summary(bands: pd.DataFrame, obs: pd.Series) -> dict[str, float]:
-    """Score `predictive_bands` on the dates of `obs`. Widths are in the data's unit."""
-    bands = bands.loc[obs.index]
-    summary = {"nse": nse(bands["median"], obs), "pbias": pbias(bands["median"], obs)}
-    for name in BANDS:
-        lower, upper = bands[f"{name}_lower"], bands[f"{name}_upper"]
-        summary |= {f"{name}_coverage": coverage(lower, upper, obs), f"{name}_width": (upper - lower).mean()}
-    return summary | {"interval_score": interval_score(bands["total_lower"], bands["total_upper"], obs)}
+def interval_scores(intervals: pd.DataFrame, obs: pd.Series) -> dict[str, float]:
+    """Score `prediction_intervals` on the dates of `obs`. Widths are in the data's unit."""
+    table = intervals.loc[obs.index]
+    scores = {"nse": nse(table["median"], obs), "pbias": pbias(table["median"], obs)}
+    for name in _INTERVALS:
+        lower, upper = table[f"{name}_lower"], table[f"{name}_upper"]
+        scores |= {f"{name}_coverage": coverage(lower, upper, obs), f"{name}_width": (upper - lower).mean()}
+    return scores | {"interval_score": interval_score(table["total_lower"], table["total_upper"], obs)}
 
 
 def residuals(likelihood: Likelihood, chains: Chains) -> pd.DataFrame:

@@ -1,16 +1,11 @@
 """LH-OAT screening (van Griensven et al. 2006): change one parameter at a time, from many points."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
-from reconstruct.calibration.sampling import in_batches, latin_hypercube
+from reconstruct.calibration.sampling import Output, in_batches, latin_hypercube
 from reconstruct.core.errors import InputError
 from reconstruct.core.simulator import ParameterSpace
-
-#: Maps (set, parameter) to one value for each set, or to (set, response).
-Output = Callable[[np.ndarray], np.ndarray]
 
 _RESAMPLES = 1000
 
@@ -23,11 +18,27 @@ def lh_oat(
     An effect is abs(100 (M' - M) / (step (M' + M) / 2)). The step is a share of the parameter's
     range, not of its value as first published, which would hide any parameter that lies near zero.
 
+    Parameters
+    ----------
+    output : callable
+        Maps (set, parameter) to M for each set. Points at which M is not finite are left out.
+    space : ParameterSpace
+    rng : numpy.random.Generator
+    points : int
+        The size of the Latin hypercube of starting points.
+    step : float
+        The share of its range by which each parameter is moved.
+
     Returns
     -------
     DataFrame
         By parameter, the most sensitive first: ``effect``, ``rank``, and the 95% interval of each
         from resampling the points. Ties share the worst of their ranks.
+
+    Raises
+    ------
+    InputError
+        If most points are left out.
 
     Examples
     --------
@@ -51,8 +62,6 @@ def lh_oat(
     table = pd.DataFrame({"effect": effects.mean(axis=0)}, pd.Index(space.names, name="parameter"))
     table[["effect_lower", "effect_upper"]] = resampled.quantile([0.025, 0.975]).T
     table["rank"] = table["effect"].rank(ascending=False, method="max").astype(int)
-    ranks = resampled.rank(axis=1, ascending=False, method="max")
-    table[["rank_lower", "rank_upper"]] = ranks.quantile([0.025, 0.975], interpolation="nearest").T.astype(
-        int
-    )
+    ranks = resampled.rank(axis=1, ascending=False, method="max").astype(int)
+    table[["rank_lower", "rank_upper"]] = ranks.quantile([0.025, 0.975], interpolation="nearest").T
     return table.sort_values("rank", kind="stable")

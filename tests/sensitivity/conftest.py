@@ -19,7 +19,7 @@ def made():
     """Invented weather, and HBV's flow from known parameters with Box-Cox AR(1) errors."""
     rng = np.random.default_rng(0)
     time = pd.date_range("2001-01-01", "2004-12-31")
-    tas = 6 - 11 * np.cos(2 * np.pi * time.dayofyear.to_numpy() / 365.25) + rng.normal(0, 3, len(time))
+    tas = 6 - 11 * np.cos(2 * np.pi * time.day_of_year.to_numpy() / 365.25) + rng.normal(0, 3, len(time))
     weather = {"pr": rng.gamma(0.4, 9, len(time)), "tas": tas, "pet": np.maximum(tas, 0) / 5}
     forcing = xr.Dataset(
         {name: (("time", "band"), v[:, None]) for name, v in weather.items()}, {"time": time}

@@ -7,12 +7,17 @@ from scipy import stats
 from scipy.signal import lfilter
 
 from reconstruct.core.errors import InputError
+from reconstruct.core.records import dumps, loads
 from reconstruct.core.simulator import Parameter, ParameterSpace
-from reconstruct.core.state import dumps, loads
 from reconstruct.sensitivity.chains import NotConvergedError
-from reconstruct.sensitivity.dream import dream
+from reconstruct.sensitivity.dream import DreamState, dream
 from reconstruct.sensitivity.likelihood import Likelihood
-from reconstruct.sensitivity.predictive import band_summary, predictive_bands, residual_checks, residuals
+from reconstruct.sensitivity.predictive import (
+    interval_scores,
+    prediction_intervals,
+    residual_checks,
+    residuals,
+)
 from reconstruct.sensitivity.problem import Subset
 from reconstruct.sensitivity.settings import Errors, Sampler
 
@@ -67,7 +72,9 @@ def test_a_stopped_run_is_no_posterior_and_resumes_to_the_same_draws():
     whole = dream(counted, cube(2, 10), checkpoint=lambda state: saved.append(dumps(state)))
     assert batches == {32}
     for state in (saved[3], saved[12], saved[-2], saved[-1]):
-        np.testing.assert_array_equal(dream(bowl, cube(2, 10), resume=loads(state)).draws, whole.draws)
+        np.testing.assert_array_equal(
+            dream(bowl, cube(2, 10), resume=loads(state, DreamState)).draws, whole.draws
+        )
     short = dream(bowl, cube(2, 10), sampler=Sampler(max_generations=40))
     assert set(short.to_datatree().children) == {"warmup_posterior", "warmup_sample_stats"}
     with pytest.raises(NotConvergedError, match="max_generations"):
@@ -111,8 +118,8 @@ def test_known_hbv_parameters_and_lambda_are_recovered(made):
     for name, row in chains.summary().iterrows():
         assert abs(row["mean"] - made.truth[name]) < 3 * row["std"]
         assert row["std"] < 0.15 * made.truth[name]
-    bands = predictive_bands(likelihood, chains, made.hbv, made.observed, np.random.default_rng(0))
-    scores = band_summary(bands, made.observed.to_series())
+    bands = prediction_intervals(likelihood, chains, made.hbv, made.observed, np.random.default_rng(0))
+    scores = interval_scores(bands, made.observed.to_series())
     assert scores["total_coverage"] == pytest.approx(0.9, abs=0.025)
     assert scores["parameter_coverage"] < 0.3
     checks = residual_checks(residuals(likelihood, chains))
@@ -127,8 +134,8 @@ def test_errors_that_persist_for_months_leave_the_volume_and_the_band_right(made
     observed = replace(made.observed, value=flow)
     likelihood = Likelihood(made.hbv, observed)
     chains = dream(likelihood, likelihood.space)
-    bands = predictive_bands(likelihood, chains, made.hbv, observed, np.random.default_rng(0))
-    scores = band_summary(bands, observed.to_series())
+    bands = prediction_intervals(likelihood, chains, made.hbv, observed, np.random.default_rng(0))
+    scores = interval_scores(bands, observed.to_series())
     assert abs(scores["pbias"]) < 10
     assert scores["total_coverage"] == pytest.approx(0.9, abs=0.04)
 
