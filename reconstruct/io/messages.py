@@ -26,12 +26,12 @@ def file_name(path: str) -> str:
 
 
 @contextmanager
-def naming(place: str) -> Iterator[None]:
-    """Put the name of a file before the message of any `InputError`."""
+def naming(place: str, advice: str = "") -> Iterator[None]:
+    """Put the name of a file before the message of any `InputError`, and any `advice` after it."""
     try:
         yield
     except InputError as fault:
-        raise InputError(f"{place}: {fault}") from None
+        raise InputError(f"{place}: {fault}{advice}") from None
 
 
 @contextmanager

@@ -254,8 +254,6 @@ def test_a_long_table_is_split_by_the_column_that_names_the_basins(read_text):
         text.replace("Chu,7,Q,1982-01-13,3", "Chu,7,Q,1982-01-13,8"), ["07", "7"], where={"type": "Q"}
     )
     assert [series.to_series().tolist() for series in found.values()] == [[3, 4], [8, 4]]
-    with pytest.raises(InputError, match="`where`"):
-        read_text(text, ["07", "7"])
 
 
 @pytest.mark.parametrize("ids", [["15194", "16279"], ["07", "7"], ["1e3", "1000"], ["TRUE", "False"]])

@@ -9,9 +9,9 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.io.grids.files import labels_in, open_dataset
 from reconstruct.io.messages import file_name
-from reconstruct.io.tables.columns import CARAVAN, QUANTITY_NAMES
-from reconstruct.io.tables.names import folded
+from reconstruct.io.tables.columns import CARAVAN
 from reconstruct.io.tables.providers import poorly_covered
+from reconstruct.io.tables.quantities import is_quantity
 from reconstruct.io.tables.records import Record, Request, Station
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def array_records(path: str, request: Request) -> list[Record]:
             )
         units = variable.attrs.get("units", variable.attrs.get("unit"))
         if grdc or (caravan and variable.name == "streamflow"):
-            units = "m3/s" if grdc else CARAVAN["discharge"][1]
+            units = "m3/s" if grdc else CARAVAN["streamflow"][1]
         provider = "GRDC" if grdc else "Caravan" if caravan else ""
         if not across:
             label = file_name(path).split(".")[0] if caravan else None
@@ -70,8 +70,7 @@ def _variable_name(dataset: "xr.Dataset", request: Request, grdc: bool) -> str:
         if given not in names:
             raise InputError(f"there is no variable {given!r}; {suggestion(given, names)}")
         return given
-    aliases = QUANTITY_NAMES.get(request.quantity or "", ())
-    found = [name for name in names if folded(name) in aliases] or names
+    found = [name for name in names if is_quantity(name, request.quantity)] or names
     if len(found) != 1:
         raise InputError(
             f"it is not clear which variable is wanted; set `variable` to one of {', '.join(found)}"

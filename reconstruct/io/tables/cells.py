@@ -11,7 +11,7 @@ from reconstruct.core.errors import InputError
 
 _NO_VALUE = (
     "na n/a n.a. nan null none nd n.d. m missing nodata inf -inf infinity #n/a #nv #value! #div/0! #ref! "
-    "<na> ice eqp ssn dis rat bkw mnt fld pr tst"
+    "<na> ice eqp ssn dis rat bkw mnt fld pr tst lücke lacune fehlt"
 )
 _WORDS = dict.fromkeys(_NO_VALUE.split(), np.nan) | dict.fromkeys(["dry", "zfl", "trace", "t"], 0.0)
 _DASHES = "-*?./_\N{EN DASH}\N{EM DASH}\N{HORIZONTAL ELLIPSIS}"

@@ -1,5 +1,7 @@
 """Tables with one row for each date: a single series, a column for each basin, or a column of ids."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -10,54 +12,26 @@ from reconstruct.io.tables.dates import RAW_DATES, as_typed
 from reconstruct.io.tables.headings import PART_NAMES, Heading, row_dates
 from reconstruct.io.tables.names import ID_NAMES, find_column, folded, is_unit, require_column, split_heading
 from reconstruct.io.tables.plain import rows_with
-from reconstruct.io.tables.records import Record, Request, Station
+from reconstruct.io.tables.quantities import (
+    QUANTITIES,
+    is_other_quantity,
+    is_parameter,
+    is_quantity,
+    mentioned,
+    rows_of_quantity,
+)
+from reconstruct.io.tables.records import NoTable, Record, Request, Station
 from reconstruct.io.tables.sheets import Sheet
 
-#: Headings that say which quantity a column holds, so that a source needs no `variable`.
-QUANTITY_NAMES = {
-    "discharge": (
-        *("discharge", "q", "qobs", "flow", "streamflow", "runoff", "dischargevol", "obsrunoff", "abfluss"),
-        *("débit", "debit", "caudal", "расход"),
-    ),
-    "pr": (
-        "pr",
-        "p",
-        "prcp",
-        "prec",
-        "precip",
-        "precipitation",
-        "rain",
-        "rainfall",
-        "niederschlag",
-        "tp",
-        "totalprecipitation",
-    ),
-    "tas": (
-        "tas",
-        "t",
-        "t2m",
-        "temp",
-        "temperature",
-        "tmean",
-        "tavg",
-        "temperaturemean",
-        "2mtemperature",
-        "temperature2m",
-    ),
-    "tasmin": ("tasmin", "tmin", "temperaturemin"),
-    "tasmax": ("tasmax", "tmax", "temperaturemax"),
-    "pet": ("pet", "eto", "et0", "petsim"),
-}
-
-#: Caravan's columns, the preferred first, and their units.
+#: Caravan's columns, with their quantities and units.
 CARAVAN = {
-    "discharge": (("streamflow",), "mm/day"),
-    "pr": (("total_precipitation_sum",), "mm/day"),
-    "tas": (("temperature_2m_mean",), "degC"),
-    "tasmin": (("temperature_2m_min",), "degC"),
-    "tasmax": (("temperature_2m_max",), "degC"),
-    "ps": (("surface_pressure_mean",), "kPa"),
-    "pet": (("potential_evaporation_sum_FAO_PENMAN_MONTEITH",), "mm/day"),
+    "streamflow": ("discharge", "mm/day"),
+    "total_precipitation_sum": ("pr", "mm/day"),
+    "temperature_2m_mean": ("tas", "degC"),
+    "temperature_2m_min": ("tasmin", "degC"),
+    "temperature_2m_max": ("tasmax", "degC"),
+    "surface_pressure_mean": ("ps", "kPa"),
+    "potential_evaporation_sum_FAO_PENMAN_MONTEITH": ("pet", "mm/day"),
 }
 
 
@@ -67,19 +41,23 @@ def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Rec
     where = {require_column(names, name): value for name, value in source.where.items()}
     labels = _id_columns(sheet, heading, request)
     unit_column = find_column(names, ("units", "unit", "unitofmeasure"))
-    units_at = [] if unit_column is None else [unit_column]
-    text = {*heading.dating.values(), *where, *labels, *units_at}
-    chosen = _value_columns(sheet, heading, request, text)
-    guard = {len(names) - 1} if sheet.delimiter == " " and len(names) - len(text) > 1 else set()
-    keys = {*where, *labels, *units_at} - {*heading.dating.values()}
-    types = dict.fromkeys(keys, "category")
+    keys = {*where, *labels, *([] if unit_column is None else [unit_column])}
+    dating = {*heading.dating.values()}
+    chosen = _value_columns(sheet, heading, request, keys | dating)
+    guard = {len(names) - 1} if sheet.delimiter == " " and len(names) - len(keys | dating) > 1 else set()
+    parameters = [
+        column
+        for column in _parameter_columns(sheet, heading)
+        if column not in {*keys, *dating, *chosen} and not is_quantity(names[min(chosen)], request.quantity)
+    ]
+    types = dict.fromkeys(keys.union(parameters) - dating, "category")
     if heading.dating.get("date") not in {None, *chosen, *guard} and not (
         labels or where or source.date_format
     ):
         types[heading.dating["date"]] = RAW_DATES
-    body = sheet.body(heading.first, len(names), text, {*chosen, *guard} - text, types)
+    body = sheet.body(heading.first, len(names), dating, {*chosen, *guard} - dating - {*types}, types)
     for column, value in where.items():
-        body = rows_with(body, column, names[column], value)
+        body = body[rows_with(body[column], names[column], value)]
     time, step, typed = row_dates(body, heading.dating, source.date_format)
     undated = np.isnat(time)
     if undated.all() and len(time) and source.date_format:
@@ -88,26 +66,47 @@ def column_records(sheet: Sheet, heading: Heading, request: Request) -> list[Rec
         return []
     for column in guard:
         _refuse_shifted_cells(body[column][~undated])
+    _refuse_one_day_of_month(names, min(chosen), time[~undated])
     typed = typed[undated].map(as_typed)
-    if again := _repeated_headings(body, typed, heading, list(chosen)):
-        body, time = body.drop(index=again), time[~body.index.isin(again)]
+    kept = ~body.index.isin(_repeated_headings(body, typed, heading, list(chosen)))
+    for column in parameters:
+        kept[~undated] &= rows_of_quantity(body[column][~undated], names[column], request.quantity)
+    if not kept.all():
+        body, time = body[kept], time[kept]
     caravan = "total_precipitation_sum" in names or "temperature_2m_mean" in names
     groups = _groups(body, labels, request, time) if None in chosen.values() else {None: slice(None)}
     records = []
     for column, basin in chosen.items():
+        name, units = split_heading(names[column])[0], heading.units[column]
         for label, rows in groups.items():
-            units = heading.units[column]
-            if unit_column is not None:
-                units = _one_unit(body[unit_column].iloc[rows]) or units
             record = Record(time[rows], body[column].iloc[rows], basin or label, units, step, date_text=typed)
-            record.name = split_heading(names[column])[0]
+            record.name = name
+            if unit_column is not None and (len(groups) == 1 or not label or request.ids.match(label)):
+                record.units = _one_unit(body[unit_column].iloc[rows], names[unit_column]) or units
             if caravan:
-                record.units = next(
-                    (unit for known, unit in CARAVAN.values() if names[column] in known), units
-                )
+                record.units = CARAVAN.get(names[column], (None, record.units))[1]
                 record.label, record.station = record.label or sheet.file.split(".")[0], Station("Caravan")
             records.append(record)
     return records
+
+
+def _parameter_columns(sheet: Sheet, heading: Heading) -> list[int]:
+    """List the columns that may say which quantity each row holds."""
+    first_row = next((row for row in sheet.head[heading.first :] if any(map(is_number, row))), [])
+    return [
+        column
+        for column, name in enumerate(heading.names[:20])
+        if is_parameter(name) or any(map(mentioned, first_row[column : column + 1]))
+    ]
+
+
+def _refuse_one_day_of_month(names: list[str], column: int, time: np.ndarray) -> None:
+    stem = re.sub(r"\d+$", "", names[column])
+    days = [name for name in names if re.fullmatch(rf"{re.escape(stem)}\d\d?", name)]
+    if len(days) == 31 and names[column] in days and len(np.unique(time.astype("M8[M]"))) == len(time) > 1:
+        raise InputError(
+            f"{names[column]!r} holds one day of each month; put columns of year and month before the days"
+        )
 
 
 def _repeated_headings(
@@ -165,18 +164,21 @@ def _value_columns(
         return {require_column(names, variable): None}
     if wide:
         return wide
-    caravan = [column for column in free if names[column] in CARAVAN.get(request.quantity or "", ((),))[0]]
-    aliases = QUANTITY_NAMES.get(request.quantity or "", (request.quantity,))
-    named = caravan or [column for column in free if folded(bare[column]) in aliases]
-    named = named or [column for column in free if folded(bare[column]) == "value"]
+    named = [n for n in free if names[n] in CARAVAN and CARAVAN[names[n]][0] == request.quantity]
+    named = named or [n for n in free if is_quantity(names[n], request.quantity)]
+    named = named or [n for n in free if folded(bare[n]) == "value"]
     if not named:
-        others = {name for known in (*QUANTITY_NAMES.values(), *PART_NAMES.values()) for name in known}
-        others = others if request.quantity in QUANTITY_NAMES else set()
+        others = {name for name, quantity in QUANTITIES.items() if quantity != "stage"}.union(
+            *PART_NAMES.values()
+        )
+        others = others if request.quantity in QUANTITIES else set()
         rows = sheet.head[heading.first :]
         numeric = [n for n in free if any(is_number(cell) for row in rows for cell in row[n : n + 1])]
         named = [n for n in numeric or free if names[n] and folded(bare[n]) not in others]
+        named = [] if all(is_other_quantity(names[n], request.quantity) for n in named) else named
     if len(named) != 1:
-        raise InputError(
+        # In a workbook, a sheet of other quantities is passed over.
+        raise (InputError if named or not all(names[n] for n in free) else NoTable)(
             f"it is not clear which column holds {request.quantity or 'the values'}, and none is named after "
             f"a basin; set `variable` to one of {_listed(names, named or free)}"
         )
@@ -237,7 +239,11 @@ def _parts_series(codes: np.ndarray, time: np.ndarray, names_basins: bool, per_b
     return in_blocks and 2 * count <= len(codes) and (names_basins or not per_basin)
 
 
-def _one_unit(cells: pd.Series) -> str | None:
-    stated = {cell.strip() for cell in cells.unique() if is_unit(cell)}
-    # Several units mean several quantities, whose dates repeat and are refused, or a change of unit.
-    return " and ".join(sorted(stated)) or None
+def _one_unit(cells: pd.Series, heading: str) -> str | None:
+    stated = sorted({cell.strip() for cell in cells.unique() if is_unit(cell)})
+    if len(stated) > 1:
+        raise InputError(
+            f"its column {heading!r} holds {' and '.join(stated)} for one series; "
+            f"pick rows with `where: {{{heading}: ...}}`"
+        )
+    return stated[0] if stated else None

@@ -24,7 +24,7 @@ PART_NAMES = {
     "month": ("month", "mon", "mnth", "mo", "mm", "monat", "mois", "mes", "месяц", "月"),
     "day": ("day", "dy", "dd", "tag", "jour", "día", "dia", "день", "число", "日"),
     "third": ("dekad", "decade", "dekade", "декада"),
-    "doy": ("doy", "dayofyear", "jday", "julianday"),
+    "doy": ("doy", "dayofyear", "yday", "jday", "julianday"),
     "hour": ("hour", "hr", "hh", "time", "hhmm", "zeit", "uhrzeit"),
 }
 _SAMPLE = 30

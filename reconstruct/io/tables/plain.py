@@ -46,19 +46,19 @@ def read_table(
         if len(body) > 2 and folded(body[0].iloc[-1]) in _SUMMARIES:
             body = body[:-1]
         for name, value in (where or {}).items():
-            body = rows_with(body, require_column(names, name), name, value)
+            body = body[rows_with(body[require_column(names, name)], name, value)]
     table = body.set_axis(names, axis=1)
     table.attrs["decimal"] = found.decimal
     return table
 
 
-def rows_with(body: pd.DataFrame, column: int, name: str, value: str) -> pd.DataFrame:
-    """Keep the rows that have a value, in any letter case, in the column that a source calls `name`."""
-    present = list(body[column].unique())
-    wanted = [cell for cell in present if cell.strip().casefold() == value.casefold()]
+def rows_with(cells: pd.Series, name: str, value: str) -> pd.Series:
+    """Mark the cells of the column `name` that hold a value, in any letter case; ``*`` marks them all."""
+    present = list(cells.unique())
+    wanted = [cell for cell in present if value.casefold() in ("*", cell.strip().casefold())]
     if not wanted:
         raise InputError(f"no row has {name} = {value!r}; set `where` to one of {listed(present, 30)}")
-    return body[body[column].isin(wanted)]
+    return cells.isin(wanted)
 
 
 def _find_heading(sheets: list[Sheet], wanted: list[str]) -> tuple[Sheet, int]:

@@ -10,7 +10,7 @@ from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, Step, as_days
 from reconstruct.core.source import Source
-from reconstruct.io.sentinels import sentinel_mask
+from reconstruct.io.sentinels import gap_codes, sentinel_mask
 from reconstruct.io.steps import STEPS, as_observations, infer_steps, whole_days
 from reconstruct.io.tables.cells import is_number, numbers
 from reconstruct.io.tables.names import Ids
@@ -100,7 +100,7 @@ def checked(record: Record, request: Request, note: Callable[[str], None]) -> Da
     source = request.source
     time, values = _dated_values(record, source, note)
     stated = source.units or record.units
-    if source.units and record.units and not _same_units(source.units, record.units):
+    if source.units and record.units and not same_units(source.units, record.units):
         note(f"the file says {record.units}, and is read as {source.units} as the recipe asks")
     at_end = source.stamp == "end" and record.step is None
     days, readings = as_days(time), None
@@ -117,7 +117,18 @@ def checked(record: Record, request: Request, note: Callable[[str], None]) -> Da
     return DatedSeries(as_observations(days, values, steps), stated, record.station, record.name, readings)
 
 
-def _same_units(one: str, other: str) -> bool:
+def with_id(records: list[Record], where: dict[str, str]) -> list[Record]:
+    """Apply `where` to a layout that has no columns to filter on but its ids."""
+    kept = [record for record in records if all(value == record.label for value in where.values())]
+    if records and not kept:
+        labels = ", ".join(dict.fromkeys(record.label for record in records if record.label))
+        raise InputError(
+            f"in this layout `where` can only pick an id ({labels or 'it has none'}); correct it"
+        )
+    return kept
+
+
+def same_units(one: str, other: str) -> bool:
     try:
         return bool(np.allclose(units.conversion(other, one, days=1), (1, 0)))
     except InputError:
@@ -130,15 +141,9 @@ def _dated_values(
     time, cells = record.time, record.cells
     undated = np.isnat(time)
     if undated.any():
-        _check_undated(record, undated, note)
+        _check_undated(record, undated, source.missing or (), note)
         time, cells = time[~undated], cells[~undated]
     values = numbers(cells, source.decimal)
-    coded = sentinel_mask(values)
-    if coded.any():
-        if not record.station.provider:
-            codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
-            note(f"{coded.sum()} values of {codes} are sentinels, and are read as missing")
-        values = np.where(coded, np.nan, values)
     if (time[1:] <= time[:-1]).any():
         order = np.argsort(time, kind="stable")
         time, values, lines = time[order], values[order], cells.index[order]
@@ -150,14 +155,35 @@ def _dated_values(
                 f"duplicate dates: {when} is on lines {lines[first]} and {lines[first + 1]} ({len(twice)} "
                 "repeats in all); keep one row for each date, or set `id` or `where` to part several series"
             )
-    return time, values
+    return time, _without_codes(values, source.missing, bool(record.station.provider), note)
 
 
-def _check_undated(record: Record, undated: np.ndarray, note: Callable[[str], None]) -> None:
+def _without_codes(
+    values: np.ndarray, stated: tuple[float, ...] | None, of_provider: bool, note: Callable[[str], None]
+) -> np.ndarray:
+    """Turn codes for gaps into NaN. Those that the recipe or a provider's format states need no note."""
+    usual = sentinel_mask(values)
+    single = np.where(usual, np.nan, values).astype(np.float32)
+    single[np.isin(single, np.array(stated or (), np.float32))] = np.nan
+    guessed = np.isin(single, [] if stated == () else gap_codes(single))
+    if (noted := guessed if of_provider else guessed | usual).any():
+        codes = ", ".join(f"{code:g}" for code in np.unique(values[noted]))
+        remedy = "; set `missing: []` if they were measured" if guessed.any() else ""
+        note(f"{noted.sum()} values of {codes} are sentinels, and are read as missing{remedy}")
+    return np.where(guessed | np.isnan(single), np.nan, values)
+
+
+def _check_undated(
+    record: Record, undated: np.ndarray, codes: tuple[float, ...], note: Callable[[str], None]
+) -> None:
     """Pass over blank rows, comments, repeated headings and totals, but never over a value."""
     last_dated = record.cells.index[~undated].max() if not undated.all() else np.inf
-    for line, cell in record.cells[undated].items():
-        if not is_number(str(cell)) or sentinel_mask(numbers(pd.Series([cell]), "."))[0]:
+    for line, cell in record.cells[undated].dropna().items():
+        if not is_number(str(cell)):
+            continue
+        # Yearbooks fill 30 February with their code for a gap.
+        value = numbers(pd.Series([cell]), ".")
+        if sentinel_mask(value)[0] or value[0] in codes or len(gap_codes(value)):
             continue
         typed = "?" if record.date_text is None else record.date_text[line].strip()
         if typed.startswith("#"):

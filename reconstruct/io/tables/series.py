@@ -1,5 +1,6 @@
 """The one reader of dated series, for gauges, forcing and stations alike."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,11 +20,12 @@ from reconstruct.io.tables.ghcn import ghcn_records
 from reconstruct.io.tables.headings import find_heading
 from reconstruct.io.tables.names import Ids
 from reconstruct.io.tables.providers import camels_records, grdc_records, mopex_records, usgs_records
-from reconstruct.io.tables.records import DatedSeries, NoTable, Record, Request, checked
+from reconstruct.io.tables.quantities import is_other_quantity, is_quantity
+from reconstruct.io.tables.records import DatedSeries, NoTable, Record, Request, checked, same_units, with_id
 from reconstruct.io.tables.sheets import Sheet, read_sheets
 from reconstruct.io.tables.yearbooks import yearbook_records
 
-_LAYOUTS = (grdc_records, usgs_records, ghcn_records, camels_records, mopex_records, yearbook_records)
+_LAYOUTS = (grdc_records, usgs_records, ghcn_records, camels_records, mopex_records)
 
 
 def read_series(
@@ -85,9 +87,10 @@ def _read_group(
     files = file_name(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
 
     def series_of(parts: list[tuple[str, Record]], basin: str | None) -> DatedSeries:
-        read = []
+        _refuse_unlike(parts, request)
+        read, advice = [], ", or narrow `file` or set `sheet` if it is not wanted" * (len(parts) > 1)
         for place, record in parts:
-            with naming(place):
+            with naming(place, advice):
                 read.append((place, checked(record, request, partial(_note, report, place, basin))))
         return _joined(read)
 
@@ -129,9 +132,10 @@ def _records_in(path: str, request: Request) -> Iterator[tuple[str, Record]]:
         return
     with naming(place):
         sheets = read_sheets(path, request.source.sheet)
-    missing = []
+    missing, several = [], len(sheets) > 1
+    sheets = [sheet for sheet in sheets if not _is_of_other_quantity(sheet, request)] or sheets
     for sheet in sheets:
-        within = f"{place}, sheet {sheet.name!r}" if len(sheets) > 1 else place
+        within = f"{place}, sheet {sheet.name!r}" if several else place
         try:
             records = _sheet_records(sheet, request)
         except NoTable as fault:
@@ -145,12 +149,22 @@ def _records_in(path: str, request: Request) -> Iterator[tuple[str, Record]]:
         raise InputError(missing[0])
 
 
+def _is_of_other_quantity(sheet: Sheet, request: Request) -> bool:
+    return (
+        is_other_quantity(sheet.name, request.quantity)
+        and not request.ids.match(sheet.name)
+        and not any(is_quantity(cell, request.quantity) for row in sheet.head[:10] for cell in row)
+    )
+
+
 def _sheet_records(sheet: Sheet, request: Request) -> list[Record]:
     if request.source.decimal:
         sheet.decimal = request.source.decimal
     for layout in _LAYOUTS:
         if records := layout(sheet, request):
-            return _selected(records, request.source.where)
+            return with_id(records, request.source.where)
+    if records := yearbook_records(sheet, request):
+        return records
     heading = find_heading(sheet, request)
     records = column_records(sheet, heading, request) if heading else []
     if not records:
@@ -161,15 +175,29 @@ def _sheet_records(sheet: Sheet, request: Request) -> list[Record]:
     return records
 
 
-def _selected(records: list[Record], where: dict[str, str]) -> list[Record]:
-    """Apply `where` to a layout that has no columns to filter on but its ids."""
-    kept = [record for record in records if all(value == record.label for value in where.values())]
-    if not kept:
-        labels = ", ".join(dict.fromkeys(record.label for record in records if record.label))
-        raise InputError(
-            f"in this layout `where` can only pick an id ({labels or 'it has none'}); correct it"
-        )
-    return kept
+def _refuse_unlike(parts: list[tuple[str, Record]], request: Request) -> None:
+    """Refuse to join files or sheets that may hold different quantities, or whose units the recipe hides."""
+    named = [place for place, record in parts if is_quantity(record.name, request.quantity)]
+    stated = [(place, record.units) for place, record in parts if record.units]
+    for place, record in parts:
+        words = re.findall(r"[^\W\d_]+", record.name.casefold().replace("column", "").replace("value", ""))
+        if (
+            named
+            and words
+            and not (
+                request.ids.match(record.name)
+                or any(is_quantity(word, request.quantity) for word in [record.name, *words])
+            )
+        ):
+            raise InputError(
+                f"{named[0]} holds {request.quantity} and {place} {record.name!r}; "
+                "head them alike, or narrow `file` or set `sheet` to read only one"
+            )
+        if request.source.units and record.units and not same_units(record.units, stated[0][1]):
+            raise InputError(
+                f"{stated[0][0]} is in {stated[0][1]} and {place} in {record.units}; "
+                "remove `units`, or narrow `file` or set `sheet` to read only one"
+            )
 
 
 def _joined(parts: list[tuple[str, DatedSeries]]) -> DatedSeries:

@@ -7,7 +7,7 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,10 +19,10 @@ import pandas as pd
 from pandas.errors import DtypeWarning
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.settings import suggestion
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name
 from reconstruct.io.tables.cells import decimal_mark, is_number
+from reconstruct.io.tables.workbooks import worksheets
 from reconstruct.io.text import decode
 
 MAX_TEXT_BYTES = 2**30
@@ -42,6 +42,7 @@ class Sheet:
     file: str
     name: str = ""
     known_delimiter: str | None = None
+    line_numbers: Sequence[int] = range(1, 2**31)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -65,24 +66,25 @@ class Sheet:
                 return mark
         return " "
 
-    def rows(self) -> Iterator[list[str]]:
-        """Go through every row, without the blanks around cells and the empty cells at its end."""
+    def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row's number and cells, without the blanks around them and the empty ones at its end."""
         lines = _lines(self.text)
         if self.delimiter == " ":
             lines = (" ".join(line.split()).replace("# ", "#", 1) for line in lines)
         try:
-            for row in csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True):
+            rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+            for line, row in zip(self.line_numbers, rows, strict=False):
                 cells = [" ".join(cell.split()) for cell in row]
                 while cells and not cells[-1]:
                     cells.pop()
-                yield cells
+                yield line, cells
         except csv.Error as fault:
             raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
 
     @cached_property
     def head(self) -> list[list[str]]:
         """The first rows."""
-        return list(islice(self.rows(), self._head_rows))
+        return [row for _, row in islice(self.numbered_rows(), self._head_rows)]
 
     @cached_property
     def decimal(self) -> str | None:
@@ -121,10 +123,12 @@ class Sheet:
             skip_blank_lines=False,
             skipinitialspace=True,
         ).iloc[1:]
-        frame.columns, frame.index = frame.columns.astype(int), frame.index + first
+        frame.columns = frame.columns.astype(int)
+        frame.index = pd.Index(self.line_numbers[first : first + len(frame)])
         beyond = frame.pop(width)
         for line, cell in beyond[beyond != ""].items():
-            if is_number(cell) and not next(islice(_lines(self.text), line - 1, None), "").startswith("#"):
+            below = islice(_lines(self.text), self.line_numbers.index(line), None)
+            if is_number(cell) and not next(below, "").startswith("#"):
                 raise InputError(
                     f"line {line} has more cells than the table has columns; "
                     "if its numbers hold commas, quote them or part the columns with semicolons"
@@ -158,10 +162,16 @@ def read_sheets(path: str, sheet: str | None = None) -> list[Sheet]:
     workbook = name.lower().endswith(WORKBOOKS)
     try:
         _refuse_above(file.stat().st_size, MAX_WORKBOOK_BYTES if workbook else MAX_TEXT_BYTES)
-        sheets = _worksheets(file, name, sheet) if workbook else [Sheet(_text(file, name), name)]
+        if workbook:
+            sheets = [
+                Sheet(_as_csv(rows.values()), name, title, ",", [*rows])
+                for title, rows in worksheets(file, sheet)
+            ]
+        else:
+            sheets = [Sheet(_text(file, name), name)]
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as fault:
         raise InputError(f"it cannot be read ({fault}); save or download it again") from None
-    filled = [found for found in sheets if re.search(r'[^\s,;"]', found.text)]
+    filled = [sheet for sheet in sheets if re.search(r'[^\s,;"]', sheet.text)]
     if not filled:
         raise InputError("it is empty; save or download it again")
     return filled
@@ -189,27 +199,9 @@ def _text(file: Path, name: str) -> str:
     return text
 
 
-def _worksheets(file: Path, name: str, wanted: str | None) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with (
-            file.open("rb") as stream,
-            CalamineWorkbook.from_filelike(stream) as book,
-        ):
-            if wanted is not None and wanted not in book.sheet_names:
-                raise InputError(f"there is no sheet {wanted!r}; {suggestion(wanted, book.sheet_names)}")
-            titles = [wanted] if wanted else book.sheet_names
-            found = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
-            cells = [worksheet.to_python(skip_empty_area=False) for worksheet in found]
-    except CalamineError as fault:
-        raise InputError(f"it is not a workbook ({fault}); save it again as .xlsx or CSV") from None
-    return [Sheet(_as_csv(rows), name, title, ",") for title, rows in zip(titles, cells, strict=True)]
-
-
-def _as_csv(rows: list[list]) -> str:
+def _as_csv(rows: Iterable[list]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
     )
-    return text.getvalue()
+    return text.getvalue().replace("\r", " ")

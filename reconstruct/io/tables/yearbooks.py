@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ from reconstruct.io.tables.cells import is_number, whole_number
 from reconstruct.io.tables.dates import from_parts, month_number
 from reconstruct.io.tables.headings import PART_NAMES, as_year
 from reconstruct.io.tables.names import ID_NAMES, find_column, is_unit
-from reconstruct.io.tables.records import Record, Request
+from reconstruct.io.tables.plain import rows_with
+from reconstruct.io.tables.quantities import is_parameter, rows_of_quantity
+from reconstruct.io.tables.records import Record, Request, with_id
 from reconstruct.io.tables.sheets import Sheet
 
 _NUMBERS = [str(number) for number in range(1, 32)]
@@ -22,8 +24,7 @@ _NAMED_YEAR = re.compile(rf"\b(?:{'|'.join(PART_NAMES['year'])})\W{{0,3}}(\d{{4}
 _YEAR_IN_TEXT = re.compile(r"(?<![\d.])(1[7-9]\d\d|20\d\d)(?!\.?\d)")
 
 
-@dataclass
-class _Entry:
+class _Entry(NamedTuple):
     label: str | None
     line: int
     year: int
@@ -49,16 +50,27 @@ def yearbook_records(sheet: Sheet, request: Request) -> list[Record] | None:
         entries, step = _year_rows(sheet, *layout), "monthly" if layout[2] == 12 else "ten-day"
     else:
         return None
-    by_label: dict[str | None, list[_Entry]] = {}
-    for entry in entries:
-        by_label.setdefault(entry.label, []).append(entry)
+    table = pd.DataFrame(entries, columns=_Entry._fields).set_index("line").fillna({"label": ""})
+    where = dict(request.source.where)
+    heading = next((row[:6] for row in head if len(row) > 12 and any(map(is_parameter, row[:6]))), [])
+    for column, name in enumerate(heading):
+        if is_parameter(name):
+            kinds = pd.Series(
+                {line: "".join(row[column : column + 1]) for line, row in sheet.numbered_rows()}
+            )[table.index]
+            given = where.pop(name, None)
+            table = table[
+                rows_with(kinds, name, given) if given else rows_of_quantity(kinds, name, request.quantity)
+            ]
+            table = table.assign(label="") if column == 0 else table
     units = _units_in_titles(head)
-    records = []
-    for label, found in by_label.items():
-        year, month, day, lines = np.array([(e.year, e.month, e.day, e.line) for e in found]).T
-        cells = pd.Series([entry.cell for entry in found], lines)
-        records.append(Record(from_parts(year, month, day), cells, label, units, step))
-    return records
+    records = [
+        Record(
+            from_parts(*rows[["year", "month", "day"]].to_numpy().T), rows["cell"], label or None, units, step
+        )
+        for label, rows in table.groupby("label", sort=False)
+    ]
+    return with_id(records, where)
 
 
 def _units_in_titles(head: list[list[str]]) -> str | None:
@@ -119,7 +131,7 @@ def _days_down(sheet: Sheet, request: Request) -> Iterator[_Entry]:
     start, last_day, year = 0, 31, 0
     titles: list[str] = []
     label: str | None = None
-    for line, row in enumerate(sheet.rows(), 1):
+    for line, row in sheet.numbered_rows():
         if (found := _months_start(row)) is not None:
             _require_calendar_year(row, found)
             start, last_day = found, 31
@@ -180,7 +192,7 @@ def _place_short_row(cells: list[str], year: int, day: int, line: int) -> list[s
 def _days_across(sheet: Sheet) -> Iterator[_Entry]:
     start, year = None, 0
     columns: tuple[int, int, int | None] = (0, 0, None)
-    for line, row in enumerate(sheet.rows(), 1):
+    for line, row in sheet.numbered_rows():
         if found := _days_start(row):
             start = found
             at_year, at_month = (find_column(row[:found], PART_NAMES[part]) for part in ("year", "month"))
@@ -220,7 +232,7 @@ def _year_rows_layout(head: list[list[str]], across: tuple[int, int] | None) -> 
 def _year_rows(sheet: Sheet, at_year: int, start: int, count: int) -> Iterator[_Entry]:
     each = count // 12
     label = None
-    for line, row in enumerate(sheet.rows(), 1):
+    for line, row in sheet.numbered_rows():
         if len(row) <= start or row[0].startswith("#"):
             continue
         if not (year := as_year(row[at_year])):
