@@ -74,7 +74,9 @@ def geopackage(basins: pd.DataFrame, outlines: Sequence[bytes | None]) -> bytes:
     shapes = shapely.from_wkb(outlines)
     absent = shapely.is_missing(shapes)
     shapes[absent] = shapely.points(basins[["lon", "lat"]].to_numpy(float))[absent]
-    frame = gpd.GeoDataFrame(basins.convert_dtypes(convert_integer=False), geometry=shapes, crs="EPSG:4326")
+    # Columns of true and false with gaps are objects, which would be written as text.
+    typed = basins.assign(**basins.select_dtypes(exclude="number").convert_dtypes())
+    frame = gpd.GeoDataFrame(typed, geometry=shapes, crs="EPSG:4326")
     content = io.BytesIO()
     frame.to_file(content, driver="GPKG", layer="basins")
     return content.getvalue()

@@ -13,15 +13,18 @@ import yaml
 from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
-from reconstruct.archive.manifest import public_text
+from reconstruct.archive.manifest import has_escapes, public_text
 from reconstruct.archive.names import file_stem
-from reconstruct.archive.published import TABLE_OPTIONS, Location, Published, StorageOptions
+from reconstruct.archive.published import Location, Published, StorageOptions
 from reconstruct.archive.staging import work_folder
 from reconstruct.archive.versions import dataset_url, list_versions
+from reconstruct.core.atomic import replace_file
+from reconstruct.core.csv_tables import reader_options
 from reconstruct.core.errors import ReconstructError
 
 _XARRAY = ("Zarr", "XArrayDatasetReader", "xarray:Dataset")
 _PANDAS = ("CSV", "PandasCSV", "pandas:DataFrame")
+_CATALOG = ("YAMLFile", "YAMLCatalogReader", "intake.readers.entry:Catalog")
 PROJECTIONS = "projections"
 
 
@@ -44,15 +47,34 @@ class Catalog:
         """List what any of these versions holds. The last is the default."""
         parameters = self.content["user_parameters"]
         parameters[f"{prefix}version"] = manifests[-1]["version"]
+        escaping = set(map(has_escapes, manifests))
+        table_options = reader_options(any(escaping))
         for manifest in manifests:
             for step in manifest["stores"]:
                 self._entry(prefix + step, _XARRAY, f"{folder}/{step}.zarr", {"consolidated": True})
                 if step != "yearly":
-                    options = TABLE_OPTIONS | {"parse_dates": ["date"]}
+                    options = table_options | {"parse_dates": ["date"]}
                     self._entry(f"{prefix}{step}_csv", _PANDAS, f"{folder}/{step}/{{basin}}.csv", options)
             for name, path in manifest["tables"].items():
-                self._entry(prefix + name, _PANDAS, f"{folder}/{path}", TABLE_OPTIONS)
+                self._entry(prefix + name, _PANDAS, f"{folder}/{path}", table_options)
+                if len(escaping) > 1:
+                    self._read_as_its_release_does(prefix, name, folder)
         parameters.setdefault("basin", next(iter(manifests[-1]["basins"].values()))["file"])
+
+    def _read_as_its_release_does(self, prefix: str, table: str, folder: str) -> None:
+        """Pass a table on to the chosen version's own catalog, as formats differ in the reader's options."""
+        self._entry(f"{prefix}release", _CATALOG, f"{folder}/catalog.yaml", {})
+        steps = [
+            [f"{{data({prefix}release)}}", [], {}],
+            ["{func(intake.readers.transform:GetItem)}", [table], {}],
+            # Intake reads a reader before it calls a method on it.
+            ["{func(intake.readers.transform:Method)}", [], {"method_name": "copy"}],
+        ]
+        outputs = [_CATALOG[2], "intake.readers.readers:PandasCSV", _PANDAS[2]]
+        self.content["entries"][prefix + table] |= {
+            "reader": "intake.readers.convert:Pipeline",
+            "kwargs": {"steps": steps, "out_instances": outputs},
+        }
 
     def _entry(self, name: str, kind: tuple[str, str, str], url: str, options: dict[str, Any]) -> None:
         datatype, reader, output = kind
@@ -86,7 +108,7 @@ def _manifests(outputs: Location, name: str, storage_options: StorageOptions) ->
         # One damaged version must not take the others out of the catalog; `verify` reports it.
         with suppress(ReconstructError):
             manifest = Published(f"{dataset_url(outputs, name)}/{version}", storage_options).manifest
-            manifests.append(manifest | {"version": version, "files": None})
+            manifests.append(manifest | {"version": version, "files": None, "sizes": None})
     return manifests
 
 
@@ -94,6 +116,9 @@ def _seen_from(catalogs: Path, url: str, storage_options: StorageOptions) -> str
     fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
     if not isinstance(fs, LocalFileSystem):
         return public_text(url)
+    # Windows has no relative path from one drive to another.
+    if Path(root).resolve().drive != catalogs.resolve().drive:
+        return root
     # A path through a linked folder still holds when the workspace moves, so it is the first choice.
     relative = os.path.relpath(root, catalogs)
     if (catalogs / relative).resolve() != Path(root).resolve():
@@ -120,10 +145,5 @@ def refresh_catalog(
             catalog.add(projections, f"{folder}/{{{PROJECTIONS}_version}}", f"{PROJECTIONS}_")
         text = catalog.text()
         if not path.is_file() or path.read_bytes() != text:
-            draft = path.with_name(f".{path.name}.draft")
-            try:
-                draft.write_bytes(text)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            replace_file(path, text)
     return path

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from reconstruct.archive.published import Published
 from reconstruct.archive.variables import ATTRIBUTES
@@ -69,37 +68,6 @@ def store_attributes(manifest: dict[str, Any], step: str) -> dict[str, str]:
         "doi": metadata.get("doi"),
     }
     return {name: value for name, value in attributes.items() if value}
-
-
-def citation_file(manifest: dict[str, Any]) -> bytes:
-    """Return ``CITATION.cff``, in version 1.2.0 of that format."""
-    from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
-
-    metadata = manifest["metadata"]
-    authors = []
-    for author in metadata.get("authors", [{"name": f"The producers of {manifest['name']}"}]):
-        family, comma, given = map(str.strip, author["name"].partition(","))
-        if comma or "affiliation" in author:
-            names = {"family-names": family} | ({"given-names": given} if given else {})
-            author = names | {key: value for key, value in author.items() if key != "name"}
-        authors.append(author)
-    content = {
-        "cff-version": "1.2.0",
-        "message": f"Please cite this dataset as: {citation(manifest)}",
-        "type": "dataset",
-        "title": title(manifest),
-        "abstract": summary(manifest),
-        "version": manifest["version"],
-        "date-released": manifest["created"][:10],
-        "authors": authors,
-    } | {key: metadata[key] for key in ("doi", "url") if key in metadata}
-    if "license" in metadata:
-        try:
-            content["license"] = str(canonicalize_license_expression(metadata["license"]))
-        except InvalidLicenseExpression:
-            # The format's licence field takes SPDX identifiers only.
-            content["abstract"] += f" Licence: {metadata['license']}"
-    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True).encode()
 
 
 def observation_terms(basins: pd.DataFrame) -> list[str]:

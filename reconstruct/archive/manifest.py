@@ -11,7 +11,7 @@ from typing import Any
 from reconstruct.core.errors import ReconstructError
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _LIBRARIES = ("streamflow-reconstruct", "numpy", "scipy", "pandas", "xarray", "zarr", "numba", "torch")
 _BLANK = b"0" * 64
@@ -24,6 +24,11 @@ _FOLDER = r"""(?![^/\\\n]*\.\w+[,;:.]?\s)[^\s/\\'"`][^\n/\\'"`;:]*(?<!\s)[/\\]+"
 _FOLDERS = re.compile(rf"""(?<![^\s'"`(\[=,;]){_ROOT}(?:{_FOLDER})+""")
 _URL = re.compile(r"""\b([a-z][a-z0-9+]*://)(?:[^\s/]*@)?([^\s?'"]*)(?:\?[^\s'"]*)?""")
 _SECRET_KEYS = ("storage_options",)
+
+
+def has_escapes(manifest: dict[str, Any]) -> bool:
+    """Tell whether a release's tables escape their text, as they do from format 2."""
+    return manifest["format_version"] >= 2
 
 
 def checksum(data: bytes) -> str:

@@ -1,6 +1,6 @@
 """All of a release that can be made from one basin alone, as plain data that can be cached."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -13,13 +13,16 @@ from reconstruct.archive.record import BasinRecord
 from reconstruct.archive.series_csv import series_csv
 from reconstruct.archive.stores import pack_store
 from reconstruct.core.flags import Flag
+from reconstruct.core.periods import Period
 from reconstruct.core.state import State
+from reconstruct.evaluation.disclosure import significant
 
 
 def pack_basin(
     record: BasinRecord,
     analysis: AnalysisSettings | None = AnalysisSettings(),  # noqa: B008 (it is immutable)
     splices: Sequence[date] = (),
+    period: Period | None = None,
 ) -> State:
     """Make one basin's Zarr chunks, CSV text and table rows. No restricted observation is in the result.
 
@@ -29,6 +32,8 @@ def pack_basin(
         None leaves out the analysis tables, which need a single series of discharge.
     splices
         The first day of each later forcing product, where the series are tested for a step.
+    period
+        The release's, if it may be longer than the basin's series.
     """
     basin = record.basin
     series = {"daily": record.daily, "monthly": record.monthly}
@@ -45,6 +50,8 @@ def pack_basin(
         found = analyse_basin(
             finest, basin.area_km2, analysis, yearly=record.yearly, observed=observed, splices=splices
         )
+        if observed and not (record.license and len(record.licensed or ()) >= len(observed)):
+            _round_gauge_statistics(found)
         tables |= {f"analysis/{name}": table for name, table in found.items()}
     if record.license and record.licensed:
         licensed = record.licensed.scaled(basin.m3s_per_mm_day)
@@ -53,8 +60,10 @@ def pack_basin(
             if np.isfinite(values).any():
                 stores[step] = dataset.assign(discharge_observed=("time", values))
     published = any("discharge_observed" in dataset for dataset in stores.values())
+    if period is not None:
+        stores = {step: _padded(dataset, step, period) for step, dataset in stores.items()}
     if record.yearly is not None and record.yearly.data_vars:
-        stores["yearly"] = record.yearly.reindex(year=_years(finest))
+        stores["yearly"] = record.yearly.reindex(year=_years(next(iter(stores.values()))))
     return {
         "row": _row(record, published) | _flagged(finest) | dict(record.summary),
         "outline": None if basin.geometry is None else np.frombuffer(basin.geometry.wkb, np.uint8),
@@ -63,6 +72,24 @@ def pack_basin(
         "tables": {name: _columns(table) for name, table in tables.items()},
         "analysis": analysis and analysis.model_dump() | {"splices": [str(day) for day in splices]},
     }
+
+
+def _round_gauge_statistics(analysis: Mapping[str, pd.DataFrame]) -> None:
+    """Keep two digits of each figure that rests on a restricted record's annual values."""
+    if (trends := analysis.get("observed_trends")) is not None:
+        for name in ("observed_slope_per_year", "observed_p", "drift_per_year", "p"):
+            trends[name] = significant(trends[name], 2)
+    if (steps := analysis.get("steps")) is not None:
+        for name in ("size", "percent", "standard_error", "p"):
+            steps[name] = steps[name].mask(steps["reference"] == "gauge", significant(steps[name], 2))
+
+
+def _padded(series: xr.Dataset, step: str, period: Period) -> xr.Dataset:
+    """Extend a series to the release's period, with missing values where the basin has no forcing."""
+    time = pd.date_range(*period, freq="D" if step == "daily" else "MS", unit="ns")
+    if step == "monthly":
+        time = time[time + pd.offsets.MonthEnd(0) <= pd.Timestamp(period[1])]
+    return series if len(time) == series.sizes["time"] else series.reindex(time=time, fill_value={"flag": 0})
 
 
 def _years(series: xr.Dataset) -> np.ndarray:

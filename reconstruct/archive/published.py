@@ -1,6 +1,6 @@
 """Reading a release, on any file system."""
 
-import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from reconstruct.archive.manifest import MANIFEST, checksum, load_manifest, public_text
+from reconstruct.archive.manifest import MANIFEST, checksum, has_escapes, load_manifest, public_text
+from reconstruct.core.csv_tables import read_table
 from reconstruct.core.errors import InputError, ReconstructError
 
 if TYPE_CHECKING:
@@ -19,16 +20,6 @@ if TYPE_CHECKING:
 
 Location = str | Path
 StorageOptions = dict[str, Any] | None
-
-_TEXT_COLUMNS = ("basin", "name", "file", "river_system", "source", "scenario", "climate_model", "item")
-
-#: How pandas must read a release's tables for ids such as ``007`` and ``NA`` to stay text.
-TABLE_OPTIONS: dict[str, Any] = {
-    "dtype": dict.fromkeys(_TEXT_COLUMNS, "str"),
-    "keep_default_na": False,
-    "na_values": [""],
-    "float_precision": "round_trip",
-}
 
 
 @contextmanager
@@ -50,7 +41,7 @@ class Published:
 
     def __init__(self, location: Location, storage_options: StorageOptions = None) -> None:
         self.storage_options = storage_options
-        url = str(location).rstrip("/").removesuffix(f"/{MANIFEST}").removesuffix("/catalog.yaml")
+        url = re.sub(r"[/\\]+(manifest\.json|catalog\.yaml)?$", "", str(location))
         with reaching(url):
             self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
         self.url: str = self.root if isinstance(self.fs, LocalFileSystem) else url
@@ -96,10 +87,9 @@ class Published:
         """Read a table by its catalog name, such as ``skill``. One that the release lacks is empty."""
         import pandas as pd
 
-        path = self.manifest["tables"].get(name)
-        return (
-            pd.read_csv(io.BytesIO(self.read(path)), **TABLE_OPTIONS) if path else pd.DataFrame({"basin": []})
-        )
+        if name not in self.manifest["tables"]:
+            return pd.DataFrame({"basin": []})
+        return read_table(self.read(self.manifest["tables"][name]), is_escaped=has_escapes(self.manifest))
 
     def store(self, step: str) -> "xr.Dataset":
         """Open the ``daily``, ``monthly`` or ``yearly`` store lazily."""

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from reconstruct.core.errors import Finding
 from reconstruct.core.settings import Settings
@@ -19,9 +19,13 @@ if TYPE_CHECKING:
 
 
 class Author(Settings):
-    """A person or an organisation. A bare string is the name; write a person as "Family, Given"."""
+    """A person or an organisation. A bare string is the name.
 
-    name: str
+    A person is named "Family, Given", and has ``kind: person`` or an ORCID.
+    """
+
+    name: str = Field(pattern=r"\w")
+    kind: Literal["person", "organisation"] | None = None
     affiliation: str = ""
     orcid: str = ""
 

@@ -8,6 +8,8 @@ import numpy as np
 import orjson
 import xarray as xr
 
+from reconstruct.core.csv_tables import escaped
+
 COLUMNS = ("discharge", "discharge_lower", "discharge_upper", "glue_p05", "glue_p95")
 
 
@@ -25,7 +27,7 @@ def _rows(table: np.ndarray) -> list[bytes]:
 
 def _line(cells: list[str]) -> bytes:
     line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(cells)
+    csv.writer(line, lineterminator="\n").writerow(map(escaped, cells))
     return line.getvalue().encode()
 
 

@@ -1,7 +1,7 @@
 """A release is drafted in a hidden local folder, and then appears in one step.
 
-On a disk that step is a rename. An object store has none, so there the version is claimed by a file that
-only one writer can create, and the manifest, without which no version counts, is uploaded last.
+On a disk that step is a rename. An object store has none, so there each writer puts down a claim of
+its own and goes on only if it then sees no other. The manifest, without which no version counts, goes last.
 """
 
 import shutil
@@ -38,11 +38,12 @@ def work_folder(outputs: Location, catalogs: Path) -> Path:
 
 
 class Draft:
-    """A release being written, and the checksum of each file so far."""
+    """A release being written, and the checksum and the size of each file so far."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.checksums: dict[str, str] = {}
+        self.sizes: dict[str, int] = {}
 
     def write(self, name: str, data: bytes) -> None:
         relative = PurePosixPath(name)
@@ -51,7 +52,7 @@ class Draft:
         path = self.folder / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
-        self.checksums[name] = checksum(data)
+        self.checksums[name], self.sizes[name] = checksum(data), len(data)
 
     def adopt(self) -> None:
         """Take in the files that other libraries have written into the folder."""
@@ -59,15 +60,16 @@ class Draft:
             if path.is_file() and path.name not in self.checksums:
                 with path.open("rb") as file:
                     self.checksums[path.name] = stream_checksum(file)
+                self.sizes[path.name] = path.stat().st_size
 
 
 class Destination:
     """The folder of a dataset's versions. Use it inside `drafting`."""
 
-    def __init__(self, url: str, storage_options: StorageOptions, work: Path) -> None:
+    def __init__(self, url: str, storage_options: StorageOptions, ticket: Path) -> None:
         with reaching(url):
             self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
-        self._work = work
+        self._ticket = ticket
         self._claim: str | None = None
 
     def reserve(self, version: str) -> bool:
@@ -75,27 +77,29 @@ class Destination:
         target = f"{self.root}/{version}"
         if isinstance(self.fs, LocalFileSystem):
             return not Path(target).exists()
-        claim, token = f"{self.root}/.{version}.claim", self._token()
+        # Not every store can create a file only if it is absent. Of two writers who each write and then
+        # list, at least one sees the other.
+        prefix = f"{self.root}/.{version}.claim"
+        claim = f"{prefix}-{self._token()}"
         self.fs.makedirs(self.root, exist_ok=True)
-        try:
-            self.fs.pipe_file(claim, token, mode="create")
-            resumed = False
-        except FileExistsError:
-            # This workspace is locked, so a claim in its name was left by a run that was killed.
-            resumed = self.fs.cat_file(claim) == token
-            if not resumed:
-                return False
         self.fs.invalidate_cache()
-        if self.fs.exists(f"{target}/{MANIFEST}" if resumed else target):
+        # This workspace is locked, so a claim in its name was left by a run that was killed.
+        resumed = self.fs.exists(claim)
+        self.fs.pipe_file(claim, b"claimed")
+        self.fs.invalidate_cache()
+        claims = [path for path in self.fs.ls(self.root, detail=False) if path.startswith(prefix)]
+        if len(claims) > 1 or self.fs.exists(f"{target}/{MANIFEST}" if resumed else target):
             self.fs.rm_file(claim)
             return False
         self._claim = claim
         self._clear(target)
         return True
 
-    def _token(self) -> bytes:
-        """Name this workspace. A copy of it elsewhere gets another name, though it has the same files."""
-        return checksum(f"{uuid.getnode()} {self._work}".encode()).encode()
+    def _token(self) -> str:
+        """Name this writer until its claim is released. Containers may share an address and paths."""
+        if not self._ticket.exists():
+            self._ticket.write_text(uuid.uuid4().hex, "utf-8")
+        return checksum(f"{uuid.getnode()} {self._ticket} {self._ticket.read_text('utf-8')}".encode())[:32]
 
     def _clear(self, target: str) -> None:
         self.fs.invalidate_cache()
@@ -130,6 +134,7 @@ class Destination:
         if self._claim:
             with suppress(OSError):
                 self.fs.rm_file(self._claim)
+                self._ticket.unlink()
 
 
 @contextmanager
@@ -143,7 +148,9 @@ def drafting(
         with FileLock(work / f"{folder.name}.lock"):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            destination = Destination(dataset_url(outputs, name), storage_options, work)
+            destination = Destination(
+                dataset_url(outputs, name), storage_options, folder.with_suffix(".ticket")
+            )
             try:
                 yield Draft(folder), destination
             finally:

@@ -44,3 +44,13 @@ def verify(release: Published | Location) -> list[str]:
         name for name in found if name not in expected and name != MANIFEST and not name.endswith(_LITTER)
     ]
     return faults + [f"{name} is not part of the release" for name in foreign]
+
+
+def lost_files(release: Published) -> list[str]:
+    """List the files that are missing or have another size, from one listing and without reading any."""
+    release.fs.invalidate_cache()
+    listing = release.fs.find(release.root, detail=True)
+    sizes = {path.removeprefix(f"{release.root}/"): entry["size"] for path, entry in listing.items()}
+    # Format 1 recorded no sizes.
+    expected = release.manifest.get("sizes", sizes)
+    return [name for name in release.manifest["files"] if name not in sizes or sizes[name] != expected[name]]

@@ -78,13 +78,15 @@ def next_version(
 ) -> str:
     """Choose a version from what has changed, given each published basin's fingerprints.
 
-    Major: a basin is gone, or the settings differ. Minor: any other input, the period or the list of
-    basins differs. Patch: only the description does.
+    Major: a basin is gone, the period shrinks at either end, or the settings differ. Minor: any other
+    input, the period or the list of basins differs. Patch: only the description does.
     """
     if previous is None:
         return FIRST
     before = {basin: entry["fingerprints"] for basin, entry in previous.manifest["basins"].items()}
-    if any(
+    first, last = previous.manifest["period"]
+    shrinks = period[0] > first or period[1] < last
+    if shrinks or any(
         basin not in fingerprints or old.get("settings") != fingerprints[basin].get("settings")
         for basin, old in before.items()
     ):

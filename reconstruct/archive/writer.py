@@ -15,6 +15,7 @@ from reconstruct.archive import documents
 from reconstruct.archive.basin_table import geopackage, with_scores, workbook
 from reconstruct.archive.catalog import refresh_catalog, release_catalog
 from reconstruct.archive.change_list import summarise
+from reconstruct.archive.citation import citation_file
 from reconstruct.archive.diff import diff
 from reconstruct.archive.manifest import (
     FORMAT_VERSION,
@@ -32,6 +33,7 @@ from reconstruct.archive.record import Release
 from reconstruct.archive.staging import Draft, drafting
 from reconstruct.archive.stores import StoreLayout
 from reconstruct.archive.versions import bumped, check_version, dataset_url, latest, next_version
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.core.periods import covered
 from reconstruct.core.state import State
@@ -84,7 +86,8 @@ def publish(
                 f"{dataset_url(outputs, name)}/{version} holds other files, or another run is writing it; "
                 "choose another version"
             )
-        manifest |= {"version": version, "previous": previous and previous.version, "files": draft.checksums}
+        manifest |= {"version": version, "previous": previous and previous.version}
+        manifest |= {"files": draft.checksums, "sizes": draft.sizes}
         _write_basins(draft, manifest, release, chain([first], parts))
         for path, data in files:
             draft.write(path, data)
@@ -188,7 +191,7 @@ def _stack(pieces: list[dict[str, list]]) -> pd.DataFrame:
 
 
 def _write_table(draft: Draft, manifest: dict[str, Any], path: str, table: pd.DataFrame) -> None:
-    draft.write(f"{path}.csv", table.to_csv(index=False, lineterminator="\r\n").encode())
+    draft.write(f"{path}.csv", csv_bytes(table, float_format=None))
     manifest["tables"][path.rpartition("/")[2]] = f"{path}.csv"
 
 
@@ -215,7 +218,7 @@ def _finish(
         for step in manifest["stores"]:
             write_netcdf(drafted.store(step), draft.folder / f"{step}.nc")
     draft.write("catalog.yaml", release_catalog(manifest))
-    draft.write("CITATION.cff", documents.citation_file(manifest))
+    draft.write("CITATION.cff", citation_file(manifest))
     draft.write("README.md", documents.readme(drafted))
     if page is not None:
         page(drafted)

@@ -18,5 +18,6 @@ def command(
     result = sensitivity_analysis(recipe, workspace, workers, scheduler)
     if result.folders:
         show_table(result.summary.filter(_SHOWN), "Posteriors and their 90% bands (width in m3/s)")
-        say(f"\nChains, tables and figures are in {next(iter(result.folders.values())).parent}.")
+        parents = dict.fromkeys(str(folder.parent) for folder in result.folders.values())
+        say(f"\nChains, tables and figures are in {' and '.join(parents)}.")
     end_with(result.problems)

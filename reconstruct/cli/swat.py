@@ -29,12 +29,13 @@ def simulate(
     changes: ChangesOption = None,
 ) -> None:
     """Write each reach's daily outflow in m3/s."""
+    from reconstruct.core.csv_tables import csv_bytes
     from reconstruct.io.swat.changes import read_changes
     from reconstruct.models.swat.simulator import simulate_swat
 
     flows = simulate_swat(folder, read_changes(changes, change or []))
     out.parent.mkdir(parents=True, exist_ok=True)
-    flows.to_csv(out, float_format="%.6g")
+    out.write_bytes(csv_bytes(flows))
     say(f"Wrote {out}: {flows.shape[1]} reaches, {flows.index[0].date()} to {flows.index[-1].date()}.")
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from reconstruct.archive.names import file_stems
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.core.periods import Observations
 from reconstruct.core.state import State
@@ -21,7 +22,7 @@ from reconstruct.models.registry import Choice, model_from
 from reconstruct.models.swat.couplings import COMPARED
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import frame_from, frame_state
-from reconstruct.pipeline.folders import csv_bytes, replace_folder
+from reconstruct.pipeline.folders import ResultFolder, result_folder
 from reconstruct.pipeline.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study import open_study
 from reconstruct.pipeline.tasks import Fit
@@ -73,6 +74,8 @@ def compare(
 ) -> Comparison:
     """Compare models on a recipe's basins, and write the result to ``outputs/<name>/compare``.
 
+    It holds the gauges' flow-duration curves, so if any is restricted it goes to ``private/<name>/compare``.
+
     Parameters
     ----------
     models : sequence, or mapping from labels, optional
@@ -97,8 +100,9 @@ def compare(
         to_draw = {name: {"basin": name, "judged": own} for name, own in judged.items()}
         drawn = study.map("figures", _figure, to_draw)
         failed |= {("figure", name): why for name, why in drawn.failed.items()}
-        found = Comparison(_ranking(scores), scores, durations, failed, study.workspace.outputs / "compare")
-        _write(found, drawn.done)
+        folder = result_folder(study, "compare", judged)
+        found = Comparison(_ranking(scores), scores, durations, failed, folder.path)
+        _write(folder, found, drawn.done)
     return found
 
 
@@ -207,9 +211,9 @@ def _figure(basin: str, judged: Sequence[tuple[str, Entry]]) -> State:
     return {"png": np.frombuffer(png(comparison_figure(basin, *_tables({basin: judged})), 200), np.uint8)}
 
 
-def _write(found: Comparison, figures: Mapping[str, Entry]) -> None:
+def _write(folder: ResultFolder, found: Comparison, figures: Mapping[str, Entry]) -> None:
     tables = {"ranking": found.ranking, "scores": found.scores, "flow_duration": found.durations}
     files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
     for basin, stem in file_stems(list(figures)).items():
         files[f"{stem}.png"] = figures[basin].load()["png"].tobytes()
-    replace_folder(found.folder, files)
+    folder.replace(files)

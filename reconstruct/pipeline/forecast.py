@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from reconstruct.archive.names import file_stems
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import covered
 from reconstruct.core.wording import grouped
@@ -16,12 +17,12 @@ from reconstruct.forecast.drivers import recorded_weather
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.io.gauges import Gauge
 from reconstruct.pipeline.cache import Entry
+from reconstruct.pipeline.folders import ResultFolder
 from reconstruct.pipeline.forecast_inputs import archived_weather, read_archive, read_coming, read_past
-from reconstruct.pipeline.forecast_models import ModelFile, forecast_folder, put, ready_models
+from reconstruct.pipeline.forecast_models import ModelFile, forecast_folder, ready_models
 from reconstruct.pipeline.inputs import load_forcing
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.study import open_study
-from reconstruct.pipeline.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ class _Job:
     gauge: Gauge | None
     archive: Entry | None
     coming: Entry | None
-    plot: Path
+    plot: str
 
 
 def issue_forecast(
@@ -63,8 +64,8 @@ def issue_forecast(
 ) -> Issue:
     """Forecast every basin from its newest data, with its saved model, which is trained if there is none.
 
-    It writes ``forecast.csv`` and ``plots/<basin>.png`` in ``outputs/<name>/forecast/``. The first four
-    arguments are those of `open_study`.
+    It writes ``forecast.csv`` and ``plots/<basin>.png`` in ``outputs/<name>/forecast/``, or in
+    ``private/<name>/forecast/`` if a gauge is restricted. The first four arguments are those of `open_study`.
 
     Parameters
     ----------
@@ -78,7 +79,7 @@ def issue_forecast(
     with open_study(recipe, workspace, workers, scheduler) as study:
         folder, archive, coming = forecast_folder(study), read_archive(study), read_coming(study)
         ready, forcing = ready_models(study, archive, models, refit), read_past(study)
-        plots = {name: folder / "plots" / f"{stem}.png" for name, stem in file_stems(study.basins).items()}
+        plots = {name: f"plots/{stem}.png" for name, stem in file_stems(study.basins).items()}
         jobs = [
             _Job(
                 name,
@@ -93,7 +94,7 @@ def issue_forecast(
             for name, model in ready.done.items()
         ]
         last = study.recipe.period and study.recipe.period[1]
-        made = study.runner.each(partial(_forecast, day=day, period_ends=last, place=study.workspace), jobs)
+        made = study.runner.each(partial(_forecast, day=day, period_ends=last, folder=folder), jobs)
         findings = Findings(finding for _, found in made for finding in found.items)
         for note in grouped(findings.notes, most=1):
             log.info("Note: %s", note)
@@ -101,19 +102,19 @@ def issue_forecast(
             sorted((ready.failed | {str(one.basin): one.message for one in findings.errors}).items())
         )
         if not (tables := [table for table, _ in made if table is not None]):
-            return Issue(pd.DataFrame(), folder, problems)
+            return Issue(pd.DataFrame(), folder.path, problems)
         if coming:
             log.warning("The models were trained on recorded weather, so %s.", _NARROW_BAND)
         table = pd.concat(tables, ignore_index=True)
-        put(study.workspace, folder / "forecast.csv", partial(table.to_csv, index=False, float_format="%.6g"))
+        folder.write("forecast.csv", csv_bytes(table))
         # An older plot of a basin that has no forecast now must not pass for today's.
         for name in plots.keys() - set(table["basin"]):
-            plots[name].unlink(missing_ok=True)
-    return Issue(table, folder, problems)
+            (folder.path / plots[name]).unlink(missing_ok=True)
+    return Issue(table, folder.path, problems)
 
 
 def _forecast(
-    job: _Job, day: date | str | None, period_ends: date | None, place: Workspace
+    job: _Job, day: date | str | None, period_ends: date | None, folder: ResultFolder
 ) -> tuple[pd.DataFrame | None, Findings]:
     """Issue and plot one basin's forecast. After an error there is no table."""
     findings = Findings()
@@ -139,7 +140,8 @@ def _forecast(
             findings.note(f"issued from {last}, where {what} ends; the gauge runs to {newest}", job.basin)
         if model.trained[0] <= issued < model.trained[1]:
             findings.note("the model was trained on the days that it forecasts, which flatters it", job.basin)
-        put(place, job.plot, partial(_plot, table, job.title, model, job.gauge))
+        with folder.replacing(job.plot) as draft:
+            _plot(table, job.title, model, job.gauge, draft)
         return table, findings
     return None, findings
 

@@ -2,11 +2,9 @@
 
 import logging
 import math
-import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,10 +22,10 @@ from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import basin_from, basin_state
+from reconstruct.pipeline.folders import ResultFolder, result_folder
 from reconstruct.pipeline.forecast_inputs import archived_weather, chosen_basins, simulator_of
 from reconstruct.pipeline.inputs import Site, unlabelled, values_of
 from reconstruct.pipeline.stages import Outcome
-from reconstruct.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
     from reconstruct.pipeline.study import Study
@@ -51,21 +49,13 @@ class ModelFile:
         return load_forecaster(self.path)
 
 
-def forecast_folder(study: "Study") -> Path:
-    return study.workspace.outputs / "forecast"
-
-
-def put(place: Workspace, target: Path, write: Callable[[Path], object]) -> None:
-    """Write a file elsewhere and then move it into place, so that a reader never meets half of one."""
-    draft = place.scratch / target.name
-    for path in (draft, target):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write(draft)
-    shutil.move(draft, target)
+def forecast_folder(study: "Study") -> ResultFolder:
+    """Choose the folder. A forecast follows the last observations, which its saved model can give back."""
+    return result_folder(study, "forecast", chosen_basins(study))
 
 
 def load_forecaster(path: str | Path) -> Forecaster:
-    """Open one basin's saved model, ``outputs/<name>/forecast/models/<basin>.safetensors``."""
+    """Open one basin's saved model, ``models/<basin>.safetensors`` in a forecast's folder."""
     return _forecaster(_read(Path(path).expanduser()))
 
 
@@ -75,7 +65,7 @@ def ready_models(
     """Return the models in a folder as they are or, without one, the workspace's own, trained if need be."""
     if folder is not None and refit:
         raise InputError("--models uses saved models as they are, and --refit trains new ones; choose one")
-    place = forecast_folder(study) / "models" if folder is None else Path(folder).expanduser().absolute()
+    place = forecast_folder(study).path / "models" if folder is None else Path(folder).expanduser().absolute()
     if folder is not None and not place.is_dir():
         raise InputError(f"{place} is no folder; name a forecast's `models` folder")
     stems = file_stems(study.basins)
@@ -130,11 +120,11 @@ def _update(
                 wanted[name] = {"site": sites[name], "archive": archive.get(name), **common}
         except InputError as fault:
             failed[name] = str(fault)
-    trained = study.map("forecast training", _train, wanted)
+    trained, folder = study.map("forecast training", _train, wanted), forecast_folder(study)
     for name, entry in trained.done.items():
         saved = entry.load()
         saved["origin"] = _origin(study, sites[name], archive.get(name), _forecaster(saved).trained)
-        put(study.workspace, paths[name], partial(Path.write_bytes, data=state.dumps(saved)))
+        folder.write(f"models/{paths[name].name}", state.dumps(saved))
         for covariate, fitted in saved["forecaster"]["drivers"]["covariates"].items():
             if fitted["delay"] > 2 * LEAST_DELAY_DAYS and covariate not in recipe.forecast.delay_days:
                 message = "Note: basin %s: %s is drawn between surveys, so it is read %d days late."

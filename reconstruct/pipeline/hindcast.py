@@ -3,20 +3,21 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import InputError
 from reconstruct.core.state import State
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import dataset_from, dataset_state, frame_from, frame_state
+from reconstruct.pipeline.folders import ResultFolder
 from reconstruct.pipeline.forecast_inputs import archived_weather, read_archive
-from reconstruct.pipeline.forecast_models import ModelFile, forecast_folder, put, ready_models
+from reconstruct.pipeline.forecast_models import ModelFile, forecast_folder, ready_models
 from reconstruct.pipeline.inputs import Site
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.study import Study, open_study
@@ -57,8 +58,8 @@ def hindcast(
 ) -> Hindcast:
     """Forecast from each day of the test period, and score the forecasts by lead.
 
-    It writes ``hindcast.nc``, ``scores.csv`` and ``scores.png`` in ``outputs/<name>/forecast/``. The
-    arguments are those of `issue_forecast`.
+    It writes ``hindcast.nc``, ``scores.csv`` and ``scores.png`` in the folder of `issue_forecast`, and takes
+    the same arguments.
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         sites, archive, folder = study.sites, read_archive(study), forecast_folder(study)
@@ -72,9 +73,9 @@ def hindcast(
         left_out = {name: study.left_out[name] for name in ready.done if name not in sites}
         problems = dict(sorted((left_out | ready.failed | outcome.failed).items()))
         if not outcome.done:
-            return Hindcast(xr.Dataset(), pd.DataFrame(), folder, problems)
-        result = Hindcast(*_gathered(study, outcome.done), folder, problems)
-        _write(study, result)
+            return Hindcast(xr.Dataset(), pd.DataFrame(), folder.path, problems)
+        result = Hindcast(*_gathered(study, outcome.done), folder.path, problems)
+        _write(folder, result)
     return result
 
 
@@ -109,7 +110,7 @@ def _gathered(study: Study, entries: Mapping[str, Entry]) -> tuple[xr.Dataset, p
         for gauge in (study.gauges[name] for name in entries)
     ]
     if "restricted" in terms:
-        log.warning("hindcast.nc closely follows observations that have no licence; do not pass it on.")
+        log.warning("hindcast.nc closely follows restricted observations; do not pass it on.")
     title = f"Hindcasts of {study.recipe.name}"
     if any(part.attrs["future_weather"] == "recorded" for part in parts):
         log.warning("These hindcasts are made %s.", _UPPER_BOUND)
@@ -122,16 +123,14 @@ def _gathered(study: Study, entries: Mapping[str, Entry]) -> tuple[xr.Dataset, p
     return forecasts.assign_attrs(title=title), scores
 
 
-def _write(study: Study, result: Hindcast) -> None:
+def _write(folder: ResultFolder, result: Hindcast) -> None:
     from reconstruct.report.figures.forecast import skill_figure
     from reconstruct.report.figures.style import save
 
     forecasts, scores = result.forecasts, result.scores
     packed = {name: {"zlib": True, "complevel": 1} for name in forecasts}
-    writers = {
-        "hindcast.nc": partial(forecasts.to_netcdf, engine="h5netcdf", encoding=packed),
-        "scores.csv": partial(scores.to_csv, index=False, float_format="%.6g"),
-        "scores.png": partial(save, skill_figure(scores, forecasts.attrs["title"])),
-    }
-    for name, write in writers.items():
-        put(study.workspace, result.folder / name, write)
+    with folder.replacing("hindcast.nc") as draft:
+        forecasts.to_netcdf(draft, engine="h5netcdf", encoding=packed)
+    folder.write("scores.csv", csv_bytes(scores))
+    with folder.replacing("scores.png") as draft:
+        save(skill_figure(scores, forecasts.attrs["title"]), draft)

@@ -9,8 +9,10 @@ import pandas as pd
 
 from reconstruct.analysis.settings import AnalysisSettings
 from reconstruct.archive.record import BasinRecord
+from reconstruct.core.atomic import replace_file
 from reconstruct.core.basin import Basin, basin_mean
-from reconstruct.core.periods import DAY, Observations, axis_step, period_bounds
+from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.periods import DAY, Observations, Period, axis_step, period_bounds
 from reconstruct.core.state import State
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.stages import Outcome
@@ -22,7 +24,10 @@ if TYPE_CHECKING:
 
 
 def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fit]) -> Outcome[Entry]:
-    """Pack the series of one fit with the scores of another, which differs if there is a final fit."""
+    """Pack the series of one fit with the scores of another, which differs if there is a final fit.
+
+    The exact scores of restricted gauges go to the private folder.
+    """
     arguments: dict[str, dict[str, Any]] = {}
     for name in filter(published.__contains__, scored):
         gauge = study.gauges[name]
@@ -30,10 +35,14 @@ def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fi
             "scored": scored[name],
             "published": published[name],
             "analysis": study.recipe.analysis,
+            "period": study.period,
             "licensed": gauge.licensed,
             "described": {"license": gauge.license, "source": gauge.source},
             "station": {"name": gauge.name, "outlet": gauge.outlet},
         }
+    if exact := [scored[name].skill() for name in arguments if study.gauges[name].restricted]:
+        table = csv_bytes(pd.concat(exact), float_format=None)
+        replace_file(study.workspace.private_folder() / "skill.csv", table, private=True)
     return study.runner.map("packing", _pack, arguments)
 
 
@@ -54,7 +63,8 @@ def _pack(
     scored: Fit,
     published: Fit,
     analysis: AnalysisSettings,
-    licensed: Observations | None,
+    period: Period,
+    licensed: Observations,
     described: Mapping[str, Any],
     station: Mapping[str, Any],
 ) -> State:
@@ -62,8 +72,9 @@ def _pack(
     from reconstruct.archive.parts import pack_basin
     from reconstruct.evaluation.grade import grade
     from reconstruct.forcing.splice import splice_dates
+    from reconstruct.pipeline.skill import released_skill
 
-    site, series, skill = scored.site, published.series(), scored.skill().drop(columns="basin")
+    site, series, skill = scored.site, published.series(), released_skill(scored, licensed)
     forcing = site.forcing()
     summary: dict[str, Any] = {"grade": grade(skill), "pet_method": forcing.attrs["pet_method"]}
     if series.daily is not None:
@@ -87,4 +98,4 @@ def _pack(
         licensed,
         **described,
     )
-    return pack_basin(record, analysis, splice_dates(forcing))
+    return pack_basin(record, analysis, splice_dates(forcing), period)

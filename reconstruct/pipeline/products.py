@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from reconstruct.core.atomic import replace_folder
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.state import State
 from reconstruct.core.wording import listed
+from reconstruct.evaluation.disclosure import coarse_scores
 from reconstruct.evaluation.metrics import METRICS
 from reconstruct.forcing import stations
 from reconstruct.forcing.settings import Products, Sources
@@ -136,9 +139,11 @@ def _flow_scores(
     for name, forcing in candidates.items():
         log.info("Fitting to %s", name)
         fits = study.variant(forcing=forcing, period=(max(starts), min(ends)), model=model).fit()
-        scored = study.map(
-            "validation", validation_scores, {basin: {"fit": fit} for basin, fit in fits.done.items()}
-        )
+        jobs = {
+            basin: {"fit": fit, "restricted": study.gauges[basin].restricted}
+            for basin, fit in fits.done.items()
+        }
+        scored = study.map("validation", validation_scores, jobs)
         problems |= {basin: f"with {name}: {why}" for basin, why in (fits.failed | scored.failed).items()}
         rows += [
             {"product": name, "basin": basin, **row}
@@ -155,7 +160,7 @@ def _flow_scores(
     return table[shared], problems
 
 
-def validation_scores(fit: Fit) -> State:
+def validation_scores(fit: Fit, restricted: bool = False) -> State:
     """Score the out-of-fold runoff of a basin's training years, at its gauge's step and by month."""
     case = fit.site.case()
     held_out = fit.load().simulate(case.forcing)["held_out"].to_numpy()
@@ -166,14 +171,12 @@ def validation_scores(fit: Fit) -> State:
             raise InputError("its record is too short to leave out validation years")
         scores = {score: float(METRICS[score](sim, obs.value)) for score in _FLOW_SCORES}
         rows.append({"step": step, "count": int(np.isfinite(sim).sum()), **scores})
+    if restricted:
+        rows = coarse_scores(pd.DataFrame(rows), len(case.observed)).to_dict("records")
     return {"rows": rows}
 
 
 def _write(result: ProductRanking) -> None:
-    result.folder.mkdir(parents=True, exist_ok=True)
-    for name in ("weather", "streamflow", "by_station", "by_basin"):
-        table, path = getattr(result, name), result.folder / f"{name}.csv"
-        if len(table):
-            table.to_csv(path, index=False, float_format="%.5g")
-        else:
-            path.unlink(missing_ok=True)
+    tables = {name: getattr(result, name) for name in ("weather", "streamflow", "by_station", "by_basin")}
+    files = {f"{name}.csv": csv_bytes(table, "%.5g") for name, table in tables.items() if len(table)}
+    replace_folder(result.folder, files)

@@ -13,6 +13,7 @@ from reconstruct.archive.record import Release
 from reconstruct.archive.versions import check_version
 from reconstruct.climate.reading import Ensemble
 from reconstruct.climate.selection import Ranking, rank_models
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings
 from reconstruct.pipeline.project_models import (
     choose_models,
@@ -128,7 +129,7 @@ def _describe(
     if ranking:
         unranked = {model: reason for model, reason in left_out.items() if model in ensemble.offered}
         tables = {"climate_model_ranks": ranking.table(unranked), "climate_model_sets": ranking.sets}
-    texts = [table.to_csv() for table in tables.values()]
+    texts = [csv_bytes(table, None) for table in tables.values()]
     return Release(
         name,
         list(parts.done),

@@ -13,12 +13,13 @@ from reconstruct.climate.changes import flow_changes, peak_water, spread
 from reconstruct.climate.response import warming_response
 from reconstruct.climate.settings import HISTORICAL, Years
 from reconstruct.core.flags import FLAG_DTYPE
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Observations, Period
 from reconstruct.core.state import State
 from reconstruct.evaluation.grade import grade
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import dataset_from
 from reconstruct.pipeline.inputs import Site
+from reconstruct.pipeline.skill import released_skill
 from reconstruct.pipeline.tasks import Fit
 
 _STEPS = ("daily", "monthly", "yearly")
@@ -71,6 +72,7 @@ def _tables(
 def pack(
     scored: Fit,
     fit: Fit,
+    licensed: Observations,
     results: Mapping[str, Entry],
     scenarios: Sequence[str],
     period: Period,
@@ -78,7 +80,7 @@ def pack(
     periods: Sequence[Years],
 ) -> State:
     """Gather one basin's simulations, by climate model, into its part of the release."""
-    site, skill = scored.site, scored.skill().drop(columns="basin")
+    site, skill = scored.site, released_skill(scored, licensed)
     runs = {
         (scenario, model): {step: dataset_from(saved) for step, saved in run.items()}
         for model, entry in results.items()

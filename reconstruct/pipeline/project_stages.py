@@ -71,6 +71,7 @@ def project_basins(study: Study, ensemble: Ensemble, chosen: Mapping[str, list[s
     }
     jobs = {
         name: {"scored": outcomes[0].done[name], "fit": fits[name], "results": results, **layout}
+        | {"licensed": study.gauges[name].licensed}
         for name, results in flows.done.items()
     }
     parts = study.map("packing", pack, jobs)

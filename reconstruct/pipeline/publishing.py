@@ -1,18 +1,23 @@
 """Publishing a release only if it would differ from the newest, and knowing that without doing the work."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.archive.published import Published
 from reconstruct.archive.record import Release
+from reconstruct.archive.verify import lost_files
 from reconstruct.archive.versions import latest
 from reconstruct.core import state
+from reconstruct.core.wording import listed
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.progress import tracked
 
 if TYPE_CHECKING:
     from reconstruct.pipeline.study import Study
+
+log = logging.getLogger(__name__)
 
 
 def remember(study: "Study", key: str, release: Published) -> None:
@@ -23,7 +28,9 @@ def remember(study: "Study", key: str, release: Published) -> None:
 def remembered(study: "Study", key: str, name: str) -> Published | None:
     """Return a dataset's newest release, if `key` is known to give it."""
     entry = study.runner.cache.find("runs", key)
-    return _newest_with(study, name, entry.load()["content"]) if entry else None
+    # A run goes on to `publish_if_new`, which tells of any damage.
+    warn = study.workspace.read_only
+    return _newest_with(study, name, entry.load()["content"], warn) if entry else None
 
 
 def publish_if_new(
@@ -45,9 +52,14 @@ def publish_if_new(
     return written, True
 
 
-def _newest_with(study: "Study", name: str, content: str) -> Published | None:
+def _newest_with(study: "Study", name: str, content: str, warn: bool = True) -> Published | None:
     newest = latest(study.outputs, name)
     if newest is None or newest.manifest["run"].get("content") != content:
+        return None
+    if lost := lost_files(newest):
+        if warn:
+            message = "Version %s of %s is damaged (lost or cut: %s), so a whole new version follows it."
+            log.warning(message, newest.version, name, listed(lost))
         return None
     # A command may have been killed between writing its release and listing it.
     for listing in () if study.workspace.read_only else dict.fromkeys([name, study.recipe.name]):

@@ -6,8 +6,10 @@ from pathlib import Path
 from reconstruct.archive.names import file_stem
 from reconstruct.archive.published import Published, outside_releases
 from reconstruct.archive.versions import dataset_url, list_versions
+from reconstruct.core.atomic import make_private, replacing
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
+from reconstruct.pipeline.folders import any_restricted
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.study import open_study
 
@@ -28,7 +30,8 @@ def private_report(
     version
         By default the newest.
     out
-        The page's folder, by default ``outputs/<name>-private/<version>``.
+        The page's folder, by default ``private/<name>/report/<version>``. Where no gauge is restricted, it is
+        ``outputs/<name>-private/<version>``.
     figures
         ``png``, ``pdf`` or ``svg``: also save the figures there.
     basins
@@ -50,14 +53,22 @@ def private_report(
             for basin, area in release.table("basins").set_index("basin")["area_km2"].items()
             if basin in study.gauges
         }
-        default = study.workspace.outputs.with_name(f"{file_stem(name)}-private") / release.version
-    folder = outside_releases(Path(out or default))
+        place, restricted = study.workspace, any_restricted(study, observed)
+        if out is None:
+            beside = place.outputs.with_name(f"{file_stem(name)}-private")
+            out = (place.private_folder() / "report" if restricted else beside) / release.version
+        folder = outside_releases(Path(out))
+        shared = (Path(study.outputs), place.outputs.parent)
+        if restricted and any(folder.is_relative_to(root.resolve()) for root in shared):
+            raise InputError(
+                f"{folder} would be shared with the releases; choose another, or leave out --out"
+            )
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    page = folder / PAGE
-    page.touch(0o600)
-    save_page(release, page, observed=observed)
+    with replacing(page := folder / PAGE, private=True) as draft:
+        save_page(release, draft, observed=observed)
     if figures:
         from reconstruct.report.figures.release import save_figures
 
-        save_figures(release, folder, figures, basins=basins, observed=observed)
+        for figure in save_figures(release, folder, figures, basins=basins, observed=observed):
+            make_private(figure)
     return page

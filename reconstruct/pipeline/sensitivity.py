@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.archive.names import file_stems
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.state import State
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline import posterior
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import frame_from, frame_state
-from reconstruct.pipeline.folders import csv_bytes, replace_folder
+from reconstruct.pipeline.folders import result_folder
 from reconstruct.pipeline.inputs import Site
 from reconstruct.pipeline.recipe import RecipeLike
 from reconstruct.pipeline.stages import Outcome
@@ -61,8 +62,9 @@ def sensitivity_analysis(
 ) -> SensitivityResult:
     """Run LH-OAT, DREAM and the factorial analysis on a recipe's simulator, for each basin.
 
-    Results go to ``outputs/<name>/sensitivity/<basin>/``. A run that was interrupted, or that
-    reached ``max_generations``, goes on from where it stopped. The arguments are those of `open_study`.
+    Results go to ``outputs/<name>/sensitivity/<basin>/``, or under ``private/`` for a restricted gauge.
+    A run that was interrupted, or that reached ``max_generations``, goes on from where it stopped.
+    The arguments are those of `open_study`.
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         settings, model = study.recipe.sensitivity, posterior.conceptual_part(study.recipe.model)
@@ -72,8 +74,9 @@ def sensitivity_analysis(
         problems = {name: why for name, why in study.left_out.items() if name in wanted} | analysed.failed
         stems, folders, summaries = file_stems(list(study.basins)), {}, []
         for name, entry in analysed.done.items():
-            found, folders[name] = entry.load(), study.workspace.outputs / "sensitivity" / stems[name]
-            replace_folder(folders[name], {file: data.tobytes() for file, data in found["files"].items()})
+            found, folder = entry.load(), result_folder(study, f"sensitivity/{stems[name]}", [name])
+            folder.replace({file: data.tobytes() for file, data in found["files"].items()})
+            folders[name] = folder.path
             summaries.append(pd.DataFrame({"basin": name, **frame_from(found["summary"])}))
             if found["problem"]:
                 problems[name] = found["problem"]
@@ -185,7 +188,7 @@ def _figures(results: "BasinSensitivity", licensed: bool) -> Iterator[tuple[str,
         bands = {
             label: (found.intervals[period], found.scores[period]) for label, found in posteriors.items()
         }
-        # These folders lie beside the releases, and may be shared with them.
+        # Figures are passed on.
         shown = results.observed[period] * (1 if licensed else np.nan)
         yield "bands", figures.bands(bands, shown, period)
     if design := results.factorial:

@@ -1,4 +1,4 @@
-"""Where a recipe's releases, catalogs and cache live."""
+"""Where a recipe's releases, catalogs and private files live."""
 
 import logging
 import shutil
@@ -17,7 +17,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Workspace:
-    """The folders of one dataset. Several datasets may share a `root`, and then share its cache."""
+    """The folders of one dataset. Several datasets may share a `root`, and then share its cache.
+
+    All in ``outputs/`` and ``catalogs/`` may be shared. Whatever holds or gives back restricted observations
+    goes in ``private/``, which only its owner can read.
+    """
 
     root: Path
     name: str
@@ -38,19 +42,38 @@ class Workspace:
         return self.root / "catalogs"
 
     @property
+    def private(self) -> Path:
+        return self.root / "private"
+
+    def private_folder(self) -> Path:
+        """Return the dataset's own private folder, ``private/<name>``, having made it."""
+        return self._made_private(self.private / self.name)
+
+    def _made_private(self, folder: Path) -> Path:
+        if not self.private.exists():
+            self.private.mkdir(0o700, parents=True, exist_ok=True)
+            (self.private / ".gitignore").write_text("*\n", "utf-8")
+        # The user may have made `private` with any permissions.
+        folder.mkdir(0o700, exist_ok=True)
+        return folder
+
+    @property
     def cache(self) -> Path:
-        return self.root / "outputs" / ".cache"
+        return self.private / ".cache"
 
     @property
     def scratch(self) -> Path:
         """A folder that workers share, for what need not outlive a command."""
-        return self.temporary or self.root / "outputs" / ".work" / self.name
+        return self.temporary or self.private / ".work" / self.name
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other commands off this dataset, waiting for any that is at work on it."""
         try:
-            self.scratch.parent.mkdir(parents=True, exist_ok=True)
+            self._made_private(self.cache)
+            self._made_private(self.scratch.parent)
+            # Version 0.2.0 kept its cache among the releases. No later code can use it.
+            shutil.rmtree(self.outputs.with_name(".cache"), ignore_errors=True)
             lock = FileLock(self.scratch.with_name(f"{self.name}.lock"), is_singleton=True)
             try:
                 lock.acquire(blocking=False)
@@ -85,7 +108,7 @@ def prune(workspace: str | Path = ".", days: float = 30) -> tuple[int, int]:
     the number of entries removed, and of their bytes.
     """
     place = Workspace(Path(workspace).expanduser().absolute(), "any")
-    if not place.cache.parent.is_dir():
+    if not (place.cache.is_dir() or place.outputs.parent.is_dir()):
         raise InputError(f"{place.root} has no outputs/ folder, so it is no workspace; name the one to prune")
     with place.held_with_neighbours():
         return Cache(place.cache).prune(days)

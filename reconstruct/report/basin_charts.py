@@ -129,7 +129,7 @@ def _finding_layers(found: dict[str, list[Row]], years: np.ndarray) -> Iterator[
             )
     if found["steps"]:
         dates = pd.DatetimeIndex([step["splice"] for step in found["steps"]])
-        at = (dates.year + (dates.dayofyear - 1) / 365 - 0.5).tolist()
+        at = (dates.year + (dates.day_of_year - 1) / 365 - 0.5).tolist()
         yield Layer("rule", "Splice in the forcing", COLOURS["observed"], x=at, dash="dotted")
 
 

@@ -2,9 +2,15 @@ import threading
 from dataclasses import replace
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
+import yaml
+from scipy.signal import lfilter
 
+import reconstruct
 from benchmarks.invented_records import invented_record
 from reconstruct.archive.parts import pack_basin
 from reconstruct.archive.record import Release
@@ -51,3 +57,32 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def creek(tmp_path):
+    """Give an invented river's daily flow in m3/s, and a function that runs a recipe on some of it."""
+    time = pd.date_range("2001-01-01", "2008-12-31", name="date")
+    rng = np.random.default_rng(0)
+    rain = rng.gamma(0.4, 8, len(time))
+    flow = (lfilter([0.06], [1, -0.9], rain) + 0.1) * rng.lognormal(0, 0.1, len(time))
+    weather = pd.DataFrame({"pr": rain, "tas": 10 - 8 * np.cos(np.arange(len(time)) / 58)}, time)
+    weather.to_csv(tmp_path / "weather.csv")
+    (tmp_path / "basins.csv").write_text("id,area_km2,lat,lon,elevation_m\nA1,86.4,46,8,500\n")
+    recipe = {
+        "name": "creek",
+        "basins": {"file": "basins.csv", "id": "id"},
+        "forcing": {
+            name: {"file": "weather.csv", "variable": name, "units": units}
+            for name, units in (("pr", "mm/day"), ("tas", "degC"))
+        },
+        "gauges": {"file": "gauge.csv", "variable": "q", "units": "m3/s"},
+        "model": {"kind": "hbv", "runs": 64, "folds": 2},
+    }
+
+    def run(gauged, **keys):
+        gauged.to_csv(tmp_path / "gauge.csv")
+        (tmp_path / "reconstruct.yaml").write_text(yaml.safe_dump(recipe | keys))
+        return reconstruct.run(tmp_path / "reconstruct.yaml", workers=1)
+
+    return SimpleNamespace(flow=pd.Series(flow, time, name="q")["2002":], run=run, folder=tmp_path)

@@ -13,7 +13,7 @@ import pytest
 from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.archive.diff import diff
 from reconstruct.archive.staging import Destination
-from reconstruct.archive.verify import verify
+from reconstruct.archive.verify import lost_files, verify
 from reconstruct.archive.versions import list_versions
 from reconstruct.core.errors import InputError, ReconstructError
 
@@ -24,7 +24,7 @@ def listed(workspace):
     return catalog.metadata["versions"]
 
 
-@pytest.mark.parametrize("failing", ["discharge/0.0", "skill.csv", "manifest.json", ".draft"])
+@pytest.mark.parametrize("failing", ["discharge/0.0", "skill.csv", "manifest.json", "demo.yaml"])
 def test_a_full_disk_leaves_a_whole_release_or_none(tmp_path, record, release_in, monkeypatch, failing):
     release_in(tmp_path, [record("A1")])
     write = Path.write_bytes
@@ -39,8 +39,8 @@ def test_a_full_disk_leaves_a_whole_release_or_none(tmp_path, record, release_in
         patch.setattr(Path, "write_bytes", fill_up)
         release_in(tmp_path, [record("A1", seed=1)])
     versions = sorted(path.name for path in (tmp_path / "outputs/demo").iterdir())
-    assert versions == (["1.0.0", "1.0.1"] if failing == ".draft" else ["1.0.0"])
-    assert list(tmp_path.rglob("*.draft")) == []
+    assert versions == (["1.0.0", "1.0.1"] if failing == "demo.yaml" else ["1.0.0"])
+    assert [*tmp_path.rglob("*.draft"), *tmp_path.rglob(".draft-*")] == []
     assert listed(tmp_path) == ["1.0.0"]
     refresh_catalog(tmp_path / "outputs", "demo", tmp_path / "catalogs")
     assert listed(tmp_path) == versions
@@ -121,7 +121,7 @@ def small(record, seed=0):
 def test_releases_go_to_s3_and_open_from_there(tmp_path, record, release_in, s3):
     options = {"outputs": "s3://bucket/plain", "storage_options": s3}
     old, new = (release_in(tmp_path, [small(record, seed)], **options) for seed in (0, 1))
-    assert verify(new) == []
+    assert verify(new) == lost_files(new) == []
     assert "values" in set(diff(old, new)["what"])
     assert b"dummy" not in (tmp_path / "catalogs/demo.yaml").read_bytes() + new.read("catalog.yaml")
     local = intake.open_catalog(str(tmp_path / "catalogs/demo.yaml"), storage_options=s3)
@@ -155,6 +155,47 @@ def test_a_broken_upload_is_no_version_and_only_its_workspace_resumes_it(
     resumed = release_in(tmp_path / "first", [small(record)], **options)
     assert (resumed.version, verify(resumed)) == ("1.0.0", [])
     assert fs.ls("bucket/broken/demo", refresh=True) == ["bucket/broken/demo/1.0.0"]
+
+
+@pytest.mark.parametrize("same_path", [False, True])
+def test_two_writers_never_mix_on_a_store_that_ignores_conditions(
+    tmp_path, record, release_in, monkeypatch, same_path
+):
+    """The second writer comes while the first uploads. Containers can have the same address and paths."""
+    store = type(fsspec.filesystem("memory"))
+    pipe_file, commit, later = store.pipe_file, Destination.commit, []
+    monkeypatch.setattr(store, "pipe_file", lambda self, path, value, **_: pipe_file(self, path, value))
+    first, outputs = tmp_path / "first", f"memory://{tmp_path.name}"
+
+    def overtaken(self, draft, version):
+        monkeypatch.setattr(Destination, "commit", commit)
+        first.rename(tmp_path / "aside")
+        second = first if same_path else tmp_path / "second"
+        with ThreadPoolExecutor(1) as pool:
+            later.append(pool.submit(release_in, second, [small(record, 1)], outputs=outputs).result(60))
+        second.rename(tmp_path / "done")
+        (tmp_path / "aside").rename(first)
+        commit(self, draft, version)
+
+    monkeypatch.setattr(Destination, "commit", overtaken)
+    releases = [release_in(first, [small(record, 0)], outputs=outputs), *later]
+    assert [release.version for release in releases] == ["1.0.0", "1.0.1"]
+    for seed, release in enumerate(releases):
+        assert verify(release) == []
+        expected = record("A1", seed=seed).monthly["discharge"]
+        np.testing.assert_array_equal(release.store("monthly")["discharge"][0], expected)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")], ids=["lost", "cut"])
+def test_run_follows_a_damaged_release_with_a_whole_one(creek, caplog, damage):
+    old = creek.run(creek.flow).release
+    assert not creek.run(creek.flow).written
+    damage(Path(old.root, "daily.zarr/discharge/0.0"))
+    new = creek.run(creek.flow)
+    assert (new.written, new.release.version, verify(new.release)) == (True, "1.0.1", [])
+    assert caplog.text.count("is damaged (lost or cut: daily.zarr/discharge/0.0)") == 1
+    assert len(verify(old)) == 1
+    assert not creek.run(creek.flow).written
 
 
 def test_a_failed_upload_is_cleared_away(tmp_path, record, release_in, monkeypatch):

@@ -76,7 +76,7 @@ def test_the_release_has_the_promised_files(release):
     promised += " manifest.json models/A1.safetensors report.html README.md CITATION.cff analysis/trends.csv"
     assert all(Path(release.root, name).exists() for name in promised.split())
     assert Path(release.root).parts[-3:] == ("outputs", "demo", "1.0.0")
-    assert json.loads(Path(release.root, "manifest.json").read_text())["format_version"] == 1
+    assert json.loads(Path(release.root, "manifest.json").read_bytes())["format_version"] == 2
     assert verify(release) == []
 
 

@@ -108,7 +108,7 @@ def test_no_file_holds_a_restricted_value_or_a_path(restricted):
 def test_the_private_page_has_them_and_stays_outside_the_release(restricted):
     recipe = Path(restricted.root).parents[2] / "reconstruct.yaml"
     command(recipe)
-    assert holds_planted_values(recipe.parent / "outputs/secret-private/1.0.0/report.html")
+    assert holds_planted_values(recipe.parent / "private/secret/report/1.0.0/report.html")
     with pytest.raises(InputError, match="lies in a release"):
         private_report(recipe, out=restricted.root)
     with pytest.raises(InputError, match="choose from 1"):

@@ -101,6 +101,7 @@ def test_a_longer_period_does_not_count_as_changed_values(tmp_path, record, rele
     old, new = release_in(tmp_path, [replace(whole, **cut)]), release_in(tmp_path, [whole])
     assert new.version == "1.1.0"
     assert set(diff(old, new)["what"]) == {"period", "trend"}
+    assert release_in(tmp_path, [replace(whole, **cut)]).version == "2.0.0"
 
 
 @pytest.mark.parametrize(
@@ -138,6 +139,6 @@ def test_a_damaged_version_is_named_and_does_not_stop_the_next(tmp_path, record,
 
 
 def test_a_later_format_asks_for_an_upgrade(history, tmp_path):
-    (tmp_path / "manifest.json").write_bytes(dump_manifest(history[0].manifest | {"format_version": 2}))
+    (tmp_path / "manifest.json").write_bytes(dump_manifest(history[0].manifest | {"format_version": 3}))
     with pytest.raises(ReconstructError, match="upgrade"):
         _ = Published(tmp_path).manifest

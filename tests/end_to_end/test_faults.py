@@ -90,7 +90,7 @@ def test_a_basin_with_no_record_or_too_short_a_one_is_left_out(published):
 
 
 def test_every_corrupt_cache_entry_is_rebuilt(published, first):
-    for entry in (published.folder / "outputs" / ".cache").glob("*/*"):
+    for entry in (published.folder / "private" / ".cache").glob("*/*"):
         data = bytearray(entry.read_bytes())
         data[len(data) // 2] ^= 1
         entry.write_bytes(data)

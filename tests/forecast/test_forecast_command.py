@@ -40,7 +40,7 @@ def place(folder):
             folder / file
         )
 
-    out = folder / "outputs" / "creek" / "forecast"
+    out = folder / "private" / "creek" / "forecast"
     return SimpleNamespace(
         folder=folder,
         out=out,
@@ -140,7 +140,8 @@ def test_restricted_observations_are_in_no_file_and_no_plot(river, work, monkeyp
     monkeypatch.setattr(forecast, "forecast_figure", lambda *given: drawn.append(draw(*given)) or drawn[-1])
     table = work.issue().table
     work.change(gauges=GAUGES | {"license": "CC0-1.0"})
-    work.issue()
+    assert not list(work.folder.glob("outputs/**/*.*"))
+    assert work.issue().folder == work.folder / "outputs" / "creek" / "forecast"
     assert [fig.axes[0].get_legend_handles_labels()[1].count("Observed") for fig in drawn] == [0, 1]
 
     def arrays(node):
@@ -230,7 +231,7 @@ def test_a_basin_that_cannot_be_forecast_stops_no_other_and_sets_the_status(rive
 def test_a_release_beside_the_forecasts_has_forward_baseflow_and_its_index(work):
     work.change(model={"kind": "hbv", "runs": 64, "folds": 2})
     reconstruct.run(work.folder, workers=1)
-    release = reconstruct.Published(work.out.with_name("1.0.0"))
+    release = reconstruct.Published(work.folder / "outputs" / "creek" / "1.0.0")
     daily = release.store("daily").isel(basin=0).load()
     flow, base = daily["discharge"].to_numpy(), daily["baseflow"].to_numpy()
     np.testing.assert_allclose(base[:1000], reconstruct.baseflow(flow[:1000]), rtol=1e-5)

@@ -49,7 +49,7 @@ def test_an_unconverged_run_says_so_and_a_rerun_finishes_it(write, tmp_path):
     stopped = CliRunner().invoke(
         app, [str(write(sensitivity={"sampler": {"max_generations": 60}})), "--workers", "1"]
     )
-    (folder,) = (tmp_path / "outputs" / "invented" / "sensitivity").iterdir()
+    (folder,) = (tmp_path / "private" / "invented" / "sensitivity").iterdir()
     assert stopped.exit_code == 1
     assert "has not converged" in stopped.output
     assert {path.name for path in folder.glob("*.nc")} == {"unconverged.nc", "unconverged_untransformed.nc"}

@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.calibration.sufi2 import Sufi2, sufi2
+from reconstruct.core.atomic import make_private
 from reconstruct.core.basin import Bands, Basin
+from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import Observations, Period, covered
+from reconstruct.core.periods import Period, covered
 from reconstruct.core.seeds import generator
 from reconstruct.io.gauge_settings import GaugeSource
-from reconstruct.io.gauges import read_gauges
+from reconstruct.io.gauges import Gauge, read_gauges
 from reconstruct.io.swat.project import Project
 from reconstruct.io.swat.reader import read_project
 from reconstruct.io.swat.writer import copy_swat, new_folder, refuse_taken
@@ -71,10 +73,10 @@ def calibrate_swat(
     # Reading a gauge needs no more of its basin than the area.
     nowhere = Bands(np.zeros(0), np.zeros((0, 2)), np.zeros((0, 3, 3)))
     basin = Basin("", simulator.area_km2, 0, 0, nowhere)
-    observed = _runoff(discharge, basin)
+    gauge = _gauge(discharge, basin)
     found = sufi2(
         simulator,
-        observed.within(_days(*period)) if period else observed,
+        gauge.runoff.within(_days(*period)) if period else gauge.runoff,
         generator(seed, "sufi2"),
         rounds=rounds,
         runs=runs,
@@ -87,7 +89,10 @@ def calibrate_swat(
             found.parameters["best"].to_csv(target / "changes.txt", sep=" ", header=False)
             tables = {"parameters": found.parameters, "rounds": found.rounds, "95ppu": found.band}
             for name, table in tables.items():
-                table.to_csv(target / f"{name}.csv", float_format="%.6g")
+                (target / f"{name}.csv").write_bytes(csv_bytes(table))
+            if gauge.restricted:
+                # Scores with all their digits can give back a short record.
+                make_private(target / "rounds.csv")
     return found
 
 
@@ -106,13 +111,13 @@ def _days(first: int | str | date, last: int | str | date) -> Period:
         raise InputError(f"{first} to {last} is no period; give years or dates, such as 2003 2009") from None
 
 
-def _runoff(discharge: Discharge, basin: Basin) -> Observations:
+def _gauge(discharge: Discharge, basin: Basin) -> Gauge:
     """Read and check a gauge as a recipe would, and a Series as if it were in a file."""
     if isinstance(discharge, pd.Series):
         with tempfile.TemporaryDirectory() as scratch:
             file = Path(scratch, "discharge.csv")
             discharge.rename("discharge").to_csv(file, index_label="date")
-            return _runoff({"file": str(file), "units": "m3/s"}, basin)
+            return _gauge({"file": str(file), "units": "m3/s"}, basin)
     source, findings = GaugeSource.model_validate(discharge), Findings()
     # A file with a column of stations is most often named after its own.
     basin = replace(basin, id=source.basin or Path(source.file).name.partition(".")[0])
@@ -121,4 +126,4 @@ def _runoff(discharge: Discharge, basin: Basin) -> Observations:
         raise InputError("\n".join(error.message for error in findings.errors))
     for note in findings.notes:
         logging.getLogger(__name__).info("Note: %s", note.message)
-    return gauges[basin.id].runoff
+    return gauges[basin.id]

@@ -1,0 +1,70 @@
+"""``CITATION.cff``, in version 1.2.0 of the Citation File Format."""
+
+import re
+from typing import Any
+
+import yaml
+
+from reconstruct.archive.documents import citation, summary, title
+
+#: The format's `license` takes only the SPDX identifiers of May 2021. These are the ones used for data.
+_LICENCES = [
+    *(
+        f"CC-BY{terms}-{version}"
+        for terms in ("", "-SA", "-ND", "-NC", "-NC-SA", "-NC-ND")
+        for version in ("1.0", "2.0", "2.5", "3.0", "4.0")
+    ),
+    *("CC0-1.0", "CC-PDDC", "ODbL-1.0", "ODC-By-1.0", "PDDL-1.0", "CDLA-Permissive-1.0", "CDLA-Sharing-1.0"),
+    *("OGL-UK-1.0", "OGL-UK-2.0", "OGL-UK-3.0", "OGL-Canada-2.0", "etalab-2.0", "NLOD-1.0", "O-UDA-1.0"),
+    *("MIT", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "GPL-3.0-only", "GPL-3.0-or-later", "EUPL-1.2"),
+]
+_DOI = re.compile(r"10\.\d{4,9}(\.\d+)?/[A-Za-z0-9:/_;\-.()\[\]\\]+")
+_URL = re.compile(r"(https?|s?ftp)://\S+")
+
+
+def citation_file(manifest: dict[str, Any]) -> bytes:
+    """Describe a release. What the format's own fields refuse is said in the abstract."""
+    metadata = manifest["metadata"]
+    authors = [_author(**author) for author in metadata.get("authors", ())]
+    content = {
+        "cff-version": "1.2.0",
+        "message": f"Please cite this dataset as: {citation(manifest)}",
+        "type": "dataset",
+        "title": title(manifest),
+        "abstract": summary(manifest),
+        "version": manifest["version"],
+        "date-released": manifest["created"][:10],
+        "authors": [author for place, author in enumerate(authors) if author not in authors[:place]]
+        or [{"name": f"The producers of {manifest['name']}"}],
+    }
+    fields = {
+        "doi": ("DOI", lambda doi: _DOI.fullmatch(doi) and doi),
+        "url": ("Address", lambda url: _URL.fullmatch(url) and url),
+        "license": ("Licence", _licence),
+    }
+    for key, (label, accepted) in fields.items():
+        if key in metadata and (value := accepted(metadata[key])):
+            content[key] = value
+        elif key in metadata:
+            content["abstract"] += f" {label}: {metadata[key]}."
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True).encode()
+
+
+def _licence(expression: str) -> str | list[str] | None:
+    """Return an identifier, or a list of them, which the format reads as a choice."""
+    known = {name.casefold(): name for name in _LICENCES}
+    choices = dict.fromkeys("-".join(name.split()) for name in expression.casefold().split(" or "))
+    if not choices.keys() <= known.keys():
+        return None
+    identifiers = [known[name] for name in choices]
+    return identifiers if len(identifiers) > 1 else identifiers[0]
+
+
+def _author(name: str, kind: str | None = None, affiliation: str = "", orcid: str = "") -> dict[str, str]:
+    """Split a name only if it is known to be a person's. Any other is cited as it is written."""
+    if kind == "person" or (kind is None and orcid):
+        family, _, given = map(str.strip, name.partition(","))
+        fields = {"family-names": family, "given-names": given, "affiliation": affiliation}
+    else:
+        fields = {"name": f"{name} ({affiliation})" if affiliation else name}
+    return {key: value for key, value in (fields | {"orcid": orcid}).items() if value}
