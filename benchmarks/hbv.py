@@ -77,7 +77,7 @@ def measure() -> Tables:
     ):
         hbv = HBV(basin, forcing, splits=splits, spin_up_years=0)
         sets = hbv.space.from_unit(np.random.default_rng(0).random((SETS, len(hbv.space))))
-        units = len(hbv.units.band)
+        units = len(hbv.units.table)
         ours = best_time(partial(hbv, sets), 6)[0] / (SETS * days * units)
         costs.append((label, units, ours))
     heads = "Model", "Units", "ns a unit-day", "Times hydrobricks' speed"

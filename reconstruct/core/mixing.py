@@ -1,4 +1,4 @@
-"""Following water from one source, such as snowmelt, through a simulator's stores."""
+"""Following water from one source, such as snowmelt, through a simulator's storages."""
 
 from typing import Any
 
@@ -11,6 +11,6 @@ MIXING_MM = 10.0
 
 @inline
 def mix(share: Any, volume: Any, marked: Any, inflow: Any) -> Any:
-    """Return a source's share of a well-mixed store after an inflow, of which it gave `marked`."""
+    """Return a source's share of a well-mixed storage after an inflow, of which it gave `marked`."""
     share = (share * (volume + 1e-6) + marked) / (volume + 1e-6 + inflow)
     return where(share > 1e-9, share, 0)

@@ -7,12 +7,12 @@ mix with scalars under ``+ - * /``; comparisons give masks, which combine under 
 
 >>> import numpy as np
 >>> @numba.njit
-... def drain(stores, rate):
-...     water = load(stores, 0)
-...     store(stores, 0, where(water > 1, water * exp(-rate), water))
->>> stores = to_lanes(np.array([[1.0], [2.0]]))[0]
->>> drain(stores, np.log(2.0) / 2)
->>> stores[0, :2].round(3)
+... def drain(storages, rate):
+...     water = load(storages, 0)
+...     store(storages, 0, where(water > 1, water * exp(-rate), water))
+>>> storages = to_lanes(np.array([[1.0], [2.0]]))[0]
+>>> drain(storages, np.log(2.0) / 2)
+>>> storages[0, :2].round(3)
 array([1.   , 1.414], dtype=float32)
 """
 
@@ -51,20 +51,33 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, FLOATS if kind == LANES_TYPE else _BITS)
 
 
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Return float32 zeros on (*shape, lane) that start on a cache line, since straddling two is slow."""
+    size = LANES * math.prod(shape)
+    room = np.zeros(size + 16, np.float32)
+    start = -room.ctypes.data % 64 // 4
+    return room[start : start + size].reshape(*shape, LANES)
+
+
+def aligned(values: np.ndarray) -> np.ndarray:
+    """Copy values on (..., lane) into `aligned_zeros`."""
+    copy = aligned_zeros(*values.shape[:-1])
+    copy[...] = values
+    return copy
+
+
 def to_lanes(sets: np.ndarray) -> np.ndarray:
     """Arrange (set, value) as float32 (block, value, lane), filling the last block with the last set."""
     padded = sets[np.minimum(np.arange(-(-len(sets) // LANES) * LANES), len(sets) - 1)]
-    return np.ascontiguousarray(padded.reshape(-1, LANES, sets.shape[1]).transpose(0, 2, 1), np.float32)
+    return aligned(padded.reshape(-1, LANES, sets.shape[1]).transpose(0, 2, 1))
 
 
 def _widen(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type) -> ir.Value:
     if isinstance(kind, _Vector):
         return value
-    blank = ir.Constant(FLOATS, ir.Undefined)
-    first = builder.insert_element(
-        blank, context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
-    )
-    return builder.shuffle_vector(first, blank, ir.Constant(_INTEGERS, None))
+    scalar = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(FLOATS(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, FLOATS(ir.Undefined), _INTEGERS(None))
 
 
 def _lowered(emit: Callable[..., ir.Value], result: types.Type, *kinds: types.Type) -> tuple[Any, Any]:
@@ -98,15 +111,9 @@ def _define_unary(symbol: Callable[..., Any], emit: Callable[..., ir.Value], kin
     lower_builtin(symbol, kind)(_lowered(emit, kind)[1])
 
 
-def _comparison(symbol: str) -> Callable[..., ir.Value]:
-    return lambda b, x, y: b.fcmp_ordered(symbol, x, y)
-
-
 def _native(name: str) -> Callable[..., ir.Value]:
-    kind = ir.FunctionType(FLOATS, [FLOATS])
-    return lambda b, x: b.call(
-        cgutils.get_or_insert_function(b.module, kind, f"llvm.{name}.v{LANES}f32"), [x]
-    )
+    kind, symbol = ir.FunctionType(FLOATS, [FLOATS]), f"llvm.{name}.v{LANES}f32"
+    return lambda b, x: b.call(cgutils.get_or_insert_function(b.module, kind, symbol), [x])
 
 
 def _all(value: float, kind: ir.VectorType = FLOATS) -> ir.Constant:
@@ -155,23 +162,22 @@ def _log2(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
     root_half = _all(int(np.float32(math.sqrt(0.5)).view(np.int32)), _INTEGERS)
     exponent = b.ashr(b.sub(bits, root_half), _all(23, _INTEGERS))
     rest = b.fsub(b.bitcast(b.sub(bits, b.shl(exponent, _all(23, _INTEGERS))), FLOATS), _all(1.0))
-    return b.fadd(
-        b.fmul(rest, _polynomial(b, rest, _LOG2), flags=_FUSE), b.sitofp(exponent, FLOATS), flags=_FUSE
-    )
+    of_mantissa = b.fmul(rest, _polynomial(b, rest, _LOG2), flags=_FUSE)
+    return b.fadd(of_mantissa, b.sitofp(exponent, FLOATS), flags=_FUSE)
 
 
 _define([operator.add, operator.iadd], lambda b, x, y: b.fadd(x, y, flags=_FUSE), LANES_TYPE)
 _define([operator.sub, operator.isub], lambda b, x, y: b.fsub(x, y, flags=_FUSE), LANES_TYPE)
 _define([operator.mul, operator.imul], lambda b, x, y: b.fmul(x, y, flags=_FUSE), LANES_TYPE)
-_define([operator.truediv, operator.itruediv], lambda b, x, y: b.fdiv(x, y), LANES_TYPE)
-_define([operator.and_, operator.iand], lambda b, x, y: b.and_(x, y), _mask)
-_define([operator.or_, operator.ior], lambda b, x, y: b.or_(x, y), _mask)
-_define([operator.lt], _comparison("<"), _mask)
-_define([operator.le], _comparison("<="), _mask)
-_define([operator.gt], _comparison(">"), _mask)
-_define([operator.ge], _comparison(">="), _mask)
-_define_unary(operator.neg, lambda b, x: b.fneg(x), LANES_TYPE)
-_define_unary(operator.invert, lambda b, x: b.not_(x), _mask)
+_define([operator.truediv, operator.itruediv], ir.IRBuilder.fdiv, LANES_TYPE)
+_define([operator.and_, operator.iand], ir.IRBuilder.and_, _mask)
+_define([operator.or_, operator.ior], ir.IRBuilder.or_, _mask)
+_define([operator.lt], lambda b, x, y: b.fcmp_ordered("<", x, y), _mask)
+_define([operator.le], lambda b, x, y: b.fcmp_ordered("<=", x, y), _mask)
+_define([operator.gt], lambda b, x, y: b.fcmp_ordered(">", x, y), _mask)
+_define([operator.ge], lambda b, x, y: b.fcmp_ordered(">=", x, y), _mask)
+_define_unary(operator.neg, ir.IRBuilder.fneg, LANES_TYPE)
+_define_unary(operator.invert, ir.IRBuilder.not_, _mask)
 
 #: Copy a scalar to every lane. A variable that will hold lanes must start as lanes.
 lanes = _unary(lambda b, x: x)
@@ -187,13 +193,9 @@ log = _unary(lambda b, x: b.fmul(_log2(b, x), _all(math.log(2))))
 #: For a base that is not negative.
 power = _binary(lambda b, x, y: _exp2(b, b.fmul(_log2(b, x), y)))
 #: Whether a mask is true in any lane, to skip work that no lane needs.
-some = _unary(
-    lambda b, x: b.icmp_unsigned("!=", b.bitcast(x, ir.IntType(LANES)), ir.IntType(LANES)(0)), types.boolean
-)
+some = _unary(lambda b, x: cgutils.is_true(b, b.bitcast(x, ir.IntType(LANES))), types.boolean)
 #: ``where(mask, if_true, if_false)``.
-where: Any = intrinsic(
-    lambda typing, mask, x, y: _lowered(lambda b, *args: b.select(*args), LANES_TYPE, mask, x, y)
-)
+where: Any = intrinsic(lambda typing, mask, x, y: _lowered(ir.IRBuilder.select, LANES_TYPE, mask, x, y))
 
 
 def _holds_lanes(array: types.Type, index: types.Type) -> bool:
@@ -235,14 +237,3 @@ def _store(typing: Any, array: types.Type, index: types.Type, value: types.Type)
 load: Any = intrinsic(_load)
 #: ``store(array, index, value)``, the reverse of `load`.
 store: Any = intrinsic(_store)
-
-
-@inline
-def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
-    """Return float32 zeros that start on a cache line, so that no `load` straddles two."""
-    size = 1
-    for length in shape:
-        size *= length
-    spare = np.zeros(size + 16, np.float32)
-    start = np.int64(64 - spare.ctypes.data % 64) // 4
-    return spare[start : start + size].reshape(shape)

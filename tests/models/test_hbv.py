@@ -9,7 +9,7 @@ from reconstruct.calibration.evolution import differential_evolution
 from reconstruct.calibration.objectives import Objective
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
-from reconstruct.core.simd import LANES
+from reconstruct.core.simd import LANES, lanes
 from reconstruct.evaluation.metrics import kge, nse, rmse
 from reconstruct.models.hbv import kernel
 from reconstruct.models.hbv.parameters import LIGHT, PARAMETERS
@@ -110,7 +110,7 @@ def test_water_is_conserved_and_storage_bounded_for_119_years(make_basin, make_f
         basin, make_forcing(basin, 1901, 2019, warming=warming), free=list(PARAMETERS), splits=EVERY_SPLIT
     )
     sets = np.vstack([hbv.space.default, random_sets(hbv, 7)])
-    run = {name: one.to_numpy().astype(float) for name, one in hbv.details(sets).items()}
+    run = {name: array.to_numpy().astype(float) for name, array in hbv.details(sets).items()}
     stored = sum(run[name] for name in ("snow", "soil", "upper", "lower", "glacier_water", "ice"))
     gained = sum(run[name] for name in ("rain", "glacier_rain", "snowfall"))[:, 1:].sum(axis=1)
     lost = sum(run[name] for name in ("evaporation", "quick_flow", "slow_flow", "glacier_flow"))[:, 1:].sum(
@@ -171,14 +171,11 @@ def test_steady_warming_gives_peak_water_then_decline(make_basin, make_forcing):
 
 
 def test_snow_stays_when_the_ice_under_it_goes():
-    units = np.zeros((2, kernel.GAINED + 1, LANES), np.float32)
-    units[:, kernel.AREA] = [[8], [2]]
-    units[1, kernel.PACK] = 100
-    numba.njit(lambda *given: kernel._move_ice(*given))(
-        units, np.zeros(1, int), np.ones((1, 1, LANES), "f4"), 0
-    )
-    assert units[:, kernel.AREA, 0].tolist() == [9, 1]
-    assert units[:, kernel.AREA, 0] @ units[:, kernel.PACK, 0] * 1000 == pytest.approx(200_000)
+    units = kernel.UNIT.table({"area": [[8], [2]], "pack": [[0], [100]]}, (2, LANES)).swapaxes(0, 1).copy()
+    numba.njit(lambda u: kernel._move_ice(kernel.UNIT.at(u, 1), kernel.UNIT.at(u, 0), lanes(1)))(units)
+    area, pack = (units[:, kernel.UNIT.names.index(name), 0] for name in ("area", "pack"))
+    assert area.tolist() == [9, 1]
+    assert area @ pack * 1000 == pytest.approx(200_000)
 
 
 def test_sunny_slopes_melt_first(make_basin, make_forcing):

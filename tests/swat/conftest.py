@@ -64,7 +64,7 @@ def columns(values, width, decimals=2):
 
 def write_weather(folder):
     rng = np.random.default_rng(1)
-    tas = 7 - 11 * np.cos(2 * np.pi * (DAYS.dayofyear - 15) / 365) + rng.normal(0, 3, len(DAYS))
+    tas = 7 - 11 * np.cos(2 * np.pi * (DAYS.day_of_year - 15) / 365) + rng.normal(0, 3, len(DAYS))
     pr = rng.gamma(0.8, 10, (len(DAYS), 2)) * (rng.random((len(DAYS), 1)) < 0.4)
     stamps = DAYS.strftime("%Y%j")
     header = ["Invented gauges", "Lati", "Long"]

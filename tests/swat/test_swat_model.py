@@ -33,7 +33,7 @@ def forcing_for(basin, years=4):
     time = pd.date_range("2001", f"{2000 + years}-12-31", name="time")
     noise, storms, wet = (np.random.default_rng(seed) for seed in range(3))
     sea_level = (
-        16 - 11 * np.cos(2 * np.pi * (time.dayofyear.to_numpy() - 15) / 365) + noise.normal(0, 3, len(time))
+        16 - 11 * np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 15) / 365) + noise.normal(0, 3, len(time))
     )
     tas = sea_level[:, None] - 0.0065 * basin.bands.elevation_m
     pr = (storms.exponential(8, len(time)) * (wet.random(len(time)) < 0.4))[:, None] + 0 * tas

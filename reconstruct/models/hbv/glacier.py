@@ -23,7 +23,7 @@ _ICE_DENSITY = 0.9
 _VOLUME_EXPONENT = 1.375
 
 
-class History(NamedTuple):
+class IceHistory(NamedTuple):
     """Ice as each year starts: `area` (year, unit, lane) as a share of the basin, `mass` in basin mm."""
 
     area: np.ndarray
@@ -85,7 +85,7 @@ def _gain(table: np.ndarray, level: float, balance: np.ndarray, area: np.ndarray
 
 
 @kernel
-def history(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int, anchor: int) -> History:
+def carry(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int, anchor: int) -> IceHistory:
     """Carry the mass from year `anchor` through `balance` (year, unit, 2, lane); it rests before `first`."""
     years, units = balance.shape[:2]
     area = np.zeros((years, units, LANES), np.float32)
@@ -107,41 +107,39 @@ def history(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int,
             mass[y, lane] = mass[first, lane]
             for g in range(units):
                 area[y, g, lane] = area[first, g, lane]
-    return History(area, mass)
+    return IceHistory(area, mass)
+
+
+class IceYears(NamedTuple):
+    """All the ice by hydrological year, (year, lane): its area, and its mean gain of ice and snow."""
+
+    area_km2: np.ndarray
+    balance_mm: np.ndarray
 
 
 def misfit(
-    glacier: Glacier,
-    basin_km2: float,
-    years: np.ndarray,
-    area_km2: np.ndarray,
-    balance_mm: np.ndarray,
-    fitted: np.ndarray,
+    glacier: Glacier, basin_km2: float, ice: IceYears, years: np.ndarray, fitted: np.ndarray
 ) -> np.ndarray:
-    """Score simulated ice, (year, lane), against what is known of it, in units of lost NSE.
+    """Score each lane's simulated ice against what is known of it, in units of lost NSE.
 
     Flow alone cannot tell melting ice from missing precipitation, and over a century that choice decides
     the glacier's size. Measured balances in the `fitted` years settle it; failing those, a wide prior
-    around the usual loss of mountain glaciers keeps it plausible. Other inventories count at their own
+    around the usual loss of mountain glaciers keeps it plausible. Other inventories count at their
     years, and by interpolation at the first simulated one.
     """
     measured = np.array([glacier.mass_balance_mm.get(year, np.nan) for year in years])
     known = fitted & np.isfinite(measured)
     if known.any():
-        cost = 0.05 * (((balance_mm[known] - measured[known, None]) / 1000) ** 2).mean(axis=0)
+        cost = 0.05 * (((ice.balance_mm[known] - measured[known, None]) / 1000) ** 2).mean(axis=0)
     else:
-        cost = (
-            0.02
-            * ((balance_mm[fitted if fitted.any() else slice(None)].mean(axis=0) - USUAL_BALANCE_MM) / 1000)
-            ** 2
-        )
+        mean_mm = ice.balance_mm[fitted if fitted.any() else slice(None)].mean(axis=0)
+        cost = 0.02 * ((mean_mm - USUAL_BALANCE_MM) / 1000) ** 2
     if glacier.year and glacier.other_areas_km2:
-        surveys = dict(
-            sorted({**glacier.other_areas_km2, glacier.year: glacier.fraction.sum() * basin_km2}.items())
-        )
+        inventory = {glacier.year: glacier.fraction.sum() * basin_km2}
+        surveys = dict(sorted({**glacier.other_areas_km2, **inventory}.items()))
         counted = np.isin(years - 1, list(glacier.other_areas_km2))
         counted[0] |= min(surveys) < years[0] <= max(surveys)
         if counted.any():
             surveyed = np.interp(years[counted] - 1, list(surveys), list(surveys.values()))
-            cost += 0.5 * ((area_km2[counted] / surveyed[:, None] - 1) ** 2).mean(axis=0)
+            cost += 0.5 * ((ice.area_km2[counted] / surveyed[:, None] - 1) ** 2).mean(axis=0)
     return cost

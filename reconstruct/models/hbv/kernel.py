@@ -1,45 +1,34 @@
 """One block of parameter sets through HBV's daily water balance."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from reconstruct.core.basin import LAPSE_DEGC_PER_M
 from reconstruct.core.compiled import kernel
-from reconstruct.core.simd import (
-    LANES,
-    aligned_zeros,
-    exp,
-    inline,
-    lanes,
-    load,
-    maximum,
-    minimum,
-    power,
-    some,
-    store,
-    where,
-)
+from reconstruct.core.fields import Fields
+from reconstruct.core.simd import LANES, exp, inline, lanes, load, maximum, minimum, power, some, store, where
+from reconstruct.models.hbv.glacier import IceHistory
+from reconstruct.models.hbv.parameters import PARAMETERS
 
-# Rows of the parameter block, as in `parameters.PARAMETERS`.
-TT, CFMAX, SP, SFCF, CFR, CWH, FC, LP, BETA, CET, PERC, UZL, K0, K1, K2, MAXBAS = range(16)
-PCALT, TCALT, PELEV, TELEV, CFGLACIER, CFSLOPE, KSI, KGMIN, DKG, AG = range(16, 26)
-PCORR, TCORR, ECORR, TTI, TSPREAD, FCBARE, LAG = range(26, 33)
+PARAMETER = Fields(" ".join(PARAMETERS))
 
-#: What a traced run records each day: basin means in mm or mm/day, and the share under snow.
-TRACED = (
-    "rain", "snowfall", "snowmelt", "glacier_rain", "glacier_snowmelt", "ice_melt", "evaporation", "recharge",
-    "quick_flow", "slow_flow", "glacier_flow",
-    "snow", "soil", "upper", "lower", "glacier_water", "ice", "snow_cover",
-)  # fmt: skip
-RAIN, SNOWFALL, SNOWMELT, GLACIER_RAIN, GLACIER_SNOWMELT, ICE_MELT, EVAPORATION, RECHARGE = range(8)
-QUICK_FLOW, SLOW_FLOW, GLACIER_FLOW = range(8, 11)
-SNOW, SOIL, UPPER, LOWER, GLACIER_WATER, ICE, SNOW_COVER = range(11, len(TRACED))
+#: What a traced run records each day: basin means in mm/day, storages in mm, and the share under snow.
+TRACE = Fields("""
+    rain snowfall snowmelt glacier_rain glacier_snowmelt ice_melt evaporation recharge
+    quick_flow slow_flow glacier_flow snow soil upper lower glacier_water ice snow_cover
+""")
 
-# Columns of the unit table, the weather, and each unit's stores and constants.
-BAND_HEIGHT, UNIT_HEIGHT, SPREAD, SUNWARD, BARE = range(5)
-PR, TAS, PET, TAS_ANOMALY = range(4)
-PACK, LIQUID, WATER, AREA, WARMER, WETTER, MELT_FACTOR, CAPACITY, PER_CAPACITY, GAINED = range(10)
-# Within a day: the water that left the pack, the soil as it takes that in, and what has still to enter it.
-DRAINED, WETTED, WAITING = range(10, 13)
+#: A response unit's storages and constants. `water` is the soil's on land, and the glacier's on ice.
+#: The second line holds, within a day: the water that left the pack, the soil as it takes that in, and what
+#: has still to enter it.
+UNIT = Fields("""
+    pack liquid water area warmer wetter melt_factor capacity per_capacity gained
+    drained wetted waiting
+""")
+
+#: One band's day.
+WEATHER = np.dtype([(name, np.float32) for name in ("pr", "tas", "pet", "tas_anomaly")])
 
 #: Snow deeper than this on ice-free ground slides to the foot of the basin.
 DEEPEST_SNOW_MM = 2000.0
@@ -49,43 +38,77 @@ _TAPS = 8
 _TINY = 1e-9
 
 
-@inline
-def _set_up(p, table):  # type: ignore[no-untyped-def]
-    units = aligned_zeros((len(table), WAITING + 1, LANES))
-    lapse = load(p, TCALT) / 100
-    for u in range(len(table)):
-        band_m, unit_m = table[u, BAND_HEIGHT], table[u, UNIT_HEIGHT]
-        # The forcing is already lapsed to the band at the standard rate; take that out first.
-        warmer = lapse * (load(p, TELEV) - unit_m) - LAPSE_DEGC_PER_M * band_m
-        store(units, (u, WARMER), warmer + load(p, TCORR) + load(p, TSPREAD) * table[u, SPREAD] - load(p, TT))
-        gradient = maximum(1 + load(p, PCALT) * (unit_m - load(p, PELEV)) / 10000, 0.05)
-        store(units, (u, WETTER), load(p, PCORR) * gradient)
-        store(units, (u, MELT_FACTOR), load(p, CFMAX) * power(load(p, CFSLOPE), table[u, SUNWARD]))
-        capacity = load(p, FC) * (1 + (load(p, FCBARE) - 1) * table[u, BARE])
-        store(units, (u, CAPACITY), capacity)
-        store(units, (u, PER_CAPACITY), 1 / capacity)
-    return units
+class Drivers(NamedTuple):
+    """The weather of a run and its start.
+
+    Attributes
+    ----------
+    weather, summer
+        Records of `WEATHER` on (day, band), and a season that runs from 0 in midwinter to 1, on (day,).
+    steps
+        The day of each step. Days may repeat, for spin-up.
+    settle
+        The step at which the lower zone is set to its equilibrium.
+    wetness
+        The soil's first content, as a share of LP * FC.
+    """
+
+    weather: np.ndarray
+    summer: np.ndarray
+    steps: np.ndarray
+    settle: int
+    wetness: float
+
+
+class BlockRun(NamedTuple):
+    """What `simulate` fills in.
+
+    Attributes
+    ----------
+    flow : (step, lane)
+        Unrouted runoff in mm/day.
+    balance : (year, ice unit, 2, lane)
+        The gain of ice, then of ice and snow, in mm over the unit.
+    trace : (step, field, lane)
+        The fields of `TRACE`. If it has no steps, nothing is traced.
+    """
+
+    flow: np.ndarray
+    balance: np.ndarray
+    trace: np.ndarray
 
 
 @inline
-def _snow(p, units, u, pr, warmth, factor, per_interval):  # type: ignore[no-untyped-def]
+def _set_constants(p: Any, unit: Any, place: Any) -> None:
+    # The forcing is already lapsed to the band at the standard rate; take that out first.
+    warmer = p.TCALT / 100 * (p.Telev - place.height_m) - LAPSE_DEGC_PER_M * place.band_height_m
+    unit.warmer = warmer + p.TCORR + p.TSPREAD * place.spread - p.TT
+    unit.wetter = p.PCORR * maximum(1 + p.PCALT * (place.height_m - p.Pelev) / 10000, 0.05)
+    unit.melt_factor = p.CFMAX * power(p.CFSlope, place.sunward)
+    unit.capacity = p.FC * (1 + (p.FCbare - 1) * place.bareness)
+    unit.per_capacity = 1 / unit.capacity
+    unit.area = lanes(place.ground)
+
+
+@inline
+def _snow(p: Any, unit: Any, pr: Any, warmth: Any, factor: Any, per_interval: Any) -> tuple[Any, ...]:
     """Advance one unit's pack. `warmth` is the temperature above TT."""
-    fall = pr * load(units, (u, WETTER))
+    fall = pr * unit.wetter
     rain = fall * minimum(maximum(0.5 + (warmth - 1e-6) * per_interval, 0), 1)
-    snowfall = (fall - rain) * load(p, SFCF)
-    pack, liquid = load(units, (u, PACK)) + snowfall, load(units, (u, LIQUID))
+    snowfall = (fall - rain) * p.SFCF
+    pack, liquid = unit.pack + snowfall, unit.liquid
     potential = factor * warmth
     melt = minimum(pack, maximum(potential, 0))
-    change = minimum(liquid, maximum(-potential, 0) * load(p, CFR)) - melt
+    change = minimum(liquid, maximum(-potential, 0) * p.CFR) - melt
     pack += change
     liquid += rain - change
-    drained = maximum(liquid - load(p, CWH) * pack, 0)
-    store(units, (u, LIQUID), liquid - drained)
+    drained = maximum(liquid - p.CWH * pack, 0)
+    unit.liquid = liquid - drained
     return pack, drained, rain, snowfall, melt
 
 
 @inline
-def _wet_soils(units, n_land, beta, waiting):  # type: ignore[no-untyped-def]
+def _wet_soils(land: Any, beta: Any, waiting: Any) -> None:
     """Integrate dS/dx = 1 - (S/FC)^BETA over the day's input, by linearised midpoint steps.
 
     HBV-light feeds 1 mm at a time. Second-order steps of up to FC/4 need one power on most days. All units
@@ -93,221 +116,187 @@ def _wet_soils(units, n_land, beta, waiting):  # type: ignore[no-untyped-def]
     """
     while some(waiting > 0):
         waiting = lanes(0)
-        for u in range(n_land):
-            soil, water = load(units, (u, WETTED)), load(units, (u, WAITING))
-            portion = minimum(water, maximum(load(units, (u, CAPACITY)) * 0.25, 15))
-            share = minimum(power(soil * load(units, (u, PER_CAPACITY)), beta), 1)
-            soil += portion * (1 - share) * soil / (soil + 0.5 * portion * beta * share)
-            store(units, (u, WETTED), soil)
-            store(units, (u, WAITING), water - portion)
-            waiting += water - portion
+        for u in range(len(land)):
+            unit, soil = land[u], land[u].wetted
+            portion = minimum(unit.waiting, maximum(unit.capacity * 0.25, 15))
+            share = minimum(power(soil * unit.per_capacity, beta), 1)
+            unit.wetted += portion * (1 - share) * soil / (soil + 0.5 * portion * beta * share)
+            unit.waiting -= portion
+            waiting += unit.waiting
 
 
 @inline
-def _move_ice(units, partner, area, year):  # type: ignore[no-untyped-def]
-    """Give each glacier unit its new area. Snow goes with the ground; soil water stays with the land."""
-    first = len(units) - len(partner)
-    for g in range(len(partner)):
-        u, land = first + g, partner[g]
-        old, new = load(units, (u, AREA)), load(area, (year, g))
-        old_land = load(units, (land, AREA))
-        new_land = old_land + (old - new)
-        for row in (PACK, LIQUID):
-            on_ice, on_land = load(units, (u, row)), load(units, (land, row))
-            store(units, (u, row), on_ice + (on_land - on_ice) * maximum(new - old, 0) / maximum(new, _TINY))
-            store(units, (land, row), on_land + (on_ice - on_land) * maximum(old - new, 0) / new_land)
-        store(units, (land, WATER), load(units, (land, WATER)) * old_land / new_land)
-        store(units, (u, AREA), new)
-        store(units, (land, AREA), new_land)
+def _move_ice(ice: Any, bed: Any, new: Any) -> None:
+    """Give a glacier unit a new area. Snow goes with the ground; soil water stays with the land."""
+    gained, lost, new_bed = (
+        maximum(new - ice.area, 0),
+        maximum(ice.area - new, 0),
+        bed.area + (ice.area - new),
+    )
+    pack, liquid = bed.pack - ice.pack, bed.liquid - ice.liquid
+    ice.pack += pack * gained / maximum(new, _TINY)
+    ice.liquid += liquid * gained / maximum(new, _TINY)
+    bed.pack -= pack * lost / new_bed
+    bed.liquid -= liquid * lost / new_bed
+    bed.water = bed.water * bed.area / new_bed
+    ice.area, bed.area = new, new_bed
 
 
 @inline
-def _slide(units, n_land):  # type: ignore[no-untyped-def]
+def _slide(land: Any) -> Any:
     slid = lanes(0)
-    for u in range(n_land):
-        excess = maximum(load(units, (u, PACK)) - DEEPEST_SNOW_MM, 0)
-        store(units, (u, PACK), load(units, (u, PACK)) - excess)
-        slid += excess * load(units, (u, AREA))
+    for u in range(len(land)):
+        excess = maximum(land[u].pack - DEEPEST_SNOW_MM, 0)
+        land[u].pack -= excess
+        slid += excess * land[u].area
     return slid
-
-
-@inline
-def _note(trace, t, row, value):  # type: ignore[no-untyped-def]
-    store(trace, (t, row), load(trace, (t, row)) + value)
 
 
 @kernel
 def simulate(
-    p: np.ndarray,
-    weather: np.ndarray,
-    summer: np.ndarray,
-    steps: np.ndarray,
-    settle: int,
-    wetness: float,
+    block: np.ndarray,
+    drivers: Drivers,
     year_starts: np.ndarray,
-    band: np.ndarray,
-    table: np.ndarray,
-    ground: np.ndarray,
-    partner: np.ndarray,
-    area: np.ndarray,
-    mass: np.ndarray,
+    places: np.ndarray,
+    history: IceHistory,
     first_year: int,
-    flow: np.ndarray,
-    balance: np.ndarray,
-    trace: np.ndarray,
+    zeros: np.ndarray,
+    out: BlockRun,
 ) -> None:
-    """Fill `flow` (step, lane) with unrouted runoff, and `balance` (year, glacier unit, 2, lane).
+    """Run a block of `PARAMETER`, (1, field, lane), through the years that start at the steps `year_starts`.
 
-    Land units come first, lowest first; the last ``len(partner)`` units are ice, each lying on the
-    land unit that `partner` names. `ground` is each land unit's area with all ice gone. `area` and
-    `mass` prescribe the ice at the start of each year; after `first_year`, ice beyond that mass moves to the
-    foot of the basin. `steps` are rows of `weather` (day, band, variable), and may repeat for spin-up; at
-    step `settle` the lower zone is set to its equilibrium.
-    `balance` is the gain of ice, then of ice and snow, in mm over the unit. An empty `trace` is left alone.
+    `places` is the table of `ResponseUnits`, or its ice alone. `history` prescribes the ice at the start of
+    each year; after `first_year`, ice beyond that mass moves to the foot of the basin. `zeros` is room for
+    each place's `UNIT`, (1, unit, field, lane).
     """
-    n_land, n_ice = len(ground), len(partner)
-    tracing = len(trace) > 0
-    given, p = p, aligned_zeros(p.shape)
-    for row in range(len(p)):
-        store(p, row, load(given, row))
-    units = _set_up(p, table)
-    for u in range(n_land):
-        store(units, (u, AREA), ground[u])
+    (weather, summer, steps, settle, wetness), (flow, balance, traces) = drivers, out
+    n_land, tracing = len(places) - balance.shape[1], len(traces) > 0
+    p = PARAMETER.at(block, 0)
+    units, land = UNIT.several_at(zeros, 0, len(places)), UNIT.several_at(zeros, 0, n_land)
+    glaciers = range(n_land, len(units))
+    for u in range(len(units)):
+        _set_constants(p, units[u], places[u])
     if n_land:
-        _move_ice(units, partner, area, 0)
+        for u in glaciers:
+            _move_ice(units[u], land[places[u].bed], load(history.area, (0, u - n_land)))
     for u in range(n_land):
-        store(units, (u, WATER), wetness * load(p, LP) * load(units, (u, CAPACITY)))
-    per_interval, per_lp = 1 / maximum(load(p, TTI), 1e-6), 1 / load(p, LP)
+        land[u].water = wetness * p.LP * land[u].capacity
+    per_interval, per_lp = 1 / maximum(p.TTI, 1e-6), 1 / p.LP
     upper = lower = ice = debris = percolated = lanes(0)
 
     for year in range(len(year_starts) - 1):
-        if n_land:
-            _move_ice(units, partner, area, year)
-            debris += _slide(units, n_land)
+        for u in glaciers:
+            if n_land:
+                _move_ice(units[u], land[places[u].bed], load(history.area, (year, u - n_land)))
+            units[u].gained = lanes(0)
+            store(balance, (year, u - n_land, 1), units[u].pack + units[u].liquid)
+        debris += _slide(land)
         if year <= first_year:
-            ice = load(mass, year)
-        surplus = maximum(ice - load(mass, year), 0)
+            ice = load(history.mass, year)
+        surplus = maximum(ice - load(history.mass, year), 0)
         ice -= surplus
         debris += surplus
         # Kept apart, or float32 would round a day's change away against the whole mass.
         ice_change = lanes(0)
-        for g in range(n_ice):
-            store(units, (n_land + g, GAINED), 0)
-            store(balance, (year, g, 1), load(units, (n_land + g, PACK)) + load(units, (n_land + g, LIQUID)))
 
         for t in range(year_starts[year], year_starts[year + 1]):
-            day = steps[t]
-            season = load(p, SP) + (1 - load(p, SP)) * summer[day]
-            demand = load(p, ECORR) * minimum(maximum(1 + load(p, CET) * weather[day, 0, TAS_ANOMALY], 0), 2)
+            day, trace = steps[t], TRACE.at(traces, t)
+            season = p.SP + (1 - p.SP) * summer[day]
+            demand = p.ECORR * minimum(maximum(1 + p.Cet * weather[day, 0].tas_anomaly, 0), 2)
             recharge = glacier_flow = waiting = lanes(0)
 
             for u in range(n_land):
-                b, share = band[u], load(units, (u, AREA))
-                warmth = weather[day, b, TAS] + load(units, (u, WARMER))
-                factor = season * load(units, (u, MELT_FACTOR))
-                pack, drained, rain, snowfall, melt = _snow(
-                    p, units, u, weather[day, b, PR], warmth, factor, per_interval
+                unit, air = land[u], weather[day, places[u].band]
+                warmth, factor = air.tas + unit.warmer, season * unit.melt_factor
+                unit.pack, drained, rain, snowfall, melt = _snow(
+                    p, unit, air.pr, warmth, factor, per_interval
                 )
-                store(units, (u, PACK), pack)
-                store(units, (u, DRAINED), drained)
-                store(units, (u, WAITING), drained)
-                store(units, (u, WETTED), maximum(load(units, (u, WATER)), _TINY))
+                unit.drained = unit.waiting = drained
+                unit.wetted = maximum(unit.water, _TINY)
                 waiting += drained
                 if tracing:
-                    _note(trace, t, RAIN, share * rain)
-                    _note(trace, t, SNOWFALL, share * snowfall)
-                    _note(trace, t, SNOWMELT, share * melt)
+                    trace.rain += unit.area * rain
+                    trace.snowfall += unit.area * snowfall
+                    trace.snowmelt += unit.area * melt
 
-            _wet_soils(units, n_land, load(p, BETA), waiting)
+            _wet_soils(land, p.BETA, waiting)
 
             for u in range(n_land):
-                b, share = band[u], load(units, (u, AREA))
-                pack, drained = load(units, (u, PACK)), load(units, (u, DRAINED))
-                dry, per_capacity = load(units, (u, WATER)), load(units, (u, PER_CAPACITY))
-                wet = minimum(load(units, (u, WETTED)), load(units, (u, CAPACITY)))
-                supply = minimum(0.5 * (dry + wet) * per_capacity * per_lp, 1)
-                evaporation = where(pack > 0, 0, minimum(wet, weather[day, b, PET] * demand * supply))
-                store(units, (u, WATER), wet - evaporation)
-                recharge += share * maximum(drained - (wet - dry), 0)
+                unit, air = land[u], weather[day, places[u].band]
+                dry, wet = unit.water, minimum(unit.wetted, unit.capacity)
+                supply = minimum(0.5 * (dry + wet) * unit.per_capacity * per_lp, 1)
+                evaporation = where(unit.pack > 0, 0, minimum(wet, air.pet * demand * supply))
+                unit.water = wet - evaporation
+                recharge += unit.area * maximum(unit.drained - (wet - dry), 0)
                 if tracing:
-                    _note(trace, t, EVAPORATION, share * evaporation)
-                    _note(trace, t, SNOW, share * (pack + load(units, (u, LIQUID))))
-                    _note(trace, t, SOIL, share * (wet - evaporation))
-                    _note(trace, t, SNOW_COVER, share * minimum(pack * 0.1, 1))
+                    trace.evaporation += unit.area * evaporation
+                    trace.snow += unit.area * (unit.pack + unit.liquid)
+                    trace.soil += unit.area * unit.water
+                    trace.snow_cover += unit.area * minimum(unit.pack * 0.1, 1)
 
-            for u in range(n_land, n_land + n_ice):
-                b, share = band[u], load(units, (u, AREA))
-                warmth = weather[day, b, TAS] + load(units, (u, WARMER))
-                factor = season * load(units, (u, MELT_FACTOR))
-                pack, drained, rain, snowfall, melt = _snow(
-                    p, units, u, weather[day, b, PR], warmth, factor, per_interval
-                )
-                firn = load(p, KSI) * pack
-                pack = where(pack > 1e-6, pack - firn, 0)
-                store(units, (u, PACK), pack)
+            for u in glaciers:
+                unit, air = units[u], weather[day, places[u].band]
+                warmth, factor = air.tas + unit.warmer, season * unit.melt_factor
+                pack, drained, rain, snowfall, melt = _snow(p, unit, air.pr, warmth, factor, per_interval)
+                firn = p.KSI * pack
+                unit.pack = where(pack > 1e-6, pack - firn, 0)
                 # Ice takes the part of the day's heat that the snow left over.
-                thinning = load(p, CFGLACIER) * maximum(factor * warmth - melt, 0)
-                store(units, (u, GAINED), load(units, (u, GAINED)) + (firn - thinning))
+                thinning = p.CFGlacier * maximum(factor * warmth - melt, 0)
+                unit.gained += firn - thinning
                 if n_land == 0:
                     continue
-                ice_melt = minimum(share * thinning, maximum(ice + ice_change, 0))
-                ice_change += share * firn - ice_melt
-                held = load(units, (u, WATER)) + share * drained + ice_melt
-                outflow = held * minimum(load(p, KGMIN) + load(p, DKG) * exp(-load(p, AG) * pack), 1)
-                store(units, (u, WATER), maximum(held - outflow, _TINY))
+                ice_melt = minimum(unit.area * thinning, maximum(ice + ice_change, 0))
+                ice_change += unit.area * firn - ice_melt
+                held = unit.water + unit.area * drained + ice_melt
+                outflow = held * minimum(p.KGmin + p.dKG * exp(-p.AG * unit.pack), 1)
+                unit.water = maximum(held - outflow, _TINY)
                 glacier_flow += outflow
                 if tracing:
-                    _note(trace, t, GLACIER_RAIN, share * rain)
-                    _note(trace, t, SNOWFALL, share * snowfall)
-                    _note(trace, t, GLACIER_SNOWMELT, share * melt)
-                    _note(trace, t, ICE_MELT, ice_melt)
-                    _note(trace, t, SNOW, share * (pack + load(units, (u, LIQUID))))
-                    _note(trace, t, GLACIER_WATER, held - outflow)
-                    _note(trace, t, SNOW_COVER, share * minimum(pack * 0.1, 1))
+                    trace.glacier_rain += unit.area * rain
+                    trace.snowfall += unit.area * snowfall
+                    trace.glacier_snowmelt += unit.area * melt
+                    trace.ice_melt += ice_melt
+                    trace.snow += unit.area * (unit.pack + unit.liquid)
+                    trace.glacier_water += held - outflow
+                    trace.snow_cover += unit.area * minimum(unit.pack * 0.1, 1)
 
-            at_foot = maximum(weather[day, band[0], TAS] + load(units, (0, WARMER)), 0)
-            debris_melt = debris * minimum(DEBRIS_BASE_RATE + at_foot * load(p, CFMAX) * (1 / DEBRIS_MM), 1)
+            at_foot = maximum(weather[day, places[0].band].tas + units[0].warmer, 0)
+            debris_melt = debris * minimum(DEBRIS_BASE_RATE + at_foot * p.CFMAX * (1 / DEBRIS_MM), 1)
             debris = where(debris > 1e-6, debris - debris_melt, 0)
             recharge += debris_melt
 
             upper += recharge
-            percolation = minimum(load(p, PERC), upper)
+            percolation = minimum(p.PERC, upper)
             upper -= percolation
             percolated += percolation
             if t == settle:
-                lower = percolated * (1 - load(p, K2)) / (load(p, K2) * (t + 1))
+                lower = percolated * (1 - p.K2) / (p.K2 * (t + 1))
             lower = maximum(lower + percolation, _TINY)
-            quick = minimum(load(p, K0) * maximum(upper - load(p, UZL), 0) + load(p, K1) * upper, upper)
-            slow = load(p, K2) * lower
+            quick = minimum(p.K0 * maximum(upper - p.UZL, 0) + p.K1 * upper, upper)
+            slow = p.K2 * lower
             upper -= quick
             lower -= slow
             store(flow, t, quick + slow + glacier_flow)
             if tracing:
-                _note(trace, t, SNOWMELT, debris_melt)
-                _note(trace, t, SNOW, debris)
-                store(trace, (t, RECHARGE), recharge)
-                store(trace, (t, QUICK_FLOW), quick)
-                store(trace, (t, SLOW_FLOW), slow)
-                store(trace, (t, GLACIER_FLOW), glacier_flow)
-                store(trace, (t, UPPER), upper)
-                store(trace, (t, LOWER), lower)
-                store(trace, (t, ICE), ice + ice_change)
+                trace.snowmelt += debris_melt
+                trace.snow += debris
+                trace.quick_flow, trace.slow_flow, trace.glacier_flow = quick, slow, glacier_flow
+                trace.recharge, trace.upper, trace.lower, trace.ice = recharge, upper, lower, ice + ice_change
 
         ice += ice_change
-        for g in range(n_ice):
-            u = n_land + g
-            snow_gain = load(units, (u, PACK)) + load(units, (u, LIQUID)) - load(balance, (year, g, 1))
-            store(balance, (year, g, 0), load(units, (u, GAINED)))
-            store(balance, (year, g, 1), load(units, (u, GAINED)) + snow_gain)
+        for u in glaciers:
+            snow_gain = units[u].pack + units[u].liquid - load(balance, (year, u - n_land, 1))
+            store(balance, (year, u - n_land, 0), units[u].gained)
+            store(balance, (year, u - n_land, 1), units[u].gained + snow_gain)
 
 
 @kernel
-def route(p: np.ndarray, flow: np.ndarray, out: np.ndarray, block: int) -> None:
-    """Spread `flow` over a triangle of base MAXBAS, LAG days late. Its end fills `out` (day, block, lane)."""
-    weights = np.empty((_TAPS, LANES), np.float32)
+def route(block: np.ndarray, flow: np.ndarray, out: np.ndarray, column: int) -> None:
+    """Spread `flow` over a triangle of base MAXBAS, LAG days late. Its end fills ``out[:, column]``."""
+    p, weights = PARAMETER.at(block, 0), np.empty((_TAPS, LANES), np.float32)
     before = lanes(0)
     for tap in range(_TAPS):
-        x = minimum(maximum((tap + 1 - load(p, LAG)) / load(p, MAXBAS), 0), 1)
+        x = minimum(maximum((tap + 1 - p.LAG) / p.MAXBAS, 0), 1)
         arrived = where(x < 0.5, 2 * x * x, 1 - 2 * (1 - x) * (1 - x)) if tap < _TAPS - 1 else lanes(1)
         store(weights, tap, arrived - before)
         before = arrived
@@ -316,4 +305,4 @@ def route(p: np.ndarray, flow: np.ndarray, out: np.ndarray, block: int) -> None:
         total = lanes(0)
         for tap in range(_TAPS):
             total += load(weights, tap) * load(flow, max(skipped + t - tap, 0))
-        store(out, (t, block), total)
+        store(out, (t, column), total)

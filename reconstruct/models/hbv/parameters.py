@@ -2,7 +2,7 @@
 
 from reconstruct.core.simulator import Parameter
 
-#: In the kernel's order. `Pelev` and `Telev` are relative to the basin's mean elevation.
+#: `Pelev` and `Telev` are relative to the basin's mean elevation.
 PARAMETERS = {
     "TT": Parameter(-2.5, 2.5, 0.0),
     "CFMAX": Parameter(1.0, 10.0, 3.5, log=True),

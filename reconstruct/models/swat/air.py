@@ -7,7 +7,7 @@ import numpy as np
 from reconstruct.core.compiled import kernel
 from reconstruct.core.simd import exp, inline, lanes, maximum, minimum, sqrt, where
 from reconstruct.io.swat.project import HARGREAVES, PENMAN_MONTEITH
-from reconstruct.models.swat import blocks
+from reconstruct.models.swat.blocks import AIR, BAND, BAND_AIR, MONTH, SUBBASIN
 
 _REFERENCE_WIND = 0.17**0.2 / 114
 
@@ -24,11 +24,11 @@ def run_air(
 ) -> None:
     """Fill `airs`, (day, field, lane), and `band_airs`, (day, band, field, lane), for a stretch of days."""
     count = band_table.shape[1]
-    subbasin, bands = blocks.subbasin_at(subbasins, 0), blocks.bands_at(band_table, 0, count)
+    subbasin, bands = SUBBASIN.at(subbasins, 0), BAND.several_at(band_table, 0, count)
     for t in range(len(days)):
-        air, month = blocks.air_at(airs, t), blocks.month_at(months, days[t].month)
+        air, month = AIR.at(airs, t), MONTH.at(months, days[t].month)
         _set_air(air, subbasin, month, days[t], method)
-        _set_band_air(air, blocks.band_airs_at(band_airs, t, count), subbasin, bands, month, days[t])
+        _set_band_air(air, BAND_AIR.several_at(band_airs, t, count), subbasin, bands, month, days[t])
 
 
 @inline

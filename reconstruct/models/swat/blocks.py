@@ -1,11 +1,11 @@
-"""The constants and stores of the engine. Water is in mm, temperature in degC and biomass in kg/ha.
+"""The constants and storages of the engine. Water is in mm, temperature in degC and biomass in kg/ha.
 
-Capitals are SWAT's own parameters. In each layout, the stores come after the constants.
+Capitals are SWAT's parameters. In each layout, the storages come after the constants.
 """
 
 import numpy as np
 
-from reconstruct.models.swat.fields import Fields
+from reconstruct.core.fields import Fields
 
 SUBBASIN = Fields("""
     banded warming gamma_lambda canopy_resistance annual_tas annual_heat dormant_hours
@@ -31,7 +31,7 @@ HRU = Fields("""
     total_saturation depth soil_albedo damping_scale EPCO recharge_keep RCHRG_DP shallow_keep deep_keep GWQMN
     GW_REVAP REVAPMN fertilised_cap
 
-    retention_max retention_a retention_b canopy snow warm_snow soil_water runoff_store lateral_store
+    retention_max retention_a retention_b canopy snow warm_snow soil_water runoff_storage lateral_storage
     recharge shallow baseflow deep_flow growing dormant heat_units heat base_heat leaf_curve lai peak_lai
     height biomass residue roots rough_height roughness
 """)
@@ -55,7 +55,7 @@ PLANT = Fields("""
 #: The operation that each lane waits for. `next` is the row of the one after it.
 PENDING = Fields("next code day heat_fraction plant heat_units lai biomass curve_number   fired")
 
-#: The share that snowmelt, or ice melt, has in each of an HRU's stores.
+#: The share that snowmelt, or ice melt, has in each of an HRU's storages.
 MELT_SHARE = Fields("soil surface lateral ground")
 
 REACH = Fields("""
@@ -77,8 +77,3 @@ DAY = np.dtype(
     + [(name, np.float32) for name in ("clear_sky", "daylength", "melt_season")]
     + [("day_of_year", np.int16), ("month", np.int8), ("last_of_year", np.bool_)]
 )
-
-subbasin_at, month_at, air_at, hru_at = SUBBASIN.at, MONTH.at, AIR.at, HRU.at
-plant_at, pending_at, reach_at, trace_at = PLANT.at, PENDING.at, REACH.at, TRACE.at
-bands_at, band_airs_at, layers_at = BAND.several_at, BAND_AIR.several_at, LAYER.several_at
-packs_at, melt_shares_at = PACK.several_at, MELT_SHARE.several_at

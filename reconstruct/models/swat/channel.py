@@ -5,21 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from reconstruct.core import simd
 from reconstruct.core.compiled import kernel
-from reconstruct.core.simd import (
-    floor,
-    inline,
-    lanes,
-    load,
-    maximum,
-    minimum,
-    power,
-    some,
-    sqrt,
-    store,
-    where,
-)
-from reconstruct.models.swat.blocks import reach_at
+from reconstruct.core.simd import inline, lanes, load, maximum, minimum, power, some, sqrt, store, where
+from reconstruct.models.swat.blocks import REACH
 from reconstruct.models.swat.surface import TINY
 
 _FLOODPLAIN_SIDE = 4.0
@@ -45,14 +34,14 @@ def _section(reach: Any, flow: Any, perimeter: Any, iterations: int) -> tuple[An
         area = maximum(scale * power(maximum(perimeter, bed), 0.6666 / 1.6666) - area_below, 0.0)
         depth = 2.0 * area / (bottom + sqrt(bottom * bottom + 4.0 * side * area))
         perimeter = bed + banks * depth
-    depth = 0.01 * (floor(100.0 * depth) + 1.0)
+    depth = 0.01 * (simd.floor(100.0 * depth) + 1.0)
     return area_below + (bottom + side * depth) * depth, bed + banks * depth, bottom + 2.0 * side * depth
 
 
 @kernel
 def run_reach(reaches: np.ndarray, muskingum: bool, pets: np.ndarray, flows: np.ndarray) -> None:
     """Turn `flows`, (day, lane), from a reach's inflow into its outflow."""
-    reach = reach_at(reaches, 0)
+    reach = REACH.at(reaches, 0)
     hours = 24.0 / reach.steps
     per_second = 1.0 / (3600.0 * hours)
     storage, bank, last_inflow, last_outflow = lanes(0.0), lanes(0.0), lanes(0.0), lanes(0.0)
@@ -71,9 +60,8 @@ def run_reach(reaches: np.ndarray, muskingum: bool, pets: np.ndarray, flows: np.
                 outflow = minimum(maximum(outflow + reach.last_outflow_weight * last_outflow, 0.0), volume)
             else:
                 outflow = volume * 24.0 * flow / (reach.length * area / 3.6 + 24.0 * flow)
-            seepage = where(
-                outflow > 0.0, minimum(hours * reach.CH_K2 * reach.length * perimeter, volume), 0.0
-            )
+            most_seepage = hours * reach.CH_K2 * reach.length * perimeter
+            seepage = where(outflow > 0.0, minimum(most_seepage, volume), 0.0)
             evaporation = where(outflow > 0.0, reach.EVRCH * pet * reach.length * width / reach.steps, 0.0)
             kept = maximum(volume - seepage - evaporation, 0.0) / maximum(volume, TINY)
             storage = where(running, (volume - outflow) * kept, storage)

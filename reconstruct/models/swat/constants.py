@@ -20,7 +20,7 @@ _DEFAULTS = {
     "DEPIMP_BSN.bsn": 6000, "CO2.sub": 330, "SLSUBBSN.hru": 50, "SOL_BD.sol": 1.3, "CH_SIDE.rte": 2,
     "GW_DELAY.gw": 0.1, "ESCO.bsn": 0.95,
 }
-#: SWAT's own limits, and those without which an equation would have no meaning.
+#: SWAT's limits, and those without which an equation would have no meaning.
 _LIMITS: dict[str, tuple[float, float | None]] = {
     "CN2.mgt": (35, 98), "CH_N2.rte": (0.01, 0.7), "SOL_ALB.sol": (0.1, 1), "SOL_AWC.sol": (0.01, 0.8),
     "SOL_BD.sol": (0.1, 2), "SOL_CLAY.sol": (0, 100), "SNO50COV.bsn": (0.001, 0.94), "MSK_X.bsn": (0, 0.5),
@@ -79,17 +79,15 @@ def _damping(midpoint: np.ndarray, density: np.ndarray) -> Values:
     That is within 0.002 of SWAT's curves, which would cost an exponential for each layer and day.
     """
     deepest = 1000 + 2500 * density / (density + 686 * np.exp(-5.63 * density))
-    weights = _s_curve(
-        (midpoint / deepest)[..., None] * (deepest[..., None] / 500) ** _NODES, -0.8669, 2.0775
-    )
-    coefficients = np.moveaxis(weights @ _QUARTIC, -1, 0)
+    relative_depth = (midpoint / deepest)[..., None] * (deepest[..., None] / 500) ** _NODES
+    coefficients = np.moveaxis(_s_curve(relative_depth, -0.8669, 2.0775) @ _QUARTIC, -1, 0)
     return {f"damping_{power}": coefficient for power, coefficient in enumerate(coefficients)}
 
 
 def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Values]:
     """Return the fields of layers, (set, hru, layer), and those of HRUs that follow from them.
 
-    The top 10 mm become a layer of their own. Shallower profiles end in layers without thickness, which
+    The top 10 mm become a separate layer. Shallower profiles end in layers without thickness, which
     pass on all that they get.
     """
     count = np.isfinite(project.values["SOL_Z.sol"]).sum(axis=1)[:, None]
@@ -119,9 +117,8 @@ def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Val
     lateral = np.minimum(0.048 * conductivity * (v["HRU_SLP.hru"] / hillslope)[..., None] / drainable, 1)
     percolation = 1 - np.exp(-24 / np.maximum(2, drainable * thickness / conductivity))
     barrier = _otherwise(v["DEP_IMP.hru"], v["DEPIMP_BSN.bsn"])[..., None]
-    percolation = percolation * np.where(
-        last, _s_curve(np.maximum(barrier - depth, 0) / 1000, 8.833, 2.598), 1
-    )
+    past_barrier = _s_curve(np.maximum(barrier - depth, 0) / 1000, 8.833, 2.598)
+    percolation = percolation * np.where(last, past_barrier, 1)
     scale = real / np.maximum(lateral + percolation, 1)
     esco = _otherwise(v["ESCO.hru"], v["ESCO.bsn"])[..., None]
     share = _s_curve(bottom, 2.374, 0.00713) - esco * _s_curve(top, 2.374, 0.00713)
@@ -167,10 +164,8 @@ def subbasin_constants(v: Values, project: Project, weather: Weather) -> tuple[V
     used = np.flatnonzero(fraction.any(axis=(0, 1)))[-1] + 1
     elevation, fraction = elevation[..., :used], fraction[..., :used]
     wet_days = np.maximum(project.climate["wet_days"].sum(axis=1), 1)
-    above_pr, above_tas = (
-        banded * (elevation - gauge[:, None]) / 1000
-        for gauge in (weather.pr_elevation_m, weather.tas_elevation_m)
-    )
+    above_pr = banded * (elevation - weather.pr_elevation_m[:, None]) / 1000
+    above_tas = banded * (elevation - weather.tas_elevation_m[:, None]) / 1000
     bands = {
         "fraction": fraction,
         "warming": v["TLAPS.sub"][..., None] * above_tas,
@@ -245,16 +240,13 @@ def plant_constants(v: Values, used: np.ndarray, caps: GrowthCaps) -> Values:
     p = {key.partition(".")[0]: value[:, used] for key, value in v.items() if key.endswith(".plant.dat")}
     early, early_lai, late_lai = (np.clip(p[name], 0.001, 0.999) for name in ("FRGRW1", "LAIMX1", "LAIMX2"))
     leaf_a, leaf_b = _s_curve_through(early, early_lai, np.maximum(p["FRGRW2"], early + 0.001), late_lai)
+    # Classes 1 to 3 are legumes, which fix nitrogen; 4 and 5 are other annuals, and 6 perennials.
+    by_class = [caps.fertilised, caps.crops, caps.grass, caps.trees]
     direct = "BIO_E HVSTI BLAI DLAI CHTMX T_OPT T_BASE GSI WAVP ALAI_MIN BIO_LEAF BM_DIEOFF"
     return {name: p[name] for name in direct.split()} | {
         "tree": p["IDC"] == 7,
         "perennial": np.isin(p["IDC"], (3, 6, 7)),
-        # Classes 1 to 3 are legumes, which fix their own nitrogen.
-        "growth_cap": np.select(
-            [p["IDC"] <= 3, p["IDC"] <= 5, p["IDC"] == 6],
-            [caps.fertilised, caps.crops, caps.grass],
-            caps.trees,
-        ),
+        "growth_cap": np.array(by_class)[np.searchsorted([3, 5, 6], p["IDC"])],
         "leaf_a": leaf_a,
         "leaf_b": leaf_b,
         "RDMX": 1000 * p["RDMX"],

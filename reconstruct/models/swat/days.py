@@ -49,17 +49,16 @@ def day_table(project: Project, weather: Weather, time: pd.DatetimeIndex, source
     fill("radiation", np.minimum(np.where(wet, 0.5 * bright, bright), table["clear_sky"]))
 
     saturated = _vapour_pressure((normal["tasmax"] + normal["tasmin"]) / 2)
-    fractions = ((project.climate["humidity"] >= 0) & (project.climate["humidity"] <= 1)).all(
-        axis=1, keepdims=True
-    )
+    monthly = project.climate["humidity"]
+    # SWAT takes a humidity outside 0 to 1 for a dew point.
+    fractions = ((monthly >= 0) & (monthly <= 1)).all(axis=1, keepdims=True)
     mean = np.where(fractions, normal["humidity"], _vapour_pressure(normal["humidity"]) / saturated)
     dry = (mean - 0.9 * wet_share) / (1 - 0.9 * wet_share)
     dry = np.where(dry < 0.05, 0.5 * mean, dry)
     fill("humidity", np.clip(np.where(wet, dry + 0.9 * (1 - dry), dry), 0.01, 0.99))
     reading = table["humidity"]
-    table["humidity"] = np.where(
-        (reading > 0) & (reading < 1), reading, _vapour_pressure(reading) / saturated
-    )
+    is_fraction = (reading > 0) & (reading < 1)
+    table["humidity"] = np.where(is_fraction, reading, _vapour_pressure(reading) / saturated)
 
     table["melt_season"] = np.sin((day_of_year - 81) / 58.09)
     table["day_of_year"], table["month"], table["last_of_year"] = day_of_year, month, time.is_year_end

@@ -11,15 +11,13 @@ _LN_10 = math.log(10)
 
 @inline
 def plant_demand(hru: Any, plant: Any, air: Any, albedo: Any) -> Any:
-    """Return what the HRU's own plants would transpire, by Penman-Monteith."""
+    """Return what the HRU's plants would transpire, by Penman-Monteith."""
     height_cm = maximum(100.0 * hru.height, 1.0)
     if some(absolute(height_cm - hru.rough_height) > 0.0):
         level = where(height_cm > 100.0, height_cm + 100.0, 170.0)
         log_height = log(height_cm)
-        log_length = where(
-            height_cm > 200.0, math.log(0.058) + 1.19 * log_height, math.log(0.123) + log_height
-        )
-        profile = log(level - 0.667 * height_cm) - log_length
+        log_z0_tall, log_z0_short = math.log(0.058) + 1.19 * log_height, math.log(0.123) + log_height
+        profile = log(level - 0.667 * height_cm) - where(height_cm > 200.0, log_z0_tall, log_z0_short)
         hru.roughness = 0.41**2 * power(0.001 * level, 0.2) / (profile * (profile + _LN_10))
         hru.rough_height = height_cm
     leaf = plant.GSI * minimum(maximum(1.0 - plant.vpd_slope * (air.deficit - 1.0), 0.1), 1.0)

@@ -1,18 +1,20 @@
 """Arrange HRUs and parameter sets in lanes, run the land phase, and route what it yields."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reconstruct.core.simd import LANES
+from reconstruct.core.fields import Fields
+from reconstruct.core.simd import LANES, aligned, aligned_zeros
 from reconstruct.io.swat.project import Project, Weather
 from reconstruct.models.swat import blocks, constants
 from reconstruct.models.swat.air import run_air
 from reconstruct.models.swat.channel import run_reach
 from reconstruct.models.swat.constants import Values
 from reconstruct.models.swat.days import day_table
-from reconstruct.models.swat.fields import Fields
 from reconstruct.models.swat.land import run_land
 from reconstruct.models.swat.schedules import schedules
 from reconstruct.models.swat.settings import GrowthCaps
@@ -21,18 +23,11 @@ from reconstruct.models.swat.settings import GrowthCaps
 _STRETCH = 128
 
 
-def _zeros(*shape: int) -> np.ndarray:
-    """Return lanes that start on a cache line, since a vector that straddles two is slow."""
-    size = LANES * int(np.prod(shape))
-    room = np.zeros(size + 16, np.float32)
-    start = -room.ctypes.data % 64 // 4
-    return room[start : start + size].reshape(*shape, LANES)
+class SwatRun(NamedTuple):
+    """Reaches' `outflow` in m3 a day, (day, reach, set), and the `traces` of `TRACE`, (day, field, set)."""
 
-
-def _aligned(values: np.ndarray) -> np.ndarray:
-    copy = _zeros(*values.shape[:-1])
-    copy[...] = values
-    return copy
+    outflow: np.ndarray
+    traces: np.ndarray
 
 
 def _by_item(fields: Fields, values: Values, sets: int) -> np.ndarray:
@@ -62,35 +57,27 @@ class Engine:
         self.drainage = project.drainage()
         self.gauged = np.isin(project.subbasin, self.drainage[gauge])
 
-    def run(
-        self, values: Values, sets: int, reaches: Collection[int], trace: bool = False
-    ) -> tuple[dict[int, np.ndarray], np.ndarray]:
-        """Simulate all that drains to some reaches, for up to `LANES` parameter sets.
-
-        Returns
-        -------
-        outflow : dict
-            For each of `reaches`, m3 a day on (day, set).
-        traces : (day, field, set)
-            The fields of `blocks.TRACE`, on no days unless `trace`.
-        """
+    def run(self, values: Values, sets: int, reaches: Sequence[int], trace: bool = False) -> SwatRun:
+        """Run all that drains to some reaches, for up to `LANES` sets. Without `trace`, traces are empty."""
         batch, last = _Batch(self, constants.with_defaults(values), sets, trace), len(self.days) - 1
         # The last HRU's PET is still in SWAT's memory when it routes, and so holds for every reach.
         last_yield, pets = batch.land(last)
         needed = {sub for reach in reaches for sub in self.drainage[reach]}
         flowing: dict[int, np.ndarray] = {}
-        outflow = {}
+        outflow = np.empty((len(self.time), len(reaches), sets), np.float32)
         for reach in self.project.reaches:
             if needed.issuperset(self.drainage[reach.index]):
-                flows = _zeros(len(self.time))
+                flows = aligned_zeros(len(self.time))
                 for sub in reach.subbasins:
                     flows[:, : batch.width] += last_yield if sub == last else batch.land(sub)[0]
                 for above in reach.upstream:
                     flows += flowing.pop(above)
-                flowing[reach.index] = batch.route(reach.index, flows, pets)
+                channel = aligned(batch.reaches[None, :, batch.member, reach.index])
+                run_reach(channel, batch.muskingum, pets, flows)
+                flowing[reach.index] = flows
                 if reach.index in reaches:
-                    outflow[reach.index] = np.ascontiguousarray(flows[:, :sets])
-        return outflow, batch.over_hrus(batch.traces)[..., :sets]
+                    outflow[:, reaches.index(reach.index)] = flows[:, :sets]
+        return SwatRun(outflow, batch.over_hrus(batch.traces)[..., :sets])
 
 
 class _Batch:
@@ -120,9 +107,9 @@ class _Batch:
         species = constants.plant_constants(values, engine.schedules.plants, caps)
         self.species = blocks.PLANT.table(species, (sets, len(engine.schedules.plants)))
 
-        self.airs = _zeros(_STRETCH, len(blocks.AIR.names))
-        self.band_airs = _zeros(_STRETCH, len(self.bands), len(blocks.BAND_AIR.names))
-        self.traces = _zeros(len(engine.time) * trace, len(blocks.TRACE.names))
+        self.airs = aligned_zeros(_STRETCH, len(blocks.AIR.names))
+        self.band_airs = aligned_zeros(_STRETCH, len(self.bands), len(blocks.BAND_AIR.names))
+        self.traces = aligned_zeros(len(engine.time) * trace, len(blocks.TRACE.names))
 
     def over_hrus(self, lanes: np.ndarray) -> np.ndarray:
         """Add up the lanes, on the last axis, that hold the same parameter set."""
@@ -137,39 +124,33 @@ class _Batch:
         places = np.arange(first, after, LANES // self.width)[:, None] + self.slot
         hru = np.minimum(places, after - 1)
 
-        def of_subbasin(table: np.ndarray) -> np.ndarray:
-            return _aligned(table[..., member, sub])
-
         def by_vector(values: np.ndarray) -> np.ndarray:
             """Turn (..., vector, lane) into (vector, ..., lane)."""
-            return _aligned(np.moveaxis(values, -2, 0))
+            return aligned(np.moveaxis(values, -2, 0))
 
         hrus = by_vector(self.hrus[:, member, hru])
         # Lanes beyond the last HRU repeat it, and count for nothing.
         for share in ("share", "basin_share", "gauged_share"):
             hrus[:, blocks.HRU.names.index(share)] *= places < after
-        subbasin, bands, months = map(of_subbasin, (self.subbasins[None], self.bands[None], self.months))
-        packs = _aligned(np.repeat(self.packs[None, ..., member, sub], len(hru), axis=0))
-        state = (
-            hrus,
-            by_vector(self.layers[..., member, hru]),
-            np.maximum(self.depths[hru].max(axis=1), 2),
-            packs,
-            by_vector(self.species[:, member, plan.first_plant[hru]]),
-            by_vector(plan.table[:, plan.first_operation[hru]]),
-            _zeros(len(hru), 2, len(blocks.MELT_SHARE.names)),
+        tables = self.subbasins[None], self.bands[None], self.months
+        subbasin, bands, months = (aligned(table[..., member, sub]) for table in tables)
+        run_hrus = partial(
+            run_land,
+            hrus=hrus,
+            profiles=by_vector(self.layers[..., member, hru]),
+            depths=np.maximum(self.depths[hru].max(axis=1), 2),
+            snowpacks=aligned(np.repeat(self.packs[None, ..., member, sub], len(hru), axis=0)),
+            plants=by_vector(self.species[:, member, plan.first_plant[hru]]),
+            waiting=by_vector(plan.table[:, plan.first_operation[hru]]),
+            melt_shares=aligned_zeros(len(hru), 2, len(blocks.MELT_SHARE.names)),
+            schedule=plan.table,
+            species=self.species,
         )
-        yields, pets = _zeros(len(days)), _zeros(len(days))
+        yields, pets = aligned_zeros(len(days)), aligned_zeros(len(days))
         for start in range(0, len(days), _STRETCH):
             now = slice(start, start + _STRETCH)
             weather = days[now], self.method, self.airs, self.band_airs
-            results = yields[now], pets[now], self.traces[now]
             run_air(subbasin, bands, months, *weather)
-            run_land(subbasin, bands, *weather, *state, plan.table, self.species, *results)
+            run_hrus(subbasin, bands, *weather, yields=yields[now], pets=pets[now], traces=self.traces[now])
         pets[:, : self.width] = pets[:, -self.width :]
         return self.over_hrus(yields), pets
-
-    def route(self, reach: int, flows: np.ndarray, pets: np.ndarray) -> np.ndarray:
-        """Turn a reach's inflow into its outflow, in place."""
-        run_reach(_aligned(self.reaches[None, :, self.member, reach]), self.muskingum, pets, flows)
-        return flows

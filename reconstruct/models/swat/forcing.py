@@ -12,7 +12,7 @@ from reconstruct.io.swat.project import Project, Weather
 
 
 def weather_from(forcing: xr.Dataset, basin: Basin, project: Project) -> Weather:
-    """Give each subbasin a gauge at its own elevation, between the forcing's bands.
+    """Give each subbasin a gauge at its elevation, between the forcing's bands.
 
     The day's range of temperature, radiation, humidity and wind are the basin's means where the forcing
     has them, and come from the project's monthly statistics where it has not.
@@ -35,12 +35,8 @@ def weather_from(forcing: xr.Dataset, basin: Basin, project: Project) -> Weather
         spread = abs(basin_mean(forcing["tasmax"], basin) - basin_mean(forcing["tasmin"], basin))
     else:
         spread = (project.climate["tasmax"] - project.climate["tasmin"])[:, time.month - 1]
-    series = {
-        "pr": between("pr"),
-        "pet": between("pet"),
-        "tasmax": tas + spread / 2,
-        "tasmin": tas - spread / 2,
-    }
+    series = {name: between(name) for name in ("pr", "pet")}
+    series["tasmax"], series["tasmin"] = tas + spread / 2, tas - spread / 2
     others = {"radiation": ("rsds", "MJ m-2 day-1"), "humidity": ("hurs", "%"), "wind": ("sfcwind", "m s-1")}
     for name, (variable, units) in others.items():
         if variable in forcing:

@@ -36,17 +36,16 @@ def survey(
     """
     bands = basin.bands
     vegetated, bare, ice = bands.unit_fraction.sum(axis=2).T
-    slope = np.full(
-        len(bands), np.clip(3.5 * np.ptp(bands.edges_m) / np.sqrt(1e6 * basin.area_km2), 0.02, 0.6)
-    )
+    estimate = np.ptp(bands.edges_m) * 3.5 / np.sqrt(1e6 * basin.area_km2)
+    slope = np.full(len(bands), np.clip(estimate, 0.02, 0.6))
     mapped = dict.fromkeys(_MAPPED, np.zeros(len(bands)))
     if dem is not None and basin.geometry is not None:
         from reconstruct.basins.land_cover import cover_shares
         from reconstruct.basins.terrain import mosaics, terrain_from_dem
 
         # Loading the basin has already reported what there is to say about these files.
-        said = Findings()
-        terrain = terrain_from_dem(basin.id, basin.geometry, basin.area_km2, mosaics(dem)(basin.id), said)
+        notes = Findings()
+        terrain = terrain_from_dem(basin.id, basin.geometry, basin.area_km2, mosaics(dem)(basin.id), notes)
         band = np.maximum(np.searchsorted(bands.edges_m[:, 0], terrain.elevation_m, "right") - 1, 0)
 
         def by_band(values: np.ndarray) -> np.ndarray:
@@ -62,7 +61,7 @@ def survey(
             for use in _MAPPED:
                 codes = tuple(map(str, classes.get(use, (use, *usual.get(use, ())))))
                 only = land_cover.model_copy(update={"bare": codes, "glacier": ()})
-                mapped[use] = by_band(cover_shares(basin.id, basin.geometry, terrain, only, said)[0])
+                mapped[use] = by_band(cover_shares(basin.id, basin.geometry, terrain, only, notes)[0])
     forest = np.minimum(mapped["forest"], vegetated)
     crops, urban = np.minimum(mapped["crops"], vegetated - forest), np.minimum(mapped["urban"], bare)
     uses = {"forest": forest, "grass": vegetated - forest - crops, "crops": crops, "urban": urban}

@@ -7,12 +7,12 @@ import numpy as np
 
 from reconstruct.core.compiled import kernel
 from reconstruct.core.simd import exp, lanes, load, maximum, minimum, some, store, where
-from reconstruct.io.swat.project import PENMAN_MONTEITH
+from reconstruct.io.swat.project import END_OF_YEAR, PENMAN_MONTEITH
 from reconstruct.models.swat import blocks
 from reconstruct.models.swat.demand import plant_demand, share_demand
-from reconstruct.models.swat.plants import advance, at_year_end, grow, is_due, operate, rest, root_depth
+from reconstruct.models.swat.plants import advance, dormancy, grow, is_due, is_pending, operate, root_depth
 from reconstruct.models.swat.soil import drain_aquifers, evaporate, percolate, transpire, warm_soil
-from reconstruct.models.swat.sources import follow, melt_yield
+from reconstruct.models.swat.sources import melt_yield, mix_melt
 from reconstruct.models.swat.surface import TINY, intercept, melt_snow, runoff, set_curve_number, sublimate
 
 
@@ -43,21 +43,18 @@ def run_land(
     (day, field, lane), unless it is empty. The other arrays are laid out in `blocks`.
     """
     count = band_table.shape[1]
-    subbasin, bands = blocks.subbasin_at(subbasins, 0), blocks.bands_at(band_table, 0, count)
+    subbasin, bands = blocks.SUBBASIN.at(subbasins, 0), blocks.BAND.several_at(band_table, 0, count)
     for v in range(len(hrus)):
-        hru, plant, pending = (
-            blocks.hru_at(hrus, v),
-            blocks.plant_at(plants, v),
-            blocks.pending_at(waiting, v),
-        )
-        layers, packs = blocks.layers_at(profiles, v, depths[v]), blocks.packs_at(snowpacks, v, count)
-        shares = blocks.melt_shares_at(melt_shares, v, 2)
+        hru, plant = blocks.HRU.at(hrus, v), blocks.PLANT.at(plants, v)
+        layers = blocks.LAYER.several_at(profiles, v, depths[v])
+        packs = blocks.PACK.several_at(snowpacks, v, count)
+        pending, shares = blocks.PENDING.at(waiting, v), blocks.MELT_SHARE.several_at(melt_shares, v, 2)
         # The curve number of the .mgt file holds from the first day until an operation brings another.
         set_curve_number(hru, hru.CN2)
         hru.CN2 = lanes(0.0)
         for t in range(len(days)):
-            day, air, above = days[t], blocks.air_at(airs, t), blocks.band_airs_at(band_airs, t, count)
-            half_range = 0.5 * (day.tasmax - day.tasmin)
+            air, above = blocks.AIR.at(airs, t), blocks.BAND_AIR.several_at(band_airs, t, count)
+            day, half_range = days[t], 0.5 * (days[t].tasmax - days[t].tasmin)
 
             cover = 0.8 * hru.biomass + hru.residue
             bareness = exp(-0.00005 * (cover + 0.1))
@@ -82,27 +79,27 @@ def run_land(
 
             lateral, percolation, overflow = percolate(layers, water - surface)
 
-            pet, growing, thirst = air.pet, hru.growing > 0.5, lanes(0.0)
+            pet, growing, demand = air.pet, hru.growing > 0.5, lanes(0.0)
             if method != PENMAN_MONTEITH:
-                thirst = maximum(pet - hru.canopy, 0.0) * minimum(hru.lai * (1.0 / 3.0), 1.0)
+                demand = maximum(pet - hru.canopy, 0.0) * minimum(hru.lai * (1.0 / 3.0), 1.0)
             else:
                 pet = where(hru.snow > 0.5, air.pet_over_snow, pet)
                 if some(growing):
-                    thirst = minimum(plant_demand(hru, plant, air, albedo), pet)
+                    demand = minimum(plant_demand(hru, plant, air, albedo), pet)
             dried = minimum(hru.canopy, pet)
             hru.canopy -= dried
-            thirst = where(growing, thirst, 0.0)
-            from_soil, thirst = share_demand(pet - dried, thirst, where(hru.snow >= 0.5, 0.5, bareness))
+            demand = where(growing, demand, 0.0)
+            from_soil, demand = share_demand(pet - dried, demand, where(hru.snow >= 0.5, 0.5, bareness))
             sublimated = sublimate(hru, packs, above, from_soil)
             et = dried + sublimated + evaporate(layers, from_soil - sublimated)
 
             awake = growing & (hru.dormant < 0.5)
             if some(awake):
-                transpired = transpire(hru, layers, where(awake, thirst, 0.0), root_depth(hru, plant))
+                transpired = transpire(hru, layers, where(awake, demand, 0.0), root_depth(hru, plant))
                 et += transpired
-                supplied = where(thirst > 0.01, transpired / maximum(thirst, 0.01), 1.0)
+                supplied = where(demand > 0.01, transpired / maximum(demand, 0.01), 1.0)
                 grow(hru, plant, air, awake, supplied, air.tas - half_range > subbasin.annual_tas - 15.0)
-            rest(hru, plant, subbasin.dormant_hours > day.daylength)
+            dormancy(hru, plant, subbasin.dormant_hours > day.daylength)
             hru.residue = maximum(hru.residue * where(layers[0].temperature > 0.0, 0.99, 1.0), TINY)
             hru.base_heat += air.heat
             soil_water = lanes(0.0)
@@ -111,13 +108,13 @@ def run_land(
             hru.soil_water = soil_water
 
             if len(traces):
-                follow(shares[0], hru, melt - ice_melt, water, surface, lateral, percolation)
-                follow(shares[1], hru, ice_melt, water, surface, lateral, percolation)
+                mix_melt(shares[0], hru, melt - ice_melt, water, surface, lateral, percolation)
+                mix_melt(shares[1], hru, ice_melt, water, surface, lateral, percolation)
             revap = drain_aquifers(hru, percolation, pet)
-            surface += hru.runoff_store
-            lateral += hru.lateral_store
-            hru.runoff_store = maximum(surface * (1.0 - hru.runoff_release), TINY)
-            hru.lateral_store = maximum(lateral * (1.0 - hru.lateral_release), TINY)
+            surface += hru.runoff_storage
+            lateral += hru.lateral_storage
+            hru.runoff_storage = maximum(surface * (1.0 - hru.runoff_release), TINY)
+            hru.lateral_storage = maximum(lateral * (1.0 - hru.lateral_release), TINY)
             surface *= hru.runoff_release
             lateral *= hru.lateral_release
             baseflow = hru.baseflow + hru.deep_flow
@@ -126,10 +123,10 @@ def run_land(
 
             if day.last_of_year:
                 hru.base_heat = lanes(0.0)
-                advance(hrus, plants, waiting, v, at_year_end(pending), schedule, species)
+                advance(hrus, plants, waiting, v, is_pending(pending, END_OF_YEAR), schedule, species)
 
             if len(traces):
-                trace, weight = blocks.trace_at(traces, t), hru.basin_share
+                trace, weight = blocks.TRACE.at(traces, t), hru.basin_share
                 trace.pr += weight * air.pr
                 trace.snowfall += weight * through * air.snowfall
                 trace.snowmelt += weight * melt

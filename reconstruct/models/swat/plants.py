@@ -6,16 +6,15 @@ import numpy as np
 
 from reconstruct.core.simd import LANES, exp, inline, lanes, maximum, minimum, some, sqrt, where
 from reconstruct.io.swat.project import END_OF_YEAR, HARVEST, HARVEST_AND_KILL, KILL, PLANT, TILL
-from reconstruct.models.swat import blocks
-from reconstruct.models.swat.blocks import pending_at
+from reconstruct.models.swat.blocks import HRU, PENDING
 from reconstruct.models.swat.surface import s_curve, set_curve_number
 
-_NEXT, _CODE, _PLANT, _FIRED = map(blocks.PENDING.names.index, ("next", "code", "plant", "fired"))
-_SET = blocks.HRU.names.index("set")
+_NEXT, _CODE, _PLANT, _FIRED = map(PENDING.names.index, ("next", "code", "plant", "fired"))
+_SET = HRU.names.index("set")
 
 
 @inline
-def _is(pending: Any, code: int) -> Any:
+def is_pending(pending: Any, code: int) -> Any:
     return (pending.code > code - 0.5) & (pending.code < code + 0.5)
 
 
@@ -26,24 +25,19 @@ def is_due(hru: Any, pending: Any, day: Any) -> Any:
     by_date = (pending.day > day.day_of_year - 0.5) & (pending.day < last)
     heat = lanes(1e9) if day.last_of_year else where(hru.growing > 0.5, hru.heat, hru.base_heat)
     by_heat = (pending.day < 0.5) & (heat > pending.heat_fraction)
-    return (by_date | by_heat) & ~_is(pending, END_OF_YEAR)
-
-
-@inline
-def at_year_end(pending: Any) -> Any:
-    return _is(pending, END_OF_YEAR)
+    return (by_date | by_heat) & ~is_pending(pending, END_OF_YEAR)
 
 
 @inline
 def operate(hru: Any, plant: Any, pending: Any, due: Any) -> None:
     """Carry out the pending operation in some lanes."""
-    sown, cut = due & _is(pending, PLANT), due & _is(pending, HARVEST)
-    reaped = due & _is(pending, HARVEST_AND_KILL)
-    killed = reaped | (due & _is(pending, KILL))
+    sown, cut = due & is_pending(pending, PLANT), due & is_pending(pending, HARVEST)
+    reaped = due & is_pending(pending, HARVEST_AND_KILL)
+    killed = reaped | (due & is_pending(pending, KILL))
     above_ground = 0.6 + 0.2 * hru.heat
     straw = where(plant.tree > 0.5, plant.BIO_LEAF, above_ground * where(reaped, 1.0 - plant.HVSTI, 1.0))
     hru.residue += where(killed, maximum(straw, 0.0) * hru.biomass, 0.0)
-    hru.residue *= where(due & _is(pending, TILL), 0.4, 1.0)
+    hru.residue *= where(due & is_pending(pending, TILL), 0.4, 1.0)
     kept = where(killed | sown, 0.0, where(cut, 1.0 - minimum(above_ground * plant.HVSTI, 1.0), 1.0))
     hru.biomass = where(sown, pending.biomass, hru.biomass * kept)
     hru.lai = where(sown, pending.lai, hru.lai * kept)
@@ -67,7 +61,7 @@ def advance(
     species: np.ndarray,
 ) -> None:
     """Give each `due` lane of vector `v` its next operation, and those that have just sown their plant."""
-    pending_at(pending, v).fired = where(due, 1.0, 0.0)
+    PENDING.at(pending, v).fired = where(due, 1.0, 0.0)
     for lane in range(LANES):
         if pending[v, _FIRED, lane]:
             if pending[v, _CODE, lane] == PLANT:
@@ -98,17 +92,17 @@ def grow(hru: Any, plant: Any, air: Any, awake: Any, supplied: Any, mild: Any) -
         return
     margin = where(tas > plant.T_OPT, 2.0 * plant.T_OPT - tas, tas) - plant.T_BASE
     misfit = (plant.T_OPT - tas) / maximum(margin, 1e-3)
-    vigour = minimum(
-        minimum(supplied, exp(-0.1054 * misfit * misfit)), maximum(plant.growth_cap, hru.fertilised_cap)
-    )
-    vigour = where(active & (margin > 0.0) & mild, vigour, 0.0)
+    cap = maximum(plant.growth_cap, hru.fertilised_cap)
+    # The growth factor is that of the worst stress: water, temperature, or the cap for nutrients.
+    factor = minimum(minimum(supplied, exp(-0.1054 * misfit * misfit)), cap)
+    factor = where(active & (margin > 0.0) & mild, factor, 0.0)
 
     efficiency = maximum(plant.BIO_E - plant.WAVP * maximum(air.deficit - 1.0, 0.0), 0.27 * plant.BIO_E)
-    hru.biomass += 0.5 * vigour * efficiency * light * (1.0 - exp(-plant.EXT_COEF * (hru.lai + 0.05)))
+    hru.biomass += 0.5 * factor * efficiency * light * (1.0 - exp(-plant.EXT_COEF * (hru.lai + 0.05)))
 
     curve = s_curve(hru.heat, plant.leaf_a, plant.leaf_b)
     room = 1.0 - exp(5.0 * minimum(hru.lai - plant.BLAI, 0.0))
-    grown = minimum(hru.lai + (curve - hru.leaf_curve) * plant.BLAI * room * sqrt(vigour), plant.BLAI)
+    grown = minimum(hru.lai + (curve - hru.leaf_curve) * plant.BLAI * room * sqrt(factor), plant.BLAI)
     rising = hru.heat <= plant.DLAI
     fading = hru.peak_lai * (1.0 - hru.heat) / maximum(1.0 - plant.DLAI, 1e-6)
     hru.lai = where(active, maximum(where(rising, grown, fading), plant.ALAI_MIN), hru.lai)
@@ -118,8 +112,8 @@ def grow(hru: Any, plant: Any, air: Any, awake: Any, supplied: Any, mild: Any) -
 
 
 @inline
-def rest(hru: Any, plant: Any, short_day: Any) -> None:
-    """Send trees and perennials to sleep while the days are short."""
+def dormancy(hru: Any, plant: Any, short_day: Any) -> None:
+    """Keep trees and perennials dormant while the days are short."""
     asleep = (hru.growing > 0.5) & (plant.perennial > 0.5) & short_day
     entering = asleep & (hru.dormant < 0.5)
     hru.dormant = where(asleep, 1.0, 0.0)

@@ -35,22 +35,22 @@ def schedules(project: Project, first_day: pd.Timestamp) -> Schedules:
     year_end[OPERATION.index("code")] = END_OF_YEAR
     bounds = np.searchsorted(project.operations[:, 0], np.arange(len(project.subbasin) + 1))
     for hru, (first, after) in enumerate(pairwise(bounds)):
-        own = project.operations[first:after]
-        if not len(own) or own[-1, 1] != END_OF_YEAR:
-            own = np.vstack([own, year_end])
-        columns = dict(zip(OPERATION, own.T, strict=True))
+        ring = project.operations[first:after]
+        if not len(ring) or ring[-1, 1] != END_OF_YEAR:
+            ring = np.vstack([ring, year_end])
+        columns = dict(zip(OPERATION, ring.T, strict=True))
         ends = np.flatnonzero(columns["code"] == END_OF_YEAR)
         start = np.r_[0, ends + 1][(first_day.year - project.first_year) % len(ends)]
-        while 0 < columns["day"][start] < first_day.dayofyear and start not in ends:
+        while 0 < columns["day"][start] < first_day.day_of_year and start not in ends:
             start += 1
-        columns["next"] = offset + (np.arange(len(own)) + 1) % len(own)
+        columns["next"] = offset + (np.arange(len(ring)) + 1) % len(ring)
         columns["heat_units"] = heat_units(columns["heat_units"])
         number = columns["curve_number"]
         columns["curve_number"] = (number > 0) * paved_curve_number(number, project, hru)
         del columns["hru"]
-        rows.append(PENDING.table(columns, (len(own),)))
+        rows.append(PENDING.table(columns, (len(ring),)))
         first_operation.append(offset + start)
-        offset += len(own)
+        offset += len(ring)
     table = np.concatenate(rows, axis=1)
     standing = (project.values["PLANT_ID.mgt"][:, None] == project.values["ICNUM.plant.dat"]).argmax(axis=1)
     code, plant = (table[PENDING.names.index(name)] for name in ("code", "plant"))

@@ -17,7 +17,7 @@ from reconstruct.models.swat.ground import survey
 
 
 class LandUse(NamedTuple):
-    """`curve_numbers` are those of TR-55 (USDA 1986) for hydrologic groups A to D."""
+    """A land use's values. Curve numbers are those of TR-55 (USDA 1986) for hydrologic groups A to D."""
 
     curve_numbers: tuple[int, int, int, int]
     roughness: float
@@ -98,8 +98,8 @@ def simple_project(
     climate = _climate(basin, forcing, bands)
     monthly_tas = (climate["tasmax"] + climate["tasmin"])[subbasin] / 2
     layers = np.full((len(hrus), MOST_LAYERS, len(PROPERTIES)), np.nan)
-    for own, soil in zip(layers, profiles, strict=True):
-        own[: len(soil.layers)] = soil.layers
+    for profile, soil in zip(layers, profiles, strict=True):
+        profile[: len(soil.layers)] = soil.layers
     icy = np.bincount(subbasin, np.array(uses) == "ice") > 0
     # Hack's law for length, and the regional curves that ArcSWAT uses for width and depth.
     given = _DEFAULTS | {
@@ -131,22 +131,17 @@ def simple_project(
     # Nothing suggests that these plants lack nutrients, so they all count as fertilised.
     operations = np.zeros((len(hrus), len(OPERATION)))
     operations[:, 0], operations[:, 1] = np.arange(len(hrus)), FERTILISE[0]
-    nameless = [""] * len(hrus)
-    labels = {
-        "group": [soil.group for soil in profiles],
-        "land_use": uses,
-        "texture": nameless,
-        "slope": nameless,
-    }
+    labels = {"group": [soil.group for soil in profiles], "land_use": uses}
+    labels |= {name: [""] * len(hrus) for name in ("texture", "slope")}
     reach = Reach(0, list(range(len(bands))), [])
     return Project(values, subbasin, labels, operations, [reach], climate, first_year=0)
 
 
 def _soils_under(use: str, soils: list[Soil]) -> list[Soil]:
-    own = [soil for soil in soils if soil.land_use == use]
+    listed = [soil for soil in soils if soil.land_use == use]
     if not LAND_USES[use].lai:
-        return own or [GRAVEL]
-    return own or [soil for soil in soils if not soil.land_use] or [LOAM]
+        return listed or [GRAVEL]
+    return listed or [soil for soil in soils if not soil.land_use] or [LOAM]
 
 
 def _blank(subbasins: int, hrus: int) -> dict[str, np.ndarray]:
@@ -156,10 +151,8 @@ def _blank(subbasins: int, hrus: int) -> dict[str, np.ndarray]:
     blank |= {f"{name}.mgt": np.zeros(hrus) for name in ("FIMP", "FCIMP", "URBCN2")}
     blank |= {f"{name}.plant.dat": np.zeros(len(LAND_USES)) for name in PLANT_WORDS}
     for kind, count in {"sub": subbasins, "sol": hrus}.items():
-        blank |= {
-            f"{name}.{kind}": np.zeros((count, len(row.lines) * row.per_line))
-            for name, row in ROWS[kind].items()
-        }
+        for name, row in ROWS[kind].items():
+            blank[f"{name}.{kind}"] = np.zeros((count, len(row.lines) * row.per_line))
     return blank
 
 
@@ -168,9 +161,8 @@ def _climate(basin: Basin, forcing: xr.Dataset, bands: list[int]) -> dict[str, n
     month = forcing.indexes["time"].month.to_numpy() - 1
 
     def monthly(values: np.ndarray) -> np.ndarray:
-        return np.stack([values[month == m if m in month else ...].mean(axis=0) for m in range(12)], axis=1)[
-            bands
-        ]
+        means = [values[month == m if m in month else ...].mean(axis=0) for m in range(12)]
+        return np.stack(means, axis=1)[bands]
 
     tas, pr = (forcing[name].to_numpy().astype(float) for name in ("tas", "pr"))
     everywhere = np.ones((len(bands), 12))

@@ -1,6 +1,6 @@
 """SWAT as a simulator: batches of changes in SWAT-CUP's notation in, hydrographs out."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from reconstruct.io.swat.layout import SWITCHES
 from reconstruct.io.swat.project import Project, Weather
 from reconstruct.io.swat.reader import read_project
 from reconstruct.models.swat.blocks import MEANS, TRACE
-from reconstruct.models.swat.engine import Engine
+from reconstruct.models.swat.engine import Engine, SwatRun
 from reconstruct.models.swat.settings import SNOW_RANGES, USUAL_RANGES, GrowthCaps
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def usual_ranges(
 
 
 class SWAT:
-    """A project and its weather, ready to be run with many sets of changes.
+    """The SWAT simulator: a project and its weather, ready to be run with many sets of changes.
 
     Parameters
     ----------
@@ -67,7 +67,24 @@ class SWAT:
     spin_up_years : int, optional
         Start this many years before the period, repeating the first years where the weather has too few.
         The shallow aquifer then starts at the level that it would take decades to settle at. By default,
-        start on the weather's first day with the project's own stores, as SWAT does.
+        start on the weather's first day with the project's initial storages, as SWAT does.
+    growth_caps : GrowthCaps, optional
+        What stands in for nutrient stress.
+
+    Attributes
+    ----------
+    space : ParameterSpace
+        The changes of `ranges`, in the order of a set's columns.
+    time : pandas.DatetimeIndex
+        The days of the output.
+    area_km2 : float
+        The area above the gauge.
+
+    Raises
+    ------
+    InputError
+        If the project cannot be read or uses what is not modelled, a change or a range is wrong, or the
+        weather does not cover the period.
     """
 
     def __init__(
@@ -90,12 +107,10 @@ class SWAT:
         self.project = project = changed(project, fixed)
         ranges = usual_ranges(project, weather, fixed) if ranges is None else ranges
         self._changes = [Change.parse(text, project) for text in ranges]
-        pairs = zip(ranges.items(), self._changes, strict=True)
-        self.space = ParameterSpace(
-            {text: self._parameter(text, ends, change) for (text, ends), change in pairs}
-        )
+        self.space = ParameterSpace({text: self._parameter(text, ends) for text, ends in ranges.items()})
         self._settled = spin_up_years is not None
         self.reach, self.area_km2 = project.outlet(reach)
+        self._reaches = sorted(project.drainage())
 
         covered = weather.time[0].date(), weather.time[-1].date()
         first, last = period or covered
@@ -111,7 +126,8 @@ class SWAT:
             source = np.where(source < 0, np.minimum(source % cycle, len(weather.time) - 1), source)
         self._engine = Engine(project, weather, days, source, growth_caps or GrowthCaps(), self.reach)
 
-    def _parameter(self, text: str, ends: tuple[float, float], change: Change) -> Parameter:
+    def _parameter(self, text: str, ends: tuple[float, float]) -> Parameter:
+        change = Change.parse(text, self.project)
         if change.key in SWITCHES:
             raise InputError(f"{text} chooses a method, and cannot be calibrated; give it a fixed value")
         if not -np.inf < ends[0] < ends[1] < np.inf:
@@ -121,9 +137,7 @@ class SWAT:
         log = change.how == "v" and 0 < 50 * ends[0] <= ends[1]
         return Parameter(*ends, default=float(np.clip(as_it_is, *ends)), log=log)
 
-    def _run(
-        self, parameters: ArrayLike, reaches: Collection[int], trace: bool = False
-    ) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    def _run(self, parameters: ArrayLike, reaches: list[int], trace: bool = False) -> SwatRun:
         """Return what `Engine.run` does, for any number of sets, and without the spin-up."""
         sets = np.atleast_2d(np.asarray(parameters, float))
         if not len(sets) or sets.shape[1] != len(self.space) or not np.isfinite(sets).all():
@@ -134,35 +148,50 @@ class SWAT:
             if self._settled:
                 values["SHALLST.gw"] = np.maximum(values["GWQMN.gw"], values["REVAPMN.gw"])
             runs.append(self._engine.run(values, len(batch), reaches, trace))
+        return SwatRun(*(np.concatenate(parts, axis=-1)[self._first :] for parts in zip(*runs, strict=True)))
 
-        def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
-            return np.concatenate([part[self._first :] for part in parts], axis=-1)
-
-        outflows, traces = zip(*runs, strict=True)
-        return {reach: joined(run[reach] for run in outflows) for reach in sorted(reaches)}, joined(traces)
-
-    def _runoff(self, outflow: dict[int, np.ndarray]) -> np.ndarray:
-        return (outflow[self.reach] / np.float32(1000 * self.area_km2)).T
+    def _runoff(self, outflow: np.ndarray) -> np.ndarray:
+        return (outflow / np.float32(1000 * self.area_km2)).T
 
     def __call__(self, parameters: ArrayLike) -> np.ndarray:
         """Map amounts of change, (set, parameter), to runoff at the gauge in mm/day, (set, time)."""
-        return self._runoff(self._run(parameters, [self.reach])[0])
+        return self._runoff(self._run(parameters, [self.reach]).outflow[:, 0])
 
     def discharge(self, amounts: ArrayLike = ()) -> pd.DataFrame:
-        """Return one set's outflow in m3/s, by date, in columns ``reach_1``, ``reach_2`` and so on."""
-        outflow, _ = self._run(np.ravel(amounts), self._engine.drainage)
-        columns = {f"reach_{reach + 1}": volume[:, 0] / 86400 for reach, volume in outflow.items()}
-        return pd.DataFrame(columns, self.time.rename("date"))
+        """Run one set of changes.
+
+        Parameters
+        ----------
+        amounts : array_like, (parameter,)
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on.
+        """
+        m3s = self._run(np.ravel(amounts), self._reaches).outflow[..., 0] / 86400
+        return pd.DataFrame(m3s, self.time.rename("date"), [f"reach_{reach + 1}" for reach in self._reaches])
 
     def details(self, parameters: ArrayLike) -> "xr.Dataset":
-        """Return ``runoff`` and its sources, each reach's ``discharge``, and the land's stores and fluxes.
+        """Run sets of changes, and keep the land's storages and fluxes.
 
         A day's runoff is split among rain, snow and ice as that day's yield of the land above the gauge is.
+
+        Parameters
+        ----------
+        parameters : array_like, (set, parameter)
+
+        Returns
+        -------
+        xarray.Dataset
+            On (set, time): ``runoff``, its sources and the land's fluxes in mm/day, ``soil_water`` and
+            ``swe`` in mm, and ``lai``. On (set, reach, time): ``discharge`` in m3/s.
         """
         import xarray as xr
 
-        outflow, traces = self._run(parameters, self._engine.drainage, trace=True)
-        traced, runoff = dict(zip(TRACE.names, traces.transpose(1, 2, 0), strict=True)), self._runoff(outflow)
+        outflow, traces = self._run(parameters, self._reaches, trace=True)
+        traced = dict(zip(TRACE.names, traces.transpose(1, 2, 0), strict=True))
+        runoff = self._runoff(outflow[:, self._reaches.index(self.reach)])
         snow, ice = (traced[name] / np.maximum(traced["gauged"], 1e-30) for name in ("from_snow", "from_ice"))
         series = {
             "runoff": runoff,
@@ -171,13 +200,10 @@ class SWAT:
             "runoff_snow": runoff * snow,
             "runoff_ice": runoff * ice,
         }
-        found: dict[str, tuple] = {
-            name: (("set", "time"), values, {"units": _UNITS.get(name, "mm day-1")})
-            for name, values in series.items()
-        }
-        discharge = np.stack([volumes.T for volumes in outflow.values()], axis=1) / 86400
-        found["discharge"] = ("set", "reach", "time"), discharge, {"units": "m3 s-1"}
-        return xr.Dataset(found, {"time": self.time, "reach": np.array(list(outflow)) + 1})
+        details = xr.Dataset(coords={"time": self.time, "reach": np.array(self._reaches) + 1})
+        for name, values in series.items():
+            details[name] = ("set", "time"), values, {"units": _UNITS.get(name, "mm day-1")}
+        return details.assign(discharge=(("set", "reach", "time"), outflow.T / 86400, {"units": "m3 s-1"}))
 
 
 def simulate_swat(
@@ -198,5 +224,10 @@ def simulate_swat(
     -------
     pandas.DataFrame
         Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on.
+
+    Raises
+    ------
+    InputError
+        If the project cannot be read or uses what is not modelled, or a change matches nothing.
     """
     return SWAT(project, {}, fixed=changes, growth_caps=growth_caps).discharge()

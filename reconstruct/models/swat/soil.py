@@ -97,11 +97,11 @@ def drain_aquifers(hru: Any, percolation: Any, pet: Any) -> Any:
     hru.recharge = maximum(percolation + hru.recharge_keep * (hru.recharge - percolation), TINY)
     deep = hru.RCHRG_DP * hru.recharge
     shallow = hru.recharge - deep
-    store = hru.shallow + shallow
+    storage = hru.shallow + shallow
     flow = shallow + hru.shallow_keep * (hru.baseflow - shallow)
-    revap = minimum(hru.GW_REVAP * pet, maximum(store - hru.REVAPMN, 0.0))
-    store -= revap
-    hru.baseflow = minimum(flow, maximum(store - hru.GWQMN, 0.0))
-    hru.shallow = store - hru.baseflow
+    revap = minimum(hru.GW_REVAP * pet, maximum(storage - hru.REVAPMN, 0.0))
+    storage -= revap
+    hru.baseflow = minimum(flow, maximum(storage - hru.GWQMN, 0.0))
+    hru.shallow = storage - hru.baseflow
     hru.deep_flow = deep + hru.deep_keep * (hru.deep_flow - deep)
     return revap

@@ -4,7 +4,7 @@ from typing import Any
 
 from reconstruct.core.simd import exp, inline, lanes, log, maximum, minimum, some, where
 
-#: Stores that only ever decay stop here, short of subnormal numbers, which are slow.
+#: Storages that only ever decay stop here, short of subnormal numbers, which are slow.
 TINY = 1e-20
 
 

@@ -1,16 +1,17 @@
 """Named rows of lanes, so that a kernel can write ``hru.snow -= melt`` for a whole vector.
 
-Views are bare pointers. Handing numba's own arrays to helpers would count references on every day, with
+Views are bare pointers. Handing numba's arrays to helpers would count references on every day, with
 slow atomic instructions.
 """
 
 import operator
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -86,14 +87,18 @@ def _take(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[
     return _item(builder, signature.return_type, builder.extract_value(values[0], 0), values[1])
 
 
-class Fields:
+class Fields(ModuleType):
     """The layout of float32 arrays whose last axes are (field, lane).
 
     In a kernel, ``at(array, i)`` views an item of (item, field, lane), whose attributes read and write its
     fields. ``several_at(array, i, count)`` views the first items of a group in (group, item, field, lane).
+    A view does not keep its array alive, so the array must be one of the kernel's arguments.
+
+    It is a module because numba can look up a module's attributes while it compiles, and no other object's.
     """
 
     def __init__(self, names: str) -> None:
+        super().__init__(__name__)
         self.names = tuple(names.split())
         kind = _View(self.names)
 
@@ -103,13 +108,11 @@ class Fields:
             if signature.return_type == kind:
                 return _item(builder, kind, first, values[1])
             first = _item(builder, kind, first, builder.mul(values[1], builder.extract_value(array.shape, 1)))
-            return builder.insert_value(
-                builder.insert_value(_POINTER_AND_COUNT(None), first, 0), values[2], 1
-            )
+            return cgutils.pack_struct(builder, [first, values[2]])
 
-        one = kind(types.float32[:, :, ::1], types.int64)
+        single = kind(types.float32[:, :, ::1], types.int64)
         several = _Views(kind)(types.float32[:, :, :, ::1], types.int64, types.int64)
-        self.at: Any = intrinsic(lambda typing, array, item: (one, view))
+        self.at: Any = intrinsic(lambda typing, array, item: (single, view))
         self.several_at: Any = intrinsic(lambda typing, array, group, count: (several, view))
 
     def table(self, values: Mapping[str, Any], shape: tuple[int, ...]) -> np.ndarray:
