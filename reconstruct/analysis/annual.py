@@ -20,6 +20,7 @@ def as_observations(series: pd.Series | Observations, step: Step | None = None) 
         return series
     if not isinstance(series.index, pd.DatetimeIndex):
         raise InputError("the series needs dates as its index; use pandas.to_datetime")
+    series = series.tz_localize(None)
     if step is None:
         closest = np.diff(series.index.sort_values()).min(initial=np.timedelta64(31, "D"))
         days = closest / np.timedelta64(1, "D")
@@ -36,12 +37,25 @@ def annual_statistics(
 ) -> pd.DataFrame:
     """Summarise daily, ten-day or monthly discharge (m3/s) by calendar year.
 
+    Parameters
+    ----------
+    discharge : pandas.Series or Observations
+        By date, with or without gaps. Dates with a time zone count as the local days that they show.
+    area_km2 : float
+    step : {"daily", "ten-day", "monthly"}, optional
+        By default, it is told from the closest pair of dates.
+
     Returns
     -------
     pandas.DataFrame
         By ``year``: ``runoff_mm``, the seasons' depths ``djf_mm`` to ``son_mm``, and ``mean_m3s``,
-        ``max_m3s`` and ``min_m3s``, whose extremes are of the series' own step. A year or season is
+        ``max_m3s`` and ``min_m3s``, whose extremes are of the series' step. A year or season is
         missing unless each of its months is at least 80% covered.
+
+    Raises
+    ------
+    InputError
+        If the index is not of dates, or one step has several values.
 
     Examples
     --------
@@ -75,6 +89,20 @@ def annual_statistics(
 def flow_duration(values: pd.Series | np.ndarray, exceedance: Sequence[float] = EXCEEDANCE) -> pd.Series:
     """Return the flow that is exceeded for each percentage of the time, by Weibull plotting positions.
 
+    Parameters
+    ----------
+    values : array_like, (time,)
+        Flow in any unit. Missing values are left out.
+    exceedance : sequence of float
+        Percentages of the time.
+
+    Returns
+    -------
+    pandas.Series
+        Flow by ``exceedance_percent``; NaN if no value is given.
+
+    Examples
+    --------
     >>> flow_duration(np.arange(1.0, 100.0), [10, 50]).round(6).tolist()
     [90.0, 50.0]
     """

@@ -91,13 +91,24 @@ def baseflow(
     ----------
     flow : array of shape (..., time), or Series
         Dates that a Series lacks count as missing.
-    recession
+    method : {"eckhardt", "lyne-hollick", "chapman", "chapman-maxwell"}
+    recession : float, optional
         By default 0.925 for Lyne-Hollick, and 0.98 for the others. See `recession_constant`.
-    bfi_max
+    bfi_max : float
         0.8 suits perennial rivers on porous aquifers, 0.5 ephemeral ones, and 0.25 hard rock.
-    passes
+    passes : int
         Each further pass filters the last one's result in the opposite direction, as Lyne-Hollick's
         usual three do. They read later flow, so they have no place in a forecast.
+
+    Returns
+    -------
+    ndarray or Series
+        Baseflow, in the shape and the unit of `flow`. Missing days stay missing.
+
+    Raises
+    ------
+    InputError
+        If flow is negative or not daily, or a setting is out of range.
 
     Examples
     --------
@@ -126,9 +137,25 @@ def recession_constant(flow: np.ndarray | pd.Series) -> float:
     """Estimate the share of a day's baseflow that is left on the next, from one daily series.
 
     It is the median ratio of one day's flow to the last, over days that follow three of falling flow,
-    and over the lower half of their flows, where the least quick flow is left. With under ten days
-    that follow three of falling flow, it is NaN.
+    and over the lower half of their flows, where the least quick flow is left.
 
+    Parameters
+    ----------
+    flow : ndarray, (time,), or Series
+        Daily flow in any unit.
+
+    Returns
+    -------
+    float
+        NaN with under ten days that follow three of falling flow.
+
+    Raises
+    ------
+    InputError
+        If flow is negative or not daily.
+
+    Examples
+    --------
     >>> round(recession_constant(5 * 0.95 ** np.arange(60)), 6)
     0.95
     """
@@ -144,11 +171,25 @@ def recession_constant(flow: np.ndarray | pd.Series) -> float:
 
 
 def baseflow_index(base: np.ndarray | pd.Series, flow: np.ndarray | pd.Series) -> float:
-    """Return baseflow's share of the volume, over the days that have both. A dry river has NaN.
+    """Return baseflow's share of the volume, over the days that have both.
 
+    Parameters
+    ----------
+    base, flow : ndarray or Series
+        Daily baseflow and total flow, in one unit. Two Series are paired by date.
+
+    Returns
+    -------
+    float
+        NaN for a dry river.
+
+    Examples
+    --------
     >>> baseflow_index(np.array([1.0, 2.0, 5.0]), np.array([1.0, 3.0, np.nan]))
     0.75
     """
+    if isinstance(base, pd.Series) and isinstance(flow, pd.Series):
+        base, flow = base.align(flow)
     base, flow = np.asarray(base, np.float64), np.asarray(flow, np.float64)
     both = np.isfinite(base + flow)
     total = flow[both].sum()

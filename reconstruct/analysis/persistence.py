@@ -1,5 +1,7 @@
 """Year-to-year persistence, which every test here allows for as an AR(1) process."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,13 +13,12 @@ from reconstruct.core.errors import InputError
 STRONGEST = 0.95
 
 
+@dataclass(frozen=True, eq=False)
 class Yearly:
-    """One value a year, in order and without the missing years."""
+    """An annual series: one value a year, in order and without the missing years."""
 
-    def __init__(self, years: np.ndarray, values: np.ndarray) -> None:
-        self.years, self.values = years, values
-        #: The positions of the years that directly follow another.
-        self.later = np.flatnonzero(np.diff(years) == 1) + 1
+    years: np.ndarray
+    values: np.ndarray
 
     @classmethod
     def of(cls, series: pd.Series) -> Self:
@@ -33,6 +34,11 @@ class Yearly:
 
     def __len__(self) -> int:
         return len(self.years)
+
+    @cached_property
+    def later(self) -> np.ndarray:
+        """The positions of the years that directly follow another."""
+        return np.flatnonzero(np.diff(self.years) == 1) + 1
 
     def persistence(self, residuals: np.ndarray, terms: int) -> float:
         """Estimate the lag-one correlation from the residuals of a fit with so many smooth terms.

@@ -1,5 +1,7 @@
 """The recipe's ``analysis`` section."""
 
+from itertools import pairwise
+
 from pydantic import Field, field_validator
 
 from reconstruct.core.settings import Settings
@@ -19,13 +21,10 @@ class AnalysisSettings(Settings):
     @field_validator("periods")
     @classmethod
     def _separate_periods(cls, periods: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
-        previous = None
-        for first, last in sorted(periods):
-            if last - first + 1 < MINIMUM_YEARS:
-                raise ValueError(
-                    f"give each period as [first year, last year], of {MINIMUM_YEARS} years or more"
-                )
-            if previous is not None and first <= previous:
+        periods = tuple(sorted(periods))
+        if any(last - first + 1 < MINIMUM_YEARS for first, last in periods):
+            raise ValueError(f"give each period as [first year, last year], of {MINIMUM_YEARS} years or more")
+        for (_, last), (first, _) in pairwise(periods):
+            if first <= last:
                 raise ValueError(f"two periods share the year {first}; a t-test needs separate periods")
-            previous = last
-        return tuple(sorted(periods))
+        return periods

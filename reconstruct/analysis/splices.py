@@ -1,6 +1,6 @@
 """Looking for steps where the forcing changes its source, in each basin and in all of them together.
 
-The weather's own variation hides a step of 10% in most single series. Two things take much of it out: a gauge
+The weather's variation hides a step of 10% in most single series. Two things take much of it out: a gauge
 whose record spans the splice, which felt the same weather but not the step; and the mean of many basins,
 which share the step but only part of their weather.
 """
@@ -23,8 +23,8 @@ TOTALS = ("runoff_mm", *WEATHER)
 
 def _test(series: pd.Series, splice: date, gauged: pd.Series | None = None) -> StepTest:
     # A splice in the second half of a year leaves that year mostly to the earlier product.
-    found = step_test(series, splice.year + (splice.month > 6), gauged)
-    return replace(found, percent=np.nan) if series.name == TEMPERATURE else found
+    step = step_test(series, splice.year + (splice.month > 6), gauged)
+    return replace(step, percent=np.nan) if series.name == TEMPERATURE else step
 
 
 def basin_steps(annual: pd.DataFrame, gauged: pd.DataFrame, splices: Sequence[date]) -> list[dict]:
@@ -35,14 +35,14 @@ def basin_steps(annual: pd.DataFrame, gauged: pd.DataFrame, splices: Sequence[da
     rows = []
     for splice in splices:
         for name, series in annual.items():
-            found, reference = _test(series, splice), None
+            step, reference = _test(series, splice), None
             if (column := "runoff_mm" if name == "precipitation_mm" else name) in gauged:
                 beside = _test(series, splice, gauged[column])
                 # An error that is estimated from few years may be small by chance, so it must be far smaller.
-                if beside.standard_error < 0.7 * found.standard_error:
-                    # The slope beside a reference is only the drift from it, so the series keeps its own.
-                    found, reference = replace(beside, slope_per_year=found.slope_per_year), "gauge"
-            rows.append({"variable": name, "splice": str(splice), **asdict(found), "reference": reference})
+                if beside.standard_error < 0.7 * step.standard_error:
+                    # The slope beside a reference is only the drift from it, so the series' slope stays.
+                    step, reference = replace(beside, slope_per_year=step.slope_per_year), "gauge"
+            rows.append({"variable": name, "splice": str(splice), **asdict(step), "reference": reference})
     return rows
 
 
@@ -73,27 +73,22 @@ def _regional_steps(annual: pd.DataFrame, steps: pd.DataFrame) -> list[dict]:
             variance = (series / scale).var()
             weights = 1 / variance.clip(lower=variance.median())
             mean = ((series / scale) @ (weights / weights.sum())).rename(name)
-            found = _test(mean, date.fromisoformat(splice))
-            rows.append({"variable": name, "splice": splice, "basins": series.shape[1], **asdict(found)})
+            step = _test(mean, date.fromisoformat(splice))
+            rows.append({"variable": name, "splice": splice, "basins": series.shape[1], **asdict(step)})
     return rows
 
 
 def step_affected(trends: pd.DataFrame, steps: pd.DataFrame, regional: pd.DataFrame) -> pd.Series:
     """Mark the trends of a variable that has a step, and all those of a basin whose `TOTALS` have one.
 
-    A basin has its region's step unless its own test puts the step two standard errors below that.
+    A basin has its region's step unless its test puts the step two standard errors below that.
     """
-    found = steps[steps["significant"]]
-    stepped = set(found.loc[found["variable"].isin(TOTALS), "basin"])
+    significant = steps[steps["significant"]]
+    stepped = set(significant.loc[significant["variable"].isin(TOTALS), "basin"])
     for shared in regional[regional["significant"]].itertuples() if len(regional) else ():
-        own = steps[(steps["variable"] == shared.variable) & (steps["splice"] == shared.splice)]
-        expected = shared.size
-        if shared.variable != TEMPERATURE:
-            expected = shared.percent * own["size"] / own["percent"]
-        stepped |= set(
-            own.loc[(expected - own["size"]) * np.sign(shared.size) < 2 * own["standard_error"], "basin"]
-        )
-    pairs = pd.MultiIndex.from_frame(trends[["basin", "variable"]])
-    return trends["basin"].isin(stepped) | pairs.isin(
-        list(zip(found["basin"], found["variable"], strict=True))
-    )
+        local = steps[(steps["variable"] == shared.variable) & (steps["splice"] == shared.splice)]
+        size = local["size"]
+        expected = shared.size if shared.variable == TEMPERATURE else shared.percent * size / local["percent"]
+        stepped |= set(local["basin"][(expected - size) * np.sign(shared.size) < 2 * local["standard_error"]])
+    tested, marked = (pd.MultiIndex.from_frame(rows[["basin", "variable"]]) for rows in (trends, significant))
+    return trends["basin"].isin(stepped) | tested.isin(marked)

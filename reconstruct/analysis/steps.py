@@ -17,7 +17,7 @@ _AIC_MARGIN = 2
 
 @dataclass(frozen=True)
 class StepTest:
-    """A step on top of a straight line.
+    """The result of a test for a step change on top of a linear trend.
 
     Attributes
     ----------
@@ -27,6 +27,8 @@ class StepTest:
         The trend that remains beside the step.
     abrupt
         Whether the step explains the series better than a smooth curve does.
+    p
+        The two-sided p-value of the step.
     """
 
     size: float = np.nan
@@ -37,6 +39,7 @@ class StepTest:
     p: float = np.nan
 
     def found(self, alpha: float = 0.05) -> bool:
+        """Tell whether the step is abrupt, and significant at the level `alpha`."""
         return self.abrupt and self.p < alpha
 
 
@@ -44,11 +47,30 @@ def step_test(series: pd.Series, year: int, reference: pd.Series | None = None) 
     """Test a yearly series for a step between ``year - 1`` and `year`, by least squares with AR(1) errors.
 
     A bend looks like a step to a straight line, so the step must also clearly beat a quadratic and a cubic
-    by Akaike's criterion. With under three years on a side, or ten in all, the result is NaN.
+    by Akaike's criterion.
 
-    A step much smaller than the year-to-year variation cannot be told from it. `reference`, a related
-    series that has no step, such as a station's or another product's, takes that variation out.
+    Parameters
+    ----------
+    series : pandas.Series
+        One value a year, indexed by years or by dates. Missing years are left out.
+    year : int
+        The first year after the step.
+    reference : pandas.Series, optional
+        A related series that has no step, such as a station's or another product's. It takes out the
+        year-to-year variation, from which a small step cannot be told.
 
+    Returns
+    -------
+    StepTest
+        NaN with under three years on a side, or ten in all.
+
+    Raises
+    ------
+    InputError
+        If a year has several values.
+
+    Examples
+    --------
     >>> rain = pd.Series([99.0, 101.0] * 15 + [109.0, 111.0] * 15, range(1949, 2009))
     >>> step = step_test(rain, 1979)
     >>> step.found(), round(step.percent)

@@ -42,11 +42,8 @@ def analyse_basin(
     if yearly is not None:
         annual = annual.join(yearly.to_dataframe()[list(yearly.data_vars)])
     gauged = pd.DataFrame() if observed is None else annual_statistics(observed, area_km2)
-    curves = {
-        name: flow_duration(series[name].to_numpy())
-        for name in ("discharge", "discharge_raw")
-        if name in series
-    }
+    discharges = [name for name in ("discharge", "discharge_raw") if name in series]
+    curves = {name: flow_duration(series[name].to_numpy()) for name in discharges}
     rows = {
         "trends": [{"variable": name, "mean": x.mean(), **asdict(trend(x))} for name, x in flows.items()],
         "change_points": [{"variable": name, **asdict(change_point(flows[name]))} for name in DEPTHS],
@@ -72,8 +69,8 @@ def _shared_trends(annual: pd.DataFrame, gauged: pd.DataFrame) -> list[dict]:
         return []
     row = {"first_year": shared.index[0], "last_year": shared.index[-1], "years": len(shared)}
     for name, values in shared.items():
-        found = trend(values)
-        row |= {f"{name}_slope_per_year": found.slope_per_year, f"{name}_p": found.p}
+        line = trend(values)
+        row |= {f"{name}_slope_per_year": line.slope_per_year, f"{name}_p": line.p}
     drift = trend(shared["simulated"] - shared["observed"])
     return [row | {"variable": "runoff_mm", "drift_per_year": drift.slope_per_year, "p": drift.p}]
 
@@ -85,11 +82,8 @@ def across_basins(
 
     `groups` gives each basin's river system.
     """
-    judged = {
-        name: with_significance(tables[name], family, alpha)
-        for name, family in FAMILIES.items()
-        if name in tables
-    }
+    tested = [name for name in FAMILIES if name in tables]
+    judged = {name: with_significance(tables[name], FAMILIES[name], alpha) for name in tested}
     judged["change_points"]["year"] = judged["change_points"]["year"].astype("Int64")
     trends = judged["trends"]
     trends["step_affected"] = False

@@ -18,7 +18,19 @@ BOOTSTRAP_DRAWS = 1999
 
 @dataclass(frozen=True)
 class Trend:
-    """Sen's slope and its two-sided significance. The line is ``level + slope * (year - middle_year)``."""
+    """A linear trend by Sen's slope. The line is ``level + slope_per_year * (year - middle_year)``.
+
+    Attributes
+    ----------
+    years
+        How many years have a value.
+    slope_per_year, percent_per_decade
+        The slope in the series' unit, and as a share of its mean.
+    persistence
+        The lag-one correlation that the test allowed for.
+    p
+        The two-sided p-value of the Mann-Kendall test.
+    """
 
     years: int
     slope_per_year: float = np.nan
@@ -33,10 +45,27 @@ def trend(series: pd.Series) -> Trend:
     """Estimate Sen's slope, and test it by Mann-Kendall after removing persistence.
 
     The test sees ``x[t] - rho x[t - 1]``, where rho is estimated about a straight line and corrected
-    for its bias. With fewer than ten years every field but `years` is NaN.
+    for its bias.
 
-    >>> found = trend(pd.Series(np.arange(30) * 2.0 + [0, 1, -1] * 10, range(1991, 2021)))
-    >>> found.slope_per_year, found.p < 0.001
+    Parameters
+    ----------
+    series : pandas.Series
+        One value a year, indexed by years or by dates. Missing years are left out.
+
+    Returns
+    -------
+    Trend
+        With fewer than ten years, every field but `years` is NaN.
+
+    Raises
+    ------
+    InputError
+        If a year has several values.
+
+    Examples
+    --------
+    >>> line = trend(pd.Series(np.arange(30) * 2.0 + [0, 1, -1] * 10, range(1991, 2021)))
+    >>> line.slope_per_year, line.p < 0.001
     (2.0, True)
     """
     x = Yearly.of(series)
@@ -47,10 +76,8 @@ def trend(series: pd.Series) -> Trend:
     first, second = np.triu_indices(len(x), 1)
     slope = float(np.median((x.values[second] - x.values[first]) / (time[second] - time[first])))
     rho = x.persistence(least_squares(np.vander(time, 2), x.values)[1], 2)
-    if rho > 0:
-        time_tested, tested = time[x.later], x.values[x.later] - rho * x.values[x.later - 1]
-    else:
-        time_tested, tested = time, x.values
+    tested = x.values[x.later] - rho * x.values[x.later - 1] if rho > 0 else x.values
+    time_tested = time[x.later] if rho > 0 else time
     p = stats.kendalltau(time_tested, tested, method="asymptotic").pvalue if np.ptp(tested) else 1.0
     # Rho is itself uncertain, so the score is read against Student's t for the independent years.
     p = 2 * special.stdtr(max(len(tested) * (1 - rho) / (1 + rho), 3), special.ndtri(max(p, 1e-300) / 2))
@@ -61,7 +88,7 @@ def trend(series: pd.Series) -> Trend:
 
 @dataclass(frozen=True)
 class ChangePoint:
-    """The likeliest single shift in level. `year` is the first year after it."""
+    """Pettitt's change point: the likeliest single shift in level. `year` is the first year after it."""
 
     year: int | None = None
     mean_before: float = np.nan
@@ -89,6 +116,23 @@ def change_point(series: pd.Series) -> ChangePoint:
 
     A steady trend also gives a significant change point: read the two together.
 
+    Parameters
+    ----------
+    series : pandas.Series
+        One value a year, indexed by years or by dates. Missing years are left out.
+
+    Returns
+    -------
+    ChangePoint
+        Its `year` is None, and the rest NaN, for a constant series or one of under ten years.
+
+    Raises
+    ------
+    InputError
+        If a year has several values.
+
+    Examples
+    --------
     >>> change_point(pd.Series([1.0, 2.0] * 10 + [5.0, 6.0] * 10, range(1961, 2001))).year
     1981
     """
@@ -119,8 +163,22 @@ class PeriodChange:
 def compare_periods(series: pd.Series, periods: Sequence[tuple[int, int]] = PERIODS) -> list[PeriodChange]:
     """Compare each pair of periods by Welch's t-test, on sample sizes reduced for persistence.
 
-    A period with fewer than ten years of values is left out, and each is named by the years it has.
-    ``pandas.DataFrame(compare_periods(series))`` makes a table.
+    Parameters
+    ----------
+    series : pandas.Series
+        One value a year, indexed by years or by dates. Missing years are left out.
+    periods : sequence of (first year, last year)
+        Periods that do not overlap. One with fewer than ten years of values is left out.
+
+    Returns
+    -------
+    list of PeriodChange
+        Each period is named by the years that it has. ``pandas.DataFrame`` makes a table of the list.
+
+    Raises
+    ------
+    InputError
+        If a year has several values.
     """
     x = Yearly.of(series)
     spans = [(x.years >= first) & (x.years <= last) for first, last in sorted(periods)]

@@ -8,6 +8,7 @@ from scipy import signal, stats
 
 from benchmarks.trends import STEP, marked
 from reconstruct.analysis.annual import annual_statistics, flow_duration
+from reconstruct.analysis.baseflow import baseflow_index
 from reconstruct.analysis.settings import AnalysisSettings
 from reconstruct.analysis.splices import basin_steps, judge_steps, step_affected
 from reconstruct.analysis.steps import step_test
@@ -69,6 +70,17 @@ def test_series_of_the_wrong_step_are_refused():
         annual_statistics(hourly, 1.0)
     with pytest.raises(InputError, match="one value a year"):
         trend(hourly)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Bishkek", "America/Lima"])
+def test_dates_with_a_time_zone_count_as_their_local_days(zone):
+    flow = pd.Series(np.arange(730.0), pd.date_range("2001-01-01", "2002-12-31"))
+    pd.testing.assert_frame_equal(annual_statistics(flow.tz_localize(zone), 1), annual_statistics(flow, 1))
+
+
+def test_the_baseflow_index_pairs_series_by_date():
+    flow = pd.Series([1.0, 2.0, 4.0, 8.0], pd.date_range("2001-01-01", periods=4))
+    assert baseflow_index(flow[:3] / 2, flow[1:]) == 0.5
 
 
 def test_flow_duration_ignores_gaps():
