@@ -6,22 +6,30 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 import yaml
-from pydantic import Field, ValidationError, field_validator
+from pydantic import BeforeValidator, SerializeAsAny, ValidationError
 
 from reconstruct.bias_correction.contract import Correction
-from reconstruct.bias_correction.intensity import LocalIntensity, Power
-from reconstruct.bias_correction.mapping import GammaMapping, QuantileMapping
-from reconstruct.bias_correction.scaling import LinearScaling
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
+from reconstruct.core.plugins import method_from
 from reconstruct.core.settings import suggestion
-from reconstruct.core.state import State
 from reconstruct.core.wording import described
 from reconstruct.io.text import decode
 
-Step = Annotated[
-    GammaMapping | LinearScaling | LocalIntensity | Power | QuantileMapping, Field(discriminator="kind")
-]
+CORRECTIONS = {
+    "linear_scaling": "reconstruct.bias_correction.scaling:LinearScaling",
+    "gamma": "reconstruct.bias_correction.mapping:GammaMapping",
+    "quantile": "reconstruct.bias_correction.mapping:QuantileMapping",
+    "loci": "reconstruct.bias_correction.intensity:LocalIntensity",
+    "power": "reconstruct.bias_correction.intensity:Power",
+}
+
+
+def _correction_from(choice: Any) -> Correction:
+    if isinstance(choice, dict) and "kind" not in choice:
+        raise InputError(f"a step needs a `kind`, one of {', '.join(CORRECTIONS)}")
+    return method_from("corrections", CORRECTIONS, choice)
+
 
 CHAINS: dict[str, dict[str, Any]] = {
     "default": {"steps": [{"kind": "gamma", "strength": 0.3}, {"kind": "linear_scaling", "shrink": 4}]},
@@ -48,36 +56,45 @@ class Chain(Correction):
     True
     """
 
-    steps: tuple[Step, ...]
-
-    @field_validator("steps", mode="before")
-    @classmethod
-    def _accept_bare_kinds(cls, steps: Any) -> Any:
-        if not isinstance(steps, list | tuple):
-            return steps
-        return [{"kind": step} if isinstance(step, str) else step for step in steps]
+    steps: tuple[Annotated[SerializeAsAny[Correction], BeforeValidator(_correction_from)], ...]
 
     def fit(
         self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
-    ) -> State:
-        states = []
+    ) -> list[Any]:
+        fitted = []
         for step in self.steps:
-            states.append(step.fit(sim, time, obs, paired=paired))
-            sim = step.apply(states[-1], sim, time)
-        return {"steps": states}
+            fitted.append(step.fit(sim, time, obs, paired=paired))
+            sim = step.apply(fitted[-1], sim, time)
+        return fitted
 
-    def apply(self, state: State, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+    def apply(self, fitted: list[Any], sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
         sim = np.asarray(sim, np.float64)
-        for step, fitted in zip(self.steps, state["steps"], strict=True):
-            sim = step.apply(fitted, sim, time)
+        for step, learnt in zip(self.steps, fitted, strict=True):
+            sim = step.apply(learnt, sim, time)
         return sim
+
+    def restore(self, stored: Any) -> list[Any]:
+        return [step.restore(learnt) for step, learnt in zip(self.steps, stored, strict=True)]
 
 
 def chain_from(given: Any, folder: Path | None = None) -> Chain:
     """Build a chain from its steps, its name, or the path of its YAML file.
 
-    A name or path is looked for in the ``bias_correction`` folder inside `folder`, then in `folder`
-    itself, and last among `CHAINS`.
+    Parameters
+    ----------
+    given : str, path, list or dict
+        What a recipe's ``correction`` takes.
+    folder : Path, optional
+        A name or path is looked for in its ``bias_correction`` folder, then in itself, then among `CHAINS`.
+
+    Returns
+    -------
+    Chain
+
+    Raises
+    ------
+    InputError
+        If there is no such chain, or a step is not valid.
     """
     if isinstance(given, Chain):
         return given
@@ -102,7 +119,5 @@ def chain_from(given: Any, folder: Path | None = None) -> Chain:
     except yaml.YAMLError as fault:
         raise InputError(f"{origin} is not valid YAML: {fault}") from None
     except ValidationError as fault:
-        found = "; ".join(described(fault))
-        raise InputError(
-            f"{origin}: {found}. Write, for instance, `steps: [gamma, linear_scaling]`"
-        ) from None
+        faults = "; ".join(described(fault))
+        raise InputError(f"{origin}: {faults}. Write, say, `steps: [gamma, linear_scaling]`") from None

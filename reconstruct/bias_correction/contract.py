@@ -1,12 +1,14 @@
-"""What every correction offers. A correction is its settings; what it learns is plain data."""
+"""What every correction offers. A correction is its settings; what it learns is a record."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, axis_step, period_bounds
-from reconstruct.core.settings import Settings
-from reconstruct.core.state import State
+from reconstruct.core.records import build, returned_by
+from reconstruct.core.settings import Method
 from reconstruct.evaluation.climatology import month_of
 
 #: No fitted number rests on fewer observations: it would be noise, and would give them away.
@@ -16,12 +18,14 @@ FEWEST_VALUES = 5
 LARGEST_FACTOR = 10.0
 
 
-class Correction(Settings):
-    """A map from simulated values to corrected ones."""
+class Correction(Method):
+    """A bias correction: a map from simulated values to corrected ones.
 
-    def fit(
-        self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
-    ) -> State:
+    One that a recipe can name has a field ``kind``. The return annotation of its `fit` names the record that
+    a release stores for it.
+    """
+
+    def fit(self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True) -> Any:
         """Learn the correction.
 
         Parameters
@@ -37,14 +41,18 @@ class Correction(Settings):
 
         Returns
         -------
-        State
+        record
             Summary values from which no observation can be read back.
         """
         raise NotImplementedError
 
-    def apply(self, state: State, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
-        """Correct (..., time). Each value depends on itself and its date alone; NaN stays NaN."""
+    def apply(self, fitted: Any, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+        """Correct (..., time) with what `fit` learnt. A value depends on itself and its date alone."""
         raise NotImplementedError
+
+    def restore(self, stored: Any) -> Any:
+        """Make the record that `fit` returns from its plain data."""
+        return build(returned_by(self.fit), stored)
 
 
 def samples(
@@ -91,20 +99,22 @@ class ValueMapping(Correction):
         """Whether values may be negative."""
         return False
 
-    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> Any:
+        """Learn the function from two samples without NaN. None leaves values as they are."""
         raise NotImplementedError
 
-    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
+    def map_values(self, fitted: Any, sim: np.ndarray) -> np.ndarray:
+        """Apply the function that `fit_values` learnt."""
         raise NotImplementedError
 
     def fit(
         self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
-    ) -> State:
+    ) -> list[Any]:
         model, obs = samples(sim, time, obs, paired)
         if not self.signed:
             refuse_negative(model, obs)
         if not self.by_month:
-            return self.fit_values(model.value, obs.value)
+            return [self.fit_values(model.value, obs.value)]
         months = []
         for month in range(12):
             pair = [sample.value[month_of(sample.start) == month] for sample in (model, obs)]
@@ -114,15 +124,15 @@ class ValueMapping(Correction):
                     pair[1].mean() * model.value.mean() <= LARGEST_FACTOR * pair[0].mean() * obs.value.mean()
                 )
             months.append(self.fit_values(*pair) if enough else self.fit_values(model.value, obs.value))
-        return {"months": months}
+        return months
 
-    def apply(self, state: State, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
-        sim = np.asarray(sim, np.float64)
-        if not self.signed:
-            sim = np.maximum(sim, 0)
-        if not self.by_month:
-            return self.map_values(state, sim)
-        corrected, months = np.empty_like(sim), month_of(time)
-        for month, fitted in enumerate(state["months"]):
-            corrected[..., months == month] = self.map_values(fitted, sim[..., months == month])
+    def apply(self, fitted: list[Any], sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+        corrected = np.maximum(sim, -np.inf if self.signed else 0, dtype=np.float64)
+        for month, function in enumerate(fitted):
+            steps = month_of(time) == month if self.by_month else slice(None)
+            if function is not None:
+                corrected[..., steps] = self.map_values(function, corrected[..., steps])
         return corrected
+
+    def restore(self, stored: Any) -> list[Any]:
+        return [build(returned_by(self.fit_values), function) for function in stored]

@@ -1,13 +1,30 @@
 """Corrections of wet-day frequency, intensity and variability (Fang et al. 2015)."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from reconstruct.bias_correction.contract import FEWEST_VALUES, ValueMapping
-from reconstruct.core.state import State
 
 _EXPONENTS = (0.25, 4.0)
+
+
+@dataclass(frozen=True)
+class WetDays:
+    """The largest simulated value that is dry, and the factor on the others."""
+
+    threshold: float
+    factor: float
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    """The exponent and the factor, for values as shares of the `largest` that was fitted."""
+
+    exponent: float
+    largest: float
+    factor: float
 
 
 class LocalIntensity(ValueMapping):
@@ -20,17 +37,17 @@ class LocalIntensity(ValueMapping):
     kind: Literal["loci"] = "loci"
     by_month: bool = True
 
-    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> WetDays:
         observed = obs[obs > 0]
         dry = round(len(sim) * (1 - len(observed) / len(obs)))
         threshold = float(np.sort(sim)[dry - 1]) if dry else 0.0
         wet = sim[sim > threshold]
         enough = min(len(wet), len(observed)) >= FEWEST_VALUES
         factor = observed.mean() / wet.mean() if enough else 1.0
-        return {"threshold": threshold, "factor": float(factor)}
+        return WetDays(threshold, float(factor))
 
-    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
-        return np.where(sim <= state["threshold"], 0.0, sim * state["factor"])
+    def map_values(self, fitted: WetDays, sim: np.ndarray) -> np.ndarray:
+        return np.where(sim <= fitted.threshold, 0.0, sim * fitted.factor)
 
 
 class Power(ValueMapping):
@@ -43,11 +60,11 @@ class Power(ValueMapping):
     kind: Literal["power"] = "power"
     by_month: bool = True
 
-    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> PowerLaw | None:
         from scipy.optimize import brentq
 
         if min((sim > 0).sum(), (obs > 0).sum()) < FEWEST_VALUES:
-            return {}
+            return None
         scaled = sim / sim.max()
 
         def excess(exponent: float) -> float:
@@ -57,11 +74,9 @@ class Power(ValueMapping):
         low, high = _EXPONENTS
         exponent = low if excess(low) >= 0 else high if excess(high) <= 0 else brentq(excess, low, high)
         factor = obs.mean() / sim.max() / np.mean(scaled**exponent)
-        return {"exponent": float(exponent), "largest": float(sim.max()), "factor": float(factor)}
+        return PowerLaw(float(exponent), float(sim.max()), float(factor))
 
-    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
-        if not state:
-            return sim
-        scaled = sim / state["largest"]
-        powered = np.minimum(scaled, 1) ** state["exponent"] * np.maximum(scaled, 1)
-        return state["factor"] * state["largest"] * powered
+    def map_values(self, fitted: PowerLaw, sim: np.ndarray) -> np.ndarray:
+        scaled = sim / fitted.largest
+        powered = np.minimum(scaled, 1) ** fitted.exponent * np.maximum(scaled, 1)
+        return fitted.factor * fitted.largest * powered

@@ -1,18 +1,41 @@
 """Corrections that match a whole distribution: fitted gammas, or empirical quantiles."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from reconstruct.bias_correction.contract import FEWEST_VALUES, ValueMapping
-from reconstruct.core.state import State
 
 #: The gamma map is followed between these shares of the wet values, and keeps its ratio beyond them.
 _TAIL = 0.001
 _KNOTS = 201
 _SHAPES = (0.05, 1e4)
 _BINS = 100
+
+
+@dataclass(frozen=True)
+class Gamma:
+    """A gamma distribution of the wet values, and the share of values that are `dry`."""
+
+    dry: float
+    shape: float
+    scale: float
+
+
+@dataclass(frozen=True)
+class GammaPair:
+    sim: Gamma
+    obs: Gamma
+
+
+@dataclass(frozen=True, eq=False)
+class Knots:
+    """Simulated quantiles, and the observed ones that they become."""
+
+    sim: np.ndarray
+    obs: np.ndarray
 
 
 def _follow(knots: np.ndarray, mapped: np.ndarray, sim: np.ndarray) -> np.ndarray:
@@ -41,7 +64,7 @@ class GammaMapping(ValueMapping):
     strength: float = Field(1.0, gt=0, le=1)
     method: Literal["moments", "likelihood"] = "moments"
 
-    def _distribution(self, values: np.ndarray) -> State | None:
+    def _distribution(self, values: np.ndarray) -> Gamma | None:
         wet = values[values > 0]
         if len(wet) < FEWEST_VALUES or wet.std() <= 1e-9 * wet.mean():
             return None
@@ -52,23 +75,21 @@ class GammaMapping(ValueMapping):
 
             shape = gamma.fit(wet, floc=0)[0]
         shape = float(np.clip(shape, *_SHAPES))
-        return {"dry": 1 - len(wet) / len(values), "shape": shape, "scale": float(wet.mean()) / shape}
+        return Gamma(1 - len(wet) / len(values), shape, float(wet.mean()) / shape)
 
-    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
-        fitted = {"sim": self._distribution(sim), "obs": self._distribution(obs)}
-        return fitted if all(fitted.values()) else {}
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> GammaPair | None:
+        model, observed = self._distribution(sim), self._distribution(obs)
+        return GammaPair(model, observed) if model and observed else None
 
-    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
-        if not state:
-            return sim
+    def map_values(self, fitted: GammaPair, sim: np.ndarray) -> np.ndarray:
         from scipy.special import expit, gammaincinv, logit
 
         # A table, because inverting the gamma for every value costs a microsecond each.
-        model, observed = state["sim"], state["obs"]
+        model, observed = fitted.sim, fitted.obs
         wet_level = expit(np.linspace(-1, 1, _KNOTS) * logit(1 - _TAIL))
-        exceeded = (1 - wet_level) * (1 - model["dry"]) / (1 - observed["dry"])
-        knots = gammaincinv(model["shape"], wet_level) * model["scale"]
-        mapped = gammaincinv(observed["shape"], np.maximum(1 - exceeded, 0)) * observed["scale"]
+        exceeded = (1 - wet_level) * (1 - model.dry) / (1 - observed.dry)
+        knots = gammaincinv(model.shape, wet_level) * model.scale
+        mapped = gammaincinv(observed.shape, np.maximum(1 - exceeded, 0)) * observed.scale
         return _follow(knots, knots + self.strength * (mapped - knots), sim)
 
 
@@ -104,7 +125,7 @@ class QuantileMapping(ValueMapping):
     def signed(self) -> bool:
         return self.additive
 
-    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> State:
+    def fit_values(self, sim: np.ndarray, obs: np.ndarray) -> Knots | None:
         edges = bin_edges(min(len(sim), len(obs)))
         knots, mapped = bin_means(sim, edges), bin_means(obs, edges)
         # Tied simulated values cannot be told apart, so they share the mean of their targets.
@@ -115,17 +136,15 @@ class QuantileMapping(ValueMapping):
         )
         mapped = np.maximum.accumulate(mapped)
         if self.additive:
-            return {"sim": knots, "obs": mapped}
+            return Knots(knots, mapped)
         # The drizzle that falls on as many days as are observed dry becomes exactly zero.
         dry = float(np.quantile(sim, np.mean(obs == 0))) if (obs == 0).any() else 0.0
         wet = (knots > dry) & (mapped > 0)
         if dry > 0:
-            return {"sim": np.r_[dry, knots[wet]], "obs": np.r_[0, mapped[wet]]}
-        return {"sim": knots[wet], "obs": mapped[wet]} if wet.any() else {}
+            return Knots(np.r_[dry, knots[wet]], np.r_[0, mapped[wet]])
+        return Knots(knots[wet], mapped[wet]) if wet.any() else None
 
-    def map_values(self, state: State, sim: np.ndarray) -> np.ndarray:
-        if not state:
-            return sim
+    def map_values(self, fitted: Knots, sim: np.ndarray) -> np.ndarray:
         if self.additive:
-            return sim + np.interp(sim, state["sim"], state["obs"] - state["sim"])
-        return _follow(state["sim"], state["obs"], sim)
+            return sim + np.interp(sim, fitted.sim, fitted.obs - fitted.sim)
+        return _follow(fitted.sim, fitted.obs, sim)

@@ -1,5 +1,6 @@
 """Linear scaling: a factor, or an offset, for each time of year."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -8,12 +9,19 @@ from pydantic import Field
 
 from reconstruct.bias_correction.contract import LARGEST_FACTOR, Correction, refuse_negative, samples
 from reconstruct.core.periods import DAY, Observations, as_days, axis_step
-from reconstruct.core.state import State
 from reconstruct.evaluation.climatology import calendar_day, each_day, month_of
 
 _SMALLEST_SMOOTH_FACTOR = 0.01
 
 _MONTH_OF_DAY = month_of(np.datetime64("2001-01-01") + np.arange(365) * DAY)
+
+
+@dataclass(frozen=True, eq=False)
+class SeasonalFactors:
+    """Factors or offsets for the 12 months, and for the 365 days."""
+
+    monthly: np.ndarray
+    daily: np.ndarray
 
 
 def _smoothest(weights: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -67,28 +75,28 @@ class LinearScaling(Correction):
 
     def fit(
         self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
-    ) -> State:
+    ) -> SeasonalFactors:
         model, obs = samples(sim, time, obs, paired)
         if not self.additive:
             refuse_negative(model, obs)
         monthly = self._monthly(model, obs)
         if not self.smooth or not monthly.any():
-            return {"monthly": monthly, "daily": monthly[_MONTH_OF_DAY]}
+            return SeasonalFactors(monthly, monthly[_MONTH_OF_DAY])
         dates, which = each_day(model)
         daily = axis_step(time) == "daily"
         amount = np.asarray(sim)[np.searchsorted(as_days(time), dates)] if daily else model.value[which]
         volume = np.bincount(calendar_day(dates), None if self.additive else amount, 365).astype(float)
-        return {"monthly": monthly, "daily": _smooth(monthly, volume, self.additive)}
+        return SeasonalFactors(monthly, _smooth(monthly, volume, self.additive))
 
-    def apply(self, state: State, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+    def apply(self, fitted: SeasonalFactors, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
         daily = axis_step(time) == "daily"
-        change = state["daily"][calendar_day(time)] if daily else state["monthly"][month_of(time)]
+        change = fitted.daily[calendar_day(time)] if daily else fitted.monthly[month_of(time)]
         return sim + change if self.additive else np.maximum(sim, 0) * change
 
     def _monthly(self, model: Observations, obs: Observations) -> np.ndarray:
         """Return the 12 factors or offsets."""
         years = np.union1d(model.years, obs.years)
-        (sim_mean, sim_pull, _), (obs_mean, obs_pull, seen) = (_by_month(one, years) for one in (model, obs))
+        (sim_mean, sim_pull, _), (obs_mean, obs_pull, seen) = (_by_month(x, years) for x in (model, obs))
         # One year's monthly means are the observations themselves, not a climate.
         known = np.isfinite(sim_mean + obs_mean) & (seen >= 2)
         if not known.any():
@@ -96,8 +104,8 @@ class LinearScaling(Correction):
             known, sim_pull, obs_pull = np.ones(12, bool), 0 * sim_pull, 0 * obs_pull
         days = np.bincount(_MONTH_OF_DAY)
         if self.additive:
-            weight, own, pull = days, obs_mean - sim_mean, obs_pull - sim_pull
-            whole = np.average(own[known], weights=days[known])
+            weight, estimates, pull = days, obs_mean - sim_mean, obs_pull - sim_pull
+            whole = np.average(estimates[known], weights=days[known])
         else:
             weight = days * sim_mean
             if not weight[known].any():
@@ -105,11 +113,11 @@ class LinearScaling(Correction):
             whole = (days * obs_mean)[known].sum() / weight[known].sum()
             known &= sim_mean > 1e-12 * np.nanmax(sim_mean)
             sim_mean = np.where(known, sim_mean, 1.0)
-            own = np.minimum(obs_mean / sim_mean, LARGEST_FACTOR * whole)
-            pull = (obs_pull - own * sim_pull) / sim_mean
+            estimates = np.minimum(obs_mean / sim_mean, LARGEST_FACTOR * whole)
+            pull = (obs_pull - estimates * sim_pull) / sim_mean
         noise = self.shrink * (pull**2).sum(axis=0) * seen / np.maximum(seen - 1, 1)
         monthly = np.full(12, whole)
-        monthly[known] = _shrunk(own[known], noise[known], weight[known])
+        monthly[known] = _shrunk(estimates[known], noise[known], weight[known])
         return monthly
 
 
@@ -125,14 +133,14 @@ def _by_month(sample: Observations, years: np.ndarray) -> tuple[np.ndarray, np.n
     return mean, np.nan_to_num((totals - mean * days) / covered), (days > 0).sum(axis=0)
 
 
-def _shrunk(own: np.ndarray, noise: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def _shrunk(estimates: np.ndarray, noise: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Pull estimates with sampling variances `noise` to a common value, keeping their weighted mean."""
-    departure = own - np.average(own, weights=weight)
+    departure = estimates - np.average(estimates, weights=weight)
     if not noise.any() or not departure.any():
-        return own
+        return estimates
     # The variance of the true departures is averaged over its posterior: twelve values fix it poorly.
     signal = np.mean(departure**2) * np.linspace(0.02, 2, 100)[:, None] ** 2
     fit = -0.5 * (np.log(signal + noise) + departure**2 / (signal + noise)).sum(axis=1)
     trust = np.average(signal / (signal + noise), axis=0, weights=np.exp(fit - fit.max()))
     doubt = (1 - trust) * weight
-    return trust * own + (1 - trust) * np.average(own, weights=doubt if doubt.any() else weight)
+    return trust * estimates + (1 - trust) * np.average(estimates, weights=doubt if doubt.any() else weight)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reconstruct.core.periods import Observations
+from reconstruct.core.records import Geometry
 
 if TYPE_CHECKING:
     import xarray as xr
-    from shapely import Geometry
 
 COVERS = ("vegetated", "bare", "glacier")
 #: Aspects are relative to the sun: south of the equator, slopes that face north count as "south".
@@ -99,7 +99,7 @@ class Basin:
     name: str = ""
     group: str = ""
     glacier: Glacier | None = None
-    geometry: "Geometry | None" = None
+    geometry: Geometry | None = None
     outlet: tuple[float, float] | None = None
     attributes: dict[str, float] = field(default_factory=dict)
 

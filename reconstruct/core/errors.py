@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+#: What a finding is about, for the few that code must tell apart. No code reads a message.
+Topic = Literal["impossible values", "pet method", "no gauge record"] | None
+
 
 class ReconstructError(Exception):
     """A fault whose message names the cause and the remedy. Commands print it without a traceback."""
@@ -12,6 +15,10 @@ class ReconstructError(Exception):
 
 class InputError(ReconstructError, ValueError):
     """Input that would make a result wrong."""
+
+    def __init__(self, message: str, topic: Topic = None) -> None:
+        super().__init__(message)
+        self.topic = topic
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,7 @@ class Finding:
     level: Literal["error", "note"]
     message: str
     basin: str | None = None
+    topic: Topic = None
 
     def __str__(self) -> str:
         return self.message if self.basin is None else f"basin {self.basin}: {self.message}"
@@ -36,22 +44,22 @@ class Findings:
     'basin A1: no gauge file'
     """
 
-    def __init__(self, found: Iterable[Finding] = ()) -> None:
-        self._found = dict.fromkeys(found)
+    def __init__(self, findings: Iterable[Finding] = ()) -> None:
+        self._findings = dict.fromkeys(findings)
 
-    def add(self, *found: Finding) -> None:
+    def add(self, *findings: Finding) -> None:
         """Keep each finding once."""
-        self._found.update(dict.fromkeys(found))
+        self._findings.update(dict.fromkeys(findings))
 
-    def note(self, message: str, basin: str | None = None) -> None:
-        self.add(Finding("note", message, basin))
+    def note(self, message: str, basin: str | None = None, topic: Topic = None) -> None:
+        self.add(Finding("note", message, basin, topic))
 
     def error(self, message: str, basin: str | None = None) -> None:
         self.add(Finding("error", message, basin))
 
     @property
     def items(self) -> list[Finding]:
-        return list(self._found)
+        return list(self._findings)
 
     @property
     def errors(self) -> list[Finding]:
@@ -67,7 +75,7 @@ class Findings:
         try:
             yield
         except InputError as fault:
-            self.error(str(fault), basin)
+            self.add(Finding("error", str(fault), basin, fault.topic))
 
     def raise_errors(self) -> None:
         """Raise one `InputError` that lists every error, if there is any."""

@@ -3,13 +3,14 @@
 No day's values depend on anything later, save the weather forecast that was issued on that day.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from reconstruct.archive.manifest import public_data
+from reconstruct.core import records
 from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
 from reconstruct.core.state import State
@@ -17,10 +18,11 @@ from reconstruct.evaluation.climatology import calendar_day
 from reconstruct.forecast.checks import YEAR, check_forcing, covariates_of
 from reconstruct.forecast.covariates import LEAST_DELAY_DAYS, delayed, fit_covariate, known_anomaly
 from reconstruct.forecast.settings import ForecastSettings
-from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.conceptual import Calibration, Conceptual
 from reconstruct.models.features import forcing_columns, profile
 from reconstruct.models.hbv.model import Hbv
 from reconstruct.models.hbv.simulator import HBV, free_parameters
+from reconstruct.models.profile import profile_from_format_1
 from reconstruct.models.registry import model_from
 
 #: A simulator warms up on its own first four years. These are put before the forcing, so that the
@@ -72,12 +74,16 @@ def fit_drivers(case: Case, settings: ForecastSettings, simulator: Conceptual | 
     }
     known = Case(case.basin, _known_weather(state, forcing), case.observed)
     summary = profile(known, ["stores"])
-    state["summary"] = {key: summary[key] for key in ("scale", "pr_spread", "stores")}
+    state["summary"] = {
+        "scale": summary.scale,
+        "pr_spread": summary.pr_spread,
+        "stores": asdict(summary)["storages"],
+    }
     if getattr(simulator, "weather", None) == "project":
         raise InputError("`forecast.state` needs a simulator that runs on the forcing; set `weather: recipe`")
     if simulator is not None:
         simulator = _without_calendar_means(simulator, case.basin)
-        fitted = simulator.prepare(known, seed)
+        fitted = records.plain(records.dumps(simulator.prepare(known, seed)))
         state["simulator"] = {"model": public_data(simulator.model_dump(mode="json")), "fitted": fitted}
     return state
 
@@ -107,13 +113,16 @@ def _known_weather(state: State, forcing: xr.Dataset) -> xr.Dataset:
 
 def _simulated(state: State, basin: Basin, weather: xr.Dataset) -> list[np.ndarray]:
     """Return the mean state of the reconstruction's calibrated simulators."""
-    model, fitted = model_from(state["simulator"]["model"]), state["simulator"]["fitted"]
+    model, fitted = (
+        model_from(state["simulator"]["model"]),
+        records.build(Calibration, state["simulator"]["fitted"]),
+    )
     assert isinstance(model, Conceptual)
-    simulator = model.build(basin, weather, None, fitted["description"])
+    simulator = model.build(basin, weather, None, model.restored(fitted.description))
     if isinstance(simulator, HBV):
         # Moving ice is anchored to the inventory's year, and so to the weather up to that year.
         simulator.moving_ice = False
-    states = model.network_inputs(simulator.details(fitted["parameters"]), fitted, state["summary"]["scale"])
+    states = model.network_inputs(simulator.details(fitted.parameters), fitted, state["summary"]["scale"])
     return [values.mean(axis=0) for values in states.values()]
 
 
@@ -149,7 +158,7 @@ def drivers(state: State, basin: Basin, forcing: xr.Dataset, forecast: xr.Datase
     `forecast` has ``pr`` (mm/day) or ``tas`` (degC), as basin means over (issue_time, lead).
     """
     check_forcing(state, basin, forcing)
-    known, summary = _known_weather(state, forcing), state["summary"]
+    known, summary = _known_weather(state, forcing), profile_from_format_1({"traits": {}} | state["summary"])
     time = known.indexes["time"]
     weather = forcing_columns("weather", basin, known, summary)
     del weather["pet"]

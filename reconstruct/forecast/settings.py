@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from reconstruct.core.settings import Settings, suggestion
 from reconstruct.forcing.settings import Forcing, ForcingSource
-from reconstruct.models.networks.settings import Training
+from reconstruct.models.networks.settings import TrainingSettings
 
 #: The prefix marks the variants that forecast baseflow and quick flow apart.
 VARIANTS = ("transformer", "lstm", "ann", "bs-former", "bs-lstm", "bs-ann")
@@ -21,7 +21,7 @@ def _variants(given: Any) -> Any:
     return list(dict.fromkeys(names))
 
 
-class ForecastNetwork(Training):
+class ForecastNetwork(TrainingSettings):
     """The size of the networks, and their training. An epoch is one pass over the training issue days.
 
     Attributes

@@ -1,24 +1,44 @@
 """A model made of a simulator alone: the mean of several calibrations, each blind to some years."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.periods import Observations, Period, span
+from reconstruct.core.records import Dataset, build, returned_by
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import Simulator
-from reconstruct.core.state import State
 from reconstruct.models.contract import Model
 from reconstruct.models.folds import Folds
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 #: One calibration reads at most this many observed days. A longer record is shared out among them.
 _STRETCH_DAYS = 7305
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A simulator's calibrated parameter sets, one for each fold and criterion.
+
+    Attributes
+    ----------
+    description
+        What `Conceptual.describe` gave, as a record or as its plain data.
+    names, parameters
+        The free parameters, and their values as (set, parameter).
+    left_out, member_nse : (set,)
+        The fold that each set did not see, and its score there.
+    """
+
+    description: Any
+    names: list[str]
+    parameters: np.ndarray
+    folds: Folds
+    left_out: np.ndarray
+    member_nse: np.ndarray
 
 
 def _stretch(observed: Observations, position: float) -> Observations:
@@ -56,18 +76,34 @@ class Conceptual(Model):
     runs: int = Field(4000, ge=64)
     search: Literal["evolution", "sufi2"] = "evolution"
 
-    def describe(self, case: Case) -> State:
-        """Return what `build` needs beside the basin and its forcing. It is saved with the model."""
-        return {}
+    def describe(self, case: Case) -> Any:
+        """Return a record of what `build` needs beside the basin and its forcing, to save with the model."""
 
-    def build(
-        self, basin: Basin, forcing: "xr.Dataset", period: Period | None, description: State
-    ) -> Simulator:
-        """Set up the simulator. `description` is from `describe`, or empty before any fit."""
+    def restored(self, description: Any) -> Any:
+        """Make the record that `describe` returns from its plain data."""
+        return build(returned_by(self.describe), description)
+
+    def build(self, basin: Basin, forcing: Dataset, period: Period | None, description: Any) -> Simulator:
+        """Set up the simulator. `description` is from `describe`, or None before any fit."""
         raise NotImplementedError
 
-    def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
-        return self.build(basin, forcing, period, {})
+    def simulator(self, basin: Basin, forcing: Dataset, period: Period | None = None) -> Simulator:
+        """Set up the uncalibrated simulator.
+
+        Parameters
+        ----------
+        basin : Basin
+        forcing : xarray.Dataset
+            Daily forcing by elevation band, as in `Case.forcing`.
+        period : (date, date), optional
+            The days to give. By default, all of the forcing.
+
+        Returns
+        -------
+        Simulator
+            A function from parameter sets to runoff in mm/day.
+        """
+        return self.build(basin, forcing, period, None)
 
     def calibrate(
         self, simulator: Simulator, observed: Observations, criterion: str, rng: np.random.Generator
@@ -80,59 +116,54 @@ class Conceptual(Model):
         search = sufi2_search if self.search == "sufi2" else differential_evolution
         return search(Objective(simulator, observed, criterion), simulator.space, rng, self.runs)[0][0]
 
-    def prepare(self, case: Case, seed: int, base: State | None = None) -> State:
+    def prepare(self, case: Case, seed: int, base: Any = None) -> Calibration:
         description = self.describe(case)
         simulator = self.build(case.basin, case.forcing, span(case.observed), description)
         observed = case.observed.on_axis(simulator.time)
         folds = Folds.of(observed, self.folds)
         left_out = np.repeat(np.arange(self.folds), len(self.criteria))
-        found = []
+        best = []
         for i, fold in enumerate(left_out.tolist()):
             criterion = self.criteria[i % len(self.criteria)]
-            stretch = _stretch(observed, i / (len(left_out) - 1))
-            own = (
-                simulator
-                if stretch is observed
-                else self.build(case.basin, case.forcing, span(stretch), description)
-            )
+            stretch, shortened = _stretch(observed, i / (len(left_out) - 1)), simulator
+            if stretch is not observed:
+                shortened = self.build(case.basin, case.forcing, span(stretch), description)
             rng = generator(seed, case.basin.id, "calibration", fold, criterion)
-            found.append(self.calibrate(own, stretch[folds.at(stretch.start) != fold], criterion, rng))
-        sets = np.stack(found)
-        return {
-            "description": description,
-            "names": simulator.space.names,
-            "parameters": sets,
-            "folds": folds.to_state(),
-            "left_out": left_out,
-            "member_nse": folds.validation_nse(simulator(sets), left_out, simulator.time, observed),
-        }
+            best.append(self.calibrate(shortened, stretch[folds.at(stretch.start) != fold], criterion, rng))
+        sets = np.stack(best)
+        member_nse = folds.validation_nse(simulator(sets), left_out, simulator.time, observed)
+        return Calibration(description, simulator.space.names, sets, folds, left_out, member_nse)
 
-    def fit(self, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+    def fit(self, case: Case, prepared: Calibration, shared: Sequence[Any], seed: int) -> Calibration:
         return prepared
 
-    def details(self, basin: Basin, forcing: "xr.Dataset", fitted: State) -> "xr.Dataset":
+    def details(self, basin: Basin, forcing: Dataset, fitted: Calibration) -> Dataset:
         """Run every calibrated set through the whole forcing."""
-        return self.build(basin, forcing, None, fitted["description"]).details(fitted["parameters"])
+        return self.build(basin, forcing, None, self.restored(fitted.description)).details(fitted.parameters)
 
-    def drift(self, basin: Basin, forcing: "xr.Dataset", fitted: State, runoff: np.ndarray) -> np.ndarray:
+    def drift(self, basin: Basin, forcing: Dataset, fitted: Calibration, runoff: np.ndarray) -> np.ndarray:
         """Return the part of `runoff`, (set, time), that is due to slow changes of the basin itself.
 
         A short record cannot teach a network these, so they are added to its flow.
         """
         return np.zeros_like(runoff)
 
-    def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
+    def network_inputs(self, details: Dataset, fitted: Calibration, scale: float) -> dict[str, np.ndarray]:
         """Say what a network reads of `details`, as (set, time). `scale` is a typical flow, in mm/day."""
-        daily = {str(name): one.to_numpy() for name, one in details.items() if one.dims == ("set", "time")}
-        return {name: np.arcsinh(values / scale) for name, values in daily.items()}
+        daily = {str(name): array for name, array in details.items() if array.dims == ("set", "time")}
+        return {name: np.arcsinh(array.to_numpy() / scale) for name, array in daily.items()}
 
-    def predict(
-        self, basin: Basin, forcing: "xr.Dataset", fitted: State, shared: Sequence[State]
-    ) -> "xr.Dataset":
+    def predict(self, basin: Basin, forcing: Dataset, fitted: Calibration, shared: Sequence[Any]) -> Dataset:
         from reconstruct.models.prediction import prediction, water_sources
 
         details = self.details(basin, forcing, fitted)
         members, time = details["runoff"].to_numpy(), details.indexes["time"]
-        held_out = Folds(**fitted["folds"]).held_out(members, fitted["left_out"], time)
-        found = prediction(time, members.mean(axis=0), held_out, members, fitted["member_nse"])
-        return found.merge(water_sources(details))
+        held_out = fitted.folds.held_out(members, fitted.left_out, time)
+        runoff = prediction(time, members.mean(axis=0), held_out, members, fitted.member_nse)
+        return runoff.merge(water_sources(details))
+
+
+def simulator_of(model: Model) -> Conceptual | None:
+    """Return the model itself if it is a simulator, or else the simulator that feeds its networks, if any."""
+    part = getattr(model, "base", model)
+    return part if isinstance(part, Conceptual) else None

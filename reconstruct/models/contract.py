@@ -1,18 +1,12 @@
-"""What every model offers. A model is its settings; all that it learns is returned as plain data."""
+"""What every model offers. A model is its settings; all that it learns is returned as records."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Period
+from reconstruct.core.records import Dataset
 from reconstruct.core.settings import Method
-from reconstruct.core.state import State
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from reconstruct.core.simulator import Simulator
 
 
 class Model(Method):
@@ -22,15 +16,18 @@ class Model(Method):
     2. `fit_shared`, for each of `shared_parts`: learn from every basin's `sample` at once.
     3. `fit`, for each basin.
 
+    Only `fit` and `predict` must be written. Each stage returns a record (see `core.records`), and names its
+    class in the return annotation, by which the cache and a release make it again for the next stage.
+
     No stage reads forcing after the end of the year of the last training observation or of the
     glacier inventory, whichever is later (see `fitting_view`).
     """
 
     kind: str
 
-    def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> "Simulator":
-        """Set up the simulator inside this model, to give the days of `period`."""
-        raise InputError(f"model {self.kind} has no simulator; name one that has, such as hbv")
+    def trains_networks(self) -> bool:
+        """Tell whether `fit_shared` and `fit` can use a GPU."""
+        return False
 
     def shared_parts(self) -> int:
         """Tell how many independent tasks the shared stage has."""
@@ -40,25 +37,20 @@ class Model(Method):
         """Return the model whose calibration this one builds on, and which others may share."""
         return None
 
-    def prepare(self, case: Case, seed: int, base: State | None = None) -> State:
-        """`base` is what `calibrated` has prepared for this case and seed, where the caller has it."""
-        return {}
+    def prepare(self, case: Case, seed: int, base: Any = None) -> Any:
+        """Do what needs no other basin. `base` is what `calibrated` has prepared, where the caller has it."""
 
-    def sample(self, case: Case, prepared: State) -> State:
+    def sample(self, case: Case, prepared: Any) -> Any:
         """Return the compact part of one basin that the shared stage learns from."""
-        return {}
 
-    def fit_shared(self, part: int, samples: Iterable[State], seed: int) -> State:
+    def fit_shared(self, part: int, samples: Iterable[Any], seed: int) -> Any:
         """Fit one shared part. `samples` is read once, and its order does not change the result."""
-        return {}
 
-    def fit(self, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+    def fit(self, case: Case, prepared: Any, shared: Sequence[Any], seed: int) -> Any:
         """Fit one basin. `shared` may come from an earlier run that never saw this basin."""
         raise NotImplementedError
 
-    def predict(
-        self, basin: Basin, forcing: "xr.Dataset", fitted: State, shared: Sequence[State]
-    ) -> "xr.Dataset":
+    def predict(self, basin: Basin, forcing: Dataset, fitted: Any, shared: Sequence[Any]) -> Dataset:
         """Simulate the whole of any forcing, without observations.
 
         Returns
@@ -83,7 +75,7 @@ def fitting_view(case: Case) -> Case:
     return Case(case.basin, case.forcing.sel(time=slice(None, f"{last}-12-31")), case.observed)
 
 
-def check_like_fitted(forcing: "xr.Dataset", basin: Basin, fitted_units: Mapping[str, str]) -> None:
+def check_like_fitted(forcing: Dataset, basin: Basin, fitted_units: Mapping[str, str]) -> None:
     """Refuse band forcing that lacks a variable, a unit or a band that a saved model was fitted with."""
     if missing := ", ".join(name for name in fitted_units if name not in forcing):
         raise InputError(

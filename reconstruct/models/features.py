@@ -1,4 +1,4 @@
-"""What the networks read: groups of daily inputs, and the traits that tell basins apart."""
+"""What the networks read: groups of daily inputs, and the static attributes that tell basins apart."""
 
 from collections.abc import Sequence
 
@@ -9,23 +9,23 @@ from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, axis_step
 from reconstruct.core.settings import suggestion
-from reconstruct.core.state import State
+from reconstruct.models.profile import BestLag, Profile, StorageScales
 
 Columns = dict[str, np.ndarray]
 
 #: Added to a basin's spread of flow, in mm/day, so that nearly dry basins do not rule the loss.
 SPREAD_FLOOR = 0.1
-#: Traits that only a daily gauge can give.
-DAILY_TRAITS = ("daily_spread", "flashiness", "low_flow", "has_daily")
+#: Signatures that only a daily gauge can give.
+DAILY_SIGNATURES = ("daily_spread", "flashiness", "low_flow", "has_daily")
 
 _LONGEST_LAG = 50
 #: A quick, shallow catchment and a slow, deep and cold one. They are never calibrated.
-_STORES = {"FC": (120, 450), "CFMAX": (4, 2.5), "TCORR": (0, -1.5), "K2": (0.03, 0.008)}
-_STORES_FIXED = {"TTI": 3, "TSPREAD": 1.5, "MAXBAS": 1, "SP": 0.6, "ECORR": 1.2}
+_UNCALIBRATED = {"FC": (120, 450), "CFMAX": (4, 2.5), "TCORR": (0, -1.5), "K2": (0.03, 0.008)}
+_FIXED = {"TTI": 3, "TSPREAD": 1.5, "MAXBAS": 1, "SP": 0.6, "ECORR": 1.2}
 
 
-def profile(case: Case, inputs: Sequence[str]) -> State:
-    """Summarise a basin's training years: its flow scale, its traits, and what its `inputs` need."""
+def profile(case: Case, inputs: Sequence[str]) -> Profile:
+    """Summarise a basin's training years: its flow scale, its attributes, and what its `inputs` need."""
     basin, observed, time = case.basin, case.observed, case.forcing.indexes["time"]
     first, after = observed.positions(time)
     trained = slice(first[0], after[-1])
@@ -37,7 +37,7 @@ def profile(case: Case, inputs: Sequence[str]) -> State:
     # From monthly means, so that the scale means the same whatever the gauge's step.
     scale = 1.5 * float((months if len(months) > 5 else observed).value.std()) + SPREAD_FLOOR
     season = _season(basin, case.forcing)
-    traits = {
+    static = {
         "mean_flow": np.log(mean),
         "scale": np.log(scale),
         "mean_pr": np.log(pr.mean() + 0.01),
@@ -53,26 +53,24 @@ def profile(case: Case, inputs: Sequence[str]) -> State:
         "elevation": basin.elevation_m,
         "relief": np.sqrt(np.ptp(basin.bands.edges_m)),
         "ice": np.sqrt(basin.bands.glacier_fraction.sum()),
-        **_daily_traits(observed, mean, scale),
+        **_daily_signatures(observed, mean, scale),
         **{f"attribute {name}": value for name, value in basin.attributes.items()},
     }
-    found = {
-        "scale": scale,
-        "pr_spread": pr.std() + 0.01,
-        "traits": {name: float(v) for name, v in traits.items()},
-    }
-    if {"stores", "water"} & set(inputs) and axis_step(time) == "daily":
-        found["stores"] = _describe_stores(case, trained, mean)
-    if "lagged" in inputs:
-        found["lagged"] = best_lag(case)
-    return found
+    daily = axis_step(time) == "daily"
+    return Profile(
+        scale,
+        pr.std() + 0.01,
+        {name: float(value) for name, value in static.items()},
+        _storage_scales(case, trained, mean) if daily and {"stores", "water"} & set(inputs) else None,
+        best_lag(case) if "lagged" in inputs else None,
+    )
 
 
-def _daily_traits(observed: Observations, mean: float, scale: float) -> dict[str, float]:
+def _daily_signatures(observed: Observations, mean: float, scale: float) -> dict[str, float]:
     daily = observed[observed.days == 1]
     changes = np.abs(np.diff(daily.value))[daily.start[1:] == daily.end[:-1]]
     if len(changes) < 180:
-        return dict.fromkeys(DAILY_TRAITS, np.nan) | {"has_daily": 0.0}
+        return dict.fromkeys(DAILY_SIGNATURES, np.nan) | {"has_daily": 0.0}
     return {
         "daily_spread": np.log((daily.value.std() + SPREAD_FLOOR) / scale),
         "flashiness": np.log(changes.mean() / mean + 0.01),
@@ -81,21 +79,21 @@ def _daily_traits(observed: Observations, mean: float, scale: float) -> dict[str
     }
 
 
-def best_lag(case: Case) -> State:
+def best_lag(case: Case) -> BestLag:
     """Find the forcing variable and the lag, of 0 to 50 steps, that correlate best with training flow.
 
     Precipitation also competes as its total over those steps.
     """
-    time, found = case.forcing.indexes["time"], []
+    time, candidates = case.forcing.indexes["time"], []
     obs = case.observed.value - case.observed.value.mean()
     for name, summed in [*((str(name), False) for name in case.forcing), ("pr", True)]:
         values = np.nan_to_num(basin_mean(case.forcing[name], case.basin))
         for lag in range(_LONGEST_LAG + 1):
             means = case.observed.means_of(_delayed(values, lag, summed), time)
             means = means - means.mean(dtype=float)
-            found.append((means @ obs / np.sqrt((means @ means) * (obs @ obs) + 1e-30), name, lag, summed))
-    correlation, name, lag, summed = max(found, key=lambda one: abs(one[0]))
-    return {"variable": name, "lag": lag, "summed": summed, "correlation": correlation}
+            correlation = means @ obs / np.sqrt((means @ means) * (obs @ obs) + 1e-30)
+            candidates.append(BestLag(name, lag, summed, correlation))
+    return max(candidates, key=lambda candidate: abs(candidate.correlation))
 
 
 def earlier(values: np.ndarray, lag: int) -> np.ndarray:
@@ -127,45 +125,46 @@ def _station(basin: Basin, forcing: xr.Dataset) -> Columns:
     return {name: basin_mean(forcing[name], basin) for name in ("pr", *temperatures)}
 
 
-def _weather(basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
+def _weather(basin: Basin, forcing: xr.Dataset, summary: Profile) -> Columns:
     columns = _raw(basin, forcing)
     pr = np.maximum(columns.pop("pr"), 0)
     if "tasmin" in columns and "tasmax" in columns:
         columns["tas range"] = columns.pop("tasmax") - columns.pop("tasmin")
-    return columns | {"pr root": np.sqrt(pr), "pr relative": pr / np.float32(summary["pr_spread"])}
+    return columns | {"pr root": np.sqrt(pr), "pr relative": pr / np.float32(summary.pr_spread)}
 
 
-def _run_stores(basin: Basin, forcing: xr.Dataset, described: State) -> xr.Dataset:
+def _run_uncalibrated(basin: Basin, forcing: xr.Dataset, factor: float) -> xr.Dataset:
     from reconstruct.models.hbv.simulator import HBV
 
-    fixed = _STORES_FIXED | {"PCORR": described["factor"]}
-    simulator = HBV(basin, forcing, free=list(_STORES), fixed=fixed, spin_up_years=6, moving_ice=False)
-    return simulator.details(np.array(list(_STORES.values())).T, components=False)
+    fixed = _FIXED | {"PCORR": factor}
+    simulator = HBV(basin, forcing, free=list(_UNCALIBRATED), fixed=fixed, spin_up_years=6, moving_ice=False)
+    return simulator.details(np.array(list(_UNCALIBRATED.values())).T, components=False)
 
 
-def _describe_stores(case: Case, trained: slice, mean_flow: float) -> State:
+def _storage_scales(case: Case, trained: slice, mean_flow: float) -> StorageScales:
     """Scale precipitation only where the water balance shows it to be far off, as reanalyses can be."""
     pr, pet = (float(basin_mean(case.forcing[name], case.basin)[trained].mean()) for name in ("pr", "pet"))
-    described: State = {
-        "factor": np.clip(pr, mean_flow + 0.4 * min(pet, pr), mean_flow + 1.8 * pet) / (pr + 1e-9)
-    }
-    stores = _run_stores(case.basin, case.forcing, described).isel(time=trained)
-    return described | {
-        name: np.sqrt(stores[name].to_numpy()).std(axis=1) + 0.2 for name in ("recharge", "slow_flow")
-    }
+    factor = np.clip(pr, mean_flow + 0.4 * min(pet, pr), mean_flow + 1.8 * pet) / (pr + 1e-9)
+    fluxes = _run_uncalibrated(case.basin, case.forcing, factor).isel(time=trained)
+    spreads = (np.sqrt(fluxes[name].to_numpy()).std(axis=1) + 0.2 for name in ("recharge", "slow_flow"))
+    return StorageScales(factor, *spreads)
 
 
-def store_groups(basin: Basin, forcing: xr.Dataset, summary: State) -> dict[str, Columns]:
+def storage_groups(basin: Basin, forcing: xr.Dataset, summary: Profile) -> dict[str, Columns]:
     """Run two uncalibrated HBVs. Their snow and soil are a long memory that no gauge has overfitted.
 
     Returns the group "stores", and the "water" that flow may be drawn from, in units of the flow scale.
     Monthly forcing has neither.
     """
-    if "stores" not in summary:
+    if (scales := summary.storages) is None:
         return {"stores": {}, "water": {}}
-    described = summary["stores"]
-    mm = {str(name): values.to_numpy() for name, values in _run_stores(basin, forcing, described).items()}
-    pairs = {name: np.sqrt(mm[name]) / described[name][:, None] for name in ("recharge", "slow_flow")} | {
+    mm = {
+        str(name): values.to_numpy()
+        for name, values in _run_uncalibrated(basin, forcing, scales.factor).items()
+    }
+    pairs = {
+        "recharge": np.sqrt(mm["recharge"]) / scales.recharge[:, None],
+        "slow_flow": np.sqrt(mm["slow_flow"]) / scales.slow_flow[:, None],
         "melt": np.sqrt(mm["snowmelt"] + mm["glacier_snowmelt"]),
         "snow": np.log1p(mm["snow"]),
         "soil": mm["soil"],
@@ -173,29 +172,28 @@ def store_groups(basin: Basin, forcing: xr.Dataset, summary: State) -> dict[str,
     }
     # The factors bring each to about the size of the flow that it may explain.
     water = {
-        "pr": np.float32(0.3 * described["factor"]) * np.maximum(basin_mean(forcing["pr"], basin), 0),
+        "pr": np.float32(0.3 * scales.factor) * np.maximum(basin_mean(forcing["pr"], basin), 0),
         "ice": mm["glacier_flow"].mean(axis=0),
         **{f"recharge {i}": values for i, values in enumerate(mm["recharge"])},
         **{f"slow {i}": 3 * values for i, values in enumerate(mm["slow_flow"])},
     }
     return {
-        "stores": {f"store {i} {name}": one for name, pair in pairs.items() for i, one in enumerate(pair)},
-        "water": {name: values / summary["scale"] for name, values in water.items()},
+        "stores": {f"store {i} {name}": x for name, pair in pairs.items() for i, x in enumerate(pair)},
+        "water": {name: values / summary.scale for name, values in water.items()},
     }
 
 
-def forcing_columns(group: str, basin: Basin, forcing: xr.Dataset, summary: State) -> Columns:
+def forcing_columns(group: str, basin: Basin, forcing: xr.Dataset, summary: Profile) -> Columns:
     """Compute one group of inputs that needs no calibrated simulator, or take one forcing variable."""
-    if group == "lagged":
-        chosen = summary["lagged"]
-        values = basin_mean(forcing[chosen["variable"]], basin)
-        return {group: _delayed(values, chosen["lag"], chosen["summed"])}
+    if group == "lagged" and (chosen := summary.lagged):
+        values = basin_mean(forcing[chosen.variable], basin)
+        return {group: _delayed(values, chosen.lag, chosen.summed)}
     groups = {
         "weather": lambda: _weather(basin, forcing, summary),
         "raw": lambda: _raw(basin, forcing),
         "station": lambda: _station(basin, forcing),
         "season": lambda: _season(basin, forcing),
-        "stores": lambda: store_groups(basin, forcing, summary)["stores"],
+        "stores": lambda: storage_groups(basin, forcing, summary)["stores"],
     }
     if group in groups:
         return groups[group]()

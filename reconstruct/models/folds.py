@@ -1,4 +1,4 @@
-"""Blocks of training years, so that every year is left out by some member."""
+"""Cross-validation over the training years."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +9,11 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, as_days
-from reconstruct.core.state import State
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Consecutive blocks of the training period, dealt in turn to the folds.
+    """K-fold cross-validation over blocks of time: consecutive blocks go to the folds in turn.
 
     `edges` are the blocks' first days and the day after the last, counted from 1970. Blocks are years
     from October, and a year's fold follows from its number alone: when a record grows, networks that
@@ -62,6 +61,3 @@ class Folds:
         return 1 - (squares * unseen).sum(axis=1) / np.maximum(
             unseen.sum(axis=1) * observed.value.var(), 1e-12
         )
-
-    def to_state(self) -> State:
-        return {"edges": self.edges, "fold": self.fold}

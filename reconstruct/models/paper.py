@@ -1,28 +1,52 @@
 """The published Tianshan method: a searched LSTM for each basin and step, beside a Monte Carlo HBV."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from reconstruct.core.basin import Basin, Case
-from reconstruct.core.periods import Period, axis_step, monthly_means, span
+from reconstruct.core.periods import monthly_means, span
+from reconstruct.core.records import Dataset
 from reconstruct.core.seeds import generator
-from reconstruct.core.simulator import Simulator
-from reconstruct.core.state import State
 from reconstruct.models.contract import Model
-from reconstruct.models.coupled import Coupled, Role
-from reconstruct.models.folds import Folds
-from reconstruct.models.hbv.model import Hbv
+from reconstruct.models.coupled import Coupled
+from reconstruct.models.ensemble.records import Preparation
+from reconstruct.models.ensemble.settings import Role
+from reconstruct.models.hbv.model import Hbv, HbvSetup
 from reconstruct.models.hbv.parameters import LIGHT
-from reconstruct.models.networks.settings import Lstm
-
-if TYPE_CHECKING:
-    import xarray as xr
+from reconstruct.models.networks.settings import Lstm, Member
 
 #: The fold whose years validate every trial.
 _VALIDATION = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The trials that passed the screen at one step, the best first, and their validation scores."""
+
+    prepared: Preparation
+    trials: list[Member]
+    member_nse: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class BestHbv:
+    """The best of the random parameter sets, as (1, parameter)."""
+
+    description: HbvSetup
+    parameters: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class PaperFit:
+    """The search at the forcing's step. Daily forcing adds a monthly one, and HBV if it passes the screen."""
+
+    main: Search
+    monthly: Search | None = None
+    hbv: BestHbv | None = None
 
 
 class Paper(Model):
@@ -57,71 +81,67 @@ class Paper(Model):
     def revisions(self) -> list[int]:
         return super().revisions() + self._lstm.revisions() + self._hbv.revisions()
 
-    def simulator(self, basin: Basin, forcing: "xr.Dataset", period: Period | None = None) -> Simulator:
-        return self._hbv.simulator(basin, forcing, period)
+    def trains_networks(self) -> bool:
+        return True
 
-    def fit(self, case: Case, prepared: State, shared: Sequence[State], seed: int) -> State:
+    def fit(self, case: Case, prepared: None, shared: Sequence[None], seed: int) -> PaperFit:
         from reconstruct.calibration.objectives import Objective
         from reconstruct.calibration.sampling import monte_carlo
 
-        fitted = {"main": self._search(case, seed)}
-        if axis_step(case.forcing.indexes["time"]) == "daily":
-            months = _by_month(case.forcing)
-            fitted["monthly"] = self._search(
-                Case(case.basin, months, case.observed.on_axis(months.indexes["time"])), seed
-            )
-            description = self._hbv.describe(case)
-            hbv = self._hbv.build(case.basin, case.forcing, span(case.observed), description)
-            objective, rng = Objective(hbv, case.observed), generator(seed, case.basin.id, "monte carlo")
-            sets, costs = monte_carlo(lambda batch: objective.of_flow(hbv(batch)), hbv.space, rng, self.runs)
-            if 1 - costs[0] > self.screen:
-                fitted["hbv"] = {"description": description, "parameters": sets[:1]}
-        return fitted
+        main = self._search(case, seed)
+        if main.prepared.monthly:
+            return PaperFit(main)
+        months = _by_month(case.forcing)
+        monthly = self._search(Case(case.basin, months, case.observed.on_axis(months.indexes["time"])), seed)
+        description = self._hbv.describe(case)
+        hbv = self._hbv.build(case.basin, case.forcing, span(case.observed), description)
+        objective, rng = Objective(hbv, case.observed), generator(seed, case.basin.id, "monte carlo")
+        sets, costs = monte_carlo(lambda batch: objective.of_flow(hbv(batch)), hbv.space, rng, self.runs)
+        return PaperFit(main, monthly, BestHbv(description, sets[:1]) if 1 - costs[0] > self.screen else None)
 
-    def _search(self, case: Case, seed: int) -> State:
-        from reconstruct.models.ensemble import fit_candidates
+    def _search(self, case: Case, seed: int) -> Search:
+        from reconstruct.models.ensemble.stages import fit_candidates
 
-        found = self._lstm.prepare(case, seed)
-        found["trials"] = fit_candidates(self._lstm, _VALIDATION, [self._lstm.sample(case, found)], seed)
-        runs = self._runs(case.basin, case.forcing, found)
-        left_out = np.full(len(runs), _VALIDATION)
-        nse = Folds(**found["folds"]).validation_nse(
-            runs, left_out, case.forcing.indexes["time"], case.observed
-        )
+        prepared, time = self._lstm.prepare(case, seed), case.forcing.indexes["time"]
+        trials = fit_candidates(self._lstm, _VALIDATION, [self._lstm.sample(case, prepared)], seed)
+        runs = self._runs(case.basin, case.forcing, prepared, trials)
+        nse = prepared.folds.validation_nse(runs, np.full(len(runs), _VALIDATION), time, case.observed)
         kept = [i for rank, i in enumerate(np.argsort(-nse)) if rank == 0 or nse[i] > self.screen]
-        return found | {"trials": [found["trials"][i] for i in kept], "member_nse": nse[kept]}
+        return Search(prepared, [trials[i] for i in kept], nse[kept])
 
-    def _runs(self, basin: Basin, forcing: "xr.Dataset", found: State) -> np.ndarray:
-        from reconstruct.models.ensemble import run_networks
-        from reconstruct.models.ensemble_inputs import basin_inputs
+    def _runs(
+        self, basin: Basin, forcing: Dataset, prepared: Preparation, trials: list[Member]
+    ) -> np.ndarray:
+        from reconstruct.models.ensemble.inputs import basin_inputs
+        from reconstruct.models.ensemble.stages import run_networks
 
-        inputs = basin_inputs(self._lstm, basin, forcing, found)
-        parts = [_VALIDATION] * len(found["trials"])
-        return np.stack(run_networks(self._lstm, parts, found["trials"], inputs, found["profile"]))
+        inputs = basin_inputs(self._lstm, basin, forcing, prepared)
+        return np.stack(
+            run_networks(self._lstm, [_VALIDATION] * len(trials), trials, inputs, prepared.profile)
+        )
 
-    def _predict(self, basin: Basin, forcing: "xr.Dataset", found: State) -> "xr.Dataset":
+    def _predict(self, basin: Basin, forcing: Dataset, search: Search) -> Dataset:
         from reconstruct.models.prediction import prediction
 
-        runs, time = self._runs(basin, forcing, found), forcing.indexes["time"]
-        held_out = Folds(**found["folds"]).held_out(runs[:1], [_VALIDATION], time)
-        return prediction(time, runs[0], held_out, runs, found["member_nse"])
+        runs, time = self._runs(basin, forcing, search.prepared, search.trials), forcing.indexes["time"]
+        held_out = search.prepared.folds.held_out(runs[:1], [_VALIDATION], time)
+        return prediction(time, runs[0], held_out, runs, search.member_nse)
 
-    def predict(
-        self, basin: Basin, forcing: "xr.Dataset", fitted: State, shared: Sequence[State]
-    ) -> "xr.Dataset":
-        found = self._predict(basin, forcing, fitted["main"])
-        if "monthly" in fitted:
-            monthly = self._predict(basin, _by_month(forcing), fitted["monthly"])
+    def predict(self, basin: Basin, forcing: Dataset, fitted: PaperFit, shared: Sequence[None]) -> Dataset:
+        runoff = self._predict(basin, forcing, fitted.main)
+        if fitted.monthly:
+            monthly = self._predict(basin, _by_month(forcing), fitted.monthly)
             names = {name: f"{name}_monthly" for name in monthly}
-            found = found.merge(monthly.rename(names | {"time": "month", "member": "member_monthly"}))
-        if "hbv" in fitted:
-            found["comparison"] = self._hbv.details(basin, forcing, fitted["hbv"])["runoff"][0]
-        return found
+            runoff = runoff.merge(monthly.rename(names | {"time": "month", "member": "member_monthly"}))
+        if fitted.hbv:
+            hbv = self._hbv.build(basin, forcing, None, fitted.hbv.description)
+            runoff["comparison"] = hbv.details(fitted.hbv.parameters)["runoff"][0]
+        return runoff
 
 
-def _by_month(forcing: "xr.Dataset") -> "xr.Dataset":
+def _by_month(forcing: Dataset) -> Dataset:
     import xarray as xr
 
     time = forcing.indexes["time"]
-    means = {name: (one.dims, monthly_means(one.to_numpy().T, time)[1].T) for name, one in forcing.items()}
+    means = {name: (x.dims, monthly_means(x.to_numpy().T, time)[1].T) for name, x in forcing.items()}
     return xr.Dataset(means, {"time": monthly_means(np.zeros(len(time)), time)[0]})

@@ -28,7 +28,7 @@ def prediction(
 
 def water_sources(details: xr.Dataset) -> xr.Dataset:
     """Reduce a simulator's details to the shares of rain, snow and ice, and the glacier's history."""
-    found = xr.Dataset(
+    sources = xr.Dataset(
         {
             name: details[name].mean("set")
             for name in ("glacier_area_km2", "mass_balance_mm")
@@ -40,5 +40,5 @@ def water_sources(details: xr.Dataset) -> xr.Dataset:
         # A day without flow has no source; call it rain, so that shares still sum to one.
         parts[0] += 1e-12
         for source, share in zip(SOURCES, parts / parts.sum(axis=0), strict=True):
-            found[f"share_{source}"] = "time", share
-    return found
+            sources[f"share_{source}"] = "time", share
+    return sources

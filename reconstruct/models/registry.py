@@ -1,11 +1,9 @@
-"""The models and networks that a recipe can name."""
+"""The models and networks that a recipe can name, beside those of other packages' entry points."""
 
 from collections.abc import Mapping
-from pkgutil import resolve_name
 from typing import Any
 
-from reconstruct.core.errors import InputError
-from reconstruct.core.settings import Settings, suggestion
+from reconstruct.core.plugins import method_from
 from reconstruct.models.contract import Model
 from reconstruct.models.networks.settings import Network
 
@@ -45,20 +43,9 @@ def model_from(choice: Choice | Model, context: Any = None) -> Model:
     >>> model_from({"kind": "hbv", "runs": 1000}).runs
     1000
     """
-    return _chosen("model", MODELS, choice, context)
+    return method_from("models", MODELS, choice, context)
 
 
 def network_from(choice: Choice | Network, context: Any = None) -> Network:
     """Make a network from its name, or from a mapping with ``kind`` and settings."""
-    return _chosen("network", NETWORKS, choice, context)
-
-
-def _chosen(what: str, kinds: Mapping[str, str], choice: Choice | Settings, context: Any) -> Any:
-    """Look a kind up. Without one, the first in the table is meant."""
-    if isinstance(choice, Settings):
-        return choice
-    settings = dict(choice) if isinstance(choice, Mapping) else {"kind": choice}
-    kind = str(settings.pop("kind", next(iter(kinds)))).lower()
-    if kind not in kinds:
-        raise InputError(f"unknown {what} {kind!r}: {suggestion(kind, list(kinds))}")
-    return resolve_name(kinds[kind]).model_validate(settings, context=context)
+    return method_from("networks", NETWORKS, choice, context)

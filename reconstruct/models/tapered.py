@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, PositiveInt, SerializeAsAny
 
-from reconstruct.models.coupled import Coupled, Role
+from reconstruct.models.coupled import Coupled
+from reconstruct.models.ensemble.settings import Role
 from reconstruct.models.networks.settings import Loss, Network, Optimiser
 
 if TYPE_CHECKING:

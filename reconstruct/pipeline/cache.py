@@ -7,9 +7,11 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, overload
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.errors import ReconstructError
+from reconstruct.core.records import Record
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +36,13 @@ class Entry:
             raise DamagedEntryError(f"{self.path} was damaged during the run; run again to rebuild it")
         return found[1]
 
-    def load(self) -> state.State:
-        return state.loads(self.read())
+    @overload
+    def load(self) -> Any: ...
+    @overload
+    def load(self, kind: type[Record]) -> Record: ...
+    def load(self, kind: Any = Any) -> Any:
+        """Return the record, which is of the given kind."""
+        return records.loads(self.read(), kind)
 
 
 @dataclass(frozen=True)

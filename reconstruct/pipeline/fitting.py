@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.periods import Split, span
 from reconstruct.models.contract import Model
@@ -152,7 +152,7 @@ class Fitting:
         for part, entry in enumerate(self._shared):
             yield shared_file(self.folder, part), entry.read()
         for name, one in fits.items():
-            yield basin_file(self.folder, stems[name]), state.dumps(one.result.load()["model"])
+            yield basin_file(self.folder, stems[name]), records.dumps(one.result.load(tasks.Simulation).model)
 
     @cached_property
     def _choices(self) -> dict[str, _Choice]:
@@ -254,8 +254,8 @@ class Fitting:
         for name, key in keys.items():
             if name not in found and self._earlier.get("basins", {}).get(name, {}).get("key") == key:
                 file = basin_file(self._earlier["folder"], self._release.manifest["basins"][name]["file"])
-                fitted = state.loads(self._read_released(file))["fitted"]
-                found[name] = self._runner.cache.store("fit", key, state.dumps(fitted))
+                fitted = records.plain(self._read_released(file))["fitted"]
+                found[name] = self._runner.cache.store("fit", key, records.dumps(fitted))
         return found
 
     def _posteriors(self, names: list[str]) -> Outcome[Entry]:
@@ -277,7 +277,6 @@ class Fitting:
                 "posterior": drawn.done.get(name),
                 "correction": recipe.correction,
                 "glue": recipe.glue,
-                "period": self.study.period,
                 "seed": self._seed,
             }
             for name, entry in fitted.items()

@@ -15,6 +15,8 @@ from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.periods import DAY, Observations, Period, axis_step, period_bounds
 from reconstruct.core.state import State
 from reconstruct.pipeline.cache import Entry
+from reconstruct.pipeline.inputs import Site
+from reconstruct.pipeline.scoring import Scores, score
 from reconstruct.pipeline.stages import Outcome
 from reconstruct.pipeline.study import Study
 from reconstruct.pipeline.tasks import Fit
@@ -28,11 +30,18 @@ def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fi
 
     The exact scores of restricted gauges go to the private folder.
     """
+    gauges = {name: study.gauges[name] for name in scored if name in published}
+    to_score = {
+        name: {"fit": scored[name], "observed": gauge.runoff, "licensed": gauge.licensed}
+        for name, gauge in gauges.items()
+    }
+    scores = study.map("scoring", score, to_score)
     arguments: dict[str, dict[str, Any]] = {}
-    for name in filter(published.__contains__, scored):
-        gauge = study.gauges[name]
+    for name, entry in scores.done.items():
+        gauge = gauges[name]
         arguments[name] = {
-            "scored": scored[name],
+            "site": scored[name].site,
+            "scores": entry,
             "published": published[name],
             "analysis": study.recipe.analysis,
             "period": study.period,
@@ -40,10 +49,11 @@ def pack_all(study: Study, scored: Mapping[str, Fit], published: Mapping[str, Fi
             "described": {"license": gauge.license, "source": gauge.source},
             "station": {"name": gauge.name, "outlet": gauge.outlet},
         }
-    if exact := [scored[name].skill() for name in arguments if study.gauges[name].restricted]:
+    if exact := [entry.load(Scores).exact for name, entry in scores.done.items() if gauges[name].restricted]:
         table = csv_bytes(pd.concat(exact), float_format=None)
         replace_file(study.workspace.private_folder() / "skill.csv", table, private=True)
-    return study.runner.map("packing", _pack, arguments)
+    packed = study.map("packing", _pack, arguments)
+    return Outcome(packed.done, scores.failed | packed.failed)
 
 
 def yearly_weather(basin: Basin, forcing: "xr.Dataset") -> "xr.Dataset":
@@ -60,7 +70,8 @@ def yearly_weather(basin: Basin, forcing: "xr.Dataset") -> "xr.Dataset":
 
 
 def _pack(
-    scored: Fit,
+    site: Site,
+    scores: Entry,
     published: Fit,
     analysis: AnalysisSettings,
     period: Period,
@@ -72,9 +83,8 @@ def _pack(
     from reconstruct.archive.parts import pack_basin
     from reconstruct.evaluation.grade import grade
     from reconstruct.forcing.splice import splice_dates
-    from reconstruct.pipeline.skill import released_skill
 
-    site, series, skill = scored.site, published.series(), released_skill(scored, licensed)
+    series, skill = published.series(), scores.load(Scores).released.drop(columns="basin")
     forcing = site.forcing()
     summary: dict[str, Any] = {"grade": grade(skill), "pet_method": forcing.attrs["pet_method"]}
     if series.daily is not None:

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from reconstruct.core.periods import span
 from reconstruct.core.seeds import generator
 from reconstruct.core.state import State
 from reconstruct.evaluation.metrics import nse
-from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.conceptual import Conceptual, simulator_of
 from reconstruct.models.contract import Model, fitting_view
 from reconstruct.pipeline.cache import Cache
 from reconstruct.sensitivity.settings import Errors, Sampler, SensitivitySettings
@@ -30,9 +30,18 @@ _MEMBERS = 32
 _CHECKPOINT_SECONDS = 15.0
 
 
+@dataclass(frozen=True, eq=False)
+class PosteriorSets:
+    """Draws from a posterior as (set, parameter), their simulator's `description` and their median NSE."""
+
+    description: Any
+    parameters: np.ndarray
+    nse: float
+
+
 def conceptual_part(model: Model) -> Conceptual:
     """Return the model whose parameters can be sampled: this one, or the one that feeds its networks."""
-    if isinstance(part := getattr(model, "base", model), Conceptual):
+    if part := simulator_of(model):
         return part
     raise InputError(
         f"model {model.kind!r} has no simulator whose parameters could be sampled; use hbv or swat"
@@ -76,7 +85,9 @@ def inference_from(case: Case, model: Conceptual, screening: State) -> "Inferenc
 
     screened = screening["screened"]
     return Inference(
-        lambda period: model.build(case.basin, case.forcing, period, screening["description"]),
+        lambda period: model.build(
+            case.basin, case.forcing, period, model.restored(screening["description"])
+        ),
         case.observed.monthly() if screening["monthly"] else case.observed,
         Screening(**screened | {"ranks": pd.DataFrame.from_dict(screened["ranks"], "tight")}),
         screening["seed"],
@@ -102,7 +113,7 @@ def sample(
     return dream(likelihood, likelihood.space, inference.seed, sampler, resume=resume, checkpoint=keep)
 
 
-def posterior_members(case: Case, model: Model, settings: SensitivitySettings, seed: int) -> State:
+def posterior_members(case: Case, model: Model, settings: SensitivitySettings, seed: int) -> PosteriorSets:
     """Draw parameter sets for a release's members. Chains that have not converged raise an error."""
     model = conceptual_part(model)
     screening = screen(case, model, settings, seed)
@@ -110,22 +121,24 @@ def posterior_members(case: Case, model: Model, settings: SensitivitySettings, s
     observed, simulator = inference.observed, inference.simulator(inference.observed)
     sets = sample(inference, settings.errors, settings.sampler).sets(_MEMBERS)[:, : len(simulator.space)]
     scores = nse(observed.means_of(simulator(sets), simulator.time), observed.value)
-    return {
-        "description": screening["description"],
-        "parameters": simulator.complete(sets),
-        "nse": float(np.median(scores)),
-    }
+    return PosteriorSets(screening["description"], simulator.complete(sets), float(np.median(scores)))
 
 
 def with_posterior(
-    prediction: "xr.Dataset", posterior: State, model: Model, basin: Basin, forcing: "xr.Dataset"
+    prediction: "xr.Dataset",
+    posterior: PosteriorSets | None,
+    model: Model,
+    basin: Basin,
+    forcing: "xr.Dataset",
 ) -> "xr.Dataset":
-    """Replace a prediction's members by runs of `posterior_members`.
+    """Replace a prediction's members by runs of `posterior_members`, if there are any.
 
     Draws from a posterior are equally likely, so all carry their median training NSE.
     """
-    simulator = conceptual_part(model).build(basin, forcing, None, posterior["description"])
-    runs = simulator(posterior["parameters"])
+    if posterior is None:
+        return prediction
+    model = conceptual_part(model)
+    runs = model.build(basin, forcing, None, model.restored(posterior.description))(posterior.parameters)
     return prediction.drop_dims("member").assign(
-        members=(("member", "time"), runs), member_nse=("member", np.full(len(runs), posterior["nse"]))
+        members=(("member", "time"), runs), member_nse=("member", np.full(len(runs), posterior.nse))
     )

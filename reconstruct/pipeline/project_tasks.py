@@ -18,8 +18,8 @@ from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import dataset_from, dataset_state
 from reconstruct.pipeline.inputs import Site, load_forcing
 from reconstruct.pipeline.packing import yearly_weather
-from reconstruct.pipeline.series import Series
 from reconstruct.pipeline.tasks import Fit
+from reconstruct.postprocess.series import Series
 
 #: The bands are left out: they describe errors under the observed weather. So are their scores.
 _VARIABLES = ("discharge", "discharge_raw", "discharge_rain", "discharge_snow", "discharge_ice", "flag")

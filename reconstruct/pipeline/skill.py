@@ -6,10 +6,8 @@ import xarray as xr
 
 from reconstruct.core.basin import Basin
 from reconstruct.core.periods import Observations, Split, Step
-from reconstruct.evaluation.disclosure import coarse_scores, whole_blocks
 from reconstruct.evaluation.table import band_scores, series_scores
-from reconstruct.pipeline.series import Series
-from reconstruct.pipeline.tasks import Fit
+from reconstruct.postprocess.series import Series
 
 
 def _at_step(observed: Observations, step: Step) -> Observations:
@@ -55,20 +53,3 @@ def skill_table(
                 band = band_scores(sim, lower, upper, obs, train) if banded else {}
                 rows.append(row | series_scores(sim, obs, climate) | band)
     return pd.DataFrame(rows)
-
-
-def released_skill(fit: Fit, licensed: Observations) -> pd.DataFrame:
-    """Return the rows that a release may hold: of a restricted record, rounded scores of whole blocks."""
-    site, skill = fit.site, fit.skill()
-    if np.isin(site.observed.start, licensed.start).all():
-        return skill.drop(columns="basin")
-    periods = {"train": site.split.train, "test": site.split.test}
-    usable = {name: site.observed.within(days).within(site.covered) for name, days in periods.items() if days}
-    blocks = {name: whole_blocks(observed, licensed) for name, observed in usable.items()}
-    if any(len(blocks[name]) < len(usable[name]) for name in usable):
-        kept = np.isin(site.observed.start, np.concatenate([observed.start for observed in blocks.values()]))
-        prediction = fit.load().simulate(site.forcing()) if "hbv" in set(skill["series"]) else xr.Dataset()
-        rescored = skill_table(fit.series(), site.basin, site.observed[kept], site.split, prediction)
-        skill = rescored if len(rescored) else skill[:0]
-    rounded = [coarse_scores(skill[skill["period"] == name], len(blocks[name])) for name in blocks]
-    return pd.concat(rounded).sort_index().drop(columns="basin")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.code import package_digest
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.plugins import plugin_versions
@@ -18,7 +18,7 @@ from reconstruct.pipeline.workers import Workers
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-Task = Callable[[], state.State]
+Task = Callable[[], object]
 
 
 @dataclass
@@ -85,7 +85,7 @@ class Runner:
     def map(
         self,
         stage: str,
-        function: Callable[..., state.State],
+        function: Callable[..., object],
         arguments: Mapping[str, Mapping[str, Any]],
         revision: int | None = None,
     ) -> Outcome[Entry]:
@@ -109,4 +109,4 @@ class Runner:
 
 
 def _keep(cache: Cache, stage: str, key: str, task: Task) -> Entry:
-    return cache.store(stage, key, state.dumps(task()))
+    return cache.store(stage, key, records.dumps(task()))

@@ -2,24 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from reconstruct.bias_correction.chain import Chain
-from reconstruct.core.basin import Case
-from reconstruct.core.periods import Period
-from reconstruct.core.state import State
+from reconstruct.core.periods import Observations
+from reconstruct.core.records import Dataset, returned_by
 from reconstruct.models.contract import Model
 from reconstruct.pipeline.cache import Entry
-from reconstruct.pipeline.codec import dataset_from, dataset_state, frame_from, frame_state
 from reconstruct.pipeline.inputs import Site
-from reconstruct.pipeline.saved import SavedModel
+from reconstruct.pipeline.posterior import PosteriorSets, posterior_members, with_posterior
+from reconstruct.pipeline.saved import SavedModel, StoredModel
 from reconstruct.pipeline.training import Training
+from reconstruct.postprocess.postprocessor import Glue, fit_postprocessor
+from reconstruct.postprocess.series import Series, apply_series
 from reconstruct.sensitivity.settings import SensitivitySettings
 
-if TYPE_CHECKING:
-    from reconstruct.pipeline.series import Series
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """A basin's model and its series. `comparison` holds any other runoff that is scored beside it."""
+
+    model: StoredModel
+    series: Series
+    comparison: Dataset
 
 
 @dataclass(frozen=True)
@@ -31,24 +37,22 @@ class Fit:
     shared: tuple[Entry, ...]
 
     def load(self) -> SavedModel:
-        return SavedModel.from_state(self.result.load()["model"], [part.load() for part in self.shared])
+        return SavedModel.restore(self.result.load(Simulation).model, [part.load() for part in self.shared])
 
-    def series(self) -> "Series":
+    def series(self) -> Series:
         """Return the release variables."""
-        from reconstruct.pipeline.series import Series
+        return self.result.load(Simulation).series
 
-        saved = self.result.load()
-        daily = saved["daily"] and dataset_from(saved["daily"])
-        return Series(daily, dataset_from(saved["monthly"]), dataset_from(saved["annual"]))
+    def skill(self, observed: Observations | None = None) -> pd.DataFrame:
+        """Give the basin's rows of the skill table, for the site's observations or for others."""
+        from reconstruct.pipeline.skill import skill_table
 
-    def skill(self) -> pd.DataFrame:
-        """Return the basin's rows of the skill table."""
-        return frame_from(self.result.load()["skill"])
+        site, simulation = self.site, self.result.load(Simulation)
+        observed = site.observed if observed is None else observed
+        return skill_table(simulation.series, site.basin, observed, site.split, simulation.comparison)
 
 
-def posterior(model: Model, training: Training, settings: SensitivitySettings, seed: int) -> State:
-    from reconstruct.pipeline.posterior import posterior_members
-
+def posterior(model: Model, training: Training, settings: SensitivitySettings, seed: int) -> PosteriorSets:
     return posterior_members(training.case(), model, settings, seed)
 
 
@@ -60,29 +64,23 @@ def simulate(
     shared: Sequence[Entry],
     posterior: Entry | None,
     correction: Chain,
-    glue: Literal["weighted", "paper"],
-    period: Period,
+    glue: Glue,
     seed: int,
-) -> State:
-    """Run a fitted model through the whole forcing, then correct, band and score it."""
-    from reconstruct.pipeline.series import SeriesSettings, apply_series, fit_series
-    from reconstruct.pipeline.skill import skill_table
-
+) -> Simulation:
+    """Run a fitted model through the whole forcing, and post-process its prediction."""
     case = site.case()
     basin, forcing = case.basin, case.forcing
     inputs = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
-    parts = [part.load() for part in shared]
-    saved = SavedModel(
-        model, basin, inputs, fitted.load(), parts, {}, posterior.load() if posterior else None
+    learnt, parts = (
+        fitted.load(returned_by(model.fit)),
+        [x.load(returned_by(model.fit_shared)) for x in shared],
     )
-    prediction = saved.simulate(forcing)
-    seen = Case(basin, forcing, case.observed.within(training.observed))
-    corrected = fit_series(seen, prediction, SeriesSettings(correction=correction, glue=glue), seed)
-    series = apply_series(corrected, basin, forcing, prediction, site.split, site.observed).between(period)
-    return {
-        "model": replace(saved, series=corrected).to_state(),
-        "daily": None if series.daily is None else dataset_state(series.daily),
-        "monthly": dataset_state(series.monthly),
-        "annual": dataset_state(series.annual),
-        "skill": frame_state(skill_table(series, basin, site.observed, site.split, prediction)),
-    }
+    drawn = posterior.load(PosteriorSets) if posterior else None
+    prediction = with_posterior(model.predict(basin, forcing, learnt, parts), drawn, model, basin, forcing)
+    seen = replace(case, observed=case.observed.within(training.observed))
+    postprocessor = fit_postprocessor(seen, prediction, correction, glue, seed)
+    return Simulation(
+        SavedModel(model, basin, inputs, learnt, parts, postprocessor, drawn).stored(),
+        apply_series(postprocessor, basin, forcing, prediction, site.split, site.observed),
+        prediction[[name for name in prediction if name == "comparison"]],
+    )

@@ -1,13 +1,13 @@
-"""The tasks that fit a model. All that this module imports counts in every fit's key, so keep that small."""
+"""The tasks that fit a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from reconstruct.core.basin import Case
 from reconstruct.core.periods import Period
-from reconstruct.core.state import State
+from reconstruct.core.records import build, returned_by
 from reconstruct.models.contract import Model
 
 if TYPE_CHECKING:
@@ -41,15 +41,28 @@ class Training:
         return self.site.fitting_case(self.until)
 
 
-def prepare(model: Model, training: Training, seed: int, base: "Entry | None") -> State:
-    case = training.case()
-    prepared = model.prepare(case, seed, base.load()["prepared"] if base else None)
-    return {"prepared": prepared, "sample": model.sample(case, prepared) if model.shared_parts() else {}}
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """What a model's `prepare` gave for one basin, and its `sample` if the model has shared parts."""
+
+    prepared: Any
+    sample: Any
 
 
-def fit_shared(model: Model, part: int, prepared: Sequence["Entry"], seed: int) -> State:
-    return model.fit_shared(part, (entry.load()["sample"] for entry in prepared), seed)
+def prepare(model: Model, training: Training, seed: int, base: "Entry | None") -> Prepared:
+    case, inner = training.case(), model.calibrated()
+    calibration = build(returned_by(inner.prepare), base.load(Prepared).prepared) if inner and base else None
+    prepared = model.prepare(case, seed, calibration)
+    return Prepared(prepared, model.sample(case, prepared) if model.shared_parts() else None)
 
 
-def fit(model: Model, training: Training, prepared: "Entry", shared: Sequence["Entry"], seed: int) -> State:
-    return model.fit(training.case(), prepared.load()["prepared"], [part.load() for part in shared], seed)
+def fit_shared(model: Model, part: int, prepared: Sequence["Entry"], seed: int) -> object:
+    samples = (build(returned_by(model.sample), entry.load(Prepared).sample) for entry in prepared)
+    return model.fit_shared(part, samples, seed)
+
+
+def fit(model: Model, training: Training, prepared: "Entry", shared: Sequence["Entry"], seed: int) -> object:
+    parts = [part.load(returned_by(model.fit_shared)) for part in shared]
+    return model.fit(
+        training.case(), build(returned_by(model.prepare), prepared.load(Prepared).prepared), parts, seed
+    )

@@ -11,7 +11,7 @@ from reconstruct.bias_correction.mapping import GammaMapping, QuantileMapping
 from reconstruct.bias_correction.scaling import LinearScaling
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, period_bounds
-from reconstruct.core.state import dumps, loads
+from reconstruct.core.records import dumps, plain
 
 TIME = pd.date_range("1991-01-01", "2000-12-31")
 EVERY = [
@@ -35,7 +35,7 @@ def days(count):
 
 def corrected(correction, sim, obs, values=None, paired=True):
     observed = Observations.from_series(pd.Series(obs, days(len(obs))))
-    state = loads(dumps(correction.fit(sim, days(len(sim)), observed, paired=paired)))
+    state = correction.restore(plain(dumps(correction.fit(sim, days(len(sim)), observed, paired=paired))))
     values = sim if values is None else np.array(values, float)
     return correction.apply(state, values, days(values.shape[-1]))
 
@@ -166,7 +166,7 @@ def test_one_year_of_monthly_means_cannot_be_read_back():
     obs = Observations.from_series(
         pd.Series(flow()[:12], pd.date_range("1991", periods=12, freq="MS")), "monthly"
     )
-    assert np.ptp(LinearScaling(smooth=False, shrink=0).fit(flow(), TIME, obs)["monthly"]) < 1e-12
+    assert np.ptp(LinearScaling(smooth=False, shrink=0).fit(flow(), TIME, obs).monthly) < 1e-12
 
 
 def test_temperature_and_missing_overlap_get_a_remedy():

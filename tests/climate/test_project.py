@@ -188,13 +188,13 @@ def test_bad_settings_say_what_to_do(place, change, message):
 def test_the_projected_hbv_is_the_one_inside_the_hybrid(place):
     with reconstruct.open_study(place.recipe, workers=1) as study:
         hybrid, case = study.recipe.model, fitting_view(study.sites["N3"].case())
-        inside = hybrid.prepare(case, 0)["base"]["parameters"]
+        inside = hybrid.prepare(case, 0).base.parameters
         alone = (
             responding(study, study.recipe.climate.model_copy(update={"response": "simulator"}), Findings())
             .fit()
             .done["N3"]
             .load()
-            .fitted["parameters"]
+            .fitted.parameters
         )
     assert np.array_equal(inside, alone)
 

@@ -1,18 +1,19 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.basin import Case
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.evaluation.metrics import nse
 from reconstruct.models.features import best_lag
 from reconstruct.models.folds import Folds
-from reconstruct.models.networks.settings import Training
+from reconstruct.models.networks.settings import TrainingSettings
 from reconstruct.models.networks.training import train
 from reconstruct.models.registry import model_from
 
@@ -21,8 +22,8 @@ HYBRID = {"kind": "hybrid", "folds": 2, "base": {"runs": 640}, "network": SMALL}
 LSTM = {"kind": "lstm", "folds": 2, "network": SMALL | {"min_steps": 150, "warm_up": 60, "window": 96}}
 
 
-def stored(found):
-    return state.loads(state.dumps(found))
+def stored(record):
+    return records.loads(records.dumps(record), type(record))
 
 
 def fit_all(settings, cases):
@@ -82,17 +83,19 @@ def test_shared_networks_serve_a_basin_that_they_never_saw(region, make_case):
 def test_the_order_of_basins_changes_no_weight(region):
     cases, _, model, _, shared = region
     samples = [model.sample(case, model.prepare(case, 0)) for case in cases[::-1]]
-    assert state.dumps(model.fit_shared(0, samples, 0)) == state.dumps(shared[0])
+    assert records.dumps(model.fit_shared(0, samples, 0)) == records.dumps(shared[0])
 
 
 def test_a_member_does_not_train_on_the_years_that_it_leaves_out(make_case):
-    from reconstruct.models.ensemble_inputs import pool_of
-    from reconstruct.models.networks.windows import Shape, Windows
+    from reconstruct.models.ensemble.inputs import pool_of
+    from reconstruct.models.networks.windows import Window, WindowSampler
 
     case, model = make_case()[0], model_from(LSTM)
     sample = model.sample(case, model.prepare(case, 0))
-    sample["targets"]["target"] = sample["targets"]["fold"].astype(np.float32)
-    windows = Windows(pool_of([sample], model.roles[0], ["tas"], []), Shape.of(model.network, False), 1)
+    sample = replace(sample, target=sample.fold.astype(np.float32))
+    windows = WindowSampler(
+        pool_of([sample], model.roles[0], ["tas"], []), Window.of(model.network, False), 1
+    )
     rng = np.random.default_rng(0)
     for batch, fold in ((windows.training(200, rng), 0), (windows.validation(200, rng), 1)):
         assert set(batch.target[batch.weight > 0]) == {fold}
@@ -127,7 +130,7 @@ def test_the_paper_s_method_searches_both_steps_and_compares_with_hbv(make_case)
     }
     model, [fitted], _ = fit_all(settings, [case])
     predicted = model.predict(case.basin, case.forcing, fitted, [])
-    assert len({trial["settings"]["learning_rate"] for trial in fitted["main"]["trials"]}) > 1
+    assert len({trial.settings["learning_rate"] for trial in fitted.main.trials}) > 1
     assert predicted["runoff"].equals(predicted["members"][int(predicted["member_nse"].argmax("member"))])
     assert predicted["runoff_monthly"].sizes == {"month": 144}
     assert nse(predicted["comparison"].to_series(), flow) > 0
@@ -137,7 +140,7 @@ def test_the_best_lag_is_found(make_case):
     case = make_case()[0]
     delayed = case.forcing["pr"][:, 0].to_series().shift(17)["1994":]
     found = best_lag(replace(case, observed=Observations.from_series(delayed)))
-    assert (found["variable"], found["lag"]) == ("pr", 17)
+    assert (found.variable, found.lag) == ("pr", 17)
 
 
 def test_years_keep_their_folds_when_a_record_grows():
@@ -155,7 +158,11 @@ def test_training_that_only_harms_keeps_the_starting_weights():
     module = torch.nn.Linear(1, 1, bias=False)
     torch.nn.init.zeros_(module.weight)
     loss = train(
-        module, lambda: (module.weight - 5).square().sum(), 50, Training(), lambda: float(module.weight.abs())
+        module,
+        lambda: (module.weight - 5).square().sum(),
+        50,
+        TrainingSettings(),
+        lambda: float(module.weight.abs()),
     )
     assert loss == module.weight.item() == 0
 
@@ -207,19 +214,19 @@ def test_the_hybrid_follows_its_simulator_into_a_warmer_climate(glacier_case):
     ours, its = (
         float(one.predict(case.basin, warm, own, shared)["runoff"].mean())
         / float(one.predict(case.basin, recent, own, shared)["runoff"].mean())
-        for one, own in ((model, fitted), (model.base, fitted["base"]))
+        for one, own in ((model, fitted), (model.base, fitted.prepared.base))
     )
     assert its > 1.3
     assert ours == pytest.approx(its, rel=0.1)
 
 
 def test_a_very_large_recipe_is_shared_out_among_the_networks_whatever_its_order():
-    from reconstruct.models.ensemble import _share
+    from reconstruct.models.ensemble.stages import _share
 
-    samples = [{"basin": f"{i:03}", "targets": {"fold": np.zeros(3000 + 20 * i)}} for i in range(600)]
-    first, second = ([one["basin"] for one in _share(iter(samples), part, 0)] for part in (0, 1))
-    assert 980_000 < sum(len(samples[int(name)]["targets"]["fold"]) for name in first) <= 1_000_000
-    assert first == [one["basin"] for one in _share(reversed(samples), 0, 0)] != second
+    samples = [SimpleNamespace(basin=f"{i:03}", fold=np.zeros(3000 + 20 * i)) for i in range(600)]
+    first, second = ([one.basin for one in _share(iter(samples), part, 0)] for part in (0, 1))
+    assert 980_000 < sum(len(samples[int(name)].fold) for name in first) <= 1_000_000
+    assert first == [one.basin for one in _share(reversed(samples), 0, 0)] != second
     assert len(_share(samples[:100], 0, 0)) == 100
 
 
@@ -252,20 +259,20 @@ def test_shares_of_water_alone_learn_a_basin_and_grow_with_storms_beyond_any_see
 
 
 def test_windows_read_each_basin_s_own_days_and_variants():
-    from reconstruct.models.networks.windows import Pool, Shape, Windows
+    from reconstruct.models.networks.windows import Pool, Window, WindowSampler
 
     length, variants = np.array([400, 700]), np.array([3, 2])
     labels = [(b, v, day) for b in range(2) for v in range(variants[b]) for day in range(length[b])]
     inputs = np.array(labels, np.float32)
     basin, _, day = inputs[inputs[:, 1] == 0].T.astype(int)
-    traits = np.arange(2.0)[:, None, None].repeat(2, axis=1)
+    static = np.arange(2.0)[:, None, None].repeat(2, axis=1)
     targets = 1000.0 * basin + day, day, day + 1, day // 100 % 2
-    pool = Pool(length, variants, np.array([2, 1]), inputs, inputs[:, 2], *targets, traits, np.ones(2))
-    batch = Windows(pool, Shape(10, 32, 0, 0, 365), 1).training(300, np.random.default_rng(0))
+    pool = Pool(length, variants, np.array([2, 1]), inputs, inputs[:, 2], *targets, static, np.ones(2))
+    batch = WindowSampler(pool, Window(10, 32, 0, 0, 365), 1).training(300, np.random.default_rng(0))
     read = batch.inputs[10:]
     assert {tuple(pair) for pair in read[0, :, :2]} == {label[:2] for label in labels}
     assert (read[..., :2] == read[0, :, :2]).all()
-    np.testing.assert_array_equal(batch.traits[:, 0], read[0, :, 0])
+    np.testing.assert_array_equal(batch.static[:, 0], read[0, :, 0])
     np.testing.assert_array_equal(batch.target, 1000 * read[..., 0] + read[..., 2])
     np.testing.assert_array_equal(batch.base, read[..., 2])
 
@@ -273,15 +280,15 @@ def test_windows_read_each_basin_s_own_days_and_variants():
 def test_decades_of_forcing_before_the_record_hardly_change_what_networks_learn_from(
     glacier_case, monkeypatch
 ):
-    from reconstruct.models import ensemble
+    from reconstruct.models.ensemble import stages as ensemble
 
     case, _ = glacier_case
     case = replace(case, observed=case.observed[-3 * 365 :])
     model = model_from(HYBRID)
     prepared = model.prepare(case, 0)
     assert ensemble._recent(model, case).forcing.sizes["time"] < case.forcing.sizes["time"]
-    cut = model.sample(case, prepared)["climates"][0]
+    cut = model.sample(case, prepared).climates[0]
     monkeypatch.setattr(ensemble, "_LEAD_YEARS", 200)
-    whole = model.sample(case, prepared)["climates"][0]
+    whole = model.sample(case, prepared).climates[0]
     for group, name in (("flow", "simulated flow"), ("stores", "store 1 slow_flow")):
         assert nse(cut[group][name].ravel(), whole[group][name].ravel()) > 0.999

@@ -9,7 +9,7 @@ import xarray as xr
 
 from reconstruct.basins.load import load_basins
 from reconstruct.basins.settings import BasinSettings
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.basin import Case
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
@@ -20,6 +20,7 @@ from reconstruct.example.files import outlines
 from reconstruct.example.region import Region, Valley
 from reconstruct.io.swat.project import Project
 from reconstruct.io.swat.soils import read_soils
+from reconstruct.models.conceptual import Calibration
 from reconstruct.models.features import best_lag
 from reconstruct.models.registry import model_from
 from reconstruct.models.swat.forcing import weather_from
@@ -69,7 +70,7 @@ def tabled(tmp_path_factory):
 def test_a_simple_project_has_the_basins_area_land_uses_and_soils(mapped):
     basin, settings, soils = mapped
     model = model_from({"kind": "swat", "soils": str(soils)}, {"basins": settings})
-    project = Project.from_state(model.describe(Case(basin, forcing_for(basin), None))["project"])
+    project = Project.from_state(model.describe(Case(basin, forcing_for(basin), None)).project)
     values, uses = project.values, np.array(project.labels["land_use"])
     km2 = values["HRU_FR.hru"] * values["SUB_KM.sub"][project.subbasin]
     elevation = values["ELEV.sub"][project.subbasin]
@@ -139,7 +140,7 @@ def test_a_saved_model_recovers_its_flow_and_extends_it_without_the_folder(txtin
     folder = shutil.copytree(txtinout, tmp_path / "TxtInOut")
     model = model_from(QUICK | {"project": "TxtInOut"}, {"folder": tmp_path})
     case = invented_case(model, tabled)
-    fitted = state.loads(state.dumps(model.fit(case, model.prepare(case, 0), [], 0)))
+    fitted = records.loads(records.dumps(model.fit(case, model.prepare(case, 0), [], 0)), Calibration)
     shutil.rmtree(folder)
     model = model_from(model.model_dump(mode="json"))
     short, long = (model.predict(tabled, forcing_for(tabled, years), fitted, []) for years in (4, 6))
@@ -186,6 +187,6 @@ def test_a_calibration_follows_from_its_inputs_alone(tabled):
         Case(tabled, case.forcing * 1.3, case.observed),
         Case(tabled, case.forcing, case.observed.scaled(2)),
     ]
-    first, again, *different = (model.prepare(one, 0)["parameters"] for one in [case, case, *others])
+    first, again, *different = (model.prepare(one, 0).parameters for one in [case, case, *others])
     np.testing.assert_array_equal(first, again)
     assert not any(np.array_equal(first, other) for other in different)

@@ -1,22 +1,28 @@
 """``model: hbv``."""
 
-from datetime import date
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.periods import Period, span
+from reconstruct.core.records import Dataset
 from reconstruct.core.simulator import Simulator
-from reconstruct.core.state import State
-from reconstruct.models.conceptual import Conceptual
-
-if TYPE_CHECKING:
-    import xarray as xr
+from reconstruct.models.conceptual import Calibration, Conceptual
 
 #: Calibration repeats the spin-up thousands of times, so it gets a shorter one than a published series.
 _CALIBRATION_SPIN_UP_YEARS = 3
+
+
+@dataclass(frozen=True)
+class HbvSetup:
+    """The training period and every parameter, so that a saved model outlives a change of defaults."""
+
+    reference: Period
+    free: list[str]
+    fixed: dict[str, float]
 
 
 class Hbv(Conceptual):
@@ -43,60 +49,49 @@ class Hbv(Conceptual):
     fixed: dict[str, float] = Field(default_factory=dict)
     mean_pet: bool = False
 
-    def describe(self, case: Case) -> State:
-        """Record every parameter too, so that a saved model outlives a change of defaults."""
+    def describe(self, case: Case) -> HbvSetup:
         from reconstruct.models.hbv.parameters import PARAMETERS
 
         free = self.simulator(case.basin, case.forcing, span(case.observed)).space.names
-        return {
-            "reference": [day.isoformat() for day in span(case.observed)],
-            "free": free,
-            "fixed": {
-                name: self.fixed.get(name, p.default) for name, p in PARAMETERS.items() if name not in free
-            },
-        }
+        fixed = {name: self.fixed.get(name, p.default) for name, p in PARAMETERS.items() if name not in free}
+        return HbvSetup(span(case.observed), free, fixed)
 
     def build(
         self,
         basin: Basin,
-        forcing: "xr.Dataset",
+        forcing: Dataset,
         period: Period | None,
-        description: State,
+        description: HbvSetup | None,
         moving_ice: bool = True,
     ) -> Simulator:
         from reconstruct.models.hbv.simulator import HBV, SPIN_UP_YEARS
 
-        days = [date.fromisoformat(day) for day in description.get("reference", [])]
         return HBV(
             basin,
             forcing,
             period,
-            free=description.get("free", self.free),
-            fixed=description.get("fixed", self.fixed),
+            free=(description or self).free,
+            fixed=(description or self).fixed,
             splits=self.splits,
-            reference=(days[0], days[1]) if days else period,
+            reference=description.reference if description else period,
             mean_pet=self.mean_pet,
             moving_ice=moving_ice,
             spin_up_years=_CALIBRATION_SPIN_UP_YEARS if period else SPIN_UP_YEARS,
         )
 
-    def drift(self, basin: Basin, forcing: "xr.Dataset", fitted: State, runoff: np.ndarray) -> np.ndarray:
+    def drift(self, basin: Basin, forcing: Dataset, fitted: Calibration, runoff: np.ndarray) -> np.ndarray:
         """Return what the ice's departure from the inventory's area adds to the flow."""
         if basin.glacier is None:
             return super().drift(basin, forcing, fitted, runoff)
-        still = self.build(basin, forcing, None, fitted["description"], moving_ice=False)
-        return runoff - still(fitted["parameters"])
+        still = self.build(basin, forcing, None, self.restored(fitted.description), moving_ice=False)
+        return runoff - still(fitted.parameters)
 
-    def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
+    def network_inputs(self, details: Dataset, fitted: Calibration, scale: float) -> dict[str, np.ndarray]:
         mm = {str(name): values.to_numpy() for name, values in details.items()}
         mm["melt"] = mm["snowmelt"] + mm["glacier_snowmelt"]
         flows = ("runoff", "quick_flow", "slow_flow", "recharge", "melt", "ice_melt", "glacier_flow")
-        names = fitted["names"]
-        capacity = (
-            fitted["parameters"][:, [names.index("FC")]]
-            if "FC" in names
-            else fitted["description"]["fixed"]["FC"]
-        )
+        calibrated = dict(zip(fitted.names, fitted.parameters.T[:, :, None], strict=True))
+        capacity = (self.restored(fitted.description).fixed | calibrated)["FC"]
         return {name: np.sqrt(mm[name] / scale) for name in flows} | {
             "rain": np.sqrt(mm["rain"] + mm["glacier_rain"]),
             "evaporation": mm["evaporation"],

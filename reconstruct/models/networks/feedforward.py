@@ -35,7 +35,7 @@ class TaperedModule(nn.Module):
         rest = (layer for pair in pairwise(sizes[1:]) for layer in (nn.ReLU(), nn.Linear(*pair)))
         self.layers = nn.Sequential(*first, *rest)
         # With torch's own start the signal fades through eight layers, and a layer of four often starts dead.
-        for layer in [one for one in self.modules() if isinstance(one, nn.Linear)][:-1]:
+        for layer in [part for part in self.modules() if isinstance(part, nn.Linear)][:-1]:
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
             nn.init.constant_(layer.bias, 0.1)
 

@@ -8,17 +8,16 @@ import torch
 from torch import nn
 
 from reconstruct.core.device import training_device
-from reconstruct.core.state import State
-from reconstruct.models.networks.settings import Network
+from reconstruct.models.networks.settings import Member, Network
 from reconstruct.models.networks.training import load_weights, penalty, repeatable, train, weights_of
-from reconstruct.models.networks.windows import Batch, Pool, Shape, Windows
+from reconstruct.models.networks.windows import Batch, Pool, Window, WindowSampler
 
 _EMBEDDING = 16
 _VALIDATION_WINDOWS = 256
 #: Simulations run in batches of one shape, so that a day's value never depends on the series' length.
 _PIECES = 8
-#: Standardised traits are cut off here, so that a basin unlike all that trained a network stays in its range.
-_TRAIT_LIMIT = 4.0
+#: Standardised attributes are cut off here, so that a basin unlike all that trained stays in range.
+_STATIC_LIMIT = 4.0
 #: An untrained network takes about a twelfth of each water.
 _FIRST_SHARE = 2.5
 #: Water that is there on every day, in units of the flow scale.
@@ -26,26 +25,26 @@ _STEADY_WATER = 0.5
 
 
 class FlowModule(nn.Module):
-    """Standardise inputs, add an embedding of the basin's traits, and turn a network's output into flow.
+    """Standardise inputs, add an embedding of the basin's attributes, and turn a network's output into flow.
 
     The last `waters` inputs are not read. They are amounts of water, of which the network takes shares. It
     reads any weather as the nearest that it trained on, so beyond that its flow grows as the water does.
     """
 
-    def __init__(
-        self, network: Network, shape: Shape, inputs: int, traits: int, corrects: bool, waters: int
-    ) -> None:
+    def __init__(self, network: Network, member: Member) -> None:
         super().__init__()
-        self.shape, self.corrects, self.waters = shape, corrects, waters
+        shape, waters = Window.of(network, member.monthly), member.waters
+        inputs, static = len(member.inputs) - waters, len(member.static)
+        self.shape, self.corrects, self.waters = shape, member.corrects, waters
         self.input_norm = nn.Buffer(torch.ones(2, inputs))
-        self.trait_norm = nn.Buffer(torch.ones(2, traits))
-        self.embed = nn.Linear(traits, _EMBEDDING) if traits else None
+        self.static_norm = nn.Buffer(torch.ones(2, static))
+        self.embed = nn.Linear(static, _EMBEDDING) if static else None
         outputs = 1 + waters if waters else 2
-        self.body = network.build(inputs * (shape.lags + 1) + _EMBEDDING * bool(traits), outputs)
+        self.body = network.build(inputs * (shape.lags + 1) + _EMBEDDING * bool(static), outputs)
         if waters:
             self.input_range = nn.Buffer(torch.ones(2, inputs))
 
-    def forward(self, inputs: torch.Tensor, base: torch.Tensor, traits: torch.Tensor) -> torch.Tensor:
+    def forward(self, inputs: torch.Tensor, base: torch.Tensor, static: torch.Tensor) -> torch.Tensor:
         """Return flow, (step, window), for the steps of `base`. Missing inputs count as their means."""
         read, water = inputs.split([self.input_norm.shape[1], self.waters], -1)
         if self.waters:
@@ -55,8 +54,8 @@ class FlowModule(nn.Module):
         lags = self.shape.lags
         parts = [x[lags - lag : len(x) - lag] for lag in range(lags + 1)]
         if self.embed is not None:
-            known = ((traits - self.trait_norm[0]) * self.trait_norm[1]).nan_to_num_()
-            embedded = self.embed(known.clamp(-_TRAIT_LIMIT, _TRAIT_LIMIT)).tanh()
+            known = ((static - self.static_norm[0]) * self.static_norm[1]).nan_to_num_()
+            embedded = self.embed(known.clamp(-_STATIC_LIMIT, _STATIC_LIMIT)).tanh()
             parts.append(embedded.expand(len(parts[0]), -1, -1))
         out = self.body(torch.cat(parts, -1))[self.shape.warm_up :][: len(base)].float()
         if self.corrects:
@@ -83,52 +82,42 @@ def _norm(tables: Sequence[np.ndarray]) -> torch.Tensor:
 def _errors(module: FlowModule, batch: Batch) -> torch.Tensor:
     """Return the error of each step's period mean, in standard deviations; zero where there is none."""
     on = module.input_norm.device
-    inputs, base, traits, target, first, after, weight = (torch.from_numpy(one).to(on) for one in batch)
-    flow = module(inputs, base, traits)
+    inputs, base, static, target, first, after, weight = (torch.from_numpy(x).to(on) for x in batch)
+    flow = module(inputs, base, static)
     if (batch.after - batch.first).max() > 1:
         total = nn.functional.pad(flow.cumsum(0), (0, 0, 1, 0))
         flow = (total.gather(0, after) - total.gather(0, first)) / (after - first)
     return (flow - target) * weight
 
 
-def restore(network: Network, state: State) -> FlowModule:
-    """Rebuild a fitted member. `network` gives the architecture; a search may have changed its settings."""
-    network, weights = network.model_copy(update=state["settings"]), state["weights"]
-    sizes = weights["input_norm"].shape[1], weights["trait_norm"].shape[1]
-    shape = Shape.of(network, state["monthly"])
+def restore(network: Network, member: Member) -> FlowModule:
+    """Rebuild a trained member. `network` gives the architecture; a search may have changed its settings."""
     with torch.random.fork_rng([]):
-        module = FlowModule(network, shape, *sizes, state["corrects"], state.get("waters", 0))
-    load_weights(module, weights)
+        module = FlowModule(network.model_copy(update=member.settings), member)
+    load_weights(module, member.weights)
     return module.eval()
 
 
+def _untrained(network: Network, member: Member, pool: Pool) -> FlowModule:
+    module, read = FlowModule(network, member), len(member.inputs) - member.waters
+    module.input_norm.copy_(_norm([table[:, :read] for table in pool.observed_inputs()]))
+    module.static_norm.copy_(_norm([pool.static[:, 0]]))
+    if member.waters:
+        limits = [extreme.reduce(pool.inputs)[:read] for extreme in (np.fmin, np.fmax)]
+        module.input_range.copy_(torch.from_numpy(np.stack(limits)))
+    return module
+
+
 def fit_member(
-    network: Network,
-    pool: Pool,
-    left_out: int,
-    rng: np.random.Generator,
-    *,
-    monthly: bool,
-    corrects: bool,
-    waters: int,
-    start: State | None = None,
-) -> State:
-    """Train on all folds but one, which chooses when to stop. `start` is a member to go on from."""
-    shape = Shape.of(network, monthly)
-    windows = Windows(pool, shape, left_out)
+    network: Network, member: Member, pool: Pool, left_out: int, rng: np.random.Generator
+) -> Member:
+    """Train on all folds but one, which chooses when to stop. A member that has weights is fine-tuned."""
+    shape = Window.of(network, member.monthly)
+    windows = WindowSampler(pool, shape, left_out)
     held = windows.validation(_VALIDATION_WINDOWS, rng)
     steps = max(round(network.epochs * windows.size / (network.batch * shape.window)), network.min_steps)
     with repeatable(rng):
-        if start:
-            module = restore(network, start)
-        else:
-            read = pool.inputs.shape[1] - waters
-            module = FlowModule(network, shape, read, pool.traits.shape[2], corrects, waters)
-            module.input_norm.copy_(_norm([table[:, :read] for table in pool.observed_inputs()]))
-            if waters:
-                limits = [extreme.reduce(pool.inputs)[:read] for extreme in (np.fmin, np.fmax)]
-                module.input_range.copy_(torch.from_numpy(np.stack(limits)))
-            module.trait_norm.copy_(_norm([pool.traits[:, 0]]))
+        module = restore(network, member) if member.weights else _untrained(network, member, pool)
         module.to(training_device())
         loss = train(
             module,
@@ -137,22 +126,15 @@ def fit_member(
             network,
             lambda: float(penalty(_errors(module, held), network).mean()),
         )
-    return {
-        "settings": network.model_dump(),
-        "monthly": monthly,
-        "corrects": corrects,
-        "waters": waters,
-        "loss": loss,
-        "weights": weights_of(module),
-    }
+    return replace(member, settings=network.model_dump(), loss=loss, weights=weights_of(module))
 
 
 def run_member(
-    network: Network, state: State, inputs: np.ndarray, base: np.ndarray, traits: np.ndarray
+    network: Network, member: Member, inputs: np.ndarray, base: np.ndarray, static: np.ndarray
 ) -> np.ndarray:
     """Simulate (time, input) from its first step to its last, in overlapping pieces run side by side."""
     with repeatable(), torch.no_grad():
-        module = restore(network, state)
+        module = restore(network, member)
         shape = module.shape
         if not shape.look_ahead:
             window = max(4 * shape.year, 4 * shape.warm_up)
@@ -160,6 +142,6 @@ def run_member(
         flows = []
         for first in range(0, len(inputs), _PIECES * shape.window):
             rows = shape.rows(first + shape.window * np.arange(_PIECES), len(inputs))
-            given = (inputs.take(rows, axis=0), base[rows[shape.own]], np.tile(traits, (_PIECES, 1)))
+            given = (inputs.take(rows, axis=0), base[rows[shape.targets]], np.tile(static, (_PIECES, 1)))
             flows.append(module(*map(torch.from_numpy, given)).T.numpy())
     return np.maximum(np.concatenate(flows, axis=None)[: len(inputs)], 0)

@@ -1,7 +1,9 @@
 """Settings of networks and of their training. Nothing here imports torch until a network is built."""
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from reconstruct.core.settings import Method
@@ -14,7 +16,7 @@ Loss = Literal["huber", "mse", "mae_mse"]
 Optimiser = Literal["adamw", "muon", "adam", "rmsprop", "sgdm"]
 
 
-class Training(Method):
+class TrainingSettings(Method):
     """How weights are fitted.
 
     Attributes
@@ -46,7 +48,7 @@ class Training(Method):
     clip: float = Field(0.3, gt=0)
 
 
-class Network(Training):
+class Network(TrainingSettings):
     """An architecture with its training. Subclasses add their layers' settings and `build`.
 
     Attributes
@@ -80,6 +82,34 @@ class Network(Training):
             "dropout": trial.suggest_float("dropout", 0, 0.5),
             "lags": trial.suggest_int("lags", 0, 7),
         }
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One network of an ensemble. Before it has trained, it has no `weights`.
+
+    Attributes
+    ----------
+    monthly, corrects
+        Whether its steps are months, and whether it predicts a simulator's error.
+    inputs, waters, static
+        The series that it reads, how many of the last of them are water to take shares of, and the static
+        attributes that it reads.
+    daily_gauges
+        How many of the basins that trained it have daily gauges.
+    settings, loss
+        Its `Network` settings as trained, which a search may have chosen, and its validation loss.
+    """
+
+    monthly: bool
+    corrects: bool
+    inputs: list[str]
+    waters: int
+    static: list[str]
+    daily_gauges: int
+    settings: dict[str, Any] = field(default_factory=dict)
+    loss: float = np.nan
+    weights: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class Lstm(Network):

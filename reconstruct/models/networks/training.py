@@ -10,9 +10,8 @@ import torch
 from torch import nn
 
 from reconstruct.core.device import training_device
-from reconstruct.core.state import State
 from reconstruct.models.networks.muon import Muon
-from reconstruct.models.networks.settings import Training
+from reconstruct.models.networks.settings import TrainingSettings
 
 _WARM_STEPS = 30
 _CHECKS = 8
@@ -55,15 +54,15 @@ def repeatable(rng: np.random.Generator | None = None) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def weights_of(module: nn.Module) -> State:
+def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in module.state_dict().items()}
 
 
-def load_weights(module: nn.Module, weights: State) -> None:
+def load_weights(module: nn.Module, weights: dict[str, np.ndarray]) -> None:
     module.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
 
 
-def penalty(error: torch.Tensor, settings: Training) -> torch.Tensor:
+def penalty(error: torch.Tensor, settings: TrainingSettings) -> torch.Tensor:
     """Apply the loss to each standardised error."""
     if settings.loss == "huber":
         return 2 * nn.functional.huber_loss(error, torch.zeros_like(error), reduction="none", delta=2.0)
@@ -71,7 +70,7 @@ def penalty(error: torch.Tensor, settings: Training) -> torch.Tensor:
 
 
 def _optimisers(
-    weights: list[torch.Tensor], settings: Training, bfloat16: bool
+    weights: list[torch.Tensor], settings: TrainingSettings, bfloat16: bool
 ) -> list[torch.optim.Optimizer]:
     rate, decay = settings.learning_rate, settings.weight_decay
     if settings.optimiser == "adam":
@@ -94,7 +93,7 @@ def train(
     module: nn.Module,
     batch_loss: Callable[[], torch.Tensor],
     steps: int,
-    settings: Training,
+    settings: TrainingSettings,
     validate: Callable[[], float] | None = None,
 ) -> float:
     """Fit a module in place, and leave it in evaluation mode.
@@ -117,9 +116,9 @@ def train(
         put(averaged)
         module.eval()
         with torch.no_grad():
-            found = validate() if validate else math.nan
+            loss = validate() if validate else math.nan
         put(current)
-        return found
+        return loss
 
     lowest, best = score(), [weight.clone() for weight in averaged]
     for step in range(1, steps + 1):
@@ -138,8 +137,8 @@ def train(
             optimiser.step()
         with torch.no_grad():
             torch._foreach_lerp_(averaged, weights, min(1 / (_MEMORY * step), 1))
-        if validate and step * _CHECKS % steps < _CHECKS and (found := score()) < lowest:
-            lowest, best = found, [weight.clone() for weight in averaged]
+        if validate and step * _CHECKS % steps < _CHECKS and (checked := score()) < lowest:
+            lowest, best = checked, [weight.clone() for weight in averaged]
     put(best if validate else averaged)
     module.eval()
     return lowest

@@ -10,12 +10,12 @@ from reconstruct.models.networks.settings import Network
 
 #: A long record counts as this many days when basins are drawn and when updates are counted.
 _LONG_RECORD_DAYS = 15 * 365
-#: The shares of training windows that come from other climates, and that hide a daily gauge's traits.
+#: The shares of training windows that come from other climates, and that hide a daily gauge's signatures.
 _SHIFTED_SHARE, _BLANKED_SHARE = 0.3, 0.25
 
 
 @dataclass(frozen=True)
-class Shape:
+class Window:
     """A window in steps of the model's axis, which may be months."""
 
     warm_up: int
@@ -25,13 +25,13 @@ class Shape:
     year: int
 
     @classmethod
-    def of(cls, network: Network, monthly: bool) -> "Shape":
+    def of(cls, network: Network, monthly: bool) -> "Window":
         if monthly:
             return cls(12, 12, min(network.look_ahead, 1), min(network.lags, 12), 12)
         return cls(network.warm_up, network.window, network.look_ahead, network.lags, 365)
 
     @property
-    def own(self) -> slice:
+    def targets(self) -> slice:
         """The steps of a window that have targets."""
         return slice(self.warm_up + self.lags, self.warm_up + self.lags + self.window)
 
@@ -58,8 +58,8 @@ class Pool:
     target, first, after, fold : (step,)
         The observed mean over the period that holds each step, that period's slice of its basin's steps,
         and its fold, or -1.
-    traits : (basin, 2, trait)
-        The basin's description, and the same with what only daily gauges tell blanked out.
+    static : (basin, 2, attribute)
+        The basin's static attributes, and the same with what only daily gauges tell blanked out.
     weight : (basin,)
         Turns an error into standard deviations of the observations.
     """
@@ -73,7 +73,7 @@ class Pool:
     first: np.ndarray
     after: np.ndarray
     fold: np.ndarray
-    traits: np.ndarray
+    static: np.ndarray
     weight: np.ndarray
 
     @cached_property
@@ -97,17 +97,17 @@ class Batch(NamedTuple):
 
     inputs: np.ndarray
     base: np.ndarray
-    traits: np.ndarray
+    static: np.ndarray
     target: np.ndarray
     first: np.ndarray
     after: np.ndarray
     weight: np.ndarray
 
 
-class Windows:
+class WindowSampler:
     """Draws windows from the years that one member trains on, or from those that it leaves out."""
 
-    def __init__(self, pool: Pool, shape: Shape, left_out: int) -> None:
+    def __init__(self, pool: Pool, shape: Window, left_out: int) -> None:
         self.pool, self.shape, self.left_out = pool, shape, left_out
         self._train = np.flatnonzero((pool.fold >= 0) & (pool.fold != left_out))
         self._first_train = np.searchsorted(self._train, pool.first_step)
@@ -146,15 +146,15 @@ class Windows:
         pool, shape = self.pool, self.shape
         read = shape.rows(starts, pool.length[basins])
         rows = read + pool.first_row[basins] + variants * pool.length[basins]
-        steps = read[shape.own] + pool.first_step[basins]
+        steps = read[shape.targets] + pool.first_step[basins]
         first, after, fold = pool.first[steps] - starts, pool.after[steps] - starts, pool.fold[steps]
-        counts = read[shape.own] == np.arange(shape.window)[:, None] + starts
+        counts = read[shape.targets] == np.arange(shape.window)[:, None] + starts
         counts &= (first >= 0) & (after <= shape.window)
         counts &= (fold >= 0) & ((fold != self.left_out) if training else (fold == self.left_out))
         return Batch(
             pool.inputs.take(rows, axis=0),
-            pool.base[rows[shape.own]],
-            pool.traits[basins, blanks],
+            pool.base[rows[shape.targets]],
+            pool.static[basins, blanks],
             pool.target[steps],
             np.where(counts, first, 0),
             np.where(counts, after, 1),

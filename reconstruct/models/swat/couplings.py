@@ -5,7 +5,8 @@ from typing import Any
 from pydantic import Field, SerializeAsAny, model_validator
 
 from reconstruct.models.conceptual import Conceptual
-from reconstruct.models.coupled import Coupled, Role
+from reconstruct.models.coupled import Coupled
+from reconstruct.models.ensemble.settings import Role
 from reconstruct.models.networks.bilstm_settings import BiLstm
 from reconstruct.models.networks.settings import Network
 from reconstruct.models.swat.model import Swat

@@ -1,6 +1,7 @@
 """``model: swat``."""
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
@@ -9,19 +10,29 @@ from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
+from reconstruct.core.records import Dataset
 from reconstruct.core.simulator import SOURCES, Simulator
 from reconstruct.core.source import Files
-from reconstruct.core.state import State
-from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.conceptual import Calibration, Conceptual
 from reconstruct.models.swat.settings import FORCING_RANGES, GrowthCaps
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 #: The most by which the area above the project's reach may differ from the basin's.
 AREA_TOLERANCE = 0.15
 
 _SPIN_UP_YEARS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class SwatSetup:
+    """The whole project and its ranges, so that a saved model needs no file and no default.
+
+    `first_year_pr` tells the forcing that it was set up on from any other.
+    """
+
+    project: dict[str, Any]
+    reach: int
+    ranges: dict[str, tuple[float, float]]
+    first_year_pr: float
 
 
 class Swat(Conceptual):
@@ -74,16 +85,15 @@ class Swat(Conceptual):
             raise ValueError("`reach` and `weather: project` need a `project`; add its TxtInOut folder")
         return self
 
-    def network_inputs(self, details: "xr.Dataset", fitted: State, scale: float) -> dict[str, np.ndarray]:
+    def network_inputs(self, details: Dataset, fitted: Calibration, scale: float) -> dict[str, np.ndarray]:
         """Leave out the sources, and the snowpack: it grows without end on high bands, as if by a trend."""
         unread = ["swe", *(f"runoff_{source}" for source in SOURCES)]
         return super().network_inputs(details.drop_vars(unread), fitted, scale)
 
-    def describe(self, case: Case) -> State:
+    def describe(self, case: Case) -> SwatSetup:
         return self._described(case.basin, case.forcing)
 
-    def _described(self, basin: Basin, forcing: "xr.Dataset") -> State:
-        """Gather the whole project and its ranges, so that a saved model needs no file and no default."""
+    def _described(self, basin: Basin, forcing: Dataset) -> SwatSetup:
         from reconstruct.io.swat.reader import read_project
         from reconstruct.models.swat.forcing import weather_from
         from reconstruct.models.swat.simple import simple_project
@@ -111,36 +121,31 @@ class Swat(Conceptual):
         ranges = self.parameters or usual_ranges(
             project, weather, self.changes, {} if project.weather else FORCING_RANGES
         )
-        return {
-            "project": project.to_state(),
-            "reach": reach + 1,
-            "ranges": ranges,
-            "first_year_pr": _first_year_pr(basin, forcing),
-        }
+        return SwatSetup(project.to_state(), reach + 1, dict(ranges), _first_year_pr(basin, forcing))
 
     def build(
-        self, basin: Basin, forcing: "xr.Dataset", period: Period | None, description: State
+        self, basin: Basin, forcing: Dataset, period: Period | None, description: SwatSetup | None
     ) -> Simulator:
         from reconstruct.io.swat.project import Project
         from reconstruct.models.swat.forcing import weather_from
         from reconstruct.models.swat.simulator import SWAT
 
         description = description or self._described(basin, forcing)
-        project, time = Project.from_state(description["project"]), forcing.indexes["time"]
-        if project.weather and not np.isclose(_first_year_pr(basin, forcing), description["first_year_pr"]):
+        project, time = Project.from_state(description.project), forcing.indexes["time"]
+        if project.weather and not np.isclose(_first_year_pr(basin, forcing), description.first_year_pr):
             raise InputError("this model runs on its project's weather alone; fit it with `weather: recipe`")
         return SWAT(
             project,
-            description["ranges"],
+            description.ranges,
             period=period or (time[0].date(), time[-1].date()),
             weather=project.weather or weather_from(forcing, basin, project),
-            reach=description["reach"],
+            reach=description.reach,
             fixed=self.changes,
             spin_up_years=None if project.weather else _SPIN_UP_YEARS,
             growth_caps=self.growth_caps,
         )
 
 
-def _first_year_pr(basin: Basin, forcing: "xr.Dataset") -> float:
+def _first_year_pr(basin: Basin, forcing: Dataset) -> float:
     """Tell one forcing from another, however far each has been extended."""
     return float(basin_mean(forcing["pr"][:365], basin).sum(dtype=float))

@@ -1,21 +1,24 @@
 """One basin's inputs for every role of a coupled model, and its training record."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
-from reconstruct.core.state import State
-from reconstruct.models.coupled import SIMULATED, Coupled, Role
-from reconstruct.models.features import DAILY_TRAITS, SPREAD_FLOOR, Columns, forcing_columns, store_groups
-from reconstruct.models.folds import Folds
-from reconstruct.models.history import arrivals, history
+from reconstruct.models.ensemble.history import arrivals, history
+from reconstruct.models.ensemble.records import Groups, Preparation, Sample
+from reconstruct.models.ensemble.settings import SIMULATED, CoupledSettings, Role
+from reconstruct.models.features import (
+    DAILY_SIGNATURES,
+    SPREAD_FLOOR,
+    Columns,
+    forcing_columns,
+    storage_groups,
+)
 from reconstruct.models.networks.windows import Pool
-
-Groups = dict[str, Columns]
 
 #: Steps kept before the first observation, for windows to warm up on.
 _MARGIN = 2 * 366
@@ -25,7 +28,7 @@ _PET_PER_DEGC = 0.05
 
 @dataclass(frozen=True)
 class Inputs:
-    """Each group's columns: (time,) from the forcing, or (fold, time) from that fold's calibrations."""
+    """The groups of inputs, and the simulator's run that some of them come from."""
 
     groups: Groups
     details: xr.Dataset | None = None
@@ -63,24 +66,24 @@ class Inputs:
         return np.ascontiguousarray(np.moveaxis(stacked, 0, -1)), np.broadcast_to(base, shape)
 
 
-def basin_inputs(model: Coupled, basin: Basin, forcing: xr.Dataset, prepared: State) -> Inputs:
+def basin_inputs(model: CoupledSettings, basin: Basin, forcing: xr.Dataset, prepared: Preparation) -> Inputs:
     """Compute every group that some role reads."""
-    summary = prepared["profile"]
+    summary = prepared.profile
     wanted = {group for role in model.roles for group in role.groups} - {*SIMULATED, "history"}
-    groups = store_groups(basin, forcing, summary) if wanted & {"stores", "water"} else {}
+    groups = storage_groups(basin, forcing, summary) if wanted & {"stores", "water"} else {}
     groups |= {group: forcing_columns(group, basin, forcing, summary) for group in sorted(wanted - {*groups})}
-    if model.base is None or "base" not in prepared:
+    if model.base is None or prepared.base is None:
         return Inputs(groups)
-    details = model.base.details(basin, forcing, prepared["base"])
+    details = model.base.details(basin, forcing, prepared.base)
 
     def by_fold(values: np.ndarray) -> np.ndarray:
         return values.reshape(model.folds, -1, values.shape[-1]).mean(axis=1, dtype=np.float32)
 
-    groups["flow"] = {"simulated flow": by_fold(details["runoff"].to_numpy() / summary["scale"])}
-    drift = model.base.drift(basin, forcing, prepared["base"], details["runoff"].to_numpy())
-    groups["drift"] = {"drift": by_fold(drift / summary["scale"]).mean(axis=0, keepdims=True)}
+    groups["flow"] = {"simulated flow": by_fold(details["runoff"].to_numpy() / summary.scale)}
+    drift = model.base.drift(basin, forcing, prepared.base, details["runoff"].to_numpy())
+    groups["drift"] = {"drift": by_fold(drift / summary.scale).mean(axis=0, keepdims=True)}
     if any("states" in role.inputs for role in model.roles):
-        states = model.base.network_inputs(details, prepared["base"], summary["scale"])
+        states = model.base.network_inputs(details, prepared.base, summary.scale)
         groups["states"] = {f"simulated {name}": by_fold(values) for name, values in states.items()}
     return Inputs(groups, details)
 
@@ -92,7 +95,7 @@ def _shifted(forcing: xr.Dataset, degc: float) -> xr.Dataset:
     return forcing.assign(changed | {"pet": forcing["pet"] * np.float32(1 + _PET_PER_DEGC * degc)})
 
 
-def _other_climates(model: Coupled, case: Case, prepared: State, real: Inputs) -> list[Groups]:
+def _other_climates(model: CoupledSettings, case: Case, prepared: Preparation, real: Inputs) -> list[Groups]:
     """Return the inputs of warmer and colder worlds, in which flow moves as the simulator's does.
 
     A few years of one climate let a network confuse warmth with season and drought, and get the response
@@ -112,73 +115,66 @@ def _other_climates(model: Coupled, case: Case, prepared: State, real: Inputs) -
     return climates
 
 
-def training_sample(model: Coupled, case: Case, prepared: State, inputs: Inputs) -> State:
+def training_sample(model: CoupledSettings, case: Case, prepared: Preparation, inputs: Inputs) -> Sample:
     """Cut the inputs to the training years and the steps that warm up to them, and add the targets."""
-    time, observed, scale = case.forcing.indexes["time"], case.observed, prepared["profile"]["scale"]
+    time, observed, scale = case.forcing.indexes["time"], case.observed, prepared.profile.scale
     first, after = observed.positions(time)
     kept = np.arange(max(first[0] - _MARGIN, 0), after[-1])
     period = np.searchsorted(after, kept, side="right")
     seen = first[period] <= kept
     spread = np.sqrt(np.cov(observed.value, fweights=observed.days))
-    return {
-        "basin": case.basin.id,
-        "monthly": prepared["monthly"],
-        "climates": [
-            {
-                group: {name: values[..., kept].astype(np.float32) for name, values in columns.items()}
-                for group, columns in groups.items()
-            }
-            for groups in (inputs.groups, *_other_climates(model, case, prepared, inputs))
-        ],
-        "traits": prepared["profile"]["traits"],
-        "targets": {
-            "target": (observed.value[period] / scale).astype(np.float32),
-            "first": (first[period] - kept[0]).astype(np.int32),
-            "after": (after[period] - kept[0]).astype(np.int32),
-            "fold": np.where(seen, Folds(**prepared["folds"]).at(observed.start)[period], -1).astype(np.int8),
-            "weight": scale / (spread + SPREAD_FLOOR),
-        },
-    }
+    climates = [
+        {
+            group: {name: values[..., kept].astype(np.float32) for name, values in columns.items()}
+            for group, columns in groups.items()
+        }
+        for groups in (inputs.groups, *_other_climates(model, case, prepared, inputs))
+    ]
+    return Sample(
+        case.basin.id,
+        prepared.monthly,
+        climates,
+        prepared.profile.static,
+        target=(observed.value[period] / scale).astype(np.float32),
+        first=(first[period] - kept[0]).astype(np.int32),
+        after=(after[period] - kept[0]).astype(np.int32),
+        fold=np.where(seen, prepared.folds.at(observed.start)[period], -1).astype(np.int8),
+        weight=float(scale / (spread + SPREAD_FLOOR)),
+    )
 
 
-def trait_variants(traits: dict[str, float], names: list[str]) -> np.ndarray:
-    """Return (2, trait): as they are, and as if the gauge were monthly. A trait that is absent is NaN."""
-    as_monthly = traits | dict.fromkeys(DAILY_TRAITS, np.nan) | {"has_daily": 0.0}
-    return np.array([[one.get(name, np.nan) for name in names] for one in (traits, as_monthly)], np.float32)
+def static_variants(static: dict[str, float], names: list[str]) -> np.ndarray:
+    """Return (2, attribute): as they are, and as if the gauge were monthly. One that is absent is NaN."""
+    as_monthly = static | dict.fromkeys(DAILY_SIGNATURES, np.nan) | {"has_daily": 0.0}
+    return np.array([[row.get(name, np.nan) for name in names] for row in (static, as_monthly)], np.float32)
 
 
-def only_for(role: Role, sample: State) -> State:
+def only_for(role: Role, sample: Sample) -> Sample:
     """Let go of the groups of a sample that one role does not need."""
     needed = {*role.groups, "flow", "drift", "change"}
-    kept = [{name: one for name, one in groups.items() if name in needed} for groups in sample["climates"]]
-    return sample | {"climates": kept}
+    kept = [{name: groups[name] for name in groups if name in needed} for groups in sample.climates]
+    return replace(sample, climates=kept)
 
 
-def pool_of(samples: Sequence[State], role: Role, names: list[str], traits: list[str]) -> Pool:
+def pool_of(samples: Sequence[Sample], role: Role, names: list[str], static: list[str]) -> Pool:
     """Arrange samples for one role's network."""
-    variants = np.array([[Inputs(groups).variants(role) for groups in one["climates"]] for one in samples])
-    targets = [one["targets"] for one in samples]
-    length = np.array([len(own["fold"]) for own in targets])
+    variants = np.array([[Inputs(groups).variants(role) for groups in sample.climates] for sample in samples])
+    length = np.array([len(sample.fold) for sample in samples])
     rows, row = length @ variants.sum(axis=1), 0
     # Filled piece by piece, because joining the pieces would hold everything twice.
     inputs, base = np.empty((rows, len(names)), np.float32), np.empty(rows, np.float32)
-    for groups in (groups for one in samples for groups in one["climates"]):
+    for groups in (groups for sample in samples for groups in sample.climates):
         values, flow = Inputs(groups).arrays(role, names)
-        inputs[row : row + flow.size], base[row : row + flow.size] = (
-            values.reshape(flow.size, -1),
-            flow.ravel(),
-        )
+        inputs[row : row + flow.size] = values.reshape(flow.size, -1)
+        base[row : row + flow.size] = flow.ravel()
         row += flow.size
+    by_step = zip(
+        *((sample.target, sample.first, sample.after, sample.fold) for sample in samples), strict=True
+    )
+    target, first, after, fold = map(np.concatenate, by_step)
+    attributes = np.stack([static_variants(sample.static, static) for sample in samples])
+    weight = np.array([sample.weight for sample in samples], np.float32)
+    real = variants[:, 0]
     return Pool(
-        length,
-        variants.sum(axis=1),
-        variants[:, 0],
-        inputs,
-        base,
-        **{
-            name: np.concatenate([own[name] for own in targets])
-            for name in ("target", "first", "after", "fold")
-        },
-        traits=np.stack([trait_variants(one["traits"], traits) for one in samples]),
-        weight=np.array([own["weight"] for own in targets], np.float32),
+        length, variants.sum(axis=1), real, inputs, base, target, first, after, fold, attributes, weight
     )

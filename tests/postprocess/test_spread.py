@@ -4,8 +4,8 @@ import pytest
 
 from reconstruct.core.periods import Observations
 from reconstruct.evaluation.intervals import coverage
-from reconstruct.uncertainty import glue
-from reconstruct.uncertainty.bands import apply_band, fit_band
+from reconstruct.postprocess import glue
+from reconstruct.postprocess.intervals import apply_interval, fit_interval
 
 TIME = pd.date_range("1961-01-01", "2000-12-31")
 
@@ -19,29 +19,29 @@ def test_weighted_quantiles_agree_with_numpy():
 
 def test_only_behavioural_runs_count_and_missing_members_stay_missing():
     selection = glue.select_weighted(np.array([0.9, 0.49, np.nan, 0.6]), np.random.default_rng(0))
-    np.testing.assert_allclose(selection["weights"], [0.6, 0.4])
-    low, high, members = glue.spread(selection, np.arange(4.0)[selection["runs"], None])
+    np.testing.assert_allclose(selection.weights, [0.6, 0.4])
+    low, high, members = glue.spread(selection, np.arange(4.0)[selection.runs, None])
     assert (low, high) == (0, 3)
     np.testing.assert_array_equal(members[:, 0], [0, 3] + [np.nan] * 8)
 
 
 def test_the_papers_draw_leaves_out_the_best_and_the_failures():
     scores, passes = np.linspace(0.4, 0.9, 30), np.arange(30) != 20
-    drawn = [glue.select_like_paper(scores, passes, np.random.default_rng(k))["runs"] for k in range(30)]
+    drawn = [glue.select_like_paper(scores, passes, np.random.default_rng(k)).runs for k in range(30)]
     assert {len(runs) for runs in drawn} == {10}
     assert set(np.concatenate(drawn)) == set(range(6, 29)) - {20}
 
 
 def held_out_band(sim, obs):
     train = TIME.year <= 1975
-    state = fit_band(sim[train], Observations.from_series(pd.Series(obs, TIME)[train]))
-    return apply_band(state, sim, TIME), ~train
+    state = fit_interval(sim[train], Observations.from_series(pd.Series(obs, TIME)[train]))
+    return apply_interval(state, sim, TIME), ~train
 
 
 def test_the_band_follows_errors_that_grow_with_flow_and_in_spring():
     rng = np.random.default_rng(0)
     sim = rng.lognormal(0, 1, len(TIME))
-    obs = sim * rng.lognormal(0, 0.25 + 0.15 * np.sin(2 * np.pi * TIME.dayofyear.to_numpy() / 365))
+    obs = sim * rng.lognormal(0, 0.25 + 0.15 * np.sin(2 * np.pi * TIME.day_of_year.to_numpy() / 365))
     (lower, upper), test = held_out_band(sim, obs)
     for group in (sim < 0.5, sim > 3, TIME.month == 4, TIME.month == 10):
         at = test & group

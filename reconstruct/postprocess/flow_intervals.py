@@ -1,13 +1,13 @@
-"""A basin's daily and monthly prediction bands, each calibrated at its own step."""
+"""A basin's daily and monthly prediction intervals, each calibrated at its own step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.core.periods import Observations, as_days, axis_step
-from reconstruct.core.state import State
-from reconstruct.uncertainty.bands import apply_band, fit_band
+from reconstruct.postprocess.intervals import Interval, apply_interval, fit_interval
 
 #: Errors on the years that a model trained on are this much smaller than on other years.
 IN_SAMPLE_WIDENING = 1.25
@@ -17,7 +17,7 @@ _DRIFT = 0.06
 #: The walk is counted for at least the first and at most the second of these numbers of years.
 _DRIFT_YEARS = (2, 40)
 
-#: What a daily band that is made from monthly errors adds for each unit of daily swing.
+#: What a daily interval that is made from monthly errors adds for each unit of daily swing.
 _SWING_ERROR = 0.5
 
 
@@ -41,28 +41,33 @@ def drift(years: Sequence[int], time: pd.DatetimeIndex | np.ndarray) -> np.ndarr
     return _DRIFT * np.sqrt(np.clip(np.maximum(years[0] - when, when - years[1] - 1), *_DRIFT_YEARS))
 
 
-def fit_monthly(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> State:
-    """Fit the monthly band to out-of-fold flow on a daily or monthly axis."""
+def fit_monthly(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> Interval | None:
+    """Fit the monthly interval to out-of-fold flow on a daily or monthly axis."""
     months = observed.monthly()
-    return fit_band(months.means_of(unseen, time), months) if len(months) else {}
+    return fit_interval(months.means_of(unseen, time), months) if len(months) else None
 
 
-def fit_daily(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> State:
-    """Fit the daily band. It is empty where the gauge has too few daily values."""
+def fit_daily(unseen: np.ndarray, time: pd.DatetimeIndex, observed: Observations) -> Interval | None:
+    """Fit the daily interval. There is none where the gauge has too few daily values."""
     days = observed[observed.days == 1]
     if axis_step(time) != "daily" or not len(days):
-        return {}
+        return None
     first, _ = days.positions(time)
-    return fit_band(unseen[first], days, clues=swings(unseen)[:, first])
+    return fit_interval(unseen[first], days, predictors=swings(unseen)[:, first])
 
 
-def daily_band(
-    daily: State, monthly: State, flow: np.ndarray, time: pd.DatetimeIndex, widen: float, drifted: np.ndarray
+def daily_interval(
+    daily: Interval | None,
+    monthly: Interval | None,
+    flow: np.ndarray,
+    time: pd.DatetimeIndex,
+    widen: float,
+    drifted: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the daily band, or without one, the monthly band widened by the swings of the flow."""
-    clues = swings(flow)
+    """Return the daily interval, or without one, the monthly interval widened by the swings of the flow."""
+    predictors = swings(flow)
     if daily or not monthly:
-        return apply_band(daily, flow, time, clues, widen, drifted)
-    weights = _SWING_ERROR * np.ones(3) / monthly["unit"] ** 0.25
-    edges = [{**edge, "clue": sign * weights} for sign, edge in zip((-1, 1), monthly["edges"], strict=True)]
-    return apply_band({**monthly, "edges": edges}, flow, time, clues, widen, drifted)
+        return apply_interval(daily, flow, time, predictors, widen, drifted)
+    slopes = _SWING_ERROR * np.ones(3) / monthly.unit**0.25
+    lower, upper = replace(monthly.lower, predictors=-slopes), replace(monthly.upper, predictors=slopes)
+    return apply_interval(replace(monthly, lower=lower, upper=upper), flow, time, predictors, widen, drifted)

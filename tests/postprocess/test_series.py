@@ -9,21 +9,20 @@ import xarray as xr
 from reconstruct.bias_correction.chain import chain_from
 from reconstruct.core.flags import Flag
 from reconstruct.core.periods import Observations, period_bounds
-from reconstruct.core.state import dumps, loads
+from reconstruct.core.records import dumps, loads, plain
 from reconstruct.evaluation.grade import grade
-from reconstruct.pipeline.series import SeriesSettings, apply_series, fit_series
 from reconstruct.pipeline.skill import skill_table
+from reconstruct.postprocess.postprocessor import Postprocessor, fit_postprocessor
+from reconstruct.postprocess.series import apply_series
 
-DEFAULT = SeriesSettings()
 
-
-def publish(river, settings=DEFAULT, **changed):
+def publish(river, correction="default", glue="weighted", **changed):
     given = vars(river) | changed
     basin, forcing, prediction, observed, split = (
         given[name] for name in ("basin", "forcing", "prediction", "observed", "split")
     )
     case = replace(river.case, forcing=forcing, observed=observed.within(split.train))
-    state = loads(dumps(fit_series(case, prediction, settings, 0)))
+    state = loads(dumps(fit_postprocessor(case, prediction, chain_from(correction), glue, 0)), Postprocessor)
     series = apply_series(state, basin, forcing, prediction, split, observed)
     table = skill_table(series, basin, observed, split, prediction)
     return state, series, table
@@ -40,7 +39,7 @@ def has(store, bit):
 @pytest.fixture
 def no_drift(monkeypatch):
     """The invented river does not drift, so its coverage tests the band without that allowance."""
-    monkeypatch.setattr("reconstruct.uncertainty.flow_bands._DRIFT", 0.0)
+    monkeypatch.setattr("reconstruct.postprocess.flow_intervals._DRIFT", 0.0)
 
 
 @pytest.fixture(scope="module")
@@ -176,14 +175,12 @@ def test_the_papers_separate_monthly_model_and_comparison(river):
     separate = separate.rename({name: f"{name}_monthly" for name in separate}).rename(time="month")
     separate["runoff_monthly"] *= 0.5
     prediction = river.prediction.merge(separate).assign(comparison=river.prediction["runoff"] * 1.2)
-    state, series, table = publish(
-        river, SeriesSettings(correction=chain_from("paper"), glue="paper"), prediction=prediction
-    )
+    state, series, table = publish(river, "paper", "paper", prediction=prediction)
     np.testing.assert_allclose(series.monthly["discharge_raw"], 2 * separate["runoff_monthly"], rtol=1e-6)
     assert abs(row(table, "monthly", "train")["pbias"]) < 0.1
     assert abs(row(table, "daily", series="hbv")["pbias"]) < 2
-    assert len(state["main"]["glue"]["runs"]) == 10
-    assert state["main"]["glue"]["runs"].max() < 11
+    assert len(state.main.glue.runs) == 10
+    assert state.main.glue.runs.max() < 11
     parts = sum(series.monthly[f"discharge_{source}"] for source in ("rain", "snow", "ice"))
     np.testing.assert_allclose(parts, series.monthly["discharge"], rtol=1e-5)
 
@@ -213,9 +210,9 @@ def numbers_in(state):
 
 def test_the_state_holds_no_observation(river):
     chain = chain_from(["loci", "power", "gamma", "quantile", "linear_scaling"])
-    state, _, _ = publish(river, SeriesSettings(correction=chain))
+    state, _, _ = publish(river, chain)
     values = np.sort(river.case.observed.value)
-    saved = numbers_in(state)
+    saved = numbers_in(plain(dumps(state)))
     nearest = np.abs(saved[:, None] - values).min(axis=1)
     assert nearest.min() > 1e-10
     assert len(saved) < len(values) / 2

@@ -1,0 +1,1 @@
+"""How a coupled model works: its `settings`, its networks' `inputs`, its `stages` and their `records`."""
