@@ -19,7 +19,7 @@ from reconstruct.evaluation.grade import grade
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.codec import dataset_from
 from reconstruct.pipeline.inputs import Site
-from reconstruct.pipeline.skill import released_skill
+from reconstruct.pipeline.scoring import score
 from reconstruct.pipeline.tasks import Fit
 
 _STEPS = ("daily", "monthly", "yearly")
@@ -80,7 +80,7 @@ def pack(
     periods: Sequence[Years],
 ) -> State:
     """Gather one basin's simulations, by climate model, into its part of the release."""
-    site, skill = scored.site, released_skill(scored, licensed)
+    site, skill = scored.site, score(scored, scored.site.observed, licensed).released.drop(columns="basin")
     runs = {
         (scenario, model): {step: dataset_from(saved) for step, saved in run.items()}
         for model, entry in results.items()
