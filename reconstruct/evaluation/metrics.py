@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reconstruct.evaluation.paired import Values, anomaly, mean, over_time, ratio, variance
+from reconstruct.evaluation.paired import ROUNDING, Values, anomaly, mean, over_time, ratio, variance
 
 #: The limits of the S-test (Moriasi et al. 2007).
 S_TEST_NSE, S_TEST_PBIAS, S_TEST_RSR = 0.5, 25.0, 0.7
@@ -106,11 +106,15 @@ def low_flow_bias(sim: Values, obs: Values, *, dim: str = "time") -> Values:
     return over_time(lambda s, o: _tail_bias(s, o, 0.3), sim, obs, dim=dim)
 
 
+def _skill_score(sim: np.ndarray, obs: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    error = mean((reference - obs) ** 2)
+    explainable = (error > (ROUNDING * mean(obs)) ** 2) & (variance(obs) > 0)
+    return 1 - ratio(mean((sim - obs) ** 2), error * explainable)
+
+
 def skill_score(sim: Values, obs: Values, reference: Values, *, dim: str = "time") -> Values:
     """Return 1 - MSE(sim) / MSE(reference): above 0, the simulation beats the reference."""
-    return over_time(
-        lambda s, o, r: 1 - ratio(mean((s - o) ** 2), mean((r - o) ** 2)), sim, obs, reference, dim=dim
-    )
+    return over_time(_skill_score, sim, obs, reference, dim=dim)
 
 
 METRICS: dict[str, Callable[..., Values]] = {

@@ -9,6 +9,9 @@ import pandas as pd
 #: A NumPy array of shape (..., time), a pandas Series or an xarray DataArray.
 Values = Any
 
+#: Values that differ by less than this share of their mean are equal but for rounding, even in float32.
+ROUNDING = 1e-6
+
 
 def over_time(formula: Callable[..., np.ndarray], *series: Values, dim: str) -> Values:
     """Evaluate a formula on the steps that every series has.
@@ -50,7 +53,7 @@ def anomaly(values: np.ndarray) -> np.ndarray:
     """Subtract the mean of the last axis, giving exact zeros for a constant series."""
     centre = mean(values)[..., None]
     departure = values - centre
-    departure[np.abs(departure) <= 1e-14 * np.abs(centre)] = 0.0
+    departure[mean(departure**2) <= (ROUNDING * centre[..., 0]) ** 2] *= 0.0
     return departure
 
 
