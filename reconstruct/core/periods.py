@@ -58,6 +58,11 @@ def in_period(time: pd.DatetimeIndex | np.ndarray, period: Period) -> np.ndarray
     return (days >= np.datetime64(period[0], "D")) & (days <= np.datetime64(period[1], "D"))
 
 
+def overlap(period: Period, other: Period) -> Period:
+    """Return the days that two periods share. If there are none, the first comes after the last."""
+    return max(period[0], other[0]), min(period[1], other[1])
+
+
 @dataclass(frozen=True)
 class Split:
     """A basin's training and test periods. No observation outside `train` is ever fitted."""
@@ -131,9 +136,13 @@ class Observations:
         """Change the unit."""
         return replace(self, value=self.value * factor)
 
+    def inside(self, period: Period) -> np.ndarray:
+        """Mark the periods that lie wholly inside another."""
+        return in_period(self.start, period) & in_period(self.end - DAY, period)
+
     def within(self, period: Period) -> Self:
         """Keep the periods that lie wholly inside another."""
-        return self[in_period(self.start, period) & in_period(self.end - DAY, period)]
+        return self[self.inside(period)]
 
     def on_axis(self, time: pd.DatetimeIndex | np.ndarray) -> Self:
         """Keep what a simulation on this axis can be compared with: monthly means, if it is monthly."""

@@ -48,13 +48,16 @@ class Gauge:
 
 
 def read_gauges(
-    sources: GaugeSource | Sequence[GaugeSource], basins: Sequence[Basin], findings: Findings
+    sources: GaugeSource | Sequence[GaugeSource],
+    basins: Sequence[Basin],
+    findings: Findings,
+    unrecorded: dict[str, str] | None = None,
 ) -> dict[str, Gauge]:
     """Read, convert, join and check every basin's record.
 
     Where sources overlap, the finer step wins, and then the source that is listed first. Faults and
     notes go to `findings`, and a basin with a fault is absent from the result. So is one without a record,
-    which gets a note.
+    for which `unrecorded` receives the reason.
     """
     sources = [sources] if isinstance(sources, GaugeSource) else list(sources)
     ids, own = [basin.id for basin in basins], Findings()
@@ -82,9 +85,9 @@ def read_gauges(
         with own.collecting(basin.id):
             if parts and (gauge := _gauge(basin, parts, own)):
                 gauges[basin.id] = gauge
-            elif None not in faulty:
+            elif unrecorded is not None and None not in faulty:
                 why = "it holds no valid flow" if parts else reasons.get(basin.id, "no source is for it")
-                own.note(f"there is no gauge record: {why}", basin.id)
+                unrecorded[basin.id] = f"there is no gauge record: {why}"
     if ids and not gauges and not own.errors:
         own.error("no basin's gauge record holds a valid flow; check `file` and `variable` under `gauges`")
     findings.add(*own.items)

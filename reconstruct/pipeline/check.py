@@ -9,6 +9,7 @@ import pandas as pd
 
 from reconstruct.core.errors import Finding, InputError
 from reconstruct.models.conceptual import Conceptual
+from reconstruct.pipeline.inputs import simulated_basins
 from reconstruct.pipeline.recipe import RecipeLike, load_recipe
 from reconstruct.pipeline.study import Study, open_study
 
@@ -57,18 +58,21 @@ def check(
     rows = [
         *(("error", error.basin, error.message) for error in found.errors),
         *(("left out", name, reason) for name, reason in left_out.items()),
-        *(("note", n.basin, n.message) for n in found.notes if left_out.get(n.basin or "") != n.message),
+        *(("note", n.basin, n.message) for n in found.notes),
     ]
     return pd.DataFrame(rows, columns=["level", "basin", "message"])
 
 
 def _undescribed(study: Study) -> dict[str, str]:
     """Read the files that a simulator has of its own, as SWAT does, and tell which basins they fail."""
-    simulator, failed = getattr(study.recipe.model, "base", None) or study.recipe.model, {}
+    model, failed = study.recipe.model, {}
+    simulator = model.calibrated() or model
+    names = list(study.sites) if simulator is model else simulated_basins(study.sites.values())
     if isinstance(simulator, Conceptual) and type(simulator).describe is not Conceptual.describe:
-        for name, site in study.sites.items():
+        for name in names:
+            site = study.sites[name]
             try:
-                simulator.describe(site.case())
+                simulator.describe(site.fitting_case(site.covered[1]))
             except InputError as fault:
                 failed[name] = str(fault)
     return failed

@@ -34,6 +34,12 @@ class Site:
         The whole record, test years included, in mm/day.
     covered : Period
         The first and last day of the forcing, whose step is `step`.
+    consistent : Period
+        The part of `covered` that no break of the gauge divides from the training years.
+    doubtful : bool
+        Whether a break in the record keeps the scores from vouching for the series.
+    breaks : dates
+        The clear breaks that were found in the training years.
     """
 
     basin: Basin
@@ -42,6 +48,9 @@ class Site:
     covered: Period
     step: Step
     stored_forcing: Entry
+    consistent: Period
+    doubtful: bool = False
+    breaks: tuple[date, ...] = ()
 
     def forcing(self) -> "xr.Dataset":
         """Load the band forcing, laid out as `Case.forcing`."""
@@ -157,6 +166,11 @@ def _rows(findings: Iterable[Finding]) -> list[tuple[Any, ...]]:
     return [astuple(finding) for finding in findings]
 
 
-def common_period(sites: Mapping[str, Site]) -> Period:
-    """Return the days that every basin's forcing covers."""
-    return max(site.covered[0] for site in sites.values()), min(site.covered[1] for site in sites.values())
+def whole_period(sites: Mapping[str, Site]) -> Period:
+    """Return the first and the last day of any basin's forcing."""
+    return min(site.covered[0] for site in sites.values()), max(site.covered[1] for site in sites.values())
+
+
+def simulated_basins(sites: Iterable[Site]) -> list[str]:
+    """List the basins in which a coupled model runs its simulator. The others get its networks alone."""
+    return [site.basin.id for site in sites if site.step == "daily"]

@@ -86,7 +86,10 @@ def _pack(
 
     series, skill = published.series(), scores.load(Scores).released.drop(columns="basin")
     forcing = site.forcing()
-    summary: dict[str, Any] = {"grade": grade(skill), "pet_method": forcing.attrs["pet_method"]}
+    summary: dict[str, Any] = {
+        "grade": grade(skill, site.doubtful),
+        "pet_method": forcing.attrs["pet_method"],
+    }
     if series.daily is not None:
         flow = series.daily["discharge"].to_numpy()
         summary["baseflow_index"] = baseflow_index(series.daily["baseflow"].to_numpy(), flow)

@@ -104,7 +104,12 @@ def pack(
         stores.get("daily"),
         stores["yearly"],
         skill.drop(columns=skill.filter(regex="^(coverage|interval)").columns),
-        {"grade": grade(skill), "has_band": None, "has_glue": None, "gauge_step": site.observed.step},
+        {
+            "grade": grade(skill, site.doubtful),
+            "has_band": None,
+            "has_glue": None,
+            "gauge_step": site.observed.step,
+        },
         site.split,
         tables=_tables(runs, site, baseline, periods) | {"warming_response": pd.DataFrame([response])},
     )

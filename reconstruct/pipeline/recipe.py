@@ -44,6 +44,11 @@ def _whole_years(given: Any) -> Any:
     return [f"{day}-{end}" if re.fullmatch(r"\d{4}", str(day)) else str(day) for day, end in days]
 
 
+def _first_day(given: Any) -> str:
+    """Complete a year or a month."""
+    return "-".join([*str(given).split("-"), "01", "01"][:3])
+
+
 def _in_order(period: Period) -> Period:
     if period[0] > period[1]:
         raise ValueError(f"{period[0]} is after {period[1]}; put the first day first")
@@ -67,6 +72,30 @@ class SplitSettings(Settings):
         return self
 
 
+#: Which side of a break is fitted. ``nearest`` is the side nearest to the test years.
+Side = Literal["nearest", "before", "after", "all"]
+
+
+class BasinBreaks(Settings):
+    """One basin's side, and the days of its known breaks. `dates` replace the search, even if empty."""
+
+    fit: Side | None = None
+    dates: tuple[Annotated[date, BeforeValidator(_first_day)], ...] | None = None
+
+
+class BreakSettings(Settings):
+    """What to do about breaks in the gauge records. See docs/gauge-checks.md."""
+
+    fit: Side = "nearest"
+    basins: dict[str, BasinBreaks] = Field(default_factory=dict)
+
+    def side_of(self, basin: str) -> Side:
+        return self.basins.get(basin, BasinBreaks()).fit or self.fit
+
+    def dates_of(self, basin: str) -> tuple[date, ...] | None:
+        return self.basins.get(basin, BasinBreaks()).dates
+
+
 class Recipe(Settings):
     """A validated recipe. docs/recipe.md describes its keys."""
 
@@ -77,6 +106,7 @@ class Recipe(Settings):
     covariates: Covariates = Field(default_factory=dict)
     gauges: GaugeSources
     split: SplitSettings = Field(default_factory=SplitSettings)
+    breaks: BreakSettings = Field(default_factory=BreakSettings)
     preset: Literal["paper"] | None = None
     model: SerializeAsAny[Model] = Field("hybrid", validate_default=True)
     correction: Chain = Field("default", validate_default=True)
@@ -118,6 +148,7 @@ class Recipe(Settings):
     def method(self) -> dict[str, Any]:
         """The settings that say how a release's values are computed, as opposed to from what."""
         keys = ["model", "correction", "glue", "members", "split", "final_fit", "seed"]
+        keys += ["breaks"] * (self.breaks != BreakSettings())
         return {key: getattr(self, key) for key in keys + ["sensitivity"] * (self.members == "posterior")}
 
     @model_validator(mode="after")

@@ -25,7 +25,8 @@ def choose_split(
     observed : Observations
         The record, as far as the forcing covers it.
     recorded : Period, optional
-        The test period that an earlier release chose. It stays while it still divides the record.
+        The test period that an earlier release chose. It stays while it still divides the record, and
+        takes in years that are added before it, unless it would then hold over a third of the record.
 
     Examples
     --------
@@ -39,14 +40,18 @@ def choose_split(
         return Split(train, test)
     if train:
         return Split(train, _fuller_side(observed, train))
-    last = span(observed)[1]
+    first, last = span(observed)
     if test:
         return Split(_fuller_side(observed, test) or (test[1] + _ONE_DAY, test[1] + _ONE_DAY), test)
+    years = np.unique(observed.years).tolist()
+    start = date(years[0], 1, 1)
+    if recorded and first < recorded[0]:
+        recorded = start, recorded[1]
+        recorded = recorded if 3 * observed.within(recorded).days.sum() <= observed.days.sum() else None
     if not (recorded and len(observed.within(recorded)) and recorded[1] < last):
-        years = np.unique(observed.years).tolist()
         if len(years) == 1:
-            return Split(span(observed), None)
-        recorded = date(years[0], 1, 1), date(years[(len(years) + 2) // 4 - 1], 12, 31)
+            return Split((first, last), None)
+        recorded = start, date(years[(len(years) + 2) // 4 - 1], 12, 31)
     return Split((recorded[1] + _ONE_DAY, last), recorded)
 
 

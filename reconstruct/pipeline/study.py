@@ -4,27 +4,23 @@ import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from reconstruct.archive.versions import latest
 from reconstruct.core import state
-from reconstruct.core.basin import Basin, basin_mean
+from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Finding, Findings, InputError
-from reconstruct.core.periods import Period, Split, axis_step, covered, span
+from reconstruct.core.periods import Period, Split
 from reconstruct.core.settings import suggestion
 from reconstruct.core.source import is_url
 from reconstruct.core.wording import grouped
 from reconstruct.pipeline.cache import Cache, Entry
 from reconstruct.pipeline.digests import Digests
 from reconstruct.pipeline.fitting import Fit, Fitting
-from reconstruct.pipeline.inputs import Site, build_forcing, common_period, load_forcing, read_basins
+from reconstruct.pipeline.inputs import Site, build_forcing, read_basins, whole_period
 from reconstruct.pipeline.recipe import Recipe, RecipeLike, load_recipe
-from reconstruct.pipeline.splits import choose_split
 from reconstruct.pipeline.stages import Outcome, Runner
 from reconstruct.pipeline.workers import Workers
 from reconstruct.pipeline.workspace import Workspace
@@ -104,8 +100,8 @@ class Study:
 
     @property
     def period(self) -> Period:
-        """The days that a release covers."""
-        return common_period(self.sites)
+        """The days that a release covers: all that any basin has forcing for."""
+        return whole_period(self.sites)
 
     def check(self) -> Findings:
         """Read every input, gathering faults instead of raising them."""
@@ -115,10 +111,13 @@ class Study:
     def chosen(self, names: Sequence[str] | None, key: str) -> list[str]:
         """Return the basins that the recipe's `key` names, or all if it names none, in their own order."""
         known = list(self.basins)
-        for name in names or ():
-            if name not in known:
-                raise InputError(f"{key}: there is no basin {name!r}: {suggestion(name, known)}")
+        self._known(names or (), key)
         return [name for name in known if not names or name in names]
+
+    def _known(self, names: Iterable[str], key: str) -> None:
+        for name in names:
+            if name not in self._basins:
+                raise InputError(f"{key}: there is no basin {name!r}: {suggestion(name, list(self._basins))}")
 
     def log_notes(self) -> None:
         """Log the notes that are new, with one basin's as the example of each kind."""
@@ -140,11 +139,15 @@ class Study:
         # A basin that is out of this release keeps its test years for when it comes back.
         return self.inherited.get("default_tests", {}) | chosen
 
+    def found_breaks(self) -> dict[str, list[str]]:
+        """Return the clear breaks in each basin's training years, for later runs to keep."""
+        return {name: list(map(str, site.breaks)) for name, site in self.sites.items() if site.breaks}
+
     def variant(self, **changes: Any) -> "Study":
         """Replace some keys of the recipe, with validated values, and keep the cache and the workers."""
         other = Study(self.recipe.model_copy(update=changes), self.workspace, self.runner, self.refit)
         vars(other)["latest"] = self.latest
-        if not changes.keys() & {"basins", "gauges", "forcing", "covariates", "period", "split"}:
+        if not changes.keys() & {"basins", "gauges", "forcing", "covariates", "period", "split", "breaks"}:
             vars(other).update(
                 sites=self.sites, _sites=self._sites, _basins=self._basins, _gauges=self._gauges
             )
@@ -202,23 +205,26 @@ class Study:
         from reconstruct.io.gauges import read_gauges
 
         basins = list(self._basins.values())
-        return read_gauges(self.recipe.gauges, basins, self.findings) if basins else {}
+        return read_gauges(self.recipe.gauges, basins, self.findings, self._left_out) if basins else {}
 
     @cached_property
     def _sites(self) -> dict[str, Site]:
+        from reconstruct.pipeline.sites import Joining
+
         basins, gauges = list(self._basins.values()), self._gauges
         if not basins:
             self._look_for_files()
         days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())
         self.runner.workers.gib_each = _WORKER_GIB + _TRAINING_GIB * min(days / 1e6, 1)
         entries = build_forcing(self.recipe, basins, self.runner, self.workspace.scratch, self.findings)
-        absent = {one.basin: one.message for one in self.findings.notes if "no gauge record" in one.message}
-        sites = {}
+        if basins:
+            with self.findings.collecting():
+                self._known(self.recipe.breaks.basins, "breaks.basins")
+        joining = Joining(self.recipe, self.inherited, self.findings, self._left_out)
         for basin in basins:
-            if basin.id not in gauges:
-                self._left_out[basin.id] = absent.get(basin.id, "it has no gauge record")
-            elif basin.id in entries and (site := self._join(basin, entries[basin.id])):
-                sites[basin.id] = site
+            if basin.id in gauges and basin.id in entries:
+                joining.add(basin, gauges[basin.id].runoff, entries[basin.id])
+        sites = joining.sites()
         if not sites and not self.findings.errors:
             for name, reason in self._left_out.items():
                 self.findings.error(reason, name)
@@ -246,39 +252,11 @@ class Study:
             )
         elif monthly:
             self.findings.note("the forcing is not daily, so the release is monthly and from networks alone")
-        if len({site.covered for site in sites.values()}) > 1:
-            first, last = common_period(sites)
-            if first > last:
-                self.findings.error(
-                    "the basins' forcing has no day in common; give each period its own recipe"
-                )
-            else:
-                self.findings.note(f"the basins' forcing covers different days; all have {first} to {last}")
-
-    def _join(self, basin: Basin, entry: Entry) -> Site | None:
-        from reconstruct.io.gauge_checks import check_against_precipitation, check_length
-
-        forcing, observed = load_forcing(entry), self._gauges[basin.id].runoff
-        time = forcing.time.to_numpy()
-        usable = observed.on_axis(time)
-        if not len(usable):
-            self._left_out[basin.id] = (
-                "its record ({} to {}) lies outside the forcing ({} to {}); widen `period`, or add forcing"
-            ).format(*span(observed), *covered(time))
-            return None
-        rain = pd.Series(basin_mean(forcing.pr, basin), pd.DatetimeIndex(time))
-        check_against_precipitation(basin.id, usable, rain, self.findings)
-        given = self.recipe.split
-        recorded = self.inherited.get("default_tests", {}).get(basin.id)
-        test = recorded and (date.fromisoformat(recorded[0]), date.fromisoformat(recorded[1]))
-        split = choose_split(usable, given.train, given.test, test)
-        length = Findings()
-        check_length(basin.id, usable.within(split.train), length)
-        self.findings.add(*length.notes)
-        if length.errors:
-            self._left_out[basin.id] = length.errors[0].message
-            return None
-        return Site(basin, observed, split, covered(time), axis_step(time), entry)
+        period = whole_period(sites) if sites else None
+        for name, site in sites.items():
+            if site.covered != period:
+                message = "its forcing covers only {} to {}, so its series are missing on the other days"
+                self.findings.note(message.format(*site.covered), name)
 
 
 @contextmanager

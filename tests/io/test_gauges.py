@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from reconstruct.core.basin import Bands, Basin
 from reconstruct.core.errors import Findings
 from reconstruct.core.periods import Observations
-from reconstruct.io.gauge_checks import check_against_precipitation, check_length
+from reconstruct.io.gauge_checks import check_against_precipitation, note_short_training, why_unfit
 from reconstruct.io.gauge_settings import GaugeSources
 from reconstruct.io.gauges import read_gauges
 from reconstruct.io.steps import merge
@@ -27,12 +27,14 @@ def basin(name, area_km2=86.4):
 
 @pytest.fixture
 def read(tmp_path):
-    def gauges_of(sources, basins=("A",), **files):
+    def gauges_of(sources, basins=("A",), unrecorded=None, **files):
         for name, series in files.items():
             series.to_csv(tmp_path / f"{name}.csv", index_label="date")
         findings = Findings()
         settings = TypeAdapter(GaugeSources).validate_python(sources, context={"folder": tmp_path})
-        gauges = read_gauges(settings, [basin(b) if isinstance(b, str) else b for b in basins], findings)
+        gauges = read_gauges(
+            settings, [basin(b) if isinstance(b, str) else b for b in basins], findings, unrecorded
+        )
         assert not any(str(tmp_path) in note.message for note in findings.notes)
         return gauges, findings
 
@@ -73,16 +75,17 @@ def test_sources_join_and_only_licensed_values_may_be_published(read):
 def test_each_source_may_serve_other_basins(read, tmp_path):
     array = xr.DataArray([FLOW, 2 * FLOW], {"basin": ["B", "Z"], "time": DAYS}, attrs={"units": "mm/day"})
     array.rename("q_obs").to_netcdf(tmp_path / "array.nc")
-    gauges, findings = read([PER_BASIN, "array.nc"], ["A", basin("B", 500), "C"], A=FLOW)
+    unrecorded = {}
+    gauges, findings = read([PER_BASIN, "array.nc"], ["A", basin("B", 500), "C"], unrecorded, A=FLOW)
     for gauge in gauges.values():
         np.testing.assert_allclose(gauge.runoff.value, FLOW)
     assert (list(gauges), findings.errors) == (["A", "B"], [])
-    assert [(note.basin, "no gauge record" in note.message) for note in findings.notes] == [("C", True)]
+    assert list(unrecorded) == ["C"]
 
 
 def test_a_source_may_name_its_basin(read):
     gauges, findings = read([{"file": "chu.csv", "units": "m3/s", "basin": "B"}], ["A", "B"], chu=FLOW)
-    assert (list(gauges), findings.errors, findings.notes[0].basin) == (["B"], [], "A")
+    assert (list(gauges), findings.errors) == (["B"], [])
 
 
 def test_a_source_that_serves_no_basin_is_an_error(read):
@@ -95,17 +98,18 @@ def test_every_fault_is_found_in_one_pass(read):
         "litres": FLOW * 1000,
         "twice": pd.concat([FLOW, FLOW[:1]]),
         "spike": FLOW.mask(DAYS == "1990-05-05", 7777),
+        "changed": FLOW.mask(DAYS >= "1991-03-12", FLOW * 1000),
         "zero": FLOW * 0,
         "good": FLOW,
     }
     gauges, findings = read(PER_BASIN, list(files), **files)
     errors = {finding.basin: finding.message for finding in findings.errors}
-    assert list(gauges) == ["good"]
+    assert list(gauges) == ["zero", "good"]
     for name, cause in {
         "litres": "`units`",
         "twice": "duplicate",
         "spike": "1990-05-05",
-        "zero": "zero",
+        "changed": "from 1991-03-12 to 1991-12-31",
     }.items():
         assert cause in errors[name]
         assert f"{name}.csv" in errors[name]
@@ -122,14 +126,10 @@ def test_what_real_rivers_do_is_a_note(read):
     gauges, findings = read(PER_BASIN, A=flow)
     notes = "\n".join(note.message for note in findings.notes)
     assert (len(gauges["A"].runoff), findings.errors) == (730 - 11, [])
-    for words in (
-        "1 negative",
-        "1991-06-01 to 1991-06-10",
-        "59 days from 1990-02-01",
-        "62 days from 1990-07-01",
-    ):
+    for words in ("1 negative", "1991-06-01 to 1991-06-10", "flat lines", "dry spells"):
         assert words in notes
-    assert "1.23" not in notes
+    # Neither a value, nor the dates or the length of a spell of known values.
+    assert not any(words in notes for words in ("1.23", "1990", "59", "62"))
 
 
 @pytest.mark.parametrize(("area_km2", "levels"), [(0.01, ["error"]), (80, ["note"]), (99, [])])
@@ -147,16 +147,28 @@ def test_a_reported_area_must_agree_with_the_basin(read, tmp_path, area_km2, lev
 )
 def test_runoff_against_precipitation(pr, levels):
     findings = Findings()
-    check_against_precipitation("A", Observations.from_series(FLOW), pd.Series(pr, DAYS), findings)
+    check_against_precipitation("A", Observations.from_series(FLOW), pd.Series(pr, DAYS), 86.4, findings)
     assert [finding.level for finding in findings.items] == levels
+    assert not any(character.isdigit() for note in findings.notes for character in note.message)
 
 
-@pytest.mark.parametrize(("months", "levels"), [(6, ["error"]), (24, ["note"]), (60, [])])
-def test_length_counts_days_and_not_values(months, levels):
+def test_a_river_that_runs_dry_may_yield_almost_none_of_its_rain_but_a_steady_one_may_not():
+    floods = FLOW.where(DAYS.month == 2, 0)
+    for flow, refused in ((floods, False), (FLOW, True)):
+        findings, runoff = Findings(), Observations.from_series(flow * 0.0012 * 1.6 / flow.mean())
+        check_against_precipitation("A", runoff, pd.Series(1.6, DAYS), 86.4, findings)
+        assert bool(findings.errors) == refused
+
+
+@pytest.mark.parametrize(
+    ("months", "unfit", "short"), [(6, True, True), (24, False, True), (60, False, False)]
+)
+def test_length_counts_days_and_not_values(months, unfit, short):
     findings = Findings()
-    record = pd.Series(1.0, pd.date_range("1990-01-01", periods=months, freq="MS"))
-    check_length("A", Observations.from_series(record, "monthly"), findings)
-    assert [finding.level for finding in findings.items] == levels
+    record = pd.Series(np.arange(months), pd.date_range("1990-01-01", periods=months, freq="MS"))
+    trained = Observations.from_series(record, "monthly")
+    note_short_training("A", trained, findings)
+    assert (bool(why_unfit(trained)), bool(findings.notes)) == (unfit, short)
 
 
 @given(

@@ -23,9 +23,10 @@ def test_the_test_period_is_the_earliest_quarter_of_the_observed_years_not_of_th
     assert (split.test, split.train) == (years(1950, 2001), years(2002, 2010))
 
 
-def test_a_recorded_test_period_stays_when_the_record_grows_at_either_end():
-    split = choose_split(record(range(1980, 2020)), recorded=years(2001, 2002))
-    assert (split.test, split.train) == (years(2001, 2002), years(2003, 2019))
+@pytest.mark.parametrize(("first", "last_tested"), [(2001, 2002), (1999, 2002), (1980, 1989)])
+def test_a_recorded_test_period_takes_in_earlier_years_unless_they_are_many(first, last_tested):
+    split = choose_split(record(range(first, 2020)), recorded=years(2001, 2002))
+    assert (split.test, split.train) == (years(first, last_tested), years(last_tested + 1, 2019))
 
 
 @pytest.mark.parametrize("recorded", [years(1960, 1965), years(2005, 2010)])
@@ -41,10 +42,10 @@ def test_one_given_period_is_completed_by_the_fuller_side():
     assert not len(observed.within(choose_split(observed, test=years(2001, 2020)).train))
 
 
-@given(st.sets(st.integers(1900, 2020), min_size=2, max_size=60))
-def test_the_default_split_gives_each_observation_to_one_side_and_most_to_training(observed_years):
+@given(st.sets(st.integers(1900, 2020), min_size=2, max_size=60), st.none() | st.integers(1900, 2020))
+def test_the_default_split_gives_each_observation_to_one_side_and_most_to_training(observed_years, kept):
     observed = record(sorted(observed_years))
-    split = choose_split(observed)
+    split = choose_split(observed, recorded=kept and years(kept, kept))
     train, test = len(observed.within(split.train)), len(observed.within(split.test))
     assert train + test == len(observed)
     assert 0 < test <= train
