@@ -36,6 +36,8 @@ def profile(case: Case, inputs: Sequence[str]) -> Profile:
     months = observed.monthly()
     # From monthly means, so that the scale means the same whatever the gauge's step.
     scale = 1.5 * float((months if len(months) > 5 else observed).value.std()) + SPREAD_FLOOR
+    # A profile is published, and exact sums and quantiles would give a restricted value back.
+    mean, scale = (float(f"{value:.3g}") for value in (mean, scale))
     season = _season(basin, case.forcing)
     static = {
         "mean_flow": np.log(mean),
@@ -47,7 +49,7 @@ def profile(case: Case, inputs: Sequence[str]) -> Profile:
         "mean_pet": pet.mean(),
         "snow_share": pr[tas < 0].sum() / (pr.sum() + 1e-9),
         "summer_pr": pr @ season["summer"][trained] / (pr.sum() + 1e-9),
-        "low_month": np.sqrt(np.quantile((months if len(months) else observed).value, 0.1) / mean),
+        "low_month": np.sqrt(np.quantile((months if len(months) else observed).value, 0.1) / mean).round(2),
         "area": np.log(basin.area_km2),
         "lat": abs(basin.lat),
         "elevation": basin.elevation_m,
@@ -72,9 +74,9 @@ def _daily_signatures(observed: Observations, mean: float, scale: float) -> dict
     if len(changes) < 180:
         return dict.fromkeys(DAILY_SIGNATURES, np.nan) | {"has_daily": 0.0}
     return {
-        "daily_spread": np.log((daily.value.std() + SPREAD_FLOOR) / scale),
-        "flashiness": np.log(changes.mean() / mean + 0.01),
-        "low_flow": np.sqrt(np.quantile(daily.value, 0.1) / mean),
+        "daily_spread": np.log((daily.value.std() + SPREAD_FLOOR) / scale).round(2),
+        "flashiness": np.log(changes.mean() / mean + 0.01).round(2),
+        "low_flow": np.sqrt(np.quantile(daily.value, 0.1) / mean).round(2),
         "has_daily": 1.0,
     }
 

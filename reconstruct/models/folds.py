@@ -58,6 +58,6 @@ class Folds:
         """
         unseen = left_out[:, None] == self.at(observed.start)
         squares = (observed.means_of(members, time) - observed.value) ** 2
-        return 1 - (squares * unseen).sum(axis=1) / np.maximum(
-            unseen.sum(axis=1) * observed.value.var(), 1e-12
-        )
+        spread = np.maximum(unseen.sum(axis=1) * observed.value.var(), 1e-12)
+        # These are published, and exact ones would give a restricted value back.
+        return np.round(1 - (squares * unseen).sum(axis=1) / spread, 3)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from reconstruct.core import records
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.periods import Split, span
+from reconstruct.evaluation.disclosure import whole_blocks
 from reconstruct.models.contract import Model
 from reconstruct.pipeline import tasks
 from reconstruct.pipeline.cache import Entry
@@ -161,6 +162,11 @@ class Fitting:
         return choices
 
     def _choose(self, site: Site) -> _Choice:
+        blocks = whole_blocks(site.observed, self.study.gauges[site.basin.id].licensed)
+        if waiting := len(site.observed) - len(blocks):
+            message = f"restricted values that fill no block are neither fitted nor scored: {waiting}"
+            self.study.findings.note(message, site.basin.id)
+        site = replace(site, observed=blocks)
         if self.final:
             site = replace(site, split=Split(span(site.observed.within(site.covered)), None))
         now = self._training(site, site.covered[1])
@@ -277,6 +283,7 @@ class Fitting:
                 "posterior": drawn.done.get(name),
                 "correction": recipe.correction,
                 "glue": recipe.glue,
+                "restricted": self.study.gauges[name].restricted,
                 "seed": self._seed,
             }
             for name, entry in fitted.items()

@@ -121,7 +121,9 @@ def posterior_members(case: Case, model: Model, settings: SensitivitySettings, s
     observed, simulator = inference.observed, inference.simulator(inference.observed)
     sets = sample(inference, settings.errors, settings.sampler).sets(_MEMBERS)[:, : len(simulator.space)]
     scores = nse(observed.means_of(simulator(sets), simulator.time), observed.value)
-    return PosteriorSets(screening["description"], simulator.complete(sets), float(np.median(scores)))
+    return PosteriorSets(
+        screening["description"], simulator.complete(sets), round(float(np.median(scores)), 3)
+    )
 
 
 def with_posterior(

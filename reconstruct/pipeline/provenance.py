@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reconstruct.core.source import input_files, is_url
+from reconstruct.evaluation.disclosure import whole_blocks
 from reconstruct.pipeline.inputs import values_of
 
 if TYPE_CHECKING:
@@ -22,19 +23,16 @@ def run_key(study: "Study") -> str:
 def input_checksums(study: "Study", *more: object) -> dict[str, str]:
     """Give each input file's SHA-256, by its path from the recipe's folder. `more` are further settings."""
     recipe, checksums = study.recipe, {}
-    sections = [
-        recipe.basins,
-        *recipe.forcing.values(),
-        *recipe.covariates.values(),
-        recipe.gauges,
-        recipe.model,
-    ]
-    for section in (*sections, *more):
+    sections = [recipe.basins, *recipe.forcing.values(), *recipe.covariates.values(), recipe.model, *more]
+    restricted = any(gauge.restricted for gauge in study.gauges.values())
+    for section in (*recipe.gauges, *sections):
+        # A checksum lets anyone test guesses at a file's last line. Later sections put theirs back.
+        withheld = restricted and section in recipe.gauges
         for basin in study.sites if "{basin}" in repr(section) else [None]:
             for path in input_files(section, basin):
                 inside = not is_url(path) and Path(path).is_relative_to(recipe.folder)
                 name = Path(path).relative_to(recipe.folder).as_posix() if inside else path
-                checksums[name] = study.runner.digests.file(path)
+                checksums[name] = "withheld" if withheld else study.runner.digests.file(path)
     return checksums
 
 
@@ -47,7 +45,7 @@ def fingerprints(study: "Study") -> dict[str, dict[str, str]]:
     }
     return {
         name: {
-            "gauge": digests.of(site.observed),
+            "gauge": digests.of(whole_blocks(site.observed, study.gauges[name].licensed)),
             "forcing": digests.of(values_of(site.forcing())),
             "basin": digests.of(site.basin),
             "test period": digests.of(site.split.test),

@@ -8,6 +8,7 @@ import pandas as pd
 from reconstruct.bias_correction.chain import Chain
 from reconstruct.core.periods import Observations
 from reconstruct.core.records import Dataset, returned_by
+from reconstruct.evaluation.disclosure import blurred
 from reconstruct.models.contract import Model
 from reconstruct.pipeline.cache import Entry
 from reconstruct.pipeline.inputs import Site
@@ -65,6 +66,7 @@ def simulate(
     posterior: Entry | None,
     correction: Chain,
     glue: Glue,
+    restricted: bool,
     seed: int,
 ) -> Simulation:
     """Run a fitted model through the whole forcing, and post-process its prediction."""
@@ -77,7 +79,8 @@ def simulate(
     )
     drawn = posterior.load(PosteriorSets) if posterior else None
     prediction = with_posterior(model.predict(basin, forcing, learnt, parts), drawn, model, basin, forcing)
-    seen = replace(case, observed=case.observed.within(training.observed))
+    trained = case.observed.within(training.observed)
+    seen = replace(case, observed=blurred(trained) if restricted else trained)
     postprocessor = fit_postprocessor(seen, prediction, correction, glue, seed)
     return Simulation(
         SavedModel(model, basin, inputs, learnt, parts, postprocessor, drawn).stored(),
