@@ -3,7 +3,8 @@
 import glob
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -18,6 +19,7 @@ from reconstruct.core.settings import Settings
 Content = TypeVar("Content")
 
 _PLACEHOLDER = re.compile(r"\{(basin|scenario|model)\}")
+_DOWNLOADS = ContextVar("downloads", default="TMP")
 _SIDECARS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".asc": (".prj",), ".tif": (".tfw", ".tif.aux.xml")}
 
 
@@ -247,9 +249,20 @@ def _url_matches(pattern: str, placeholders: Mapping[str, str]) -> list[str]:
         return [url]
     try:
         filesystem, path = fsspec.url_to_fs(url)
+        filesystem.invalidate_cache()
         return sorted(filesystem.unstrip_protocol(found) for found in filesystem.glob(path))
     except (OSError, ImportError, ValueError) as fault:
         raise InputError(f"cannot list {url}: {fault}; check the address") from fault
+
+
+@contextmanager
+def downloading_to(folder: Path) -> Iterator[None]:
+    """Copy URLs into a command's own folder: its workers then read the same, and no later command does."""
+    token = _DOWNLOADS.set(str(folder / "downloads"))
+    try:
+        yield
+    finally:
+        _DOWNLOADS.reset(token)
 
 
 def local_file(path: str) -> str:
@@ -259,7 +272,7 @@ def local_file(path: str) -> str:
     import fsspec
 
     try:
-        return str(fsspec.open_local(f"simplecache::{path}"))
+        return str(fsspec.open_local(f"simplecache::{path}", simplecache={"cache_storage": _DOWNLOADS.get()}))
     except (OSError, ImportError, ValueError) as fault:
         raise InputError(f"cannot download {path}; check the address and the connection ({fault})") from fault
 

@@ -24,17 +24,17 @@ class DamagedEntryError(ReconstructError):
 
 @dataclass(frozen=True)
 class Entry:
-    """A stored state. It is small enough to hand to a worker, and equal to any with the same content."""
+    """A stored record. It is small enough to hand to a worker, and equal to any with the same content."""
 
     digest: str
     path: Path = field(compare=False)
 
     def read(self) -> bytes:
-        """Return the serialised state."""
-        found = _read(self.path)
-        if found is None or found[0] != self.digest:
+        """Return the serialised record."""
+        stored = _read(self.path)
+        if stored is None or stored[0] != self.digest:
             raise DamagedEntryError(f"{self.path} was damaged during the run; run again to rebuild it")
-        return found[1]
+        return stored[1]
 
     @overload
     def load(self) -> Any: ...
@@ -64,31 +64,36 @@ class Cache:
         """Look an entry up. A damaged one counts as absent."""
         for folder in filter(None, (self.folder, self.beneath)):
             path = folder / stage / key
-            if found := _read(path):
+            if stored := _read(path):
                 if folder == self.folder:
                     # The time of last use is what `prune` goes by; another user's entry may refuse it.
                     with suppress(PermissionError):
                         path.touch()
-                return Entry(found[0], path)
+                return Entry(stored[0], path)
             if path.exists():
                 log.warning("A damaged cache entry of the stage %r will be rebuilt.", stage)
         return None
 
-    def store(self, stage: str, key: str, data: bytes) -> Entry:
-        """Keep a serialised state."""
-        path = self.folder / stage / key
-        path.parent.mkdir(parents=True, exist_ok=True)
-        digest = hashlib.sha256(data).hexdigest()
-        partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    def draft(self, data: bytes) -> Entry:
+        """Write a serialised record that no command will find until it is kept."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        entry = Entry(hashlib.sha256(data).hexdigest(), self.folder / f"{uuid.uuid4().hex}.partial")
         try:
-            with partial.open("wb") as stream:
-                stream.writelines([digest.encode(), data])
-            partial.replace(path)
+            with entry.path.open("wb") as stream:
+                stream.writelines([entry.digest.encode(), data])
         except OSError as fault:
-            raise OSError(fault.errno, fault.strerror, str(path.parent)) from fault
-        finally:
-            partial.unlink(missing_ok=True)
-        return Entry(digest, path)
+            entry.path.unlink(missing_ok=True)
+            raise OSError(fault.errno, fault.strerror, str(self.folder)) from fault
+        return entry
+
+    def keep(self, stage: str, key: str, draft: Entry) -> Entry:
+        """Put a draft under its key."""
+        (self.folder / stage).mkdir(exist_ok=True)
+        return Entry(draft.digest, draft.path.replace(self.folder / stage / key))
+
+    def store(self, stage: str, key: str, data: bytes) -> Entry:
+        """Keep a serialised record at once."""
+        return self.keep(stage, key, self.draft(data))
 
     def prune(self, days: float) -> tuple[int, int]:
         """Remove what no command has used for some days. Returns the number of files and of bytes."""

@@ -1,4 +1,4 @@
-"""Names for content: of values, and of the input files that they name."""
+"""Hashes of content: of values, and of the input files that they name."""
 
 import dataclasses
 import hashlib
@@ -7,17 +7,21 @@ import logging
 import posixpath
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
+from reconstruct.core.errors import InputError
 from reconstruct.core.settings import Method
 from reconstruct.core.source import Files, Source, is_url, local_file, sidecars
+from reconstruct.core.wording import listed
+from reconstruct.pipeline.stamps import file_stamp, stamp
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +41,18 @@ def identity(value: object) -> object:
     return list(map(identity, value)) if isinstance(value, list | tuple) else value
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Named:
+    """The files that a pattern matched for a basin, each with its stamp from before it was read."""
+
+    files: Files
+    basin: str | None
+    stamps: dict[str, Any]
+    digest: str
+
+
 class Digests:
-    """SHA-256 names of values, in which an input file counts by its content and never by its place.
+    """SHA-256 hashes of values, in which an input file counts by its content and never by its place.
 
     Parameters
     ----------
@@ -55,91 +69,120 @@ class Digests:
 
     def __init__(self, known: Mapping[str, list[Any]] | None = None) -> None:
         self.known = dict(known or {})
-        self._files: dict[str, str] = {}
+        self._files: dict[str, tuple[Any, str]] = {}
         self._bytes_read = 0
         # By the identity of the settings, which are held here so that no other object can take it.
-        self._patterns: dict[tuple[int, str | None], tuple[Files, str]] = {}
+        self._patterns: dict[tuple[int, str | None], _Named] = {}
+        self._behind: dict[str, set[_Named]] = {}
 
     def of(self, value: object, basin: str | None = None) -> str:
-        """Name a value. With `basin`, only that basin's files of a ``{basin}`` pattern count."""
-        return hashlib.sha256(json.dumps(self._outline(value, basin), sort_keys=True).encode()).hexdigest()
+        """Hash a value. With `basin`, only that basin's files of a ``{basin}`` pattern count."""
+        patterns: set[_Named] = set()
+        outline = json.dumps(self._outline(value, basin, patterns), sort_keys=True)
+        digest = hashlib.sha256(outline.encode()).hexdigest()
+        self._behind.setdefault(digest, set()).update(patterns)
+        return digest
 
     def file(self, path: str) -> str:
-        """Name the content of a file, a folder or a URL."""
+        """Hash the content of a file, a folder or a URL."""
         if path not in self._files:
-            self._files[path] = self._remote(path) if is_url(path) else self._local(Path(path))
-        return self._files[path]
+            before = stamp(path)
+            self._files[path] = (
+                before,
+                self._remote(path, before) if is_url(path) else self._local(Path(path)),
+            )
+        return self._files[path][1]
+
+    def confirm(self, digests: Iterable[str] | None = None) -> None:
+        """Check that the files behind some hashes, or behind all, have stayed as they were hashed.
+
+        Otherwise what was read from them since would be kept under the hash of other content.
+        """
+        behind = self._behind.values() if digests is None else map(self._behind.__getitem__, digests)
+        for named in set().union(*behind):
+            now = {path: stamp(path) for paths in _matches(named.files, named.basin) for path in paths}
+            if changed := [
+                path for path in now | named.stamps if now.get(path, 0) != named.stamps.get(path, 0)
+            ]:
+                raise InputError(f"{listed(changed, 3)} changed while this command ran; run it again")
 
     def _local(self, path: Path) -> str:
         if path.is_dir():
             inside = (file for file in path.rglob("*") if file.is_file())
             return self.of({file.relative_to(path).as_posix(): self._local(file) for file in inside})
-        status = path.stat()
-        stamp = [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
-        *known_stamp, digest = self.known.get(str(path), [""])
-        if known_stamp != stamp:
-            if self._bytes_read <= _LONG_READ_BYTES < self._bytes_read + status.st_size:
+        size, _, *changed_ns = now = file_stamp(path)
+        *before, digest = self.known.get(str(path), [""])
+        if before != now:
+            if self._bytes_read <= _LONG_READ_BYTES < self._bytes_read + size:
                 log.info("Taking the checksums of new and changed input files.")
-            self._bytes_read += status.st_size
+            self._bytes_read += size
             digest = _read(path)
-            if time.time_ns() - status.st_ctime_ns > _SETTLING_NS:
-                self.known[str(path)] = [*stamp, digest]
+            if time.time_ns() - max(changed_ns) > _SETTLING_NS and file_stamp(path) == now:
+                self.known[str(path)] = [*now, digest]
         return digest
 
-    def _remote(self, url: str) -> str:
-        import fsspec
-
+    def _remote(self, url: str, listing: object) -> str:
         if not url.rstrip("/").endswith(".zarr"):
             return _read(Path(local_file(url)))
-        # A remote store may be far larger than what is read of it, so its metadata stands for it.
-        store = fsspec.get_mapper(url)
-        return self.of([store.get(name) for name in ("zarr.json", ".zmetadata", ".zattrs")])
+        # A store may be far larger than what is read of it, so its listing stands for it. One that has no
+        # listing must be read on every run.
+        return self.of(listing or uuid.uuid4().hex)
 
-    def _outline(self, value: Any, basin: str | None) -> Any:
+    def _outline(self, value: Any, basin: str | None, patterns: set[_Named]) -> Any:
         if value is None or isinstance(value, str | int | float):
             return value
+        inner = partial(self._outline, basin=basin, patterns=patterns)
         if isinstance(value, np.ndarray | np.generic):
             if value.dtype == object:
-                return self._outline(value.tolist(), basin)
+                return inner(value.tolist())
             return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
         if isinstance(value, bytes):
             return hashlib.sha256(value).hexdigest()
         if isinstance(value, date):
             return value.isoformat()
         if isinstance(value, Mapping):
-            return {str(key): self._outline(item, basin) for key, item in value.items()}
+            return {str(key): inner(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self._outline(item, basin) for item in value]
+            return list(map(inner, value))
         if isinstance(value, Files):
             # A catalog's entry may name each basin's files where the pattern itself does not.
             whose = basin if value.per_basin or (isinstance(value, Source) and value.entry) else None
             if (id(value), whose) not in self._patterns:
-                self._patterns[id(value), whose] = value, self.of(list(self._content(value, basin)))
-            return self._outline({**dict(value), "file": self._patterns[id(value), whose][1]}, basin)
+                self._patterns[id(value), whose] = self._name(value, whose)
+            patterns.add(named := self._patterns[id(value), whose])
+            return inner({**dict(value), "file": named.digest})
         if isinstance(value, BaseModel):
-            return [type(value).__name__, self._outline(dict(value), basin)]
+            return [type(value).__name__, inner(dict(value))]
         if dataclasses.is_dataclass(value):
             fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.compare}
-            return [type(value).__name__, self._outline(fields, basin)]
+            return [type(value).__name__, inner(fields)]
         if hasattr(value, "wkb"):
-            return self._outline(value.wkb, basin)
-        raise TypeError(f"cannot name the content of a {type(value).__name__}")
+            return inner(value.wkb)
+        raise TypeError(f"cannot hash a {type(value).__name__}")
 
-    def _content(self, files: Files, basin: str | None) -> Iterator[list[str]]:
-        if is_url(files.file) and "{" in (files.filled(basin=basin) if basin else files).file:
-            # A server need not list its files, so there is no telling that they are as they were.
-            yield [uuid.uuid4().hex]
-            return
-        paths = []
-        # A pattern that matches nothing is for its reader to report.
-        with suppress(ValueError):
-            paths = files.paths(basin)
+    def _name(self, files: Files, basin: str | None) -> _Named:
+        matches = _matches(files, basin)
         # Names say which basin, year or variable a file holds, so they count below the folder they share.
-        shared = posixpath.commonpath([posixpath.dirname(Path(path).as_posix()) for path in paths] or [""])
-        named = len(paths) > 1 or "{" in files.file
-        for path in paths:
-            name = Path(path).as_posix().removeprefix(shared) if named else ""
-            yield [name, *map(self.file, [path, *sidecars(path)])]
+        names = [Path(paths[0]).as_posix() for paths in matches]
+        shared = posixpath.commonpath([posixpath.dirname(name) for name in names] or [""])
+        content = [
+            [name.removeprefix(shared) if len(names) > 1 or "{" in files.file else "", *map(self.file, paths)]
+            for name, paths in zip(names, matches, strict=True)
+        ]
+        stamps = {path: self._files[path][0] for paths in matches for path in paths}
+        return _Named(files, basin, stamps, self.of(uuid.uuid4().hex if _unlisted(files, basin) else content))
+
+
+def _unlisted(files: Files, basin: str | None) -> bool:
+    """A server need not list its files, so there is no telling that those of a pattern are as they were."""
+    return is_url(files.file) and "{" in (files.filled(basin=basin) if basin else files).file
+
+
+def _matches(files: Files, basin: str | None) -> list[list[str]]:
+    """List each file with its sidecars. A pattern that matches nothing is for its reader to report."""
+    with suppress(ValueError):
+        return [] if _unlisted(files, basin) else [[path, *sidecars(path)] for path in files.paths(basin)]
+    return []
 
 
 def _read(path: Path) -> str:

@@ -42,6 +42,7 @@ def publish_if_new(
     files: Iterable[Any] = (),
 ) -> tuple[Published, bool]:
     """Return the release with this content, and whether it had to be written. A `version` always is."""
+    study.runner.digests.confirm()
     if version is None and (newest := _newest_with(study, release.name, release.extra["content"])):
         return newest, False
     from reconstruct.archive.writer import publish

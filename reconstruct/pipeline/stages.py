@@ -1,4 +1,4 @@
-"""Stages: functions from plain inputs to a state, which run only when the cache lacks their result."""
+"""Stages: functions from plain inputs to a record, which run only when the cache lacks their result."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
@@ -60,27 +60,31 @@ class Runner:
         labels, outcome = list(tasks), Outcome[Entry]()
         if not labels:
             return outcome
-        jobs = [partial(_keep, self.cache, stage, keys[label], tasks[label]) for label in labels]
-        ended = self.workers.run(jobs, brief=brief)
-        for index, result in tracked(ended, stage.capitalize(), len(jobs), brief=brief):
-            if isinstance(result, OSError | MemoryError | DamagedEntryError):
-                raise result
-            if isinstance(result, Exception):
-                known = isinstance(result, ReconstructError)
-                reason = str(result) if known else f"{type(result).__name__}: {result}"
-                outcome.failed[labels[index]] = f"{stage} failed: {reason}"
-                log.debug("%s failed for %s", stage, labels[index], exc_info=result)
-            else:
-                outcome.done[labels[index]] = result
+        ended = self.workers.run([partial(_draft, self.cache, tasks[label]) for label in labels], brief=brief)
+        results = tracked(ended, stage.capitalize(), len(labels), brief=brief)
+        # Looking at the input files again may take longer than a brief task, so those share one look.
+        for batch in [list(results)] if brief else ([result] for result in results):
+            self.digests.confirm(keys[labels[index]] for index, _ in batch)
+            for index, result in batch:
+                label = labels[index]
+                if isinstance(result, OSError | MemoryError | DamagedEntryError):
+                    raise result
+                if isinstance(result, Exception):
+                    known = isinstance(result, ReconstructError)
+                    reason = str(result) if known else f"{type(result).__name__}: {result}"
+                    outcome.failed[label] = f"{stage} failed: {reason}"
+                    log.debug("%s failed for %s", stage, label, exc_info=result)
+                else:
+                    outcome.done[label] = self.cache.keep(stage, keys[label], result)
         return outcome
 
     def obtain(self, stage: str, keys: Mapping[str, str], tasks: Mapping[str, Task]) -> Outcome[Entry]:
         """Take results from the cache and compute the rest. The outcome has the order of `keys`."""
-        found = self.find(stage, keys)
-        outcome = self.compute(stage, keys, {label: tasks[label] for label in tasks if label not in found})
-        found |= outcome.done
+        entries = self.find(stage, keys)
+        outcome = self.compute(stage, keys, {label: tasks[label] for label in tasks if label not in entries})
+        entries |= outcome.done
         failed = dict(sorted(outcome.failed.items()))
-        return Outcome({label: found[label] for label in keys if label in found}, failed)
+        return Outcome({label: entries[label] for label in keys if label in entries}, failed)
 
     def map(
         self,
@@ -108,5 +112,5 @@ class Runner:
         return [results[index] for index in range(len(tasks))]
 
 
-def _keep(cache: Cache, stage: str, key: str, task: Task) -> Entry:
-    return cache.store(stage, key, records.dumps(task()))
+def _draft(cache: Cache, task: Task) -> Entry:
+    return cache.draft(records.dumps(task()))

@@ -10,17 +10,19 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import loky
 from threadpoolctl import ThreadpoolController
 
 from reconstruct.core.code import package_digest
+from reconstruct.core.device import Device, Gpu, first_gpu, training_on
 from reconstruct.core.errors import InputError, ReconstructError
+from reconstruct.core.source import downloading_to
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -30,6 +32,8 @@ log = logging.getLogger(__name__)
 _CONNECT_SECONDS = 15
 #: Less work than this is done before new processes would have imported their libraries and shared it.
 _WORTH_STARTING_SECONDS = 5
+#: What a process needs on a GPU, most of it for CUDA itself. It keeps that until it ends.
+_GPU_GIB_EACH = 1.5
 
 #: torch's random state and HDF5 belong to a whole process, so its threads must take turns.
 _TURN = threading.Lock()
@@ -87,6 +91,7 @@ class Workers:
         self._count, self._scheduler, self._shared = count, scheduler, shared
         self.gib_each, self.eager = 1.0, False
         self._staffed = True
+        self._device: Device | None = None
         self._client: Client | None = None
         self._stack = ExitStack()
 
@@ -97,6 +102,7 @@ class Workers:
         """
         if self._scheduler and self._client is None:
             self._client = self._connect(self._scheduler)
+        tasks = [partial(_within, self._device or "cpu", self._shared, task) for task in tasks]
         waiting, seconds = deque(enumerate(tasks)), list[float]()
         while waiting and self._client is None:
             # A first task also pays for imports and compilation, so it is no measure of the others.
@@ -110,6 +116,22 @@ class Workers:
                 yield index, result
         if self._client is not None:
             yield from self._there(self._client, iter(waiting))
+
+    def choose_device(self, asked: Device | Literal["auto"]) -> None:
+        """Settle where networks train, say so, and keep no more local workers than a GPU has room for."""
+        if self._device is not None:
+            return
+        [(_, gpu)] = [(0, None)] if asked == "cpu" else self.run([first_gpu], brief=True)
+        room = int(gpu.free_gib / _GPU_GIB_EACH) if isinstance(gpu, Gpu) else 0
+        if asked == "cuda" and not room:
+            why = f"{gpu.name} is full" if isinstance(gpu, Gpu) else gpu or "PyTorch finds no GPU"
+            raise InputError(f"`device` is cuda, but {why}; set it to cpu or auto")
+        if room and not self._scheduler and room < self._local_count():
+            log.info("The GPU's %.1f GiB of free memory allow %d workers.", gpu.free_gib, room)
+            self.close()
+            self._count = room
+        self._device = "cuda" if room else "cpu"
+        log.info("Networks train on the %s.", f"GPU, {gpu.name}" if room else "CPU")
 
     def close(self) -> None:
         """Stop local workers, or withdraw from a cluster."""
@@ -240,6 +262,11 @@ def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
         # A traceback does not survive the way back.
         result.add_note("On the worker:\n" + "".join(traceback.format_tb(result.__traceback__)))
     return result
+
+
+def _within(device: Device, shared: Path, task: Callable[[], Any]) -> Any:
+    with training_on(device), downloading_to(shared):
+        return task()
 
 
 def _attempt(task: Callable[[], Any]) -> Any:
