@@ -10,15 +10,15 @@ import pandas as pd
 from benchmarks.real_data import DATA, read_recipe
 from benchmarks.tables import Rows, Tables
 from benchmarks.timing import best_time
+from reconstruct.commands.forecast.issue import issue_forecast
+from reconstruct.commands.forecast.models import load_forecaster
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.scores import REFERENCES, score_by_lead
 from reconstruct.forecast.settings import VARIANTS, ForecastSettings
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.registry import model_from
-from reconstruct.pipeline.forecast import issue_forecast
-from reconstruct.pipeline.forecast_models import load_forecaster
-from reconstruct.pipeline.inputs import Site
-from reconstruct.pipeline.study import open_study
+from reconstruct.pipeline.study.inputs import Site
+from reconstruct.pipeline.study.study import open_study
 
 DEFAULT = ForecastSettings().model[0]
 #: The optional inputs are tried with the separated variant that trains fastest.

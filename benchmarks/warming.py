@@ -19,16 +19,16 @@ from benchmarks.real_data import DATA, read_recipe
 from benchmarks.tables import Rows, Tables
 from reconstruct.climate.response import warming_response
 from reconstruct.climate.weather import warmed
+from reconstruct.commands.init import workspace_files
+from reconstruct.commands.project.project import project
 from reconstruct.evaluation.metrics import nse
 from reconstruct.example.files import outlines, write_inputs
 from reconstruct.example.region import EXAMPLE
 from reconstruct.example.rivers import local_weather, runoff
 from reconstruct.example.weather import weather
 from reconstruct.models.registry import model_from
-from reconstruct.pipeline.init import workspace_files
-from reconstruct.pipeline.project import project
-from reconstruct.pipeline.study import open_study
-from reconstruct.pipeline.tasks import Fit
+from reconstruct.pipeline.simulate import Fit
+from reconstruct.pipeline.study.study import open_study
 
 NETWORKS = ("deep_lstm", "tlann", "sann", "ffann")
 WARMINGS = (4, 8)

@@ -15,9 +15,9 @@ import psutil
 import yaml
 
 from benchmarks.large_region import large_region
+from reconstruct.commands.init import workspace_files
 from reconstruct.example.files import outlines, write_inputs
 from reconstruct.example.region import Region
-from reconstruct.pipeline.init import workspace_files
 
 #: The number of basins in the Tianshan paper.
 BASINS = 89

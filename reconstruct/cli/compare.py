@@ -25,8 +25,8 @@ def command(
     """Fit several models to a recipe, rank them, and show their scores and their peak and low flows."""
     import yaml
 
+    from reconstruct.commands.compare import compare
     from reconstruct.core.errors import InputError
-    from reconstruct.pipeline.compare import compare
 
     models = {}
     for text in [part for given in model or [] for part in ([given] if "{" in given else given.split(","))]:

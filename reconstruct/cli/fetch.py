@@ -19,8 +19,8 @@ def command(
     ] = None,
 ) -> None:
     """Download the ISIMIP3a forcing that a recipe names, cut to its basins. Run it again to resume."""
+    from reconstruct.commands.fetch import fetch
     from reconstruct.io.isimip import DATA_URL, FILES_URL
-    from reconstruct.pipeline.fetch import fetch
 
     show_table(
         fetch(recipe, workspace, data_url=data_url or DATA_URL, files_url=files_url or FILES_URL), "Files"

@@ -11,7 +11,7 @@ def command(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Rank forcing products against weather stations, and by the streamflow that each gives."""
-    from reconstruct.pipeline.products import rank_products
+    from reconstruct.commands.products import rank_products
 
     result = rank_products(recipe, workspace, workers, scheduler)
     if len(result.weather):

@@ -39,7 +39,7 @@ def command(
         saved = save_figures(source, folder, figures or Format.PNG, basins=basin)
         say(f"Saved {len(saved)} figures in {folder}")
         return
-    from reconstruct.pipeline.report import private_report
+    from reconstruct.commands.report import private_report
 
     figures = figures or (Format.PNG if basin else None)
     page = private_report(source, workspace, version=version, out=out, figures=figures, basins=basin)

@@ -18,7 +18,7 @@ from reconstruct.core.wording import listed
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reconstruct.pipeline.run import RunResult
+    from reconstruct.commands.run import RunResult
 
 #: The most basins that each get a row of scores, and how many of the worst do otherwise.
 _MOST_ROWS, _WORST_ROWS = 100, 10

@@ -13,7 +13,7 @@ def command(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Rank a simulator's parameters, sample their posterior, and find how they interact."""
-    from reconstruct.pipeline.sensitivity import sensitivity_analysis
+    from reconstruct.commands.sensitivity import sensitivity_analysis
 
     result = sensitivity_analysis(recipe, workspace, workers, scheduler)
     if result.folders:

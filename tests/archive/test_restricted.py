@@ -18,9 +18,9 @@ from scipy.signal import lfilter
 from reconstruct.archive.stores import CODEC
 from reconstruct.archive.verify import verify
 from reconstruct.cli.report import command
+from reconstruct.commands.report import private_report
+from reconstruct.commands.run import run
 from reconstruct.core.errors import InputError
-from reconstruct.pipeline.report import private_report
-from reconstruct.pipeline.run import run
 
 AREA_KM2 = 200.0
 #: The highest and lowest flows of the test year and of the training years, in m3/s.

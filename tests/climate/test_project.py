@@ -10,11 +10,11 @@ import yaml
 import reconstruct
 from reconstruct.cli import main
 from reconstruct.climate.response import warming_response
+from reconstruct.commands.project.models import check_inputs, read_climate
+from reconstruct.commands.project.stages import responding
 from reconstruct.core.errors import Findings
 from reconstruct.core.flags import Flag
 from reconstruct.models.contract import fitting_view
-from reconstruct.pipeline.project_models import check_inputs, read_climate
-from reconstruct.pipeline.project_stages import responding
 
 USABLE = ["Invented-A", "Invented-B", "Invented-C"]
 
@@ -267,7 +267,7 @@ def test_monthly_forcing_gives_monthly_projections(place):
 def test_an_unchanged_projection_reads_nothing_and_a_changed_file_is_seen(place, monkeypatch):
     place.set(models="Invented-C", scenarios="ssp585").project()
     with monkeypatch.context() as patch:
-        patch.delattr("reconstruct.pipeline.project.read_climate")
+        patch.delattr("reconstruct.commands.project.project.read_climate")
         assert not place.project().written
     path = next(place.files.glob("tas_*-C_ssp585_*"))
     run = xr.load_dataset(path, decode_times=False)

@@ -14,7 +14,7 @@ import yaml
 import reconstruct
 from reconstruct.example.files import outlines, write_inputs
 from reconstruct.example.region import EXAMPLE
-from reconstruct.pipeline.stages import Runner
+from reconstruct.execution.stages import Runner
 
 #: Two daily gauges, one of them under ice, and a monthly one. The weather is in files of 2000-2011 and 2012.
 SMALL = replace(

@@ -10,7 +10,7 @@ import pytest
 
 import reconstruct
 from reconstruct.cli import COMMANDS
-from reconstruct.pipeline.init import workspace_files
+from reconstruct.commands.init import workspace_files
 
 ROOT = Path(__file__).parents[2]
 

@@ -17,7 +17,7 @@ import xarray as xr
 import reconstruct
 from reconstruct.core import records
 from reconstruct.models.paper import _by_month
-from reconstruct.pipeline.saved import model_of_any_format
+from reconstruct.pipeline.fit.saved import model_of_any_format
 
 
 @pytest.fixture(scope="module")

@@ -22,12 +22,12 @@ from typer.testing import CliRunner
 
 from reconstruct.basins.load import load_basins
 from reconstruct.cli import app
+from reconstruct.commands.fetch import fetch
+from reconstruct.commands.run import run
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.forcing.build import basin_forcing
 from reconstruct.io import isimip
-from reconstruct.pipeline.fetch import fetch
-from reconstruct.pipeline.recipe import load_recipe
-from reconstruct.pipeline.run import run
+from reconstruct.pipeline.study.recipe import load_recipe
 
 CATALOG = files("reconstruct.io") / "catalogs" / "isimip3a.yaml"
 TREE = "ISIMIP3a/InputData/climate/atmosphere/obsclim/global/daily/historical"

@@ -4,8 +4,8 @@ import pytest
 import yaml
 from scipy.signal import lfilter
 
+from reconstruct.commands.products import rank_products
 from reconstruct.core.errors import InputError
-from reconstruct.pipeline.products import rank_products
 
 DAYS = pd.date_range("2000-01-01", "2007-12-31")
 

@@ -12,7 +12,7 @@ from reconstruct.core.basin import basin_mean
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.forcing.build import basin_forcing
 from reconstruct.forcing.splice import splice_dates
-from reconstruct.pipeline.recipe import load_recipe
+from reconstruct.pipeline.study.recipe import load_recipe
 
 
 @pytest.fixture

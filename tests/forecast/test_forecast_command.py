@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 import reconstruct
 from reconstruct.cli.forecast import command
+from reconstruct.commands.forecast.inputs import check_inputs
 from reconstruct.core import state
-from reconstruct.pipeline.forecast_inputs import check_inputs
 from reconstruct.report.figures import forecast
 
 GAUGES = {"file": "{basin}.csv", "variable": "flow", "units": "m3/s"}

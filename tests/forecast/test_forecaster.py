@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reconstruct.commands.forecast.models import load_forecaster
 from reconstruct.core import state
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
@@ -14,7 +15,6 @@ from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.linear import fit_ridge
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.forecast.settings import ForecastSettings
-from reconstruct.pipeline.forecast_models import load_forecaster
 
 
 def scored(river, model, discharge=None):

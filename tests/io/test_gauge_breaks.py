@@ -13,7 +13,7 @@ from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Split, covered, period_bounds
 from reconstruct.io.unit_changes import refuse_unit_change
-from reconstruct.pipeline.breaks import Breaks, blame_forcing, fitted_stretch, is_doubtful
+from reconstruct.pipeline.study.breaks import Breaks, blame_forcing, fitted_stretch, is_doubtful
 
 DAYS = pd.date_range("1981-01-01", "2004-12-31")
 LATE = DAYS >= "1993-05-01"

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from reconstruct.core.basin import basin_mean
-from reconstruct.pipeline.inputs import load_forcing
-from reconstruct.pipeline.study import open_study
+from reconstruct.pipeline.study.inputs import load_forcing
+from reconstruct.pipeline.study.study import open_study
 
 pytestmark = pytest.mark.slow
 

@@ -66,7 +66,7 @@ def test_a_model_gives_the_values_of_its_revision(kind, case, monkeypatch):
 
 
 def test_sampling_gives_the_values_of_its_revision(case):
-    from reconstruct.pipeline.posterior import inference_from, sample, screen
+    from reconstruct.pipeline.fit.posterior import inference_from, sample, screen
 
     model = model_from("hbv")
     settings = SensitivitySettings(sampled=3, sampler={"max_generations": 20})

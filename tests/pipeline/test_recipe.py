@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from reconstruct import InputError, load_recipe
-from reconstruct.pipeline.recipe_file import read_yaml
+from reconstruct.pipeline.study.recipe_file import read_yaml
 
 MINIMAL = """\
 name: test

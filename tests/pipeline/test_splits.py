@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reconstruct.core.periods import Observations
-from reconstruct.pipeline.splits import choose_split
+from reconstruct.pipeline.study.splits import choose_split
 
 
 def record(years):

@@ -11,9 +11,9 @@ from reconstruct.core.flags import Flag
 from reconstruct.core.periods import Observations, period_bounds
 from reconstruct.core.records import dumps, loads, plain
 from reconstruct.evaluation.grade import grade
-from reconstruct.pipeline.skill import skill_table
 from reconstruct.postprocess.postprocessor import Postprocessor, fit_postprocessor
 from reconstruct.postprocess.series import apply_series
+from reconstruct.postprocess.skill import skill_table
 
 
 def publish(river, correction="default", glue="weighted", **changed):

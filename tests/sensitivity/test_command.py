@@ -7,11 +7,11 @@ import yaml
 from typer.testing import CliRunner
 
 from reconstruct.cli.sensitivity import command
+from reconstruct.commands.sensitivity import sensitivity_analysis
 from reconstruct.core.errors import InputError
 from reconstruct.models.registry import model_from
-from reconstruct.pipeline.posterior import conceptual_part
-from reconstruct.pipeline.sensitivity import sensitivity_analysis
-from reconstruct.pipeline.study import open_study
+from reconstruct.pipeline.fit.posterior import conceptual_part
+from reconstruct.pipeline.study.study import open_study
 
 
 @pytest.fixture

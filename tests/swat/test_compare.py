@@ -8,14 +8,14 @@ import yaml
 from typer.testing import CliRunner
 
 from reconstruct.cli import app
+from reconstruct.commands.compare import _candidates, compare
 from reconstruct.core.errors import InputError
 from reconstruct.io.swat.reader import read_project
 from reconstruct.models.registry import network_from
 from reconstruct.models.swat.couplings import COMPARED
 from reconstruct.models.swat.model import Swat
 from reconstruct.models.swat.simulator import simulate_swat
-from reconstruct.pipeline.compare import _candidates, compare
-from reconstruct.pipeline.recipe import load_recipe
+from reconstruct.pipeline.study.recipe import load_recipe
 
 TINY = {"min_steps": 10, "epochs": 1, "cells": 4, "batch": 4}
 

@@ -1,0 +1,54 @@
+"""Folders of results that are no release, and that each run of a command replaces."""
+
+import logging
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reconstruct.core.atomic import make_private, replace_file, replace_folder, replacing
+
+if TYPE_CHECKING:
+    from reconstruct.pipeline.study.study import Study
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ResultFolder:
+    """Where a command writes, and whether only the owner may read it."""
+
+    path: Path
+    private: bool
+
+    def replacing(self, name: str) -> AbstractContextManager[Path]:
+        return replacing(self.path / name, private=self.private)
+
+    def write(self, name: str, content: bytes) -> None:
+        replace_file(self.path / name, content, private=self.private)
+
+    def replace(self, files: Mapping[str, bytes]) -> None:
+        replace_folder(self.path, files, private=self.private)
+
+
+def any_restricted(study: "Study", basins: Iterable[str]) -> bool:
+    return any(study.gauges[name].restricted for name in basins if name in study.gauges)
+
+
+def result_folder(study: "Study", name: str, basins: Iterable[str]) -> ResultFolder:
+    """Choose the folder of results that give back the observations of `basins`.
+
+    It is ``outputs/<dataset>/<name>``, or ``private/<dataset>/<name>`` if any of them is restricted.
+    """
+    shared = study.workspace.outputs / name
+    if not any_restricted(study, basins):
+        return ResultFolder(shared, private=False)
+    private = study.workspace.private_folder() / name
+    if shared.is_dir():
+        log.info("Note: %s moves to %s, since observations behind it are restricted.", shared, private)
+        shutil.copytree(shared, private, dirs_exist_ok=True)
+        make_private(private)
+        shutil.rmtree(shared)
+    return ResultFolder(private, private=True)

@@ -1,0 +1,1 @@
+"""``reconstruct forecast``: training, testing and issuing short-range forecasts."""

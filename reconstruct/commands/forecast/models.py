@@ -1,0 +1,168 @@
+"""A recipe's forecast models: kept as files, and trained only where no saved one serves."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from safetensors import SafetensorError
+
+from reconstruct.archive.names import file_stems
+from reconstruct.commands.folders import ResultFolder, result_folder
+from reconstruct.commands.forecast.inputs import archived_weather, chosen_basins, simulator_of
+from reconstruct.core import state
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Period
+from reconstruct.core.state import State
+from reconstruct.execution.cache import Entry
+from reconstruct.execution.codec import basin_from, basin_state
+from reconstruct.execution.stages import Outcome
+from reconstruct.forecast.covariates import LEAST_DELAY_DAYS
+from reconstruct.forecast.fitting import fit_forecaster
+from reconstruct.forecast.forecaster import Forecaster
+from reconstruct.forecast.settings import ForecastSettings
+from reconstruct.models.conceptual import Conceptual
+from reconstruct.pipeline.study.inputs import Site, unlabelled, values_of
+
+if TYPE_CHECKING:
+    from reconstruct.pipeline.study.study import Study
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+#: The newest flow and weather are provisional, and their revision is no reason to train again.
+_PROVISIONAL = timedelta(days=120)
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A saved model, small enough to hand to a worker, and equal to any with the same content."""
+
+    digest: str
+    path: Path = field(compare=False)
+
+    def load(self) -> Forecaster:
+        return load_forecaster(self.path)
+
+
+def forecast_folder(study: "Study") -> ResultFolder:
+    """Choose the folder. A forecast follows the last observations, which its saved model can give back."""
+    return result_folder(study, "forecast", chosen_basins(study))
+
+
+def load_forecaster(path: str | Path) -> Forecaster:
+    """Open one basin's saved model, ``models/<basin>.safetensors`` in a forecast's folder."""
+    return _forecaster(_read(Path(path).expanduser()))
+
+
+def ready_models(
+    study: "Study", archive: Mapping[str, Entry], folder: str | Path | None, refit: bool
+) -> Outcome[ModelFile]:
+    """Return the models in a folder as they are or, without one, the workspace's own, trained if need be."""
+    if folder is not None and refit:
+        raise InputError("--models uses saved models as they are, and --refit trains new ones; choose one")
+    place = forecast_folder(study).path / "models" if folder is None else Path(folder).expanduser().absolute()
+    if folder is not None and not place.is_dir():
+        raise InputError(f"{place} is no folder; name a forecast's `models` folder")
+    stems = file_stems(study.basins)
+    paths = {name: place / f"{stems[name]}.safetensors" for name in chosen_basins(study)}
+    failed = _update(study, paths, archive, refit) if folder is None else _unsuitable(study, paths)
+    digest = study.runner.digests.file
+    done = {name: ModelFile(digest(str(path)), path) for name, path in paths.items() if name not in failed}
+    return Outcome(done, failed)
+
+
+def _read(path: Path) -> State:
+    try:
+        saved = state.loads(path.read_bytes())
+        version, _ = saved["format"], saved["forecaster"]
+    except FileNotFoundError:
+        raise InputError(f"there is no model {path}; `reconstruct forecast` trains and saves one") from None
+    except (SafetensorError, KeyError, ValueError):
+        raise InputError(f"{path} is damaged, or is no forecast model; restore it, or use --refit") from None
+    if version > FORMAT:
+        raise InputError(f"{path} was made by a later version of this package; upgrade it")
+    return saved
+
+
+def _forecaster(saved: State) -> Forecaster:
+    return Forecaster(basin_from(saved["basin"]), saved["forecaster"])
+
+
+def _unsuitable(study: "Study", paths: Mapping[str, Path]) -> dict[str, str]:
+    """Tell why some given models cannot be used."""
+    failed = {}
+    for name, path in paths.items():
+        try:
+            then, now = _read(path)["basin"]["area_km2"], study.basins[name].area_km2
+            if not math.isclose(then, now, rel_tol=1e-3):
+                raise InputError(f"{path} is of a basin of {then:g} km2, not {now:g}; train a new model")
+        except InputError as fault:
+            failed[name] = str(fault)
+    return failed
+
+
+def _update(
+    study: "Study", paths: Mapping[str, Path], archive: Mapping[str, Entry], refit: bool
+) -> dict[str, str]:
+    """Train and save the models that are missing or out of date. Tell why a basin is left without."""
+    recipe, sites, failed, wanted = study.recipe, study.sites, {}, {}
+    common = {"settings": recipe.forecast, "simulator": simulator_of(recipe), "seed": recipe.seed}
+    for name, path in paths.items():
+        try:
+            if name not in sites:
+                raise InputError(study.left_out[name])
+            if refit or not path.exists() or _is_outdated(study, sites[name], archive.get(name), _read(path)):
+                wanted[name] = {"site": sites[name], "archive": archive.get(name), **common}
+        except InputError as fault:
+            failed[name] = str(fault)
+    trained, folder = study.map("forecast training", _train, wanted), forecast_folder(study)
+    for name, entry in trained.done.items():
+        saved = entry.load()
+        saved["origin"] = _origin(study, sites[name], archive.get(name), _forecaster(saved).trained)
+        folder.write(f"models/{paths[name].name}", state.dumps(saved))
+        for covariate, fitted in saved["forecaster"]["drivers"]["covariates"].items():
+            if fitted["delay"] > 2 * LEAST_DELAY_DAYS and covariate not in recipe.forecast.delay_days:
+                message = "Note: basin %s: %s is drawn between surveys, so it is read %d days late."
+                log.info(message, name, covariate, fitted["delay"])
+    return failed | trained.failed
+
+
+def _train(
+    site: Site, settings: ForecastSettings, archive: Entry | None, simulator: Conceptual | None, seed: int
+) -> State:
+    weather = archived_weather(archive, settings.weather_ahead, settings.leads)
+    fitted = fit_forecaster(site.case(), settings, weather=weather, simulator=simulator, seed=seed)
+    return {"format": FORMAT, "basin": basin_state(site.basin), "forecaster": fitted.state}
+
+
+def _is_outdated(study: "Study", site: Site, archive: Entry | None, saved: State) -> bool:
+    model = _forecaster(saved)
+    if site.split.test and model.was_trained_on(site.split.test):
+        reason = "it was trained on what are now test years"
+    else:
+        now = _origin(study, site, archive, model.trained)
+        if not (moved := [part for part in now if saved["origin"][part] != now[part]]):
+            return False
+        reason = f"its {' and '.join(moved)} changed"
+    log.info("Note: basin %s: the forecast model is trained again, since %s.", site.basin.id, reason)
+    return True
+
+
+def _origin(study: "Study", site: Site, archive: Entry | None, trained: Period) -> dict[str, str]:
+    """Name what a model was made from, in parts that a message can point to. Later days do not count."""
+    recipe, (first, last) = study.recipe, (trained[0], trained[1] - _PROVISIONAL)
+    settings, days = recipe.forecast, slice(first.isoformat(), last.isoformat())
+    weather = archived_weather(archive, settings.weather_ahead, settings.leads)
+    parts = {
+        "settings": [settings.method, simulator_of(recipe), recipe.split.train, recipe.seed],
+        "basin": unlabelled(site.basin),
+        "discharge": site.observed.within((first, last)),
+        "forcing": values_of(site.forcing().sel(time=days)),
+        "weather forecasts": weather and weather.sel(issue_time=days).to_dataarray().to_numpy(),
+    }
+    return {name: study.runner.digests.of(part) for name, part in parts.items()}

@@ -1,0 +1,72 @@
+"""The work that a run would do, and why."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from reconstruct.archive.versions import check_version
+from reconstruct.commands.run import fittings
+from reconstruct.pipeline.publish.provenance import fingerprints, run_key
+from reconstruct.pipeline.publish.publishing import remembered
+from reconstruct.pipeline.study.inputs import forcing_keys
+from reconstruct.pipeline.study.recipe import RecipeLike
+from reconstruct.pipeline.study.study import Study, open_study
+
+
+def plan(
+    recipe: RecipeLike = "reconstruct.yaml",
+    workspace: str | Path | None = None,
+    *,
+    version: str | None = None,
+    workers: int | None = None,
+    refit: bool = False,
+) -> pd.DataFrame:
+    """Tell what `run` would do and why, leaving the workspace as it is.
+
+    Changed inputs are read, since only their values tell whether a fit still holds.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``basin``, ``work`` and ``reason``, for each basin that has work to do. It is empty if nothing
+        has changed.
+    """
+    with open_study(recipe, workspace, workers, refit=refit, read_only=True) as study:
+        current = not refit and remembered(study, run_key(study), study.recipe.name)
+        rows = [] if current else _due(study)
+        if version is not None:
+            check_version(study.outputs, study.recipe.name, version)
+            rows.append(("(all)", f"publish {version}", "that version was asked for"))
+        elif not current and not rows:
+            rows.append(("(all)", "publish, if the release would differ", "no basin's inputs changed"))
+    return pd.DataFrame(rows, columns=["basin", "work", "reason"])
+
+
+def _due(study: Study) -> list[tuple[str, str, str]]:
+    built = study.runner.find("forcing", forcing_keys(study.recipe, study.basins.values(), study.runner))
+    before = study.latest.manifest["basins"] if study.latest else {}
+    rows: list[tuple[str, str, str]] = []
+    to_fit: dict[str, str] = {}
+    for fitting in fittings(study):
+        retrain, names = fitting.pending()
+        to_fit |= dict.fromkeys(names, fitting.why_afresh or "the shared networks are new")
+        if retrain:
+            rows.append(
+                ("(all)", f"train the {fitting.role} fit's shared networks", str(fitting.why_retrain))
+            )
+    for name, now in fingerprints(study).items():
+        if name in before:
+            moved = " and ".join(
+                cause for cause in now if before[name]["fingerprints"].get(cause) != now[cause]
+            )
+            reason = f"{moved} changed" if moved else to_fit.get(name)
+        else:
+            reason = "the basin is new" if study.latest else "there is no release yet"
+        work = {"build forcing": name not in built, "fit": name in to_fit, "simulate": reason}
+        if steps := ", ".join(step for step, due in work.items() if due):
+            rows.append((name, steps, reason or "it is not in the cache, though its values are as they were"))
+    rows += [(name, "leave out", why) for name, why in study.left_out.items()]
+    rows += [
+        (name, "withdraw", "it is no longer in the recipe") for name in before if name not in study.basins
+    ]
+    return rows

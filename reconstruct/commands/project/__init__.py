@@ -1,0 +1,1 @@
+"""``reconstruct project``: the fitted models under climate scenarios."""

@@ -1,0 +1,152 @@
+"""Carrying an archive forward under climate scenarios."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reconstruct.archive.catalog import PROJECTIONS
+from reconstruct.archive.manifest import public_text
+from reconstruct.archive.published import Published
+from reconstruct.archive.record import Release
+from reconstruct.archive.versions import check_version
+from reconstruct.climate.reading import Ensemble
+from reconstruct.climate.selection import Ranking, rank_models
+from reconstruct.commands.project.models import (
+    choose_models,
+    climate_of,
+    entries_of,
+    note_left_out,
+    read_climate,
+)
+from reconstruct.commands.run import RunResult
+from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.errors import Findings
+from reconstruct.execution.stages import Outcome
+from reconstruct.pipeline.publish.provenance import fingerprints, input_checksums, run_key
+from reconstruct.pipeline.publish.publishing import publish_if_new, remember, remembered
+from reconstruct.pipeline.study.recipe import RecipeLike
+from reconstruct.pipeline.study.study import Study, open_study
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Projection(RunResult):
+    """What `project` did. Its release holds the tables that docs/projections.md describes.
+
+    Attributes
+    ----------
+    left_out : dict
+        Why each climate model, or one of its runs, is not used.
+    faulty : tuple
+        Those of them that could not be read. The others hold impossible values, or no scenario.
+    """
+
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    faulty: tuple[str, ...] = ()
+
+
+def project(
+    recipe: RecipeLike = "reconstruct.yaml",
+    workspace: str | Path | None = None,
+    *,
+    version: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Projection:
+    """Run a recipe's basins under its climate models, and publish the release ``<name>-projections``.
+
+    The arguments are those of `run`. Basins are fitted first if need be, and only what has changed is redone.
+
+    Raises
+    ------
+    InputError
+        If the recipe's inputs have a fault, or a scenario is left without any climate model.
+    """
+    with open_study(recipe, workspace, workers, scheduler) as study:
+        name = f"{study.recipe.name}-{PROJECTIONS}"
+        # The archive's newest release counts, since splits and fits are taken from it.
+        key = study.runner.key("project", [climate_of(study), run_key(study), study.inherited.get("content")])
+        if version is not None:
+            check_version(study.outputs, name, version)
+        elif current := remembered(study, key, name):
+            return Projection(current, False, {}, current.manifest["run"]["left_out"])
+        result = _build(study, name, version)
+        if not result.missing and not result.faulty:
+            remember(study, key, result.release)
+        return result
+
+
+def _build(study: Study, name: str, version: str | None) -> Projection:
+    from reconstruct.commands.project.stages import project_basins, responding
+
+    settings, notes, ranking = climate_of(study), Findings(), None
+    ensemble = read_climate(study, study.sites, notes)
+    if len(ensemble.modelled) > 1:
+        options: dict[str, Any] = {"keep": settings.keep, "matching": settings.matching}
+        ranking = rank_models(ensemble.observed, ensemble.modelled, seed=study.recipe.seed, **options)
+    chosen = choose_models(ensemble, ranking, settings, notes)
+    study = responding(study, settings, notes)
+    for note in notes.notes:
+        log.info("Note: %s", note)
+    note_left_out(ensemble, notes)
+    parts = project_basins(study, ensemble, chosen)
+    study.runner.workers.close()
+    release = _describe(study, name, ensemble, ranking, chosen, parts, notes)
+    published, written = publish_if_new(study, release, parts.done, version, _page)
+    return Projection(published, written, parts.failed, ensemble.left_out, tuple(ensemble.faulty))
+
+
+def _describe(
+    study: Study,
+    name: str,
+    ensemble: Ensemble,
+    ranking: Ranking | None,
+    chosen: Mapping[str, list[str]],
+    parts: Outcome,
+    notes: Findings,
+) -> Release:
+    recipe, settings, digests = study.recipe, climate_of(study), study.runner.digests
+    left_out = {model: public_text(reason) for model, reason in ensemble.left_out.items()}
+    about = {
+        "baseline": ensemble.baseline,
+        "model": recipe.model.kind,
+        "adjustment": settings.adjustment,
+        "ensemble": settings.ensemble,
+        "climate_models": sorted({model for models in chosen.values() for model in models}),
+        "left_out": left_out,
+    }
+    method = digests.of([recipe.method, settings.model_dump(exclude={"forcing", "models", "scenarios"})])
+    causes = fingerprints(study)
+    for basin, own in causes.items():
+        weather = {model: entries_of(ensemble, model, basin) for model in ensemble.runs}
+        own |= {"settings": method, "climate models": digests.of(weather)}
+    # The archive's DOI and citation are not this dataset's.
+    labels = {"title": f"Climate projections of {recipe.name}", "doi": "", "citation": "", "url": ""}
+    metadata, tables = recipe.metadata.model_copy(update=labels), {}
+    if ranking:
+        unranked = {model: reason for model, reason in left_out.items() if model in ensemble.offered}
+        tables = {"climate_model_ranks": ranking.table(unranked), "climate_model_sets": ranking.sets}
+    texts = [csv_bytes(table, None) for table in tables.values()]
+    return Release(
+        name,
+        list(parts.done),
+        metadata=metadata,
+        recipe=recipe.model_dump(mode="json", exclude_none=True),
+        inputs=input_checksums(study, settings),
+        fingerprints=causes,
+        missing=parts.failed,
+        notes=[*study.findings.notes, *notes.notes, *ensemble.remarks.notes],
+        extra={"content": digests.of([parts.done, sorted(parts.failed), metadata, about, texts]), **about},
+        tables=tables,
+        parent=recipe.name,
+    )
+
+
+def _page(draft: Published) -> None:
+    from reconstruct.report.page import write_page
+    from reconstruct.report.projections import projection_section
+
+    write_page(draft, [projection_section(draft)])

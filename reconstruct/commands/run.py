@@ -1,0 +1,137 @@
+"""From a recipe to a release."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+
+from reconstruct.archive.basin_table import finest_test_scores
+from reconstruct.archive.names import file_stems
+from reconstruct.archive.published import Published
+from reconstruct.archive.record import Release
+from reconstruct.archive.versions import check_version
+from reconstruct.core.errors import Finding, ReconstructError
+from reconstruct.core.wording import grouped
+from reconstruct.pipeline.fit.stages import Fitting
+from reconstruct.pipeline.publish.packing import pack_all
+from reconstruct.pipeline.publish.provenance import fingerprints, input_checksums, run_key
+from reconstruct.pipeline.publish.publishing import publish_if_new, remember, remembered
+from reconstruct.pipeline.study.recipe import RecipeLike
+from reconstruct.pipeline.study.study import Study, open_study
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What `run` did.
+
+    Attributes
+    ----------
+    release : Published
+        The version that holds the result. ``release.store("daily")`` opens its series.
+    written : bool
+        False if nothing had changed, so that `release` is the one that was there.
+    missing : dict
+        Why each basin that is not in the release is not.
+    """
+
+    release: Published
+    written: bool
+    missing: Mapping[str, str]
+
+    @property
+    def skill(self) -> pd.DataFrame:
+        """Each basin's grade and the scores of its corrected series on test years, at its finest step."""
+        columns = ["step", "nse", "kge", "pbias", "climatology_skill", "coverage", "s_test"]
+        finest = finest_test_scores(self.release.table("skill")).reindex(columns=columns)
+        return finest.join(self.release.table("basins").set_index("basin")["grade"], how="right")
+
+
+def run(
+    recipe: RecipeLike = "reconstruct.yaml",
+    workspace: str | Path | None = None,
+    *,
+    version: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    refit: bool = False,
+) -> RunResult:
+    """Check a recipe's inputs, fit its basins and publish a release, redoing only what has changed.
+
+    Parameters
+    ----------
+    recipe : path, dict or Recipe
+    workspace : path, optional
+        Where ``outputs/`` and ``catalogs/`` go. By default, the recipe's folder.
+    version : str, optional
+        Publish under this version, whether or not anything has changed.
+    workers : int, optional
+        Local worker processes: by default one for each core, or as many as the memory holds. No value
+        depends on it.
+    scheduler : str, optional
+        The address of a Dask scheduler whose workers see the inputs and the workspace.
+    refit : bool
+        Take neither splits nor models from earlier releases: the result depends on inputs and seed alone.
+
+    Raises
+    ------
+    InputError
+        With every fault of the inputs, before anything is fitted. A basin that merely cannot be
+        fitted raises nothing: see `RunResult.missing`.
+    """
+    with open_study(recipe, workspace, workers, scheduler, refit=refit) as study:
+        key = run_key(study)
+        if version is not None:
+            check_version(study.outputs, study.recipe.name, version)
+        elif not refit and (current := remembered(study, key, study.recipe.name)):
+            return RunResult(current, False, {})
+        result = _build(study, version)
+        if not result.missing:
+            remember(study, key, result.release)
+        return result
+
+
+def fittings(study: Study) -> list[Fitting]:
+    """List the fit that is scored and then, if it is another, the one that is published."""
+    return [Fitting(study), Fitting(study, final=True)] if study.recipe.final_fit else [Fitting(study)]
+
+
+def _build(study: Study, version: str | None) -> RunResult:
+    from reconstruct.report.page import write_page
+
+    recipe, stages = study.recipe, fittings(study)
+    outcomes = [fitting.run() for fitting in stages]
+    parts = pack_all(study, outcomes[0].done, outcomes[-1].done)
+    study.runner.workers.close()
+    failures = [parts.failed, *(outcome.failed for outcome in outcomes)]
+    missing = dict(sorted(ChainMap(*failures).items()))
+    names = list(parts.done)
+    if not names:
+        reasons = grouped(Finding("error", reason, name) for name, reason in missing.items())
+        raise ReconstructError("\n".join(["no basin could be fitted, so nothing was published", *reasons]))
+    fits = [{name: outcome.done[name] for name in names} for outcome in outcomes]
+    models = [[fit.result for fit in each.values()] for each in fits]
+    content = study.runner.digests.of([parts.done, models, sorted(missing), recipe.metadata])
+    shared = {"shared networks": study.runner.digests.of(fits[-1][names[0]].shared)}
+    release = Release(
+        recipe.name,
+        names,
+        metadata=recipe.metadata,
+        recipe=recipe.model_dump(mode="json", exclude_none=True),
+        inputs=input_checksums(study),
+        fingerprints={name: causes | shared for name, causes in fingerprints(study).items()},
+        missing=missing,
+        notes=study.findings.notes,
+        extra={
+            "content": content,
+            "default_tests": study.default_tests(),
+            "fits": {fitting.role: fitting.record(names) for fitting in stages},
+        },
+    )
+    stems = file_stems(names)
+    files = chain.from_iterable(
+        fitting.files(each, stems) for fitting, each in zip(stages, fits, strict=True)
+    )
+    return RunResult(*publish_if_new(study, release, parts.done, version, write_page, files), missing)

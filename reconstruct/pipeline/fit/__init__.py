@@ -1,0 +1,1 @@
+"""Fitting each basin: `due` decides what an earlier release still covers, and `stages` does the rest."""

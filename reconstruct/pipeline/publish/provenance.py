@@ -1,0 +1,55 @@
+"""What a release was made from: names for the recipe's inputs as a whole, by file and by basin."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reconstruct.core.source import input_files, is_url
+from reconstruct.evaluation.disclosure import whole_blocks
+from reconstruct.pipeline.study.inputs import values_of
+
+if TYPE_CHECKING:
+    from reconstruct.pipeline.study.study import Study
+
+_INPUTS = ("basins", "forcing", "covariates", "gauges")
+
+
+def run_key(study: "Study") -> str:
+    """Name the code, the recipe and the content of its input files, without parsing any of them."""
+    recipe = study.recipe
+    keys = (*_INPUTS, "name", "period", "metadata", "analysis")
+    return study.runner.key("run", {key: getattr(recipe, key) for key in keys} | recipe.method)
+
+
+def input_checksums(study: "Study", *more: object) -> dict[str, str]:
+    """Give each input file's SHA-256, by its path from the recipe's folder. `more` are further settings."""
+    recipe, checksums = study.recipe, {}
+    sections = [recipe.basins, *recipe.forcing.values(), *recipe.covariates.values(), recipe.model, *more]
+    restricted = any(gauge.restricted for gauge in study.gauges.values())
+    for section in (*recipe.gauges, *sections):
+        # A checksum lets anyone test guesses at a file's last line. Later sections put theirs back.
+        withheld = restricted and section in recipe.gauges
+        for basin in study.sites if "{basin}" in repr(section) else [None]:
+            for path in input_files(section, basin):
+                inside = not is_url(path) and Path(path).is_relative_to(recipe.folder)
+                name = Path(path).relative_to(recipe.folder).as_posix() if inside else path
+                checksums[name] = "withheld" if withheld else study.runner.digests.file(path)
+    return checksums
+
+
+def fingerprints(study: "Study") -> dict[str, dict[str, str]]:
+    """Name, for each basin, each thing that its values depend on. A change list quotes these words."""
+    digests = study.runner.digests
+    common = {
+        "settings": digests.of(study.recipe.method),
+        "code": study.runner.key("code", study.recipe.model.revisions()),
+    }
+    return {
+        name: {
+            "gauge": digests.of(whole_blocks(site.observed, study.gauges[name].licensed)),
+            "forcing": digests.of(values_of(site.forcing())),
+            "basin": digests.of(site.basin),
+            "test period": digests.of(site.split.test),
+            **common,
+        }
+        for name, site in study.sites.items()
+    }

@@ -1,0 +1,136 @@
+"""What the breaks in a gauge record mean for its fit and its grade, and the notes that say so."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from itertools import pairwise
+
+import numpy as np
+
+from reconstruct.analysis.breaks import Break
+from reconstruct.core.basin import Basin
+from reconstruct.core.periods import Observations, Period, Split
+from reconstruct.pipeline.study.recipe import Side
+
+#: Breaks this close are taken for one, since a break is dated only to within a year or two.
+_SAME_TIME = timedelta(730)
+_NEIGHBOURS, _NEIGHBOURHOOD_KM = 5, 300.0
+_KM_PER_DEGREE = 111.2
+
+
+@dataclass(frozen=True)
+class Breaks:
+    """The breaks of one record.
+
+    Attributes
+    ----------
+    deciding
+        Those that may steer the fit: the recipe's dates, or what a search of the training years found.
+    whole
+        What a search of the whole record found. It reads the test years, so it is only reported.
+    """
+
+    deciding: Sequence[Break] = ()
+    whole: Sequence[Break] = ()
+
+    @property
+    def reported(self) -> list[Break]:
+        others = (step for step in self.whole if not any(_together(step, s.day) for s in self.deciding))
+        return sorted([*self.deciding, *others], key=lambda step: step.day)
+
+
+def _together(step: Break, day: date) -> bool:
+    return abs(step.day - day) <= _SAME_TIME
+
+
+def blame_forcing(basin: Basin, splices: Sequence[date], breaks: Mapping[Basin, Breaks]) -> Breaks:
+    """Mark the breaks that lie at a splice of the forcing, or that half of the nearest basins share."""
+    own = breaks[basin]
+    if not own.reported:
+        return own
+    distances = {other: _distance_km(basin, other) for other in breaks if other is not basin}
+    nearest = sorted(distances, key=distances.__getitem__)[:_NEIGHBOURS]
+    neighbours = [breaks[other] for other in nearest if distances[other] <= _NEIGHBOURHOOD_KM]
+
+    def marked(step: Break, around: list[Sequence[Break]]) -> Break:
+        if step.signature in ("volume", "seasonality") and any(_together(step, day) for day in splices):
+            return replace(step, forcing="the forcing is spliced then")
+        # Gauges below one dam break together too, but not in volume.
+        alike = sum(
+            any(
+                other.signature == step.signature == "volume"
+                and other.size * step.size > 0
+                and _together(step, other.day)
+                for other in steps
+            )
+            for steps in around
+        )
+        shared = alike >= max(2, len(around) / 2)
+        return replace(step, forcing=f"{alike} neighbouring basins break then too") if shared else step
+
+    return Breaks(
+        [marked(step, [other.deciding for other in neighbours]) for step in own.deciding],
+        [marked(step, [other.reported for other in neighbours]) for step in own.whole],
+    )
+
+
+def _distance_km(basin: Basin, other: Basin) -> float:
+    east = ((other.lon - basin.lon + 180) % 360 - 180) * np.cos(np.radians(basin.lat))
+    return float(np.hypot(east, other.lat - basin.lat)) * _KM_PER_DEGREE
+
+
+def stretches(breaks: Sequence[Break], side: Side) -> list[Period]:
+    """Cut all time at the breaks that count. Unless the recipe names a side, those are the clear ones."""
+    counted = [step for step in breaks if side != "nearest" or (step.clear and not step.forcing)]
+    days = [] if side == "all" else [step.day for step in counted]
+    return [(first, after - timedelta(1)) for first, after in pairwise([date.min, *days, date.max])]
+
+
+def fitted_stretch(breaks: Sequence[Break], side: Side, split: Split) -> Period:
+    """Choose the days that may be fitted. By default, they hold the training years nearest to the test."""
+    periods = stretches(breaks, side)
+    if side != "nearest":
+        return periods[-1 if side == "after" else 0]
+    day = split.train[1] if split.test and split.test[0] > split.train[1] else split.train[0]
+    return next(period for period in periods if day <= period[1])
+
+
+def consistent_stretch(breaks: Sequence[Break], side: Side, trained: Observations) -> Period:
+    """Choose the days of a fit on all years: those without a break around most of the training years."""
+    return max(stretches(breaks, side), key=lambda period: trained.within(period).days.sum())
+
+
+def is_doubtful(breaks: Sequence[Break], side: Side, split: Split) -> bool:
+    """Tell whether nobody has said which side is right, or the scores compare one side with another."""
+    days = [*split.train, *(split.test or ())]
+    return any(side == "nearest" or min(days) < step.day <= max(days) for step in breaks)
+
+
+def break_note(breaks: Sequence[Break], side: Side, split: Split, doubtful: bool) -> str:
+    """Describe a record's breaks and what follows from them, with no observed value."""
+    rule = (
+        "by default, a clear break of the gauge in the training years leaves the side nearest to the test"
+        if side == "nearest"
+        else f"`fit` is {side}"
+    )
+    parts = [*map(_described, breaks), "the fit is on {} to {} ({})".format(*split.train, rule)]
+    if doubtful:
+        parts.append("the grade is fair at best: under `breaks`, choose the side to `fit` or set the `dates`")
+    return "; ".join(parts)
+
+
+def _described(step: Break) -> str:
+    if step.signature is None:
+        return f"the recipe gives a break in the gauge record on {step.day}"
+    direction = "more" if step.size > 0 else "less"
+    change = {
+        "volume": f"about {abs(np.expm1(step.size)) * 10:.0f}0% {direction} flow",
+        "seasonality": "its flow in other seasons",
+        "flashiness": f"{direction} flashy flow",
+    }[step.signature]
+    return (
+        f"a {'clear' if step.clear else 'possible'} break in the gauge record about {step.day:%Y-%m}: "
+        f"afterwards the river has {change} for the same weather"
+        + f" ({step.forcing}, which points to the forcing and not to the gauge)"
+        * bool(step.forcing)
+    )

@@ -1,0 +1,213 @@
+"""The recipe: all that a user says about a dataset, composed of each subsystem's own settings."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.archive.names import file_stem
+from reconstruct.archive.record import Metadata
+from reconstruct.basins.settings import BasinSettings
+from reconstruct.bias_correction.chain import Chain, chain_from
+from reconstruct.climate.settings import Climate
+from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Period
+from reconstruct.core.settings import Settings
+from reconstruct.core.wording import described
+from reconstruct.forcing.settings import Covariates, Forcing, Products
+from reconstruct.forecast.settings import ForecastSettings
+from reconstruct.io.gauge_settings import GaugeSources
+from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.contract import Model
+from reconstruct.models.registry import model_from
+from reconstruct.pipeline.study.recipe_file import read_yaml
+from reconstruct.sensitivity.settings import SensitivitySettings
+
+
+def _whole_years(given: Any) -> Any:
+    if not isinstance(given, list | tuple) or len(given) != 2:
+        raise ValueError("give the first and the last day, such as [1991-01-01, 2010-12-31]")
+    days = zip(given, ("01-01", "12-31"), strict=True)
+    return [f"{day}-{end}" if re.fullmatch(r"\d{4}", str(day)) else str(day) for day, end in days]
+
+
+def _first_day(given: Any) -> str:
+    """Complete a year or a month."""
+    return "-".join([*str(given).split("-"), "01", "01"][:3])
+
+
+def _in_order(period: Period) -> Period:
+    if period[0] > period[1]:
+        raise ValueError(f"{period[0]} is after {period[1]}; put the first day first")
+    return period
+
+
+#: Two days, both included. A bare year stands for the whole of it.
+PeriodSetting = Annotated[tuple[date, date], BeforeValidator(_whole_years), AfterValidator(_in_order)]
+
+
+class SplitSettings(Settings):
+    """The periods that train and test every basin. What is left out is chosen from each record."""
+
+    train: PeriodSetting | None = None
+    test: PeriodSetting | None = None
+
+    @model_validator(mode="after")
+    def _keep_apart(self) -> Self:
+        if self.train and self.test and self.train[0] <= self.test[1] and self.test[0] <= self.train[1]:
+            raise ValueError("train and test overlap, so the test would not be one; separate them")
+        return self
+
+
+#: Which side of a break is fitted. ``nearest`` is the side nearest to the test years.
+Side = Literal["nearest", "before", "after", "all"]
+
+
+class BasinBreaks(Settings):
+    """One basin's side, and the days of its known breaks. `dates` replace the search, even if empty."""
+
+    fit: Side | None = None
+    dates: tuple[Annotated[date, BeforeValidator(_first_day)], ...] | None = None
+
+
+class BreakSettings(Settings):
+    """What to do about breaks in the gauge records. See docs/gauge-checks.md."""
+
+    fit: Side = "nearest"
+    basins: dict[str, BasinBreaks] = Field(default_factory=dict)
+
+    def side_of(self, basin: str) -> Side:
+        return self.basins.get(basin, BasinBreaks()).fit or self.fit
+
+    def dates_of(self, basin: str) -> tuple[date, ...] | None:
+        return self.basins.get(basin, BasinBreaks()).dates
+
+
+class Recipe(Settings):
+    """A validated recipe. docs/recipe.md describes its keys."""
+
+    name: str
+    period: PeriodSetting | None = None
+    basins: BasinSettings
+    forcing: Forcing
+    covariates: Covariates = Field(default_factory=dict)
+    gauges: GaugeSources
+    split: SplitSettings = Field(default_factory=SplitSettings)
+    breaks: BreakSettings = Field(default_factory=BreakSettings)
+    preset: Literal["paper"] | None = None
+    model: SerializeAsAny[Model] = Field("hybrid", validate_default=True)
+    correction: Chain = Field("default", validate_default=True)
+    glue: Literal["weighted", "paper"] = "weighted"
+    members: Literal["model", "posterior"] = "model"
+    final_fit: bool = False
+    seed: int = Field(0, ge=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    outputs: str | None = None
+    metadata: Metadata = Field(default_factory=Metadata)
+    analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
+    sensitivity: SensitivitySettings = Field(default_factory=SensitivitySettings)
+    climate: Climate | None = None
+    forecast: ForecastSettings = Field(default_factory=ForecastSettings)
+    products: Products | None = None
+
+    _folder: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._folder = _folder(context)
+
+    @property
+    def folder(self) -> Path:
+        """Where the recipe's relative paths start."""
+        return self._folder
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_the_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        # A key with nothing after it is as good as left out.
+        given = {key: value for key, value in given.items() if value is not None}
+        if given.get("preset") == "paper":
+            return {"model": "paper", "correction": "paper", "glue": "paper"} | given
+        return given
+
+    @property
+    def method(self) -> dict[str, Any]:
+        """The settings that say how a release's values are computed, as opposed to from what."""
+        keys = ["model", "correction", "glue", "members", "split", "final_fit", "seed"]
+        keys += ["breaks"] * (self.breaks != BreakSettings())
+        return {key: getattr(self, key) for key in keys + ["sensitivity"] * (self.members == "posterior")}
+
+    @model_validator(mode="after")
+    def _sample_only_simulators(self) -> Self:
+        if self.members == "posterior" and not isinstance(self.model, Conceptual):
+            raise ValueError(f"`members: posterior` needs model hbv or swat, not {self.model.kind}")
+        return self
+
+    @field_validator("name")
+    @classmethod
+    def _name_a_folder(cls, name: str) -> str:
+        if file_stem(name) != name:
+            raise ValueError(
+                f"{name!r} cannot name a folder; use a short name of letters and digits, "
+                "with - _ . or spaces between them"
+            )
+        return name
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _choose_the_model(cls, given: Any, info: ValidationInfo) -> Model:
+        return model_from(given, {"folder": _folder(info.context), "basins": info.data.get("basins")})
+
+    @field_validator("correction", mode="before")
+    @classmethod
+    def _choose_the_chain(cls, given: Any, info: ValidationInfo) -> Chain:
+        return chain_from(given, _folder(info.context))
+
+
+RecipeLike = str | Path | dict[str, Any] | Recipe
+
+
+def _folder(context: Any) -> Path:
+    return Path((context or {}).get("folder", ".")).absolute()
+
+
+def load_recipe(recipe: RecipeLike = "reconstruct.yaml") -> Recipe:
+    """Read and validate a recipe.
+
+    Parameters
+    ----------
+    recipe : path, dict or Recipe
+        A YAML file, or a folder that holds ``reconstruct.yaml``. The paths of a dict start at the
+        working directory.
+
+    Raises
+    ------
+    InputError
+        With every fault of the recipe, one to a line.
+    """
+    if isinstance(recipe, Recipe):
+        return recipe
+    if isinstance(recipe, dict):
+        given, origin, folder = recipe, "recipe", Path.cwd()
+    else:
+        path = Path(recipe).expanduser()
+        path = path / "reconstruct.yaml" if path.is_dir() else path
+        given, origin, folder = read_yaml(path), str(path), path.absolute().parent
+    try:
+        return Recipe.model_validate(given, context={"folder": folder})
+    except ValidationError as faults:
+        raise InputError("\n".join(f"{origin}: {line}" for line in described(faults, given))) from None

@@ -1,0 +1,67 @@
+import os
+import socket
+import sys
+from contextlib import closing
+from functools import partial
+
+import pytest
+import threadpoolctl
+
+from reconstruct.core.errors import InputError
+from reconstruct.execution import workers as workers_module
+from reconstruct.execution.workers import WorkerError, Workers
+
+
+def test_brief_tasks_start_no_process_and_every_task_has_one_thread(tmp_path):
+    import numpy  # noqa: F401 (it loads a BLAS)
+
+    with closing(Workers(2, None, tmp_path)) as workers, threadpoolctl.threadpool_limits(2):
+        done = dict(workers.run([os.getpid] * 4 + [threadpoolctl.threadpool_info], brief=True))
+    assert {pool["num_threads"] for pool in done.pop(4)} == {1}
+    assert set(done.values()) == {os.getpid()}
+
+
+@pytest.mark.parametrize(("asked", "free_gib", "started"), [(None, 100, 8), (None, 7, 3), (5, 7, 5)])
+def test_no_more_workers_start_than_the_memory_holds_unless_asked(
+    tmp_path, monkeypatch, asked, free_gib, started
+):
+    monkeypatch.setattr(workers_module.loky, "cpu_count", lambda: 8)
+    monkeypatch.setattr(workers_module, "_available_gib", lambda: free_gib)
+    monkeypatch.setattr(Workers, "_start", lambda self, count: sys.exit(count))
+    workers = Workers(asked, None, tmp_path)
+    workers.gib_each = 2
+    with pytest.raises(SystemExit, match=f"^{started}$"):
+        list(workers.run([os.getpid] * 2))
+
+
+@pytest.mark.slow
+def test_a_task_that_kills_local_workers_fails_alone(tmp_path):
+    with closing(Workers(2, None, tmp_path)) as workers:
+        done = dict(
+            workers.run([partial(os._exit, 1), partial(int, "x"), *(partial(pow, n, 2) for n in range(4))])
+        )
+    assert "killed every worker" in str(done.pop(0))
+    assert isinstance(done.pop(1), ValueError)
+    assert done == {2: 0, 3: 1, 4: 4, 5: 9}
+
+
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers_module, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(WorkerError, match=f"no Dask scheduler answers at {address}"):
+            list(Workers(None, address, tmp_path).run([os.getpid]))
+
+
+@pytest.mark.parametrize(("fault", "said"), [("code", "another version"), ("folder", "shared file system")])
+def test_a_worker_with_other_code_or_without_the_workspace_refuses_the_work(tmp_path, fault, said):
+    code = "other" if fault == "code" else workers_module.package_digest()
+    with pytest.raises(WorkerError, match=said):
+        workers_module._on_worker(os.getpid, code, tmp_path if fault == "code" else tmp_path / "unseen")
+
+
+@pytest.mark.parametrize(("count", "scheduler"), [(0, None), (2, "tcp://127.0.0.1:0")])
+def test_contradictory_workers_are_refused(tmp_path, count, scheduler):
+    with pytest.raises(InputError):
+        Workers(count, scheduler, tmp_path)
