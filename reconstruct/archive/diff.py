@@ -66,6 +66,9 @@ def _description(old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Change]:
         yield "", "metadata", key, old["metadata"].get(key), new["metadata"].get(key)
     for name in _differing(old["inputs"], new["inputs"]):
         was, now = old["inputs"].get(name), new["inputs"].get(name)
+        # Without both checksums, there is no telling.
+        if was and now and "withheld" in (was, now):
+            continue
         # A file that only moved is no change.
         if (was and was not in new["inputs"].values()) or (now and now not in old["inputs"].values()):
             yield "", "input", name, was and was[:12], now and now[:12]

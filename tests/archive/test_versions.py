@@ -142,3 +142,10 @@ def test_a_later_format_asks_for_an_upgrade(history, tmp_path):
     (tmp_path / "manifest.json").write_bytes(dump_manifest(history[0].manifest | {"format_version": 3}))
     with pytest.raises(ReconstructError, match="upgrade"):
         _ = Published(tmp_path).manifest
+
+
+def test_a_withheld_checksum_is_no_changed_input(tmp_path, record, release_in):
+    old, new = (
+        release_in(tmp_path, [record("A1")], about={"inputs": {"q.csv": x}}) for x in ("ab", "withheld")
+    )
+    assert diff(old, new).empty
