@@ -43,7 +43,7 @@ _NAMED = {
     "g": _unit(1e-3, kg=1),
     "s sec second seconds с сек": _unit(1, s=1),  # noqa: RUF001
     "min minute minutes": _unit(60, s=1),
-    "h hr hour hours": _unit(3600, s=1),
+    "h hr hrs hour hours": _unit(3600, s=1),
     "d day days сут": _unit(SECONDS_PER_DAY, s=1),
     "mon month months": _unit(1, month=1),
     "knot knots": _unit(1852 / 3600, m=1, s=-1),
@@ -65,28 +65,36 @@ _TEMPERATURES = {
     **dict.fromkeys(["f", "fahrenheit"], _KELVIN._replace(size=5 / 9, zero=459.67 * 5 / 9)),
 }
 _SUPERSCRIPTS = str.maketrans("¹²³⁻\N{MINUS SIGN}·_", "123--  ")
-_FACTOR = re.compile(r"[\s.*]*(/?)\s*(?:([^\W\d]+|%)(-?\d)?|(\d+(?:\.\d+)?(?:e-?\d+)?))")
+# A number that is not the first thing belongs to the unit after it, as in MSWEP's mm 3h-1.
+_NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
+_FACTOR = re.compile(
+    rf"[\s.*]*(?P<per>/?)\s*(?:(?P<number>{_NUMBER})\s*)?(?:(?P<symbol>[^\W\d]+|%)(?P<power>-?\d)?)?"
+)
 
 
 @cache
 def _parse(units: str) -> _Unit:
-    text = units.strip().lower().translate(_SUPERSCRIPTS)
+    text = units.strip().lower().replace("10³", "1e3").translate(_SUPERSCRIPTS)
     if temperature := _TEMPERATURES.get(re.sub(r"^(°|º|degrees?|deg)\s*", "", text)):
         return temperature
+    text = re.sub(r"\((\d+ ?[a-z]+)\)", r"\1", re.sub(r"^10(?:\*\*|\^)(?=-?\d)", "1e", text))
     text = re.sub(r"\*\*|\^|\bof water( equivalent)?|\bw\.?e\b\.?", "", text).replace(" per ", "/")
     text = re.sub(r"cubic (\w+)", r"\g<1>3", text).strip()
     text = re.sub(r"^(m3|ft3|mm) ?(s|d|day)$", r"\1/\2", text)  # as in the column name discharge_m3s
     size, powers, position = 1.0, np.zeros(5, int), 0
     while position < len(text) or not position:
         factor = _FACTOR.match(text, position)
-        if not factor or (factor[2] and factor[2] not in _SYMBOLS) or (factor[4] and not float(factor[4])):
+        number, symbol = (float(factor["number"] or 1), factor["symbol"]) if factor else (0, None)
+        # Whether mm*10 counts tens or tenths is anyone's guess.
+        placed = symbol or (factor and factor["number"] and (factor["per"] or not position))
+        if not (factor and placed and 1e-30 < number < 1e30) or (symbol and symbol not in _SYMBOLS):
             raise InputError(
                 f"unknown units {units!r}; set `units` to a spelling such as mm/day, m3/s, l/s, ft3/s, "
                 "kg m-2 s-1, degC, K, hPa, W/m2 or %"
             )
-        unit = _SYMBOLS[factor[2]] if factor[2] else _unit(float(factor[4]))
-        power = int(factor[3] or 1) * (-1 if factor[1] else 1)
-        size, powers, position = size * unit.size**power, powers + power * np.array(unit.powers), factor.end()
+        unit, sign, power = _SYMBOLS[symbol or "1"], -1 if factor["per"] else 1, int(factor["power"] or 1)
+        size *= number ** (-sign if position and power < 0 else sign) * unit.size ** (sign * power)
+        powers, position = powers + sign * power * np.array(unit.powers), factor.end()
     return _Unit(size, tuple(powers.tolist()))
 
 

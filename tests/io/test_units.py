@@ -25,6 +25,11 @@ from reconstruct.core.units import convert, is_known
         (0.5, "1", "%", 50),
         (9806.65, "m**2 s**-2", "m", 1000),
         (1.5, "m w.e.", "mm", 1500),
+        *((1, units, "mm/day", 8) for units in ("mm 3h-1", "mm/3h", "mm (3 h)^-1", "kg m-2 3hr-1")),
+        (10, "mm per 10 days", "mm/day", 1),
+        (10, "0.1 mm d-1", "mm/day", 1),
+        (10, "mm/10", "mm", 1),
+        (1, "10^3 m3/s", "m3/s", 1000),
         (1, "mi2", "km2", 2.589988110336),
     ],
 )
@@ -47,6 +52,7 @@ def test_totals_are_spread_over_the_days_of_their_own_periods():
         ("degC", "mm/day", {"days": 1}, "cannot be converted"),
         ("W/m2", "mm/day", {"days": 1, "area_km2": 1}, "cannot be converted"),
         ("buckets", "mm/day", {}, "unknown units"),
+        ("mm*10", "mm", {}, "unknown units"),
         ("", "mm/day", {}, "unknown units"),
     ],
 )
