@@ -1,7 +1,9 @@
 """Basin outlines from outlets and a DEM."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 from rasterio import features
+from scipy import ndimage
 
 from reconstruct.basins.drainage import Drainage, Outlet
 from reconstruct.basins.rows import Row, read_rows
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 
 #: The delineated area may differ from the reported one by this factor.
 MAX_AREA_RATIO = 1.25
+#: Without a reported area, this share of a basin may lack heights.
+MAX_VOID_SHARE = 0.1
 
 _RIM_CELLS = 2
 
@@ -118,14 +123,16 @@ def _delineated(
         if reported is not None and reported <= 0:
             raise InputError(f"its area of {reported:g} km2 is impossible; correct it, or leave it empty")
     outlet, inside = _traced(position, reported, dem, settings.snap_m, latest)
+    voids = inside & np.isnan(latest[0].raster.values)
     if not _agrees(outlet, reported):
         raise InputError(
             f"no river within {settings.snap_m:g} m of its outlet drains the reported {reported:g} km2 (the "
             f"best has {outlet.area_km2:.4g}); check the position and area, raise `snap_m`, or extend the DEM"
         )
-    # A divide may touch the edge of a DEM that was cut to fit, but does not run along it.
-    if reported is None and _on_rim(inside) > 0.2 * math.sqrt(inside.sum()):
-        raise InputError("it runs off the edge of the DEM; add the missing tiles, or give its area_km2")
+    if reported is None:
+        _check_divide(inside, latest[0], dem, partial(findings.note, basin=row.id))
+    if voids.any():
+        findings.note(f"water is led across void cells of the DEM ({voids.sum():,} in the basin)", row.id)
     for hollow in latest[0].hollows:
         about = f"a hollow {hollow.depth_m:.0f} m deep that drains {hollow.catchment_km2:.3g} km2"
         if hollow is outlet.closed:
@@ -173,6 +180,22 @@ def _traced(
         if window.covers(extent) or (not _on_rim(inside) and (_agrees(outlet, reported) or doubling)):
             break
     return outlet, inside
+
+
+def _check_divide(inside: np.ndarray, drainage: Drainage, dem: Mosaic, note: Callable[[str], None]) -> None:
+    """Refuse a basin that the DEM may cut short, when no reported area vouches for it."""
+    beyond = drainage.unknown & ndimage.maximum_filter(inside, 2 * _RIM_CELLS + 1)
+    lon, lat = (degrees[beyond] for degrees in drainage.raster.lon_lat())
+    # A divide may touch the edge of a DEM that was cut to fit, but does not run along it.
+    longest = 0.2 * math.sqrt(inside.sum())
+    if _on_rim(inside) + (~shapely.intersects_xy(dem.extent, lon, lat)).sum() > longest:
+        raise InputError("it runs off the edge of the DEM; add the missing tiles, or give its area_km2")
+    if np.isnan(drainage.raster.values[inside]).mean() > MAX_VOID_SHARE:
+        raise InputError(
+            f"over {MAX_VOID_SHARE:.0%} of it is void in the DEM; fill that, or give its area_km2"
+        )
+    if beyond.sum() > longest:
+        note("its divide runs along the DEM's nodata; give area_km2, unless the DEM was clipped to the basin")
 
 
 def _agrees(outlet: Outlet, reported: float | None) -> bool:

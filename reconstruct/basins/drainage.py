@@ -24,6 +24,8 @@ HOLLOW_DEPTH_M, HOLLOW_SHARE = 20.0, 0.01
 HOLLOW_FIT = 0.02
 
 _NODATA = -9999.0
+#: Nodata that is narrower than this is a seam.
+_SEAM_CELLS = 5
 #: Steps in rows and columns, clockwise from east, in the order of the D8 codes 1, 2, 4 ... 128.
 _D8 = ((0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1))
 
@@ -63,24 +65,40 @@ def _turn_to_steepest(directions: np.ndarray, filled: np.ndarray, raster: Raster
         np.fmax(steepest, slope, out=steepest)
 
 
+def _bridged(heights: np.ndarray) -> np.ndarray:
+    """Give heights to the voids that would swallow a river. Nodata around the land stays.
+
+    A seam between tiles takes its lowest neighbours. An enclosed void is made a pit, which fills to its rim.
+    """
+    missing = np.isnan(heights)
+    if not missing.any():
+        return heights
+    thin = missing & ~ndimage.maximum_filter(ndimage.minimum_filter(missing, _SEAM_CELLS), _SEAM_CELLS)
+    lowest = ndimage.minimum_filter(np.where(missing, np.inf, heights), _SEAM_CELLS)
+    heights = np.where(thin & np.isfinite(lowest), lowest, heights)
+    enclosed = ndimage.binary_fill_holes(~np.isnan(heights), np.ones((3, 3))) & np.isnan(heights)
+    return np.where(enclosed, np.nanmin(heights), heights)
+
+
 class Drainage:
-    """The flow network of one raster."""
+    """The flow network of one raster. `unknown` marks the nodata that no water crosses."""
 
     def __init__(self, raster: Raster) -> None:
         # pyflwdir caches its compiled code, so on a read-only installation it needs our folder for that.
         import_module("reconstruct.core.compiled")
         import pyflwdir
 
-        missing = np.isnan(raster.values)
-        if missing.all():
+        if np.isnan(raster.values).all():
             raise InputError("the DEM has no heights around its outlet; add the missing tiles")
+        heights = _bridged(raster.values)
+        missing = np.isnan(heights)
         filled, directions = pyflwdir.dem.fill_depressions(
-            np.where(missing, _NODATA, raster.values), nodata=_NODATA
+            np.where(missing, _NODATA, heights), nodata=_NODATA
         )
-        self.raster = raster
+        self.raster, self.unknown = raster, missing
         _turn_to_steepest(directions, np.where(missing, np.nan, filled), raster)
         self._flow = pyflwdir.from_array(directions, ftype="d8", check_ftype=False)
-        self._depth_m = np.where(missing, 0, filled - raster.values)
+        self._depth_m = np.nan_to_num(filled - raster.values)
         self._cell_km2 = raster.cell_areas_m2() / 1e6
         self._upstream_km2 = np.where(missing, 0, self._flow.accuflux(self._cell_km2)).ravel()
 

@@ -105,3 +105,22 @@ def test_the_sitter_basins_match_their_official_outlines(real_data):
         official = gpd.read_file(here / f"ch_sitter_{name}/outline.shp").geometry[0]
         assert ours.intersection(official).area / ours.union(official).area >= 0.95
     assert found.nested_in.tolist() == ["2468", ""]
+
+
+@pytest.mark.parametrize("void", [np.s_[30, 18], np.s_[26:34, 15:23], np.s_[30:32, :]], ids=str)
+def test_a_void_or_seam_on_the_river_swallows_nothing(folder, dem, void):
+    heights, findings = valleys(), Findings()
+    heights[void] = np.nan
+    table = outlets(folder, ("A", 19, 53, ""))
+    basins = delineate(table, folder.path / folder.raster("void.tif", heights), findings=findings)
+    assert basins.area_km2[0] == pytest.approx(delineate(table, dem).area_km2[0], rel=0.02)
+    assert "void cells" in findings.notes[0].message
+
+
+def test_a_basin_that_ends_at_wide_nodata_is_noted(folder):
+    heights, findings = valleys(), Findings()
+    heights[:20] = np.nan
+    delineate(
+        outlets(folder, ("A", 19, 53, "")), folder.path / folder.raster("a.tif", heights), findings=findings
+    )
+    assert "runs along the DEM's nodata" in findings.notes[0].message
