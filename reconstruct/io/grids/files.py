@@ -2,14 +2,14 @@
 
 import errno
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -71,17 +71,17 @@ def on_disk(path: str) -> str:
         return local_file(path)
     member, _, archive = path.removeprefix("zip://").partition("::")
     local = local_file(archive)
-    return _unpacked(local, Path(local).stat().st_mtime_ns, member).name
+    return str(Path(_unpacked(local, Path(local).stat().st_mtime_ns, member).name, "member.nc"))
 
 
 # Only the last few copies are kept, so that decades of archives never fill the temporary folder.
 @lru_cache(maxsize=3)
-def _unpacked(archive: str, modified_ns: int, member: str) -> IO[bytes]:
-    copy = tempfile.NamedTemporaryFile(suffix=".nc")  # noqa: SIM115
-    with zipfile.ZipFile(archive) as packed, packed.open(member) as stream:
-        shutil.copyfileobj(stream, copy)
-    copy.flush()
-    return copy
+def _unpacked(archive: str, modified_ns: int, member: str) -> TemporaryDirectory[str]:
+    # A folder, because Windows lets nobody else open a temporary file while it is held.
+    folder = TemporaryDirectory(prefix="reconstruct-", ignore_cleanup_errors=True)
+    with zipfile.ZipFile(archive) as packed, Path(folder.name, "member.nc").open("wb") as copy:
+        shutil.copyfileobj(packed.open(member), copy)
+    return folder
 
 
 def _open(path: str, **options: Any) -> "xr.Dataset":
