@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 
 import numpy as np
@@ -71,13 +72,19 @@ class BasinJob:
             yield lambda text: findings.note(f"{name}: {text}", self.basin.id)
 
     def _join(self, name: str, note: checks.Note) -> Spliced:
-        variable, parts = variable_of(name), []
-        for source, stored in self.sources[name]:
+        variable, sources, parts = variable_of(name), self.sources[name], []
+        # A splice is adjusted on its whole overlap, inside the period or not.
+        period = self.period if self.period and len(sources) == 1 else (date.min, date.max)
+        for source, stored in sources:
             series = stored.load().trimmed()
-            unbounded = source.is_climate_model and variable.lapsed
-            checks.check_reading(
-                stored, series, replace(variable, usual=variable.possible) if unbounded else variable, note
+            checks.check_reading(stored, series, period, note)
+            if name == "pr":
+                checks.check_wet_spells(series, stored.label, period, note)
+            checks.check_steady_units(
+                series, stored.label, stored.units, variable, period, source.allow_jumps, note
             )
+            unbounded = source.is_climate_model and variable.lapsed
+            checks.check_mean(stored, series, variable.possible if unbounded else variable.usual)
             if name in self.banded:
                 series = series.by_band(self.basin, lapsed=variable.lapsed)
             if variable.floor > -np.inf:
@@ -88,7 +95,13 @@ class BasinJob:
         signed = (
             name not in VARIABLES and len(parts) > 1 and any((part.series.values < 0).any() for part in parts)
         )
-        return splice(parts, additive=variable.lapsed or signed, note=note)
+        joined = splice(parts, additive=variable.lapsed or signed, note=note)
+        if not all(part.adjust for part in parts[1:]):
+            allowed = any(source.allow_jumps for source, _ in sources)
+            checks.check_steady_units(
+                joined.series, joined.label, parts[0].units, variable, period, allowed, note
+            )
+        return joined
 
     def _span(self, whole: Mapping[str, Spliced], note: checks.Note) -> _Span:
         spans = {
@@ -116,7 +129,7 @@ class BasinJob:
         return first, after
 
     def _cut(self, name: str, whole: Spliced, span: _Span, note: checks.Note) -> Spliced:
-        label, (first, after) = " with ".join(part.label for part in whole.parts), span
+        label, (first, after) = whole.label, span
         cut = whole.between(first, after)
         if name in self.covariates:
             if np.isnan(cut.series.values).all():

@@ -1,7 +1,7 @@
 """Blocks: runs of time steps that are read once and averaged for every basin and band together."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -69,9 +69,7 @@ def plan_blocks(
     }
     path = stem.with_suffix(".matrix")
     path.write_bytes(state.dumps(saved))
-    variable = variable_of(feed.wanted.name)
-    widen = feed.timeline.parts if variable.flux else 1
-    possible = (variable.possible[0] * widen, variable.possible[1] * widen)
+    possible = variable_of(feed.wanted.name).possible_in(feed.timeline.parts)
     runs = _runs(pieces, BLOCK_VALUES // max(inside.shape[1], len(matrix.least)))
     blocks = [Block(run, str(path), f"{stem}-{index}", possible) for index, run in enumerate(runs)]
     return Layout(blocks, first_rows.tolist(), places)
@@ -111,29 +109,26 @@ def read_grids(block: Block) -> Reading | InputError:
     except InputError as fault:
         return fault
     steps, cells = values.shape
-    seen, impossible, example = np.zeros(cells, bool), np.zeros(cells, int), np.zeros(cells)
-    partial, lowest, slabs = np.zeros(len(first_rows), int), np.ones(len(first_rows)), []
+    basin_cells = [matrix.cells[matrix.starts[row] : matrix.starts[row + 1]] for row in first_rows]
+    seen, slabs, tallies = np.zeros(cells, bool), [], [Tally()] * len(first_rows)
     for run in chunk_runs(range(steps), 1, BLOCK_VALUES // max(cells, len(matrix.least))):
-        part = np.asarray(values[run.start : run.stop])
+        part, position = np.asarray(values[run.start : run.stop]), block.pieces[0].position + run.start
         low, high = np.fmin.reduce(part, axis=0), np.fmax.reduce(part, axis=0)
         seen |= ~np.isnan(low)
-        for cell in np.flatnonzero((low < block.possible[0]) | (high > block.possible[1])):
-            wrong = (part[:, cell] < block.possible[0]) | (part[:, cell] > block.possible[1])
-            example[cell] = example[cell] if impossible[cell] else part[wrong.argmax(), cell]
-            impossible[cell] += wrong.sum()
-            part[wrong, cell] = np.nan
-        means, lacking, least = weighted_means(part, np.arange(cells), *matrix)
-        partial, lowest = partial + lacking[first_rows], np.minimum(lowest, least[first_rows])
-        slabs.append(Slab(f"{block.stem}-{run.start}.f32", block.pieces[0].position + run.start, len(run)))
+        faulty = (low < block.possible[0]) | (high > block.possible[1])
+        counts = [
+            Tally.of(part[:, used], block.possible, position)
+            if faulty[used].any()
+            else Tally(len(used) * len(run))
+            for used in basin_cells
+        ]
+        if faulty.any():
+            part[(part < block.possible[0]) | (part > block.possible[1])] = np.nan
+        means, partial, lowest = weighted_means(part, np.arange(cells), *matrix)
+        for basin, row in enumerate(first_rows):
+            tallies[basin] += replace(counts[basin], partial=int(partial[row]), lowest=float(lowest[row]))
+        slabs.append(Slab(f"{block.stem}-{run.start}.f32", position, len(run)))
         Path(slabs[-1].path).write_bytes(means.data)
-    tallies = []
-    for basin, row in enumerate(first_rows):
-        own = matrix.cells[matrix.starts[row] : matrix.starts[row + 1]]
-        counts = impossible[own]
-        worst = float(example[own[counts.argmax()]])
-        tallies.append(
-            Tally(len(own) * steps, int(counts.sum()), worst, int(partial[basin]), float(lowest[basin]))
-        )
     return Reading(slabs, tallies, seen)
 
 

@@ -19,8 +19,9 @@ from reconstruct.forcing.dated_tables import read_tables
 from reconstruct.forcing.feeds import MAX_FILES, Wanted
 from reconstruct.forcing.series import Stored
 from reconstruct.forcing.settings import Covariates, Forcing, Sources
+from reconstruct.io.grids.products import END_STAMPED, NAMES, Description, is_stand_in
 from reconstruct.io.kinds import is_array, is_table
-from reconstruct.io.messages import in_words, reporting
+from reconstruct.io.messages import file_name, in_words, reporting
 
 
 def read_forcing(
@@ -96,9 +97,11 @@ def _requests(wanted: Wanted, basins: list[str], findings: Findings) -> list[Req
                 )
             # Downloads come with notes and checksums, which a loose pattern matches too.
             paths = [path for path in paths if is_array(path)] or paths
-            if is_table(paths[0]) and (source.utc_offset or source.accumulation or source.select):
+            if is_table(paths[0]) and source.select:
+                raise InputError("`select` is for NetCDF and Zarr; remove it, or use `where`")
+            if file_name(paths[0]).lower().endswith((".tif", ".tiff")):
                 raise InputError(
-                    "`utc_offset`, `accumulation` and `select` are for NetCDF and Zarr; remove them"
+                    f"{file_name(paths[0])}: weather is not read from GeoTIFF; convert it to NetCDF"
                 )
             requests.append(Request(wanted, tuple(group), paths))
         except InputError as fault:
@@ -177,9 +180,10 @@ def _as_files(given: Any, folder: Path, name: str = "") -> Any:
     """Put arrays in scratch files, so that they pass through the same checks as any download."""
     if isinstance(given, xr.DataArray):
         path = folder / f"array-{len(list(folder.iterdir()))}.nc"
-        given.drop_encoding().rename(given.name if given.name in ("tp", "ssrd", "pev") else name).to_netcdf(
-            path
-        )
+        # ECMWF's names say how the values are dated.
+        known = Description(str(given.name), "m").short_name in END_STAMPED
+        usable = known and (name not in NAMES or not is_stand_in(name, (str(given.name),)))
+        given.drop_encoding().rename(given.name if usable else name).to_netcdf(path)
         return str(path)
     if isinstance(given, dict):
         return {

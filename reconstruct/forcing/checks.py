@@ -6,30 +6,44 @@ from dataclasses import replace
 import numpy as np
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import DAY
-from reconstruct.forcing.series import Daily, Stored
+from reconstruct.core.periods import DAY, Period, in_period
+from reconstruct.core.wording import listed
+from reconstruct.forcing.series import EXAMPLES, Daily, Stored, runs
 from reconstruct.forcing.settings import LONGEST_FILL_DAYS
+from reconstruct.forcing.unit_changes import CERTAIN, find_unit_change
 from reconstruct.forcing.variables import Variable
 
 Note = Callable[[str], None]
 
 #: More impossible values than this share show wrong units, and not stray faults.
 IMPOSSIBLE_SHARE = 0.05
+#: So do more days than this in one year that impossible values leave without a mean.
+LOST_DAYS = 18
+HEAVY_RAIN_MM, HEAVY_RAIN_DAYS = 100, 7
 FLAT_DAYS = 30
 DRY_DAYS = 730
 _DAYS_AROUND_A_GAP = 30
+_SET_UNITS = "set `units` to those that the values really have"
+_CONVERT = "convert the values of those dates"
 
 
-def check_reading(stored: Stored, series: Daily, variable: Variable, note: Note) -> None:
-    """Refuse units that make no physical sense, and report what was left out of the means."""
-    tally, remedy = stored.tally, "set `units` to those that the values really have"
-    example = f"such as {tally.example:.4g} {stored.units}"
-    if tally.impossible > max(IMPOSSIBLE_SHARE * tally.values, 1) or tally.impossible == tally.values:
-        raise InputError(
-            f"{stored.label} has implausible units: {tally.impossible / tally.values:.0%} of its values "
-            f"are impossible, {example}; {remedy}"
-        )
+def check_reading(stored: Stored, series: Daily, period: Period, note: Note) -> None:
+    """Refuse impossible values that are more than stray faults, and report what was left out of the means."""
+    tally = stored.tally
     if tally.impossible:
+        example, days = f"such as {tally.examples[0]:.4g} {stored.units}", stored.impossible_days()
+        many = tally.impossible > max(IMPOSSIBLE_SHARE * tally.values, 1) or tally.impossible == tally.values
+        kept = series.first + np.flatnonzero(~np.isnan(series.values[0]))
+        lost = np.setdiff1d(days[in_period(days, period)], kept)
+        crowded = np.flatnonzero(lost[LOST_DAYS:] - lost[:-LOST_DAYS] < 365 * DAY)
+        if len(crowded) and len(tally.examples) == EXAMPLES:
+            many, days = True, lost[crowded[0] : crowded[-1] + LOST_DAYS + 1]
+        if many:
+            when = f" from {days[0]} to {days[-1]}" if len(days) else ""
+            raise InputError(
+                f"{stored.label} has implausible units{when}: {tally.impossible:,} of its {tally.values:,} "
+                f"values are impossible, {example}; {_SET_UNITS}, or {_CONVERT}"
+            )
         note(f"{stored.label} has {tally.impossible} impossible values, {example}, which are read as missing")
     if tally.partial:
         note(
@@ -41,21 +55,55 @@ def check_reading(stored: Stored, series: Daily, variable: Variable, note: Note)
             f"{stored.label} has no whole day with values for half of the basin; use a product that covers "
             "the basin, with every time step of each day"
         )
-    valid = series.values[0][~np.isnan(series.values[0])]
-    if len(valid) >= 365 and not variable.usual[0] <= (mean := valid.mean(dtype=float)) <= variable.usual[1]:
+
+
+def check_steady_units(
+    series: Daily, label: str, units: str, variable: Variable, period: Period, allowed: bool, note: Note
+) -> None:
+    """Refuse years of the period whose units differ from the rest, or note them if weather may do that."""
+    change = find_unit_change(series, variable)
+    if change is None or not any(first <= period[1] and last >= period[0] for first, last in change.periods):
+        return
+    dates = listed(f"from {first} to {last}" for first, last in change.periods)
+    means = f"a mean of {change.odd_mean:.3g} {units} {dates}, and of {change.usual_mean:.3g} in other years"
+    # Inputs that are often absent, such as snow depth, have no usual level.
+    intermittent = variable.units is None and (series.values[0] == 0).any()
+    if change.score >= CERTAIN and not (allowed or intermittent):
         raise InputError(
-            f"{stored.label} has implausible units: its mean is {mean:.3g} {stored.units}; {remedy}"
+            f"{label} has implausible units in some years: {means}; {_CONVERT}, or set "
+            "`allow_jumps: true` if they are right"
+        )
+    note(f"{label} has {means}; check that their units agree")
+
+
+def check_mean(stored: Stored, series: Daily, usual: tuple[float, float]) -> None:
+    """Refuse a long-term mean that no climate has, and monthly totals that could as well be daily ones."""
+    valid = series.values[0][~np.isnan(series.values[0])]
+    mean = valid.mean(dtype=float)
+    if stored.rule == "daily or monthly totals" and 30 * mean < usual[1] / 2 < np.inf:
+        raise InputError(
+            f"{stored.label} may hold each month's total, or that of its mean day as ECMWF's files do; "
+            "set `units` to say which, such as m/month or m/day"
+        )
+    if len(valid) >= 365 and not usual[0] <= mean <= usual[1]:
+        raise InputError(
+            f"{stored.label} has implausible units: its mean is {mean:.3g} {stored.units}; {_SET_UNITS}"
         )
 
 
-def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the starts and stops of the runs of True.
-
-    >>> runs(np.array([True, False, True, True]))
-    (array([0, 2]), array([1, 4]))
-    """
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return edges[::2], edges[1::2]
+def check_wet_spells(series: Daily, label: str, period: Period, note: Note) -> None:
+    """Note a week or more of very heavy rain on every day, and refuse one beyond the world's records."""
+    for start, stop in zip(*runs(series.values[0] > HEAVY_RAIN_MM), strict=True):
+        if (
+            stop - start >= HEAVY_RAIN_DAYS
+            and in_period(dates := series.first + np.r_[start:stop], period).any()
+        ):
+            total = series.values[0, start:stop].sum()
+            spell = f"{label} has {total:,.0f} mm from {dates[0]} to {dates[-1]}"
+            # Jennings' envelope of record rainfall, and half as much again for the later records of Reunion.
+            if total > 1.5 * 422 * (24 * (stop - start)) ** 0.475:
+                raise InputError(f"{spell}, which is impossible in so short a time; correct those days")
+            note(f"{spell}, and over {HEAVY_RAIN_MM} mm on each day; check those values")
 
 
 def fill_gaps(series: Daily, longest: int, *, interpolate: bool, note: Note) -> Daily:

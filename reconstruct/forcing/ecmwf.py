@@ -1,60 +1,98 @@
-"""What ERA5's daily and monthly files mean, and those that cannot be trusted to mean anything."""
+"""What a source's values stand for in time, which ECMWF's products leave to their names and conventions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
+from reconstruct.forcing.series import DailyRule
 from reconstruct.forcing.settings import ForcingSource
-from reconstruct.forcing.timeline import Timeline
-from reconstruct.io.grids.layers import Layer
-from reconstruct.io.grids.products import ACCUMULATED
+from reconstruct.forcing.timeline import Timeline, make_timeline, step_seconds
+from reconstruct.forcing.variables import variable_of
+from reconstruct.io.grids.products import ACCUMULATED, END_STAMPED, Description
 from reconstruct.io.grids.time import DAY_S, Stamps
 
 # Tools stamp the mean of 24 hours at midnight or in their middle.
 _HOURS_OF_MEANS = (0, 11, 11.5)
 
 
-def is_per_day(source: ForcingSource, layer: Layer, timeline: Timeline) -> bool:
-    """Tell whether values are ECMWF's monthly means, which are labelled as totals but hold one day's."""
-    given = source.units or layer.units or ""
-    native = units.is_amount(given) and (given == "m" or given.startswith(("m ", "J")))
-    return timeline.step != "daily" and layer.names[0] in ACCUMULATED and native
+class Timing(NamedTuple):
+    """The values that make each day, the length in days that each covers, and how a day's values combine."""
+
+    timeline: Timeline
+    days: np.ndarray
+    rule: DailyRule
 
 
-def refuse_samples(source: ForcingSource, layer: Layer, timeline: Timeline, stamps: Sequence[Stamps]) -> None:
-    """Refuse single hours that would pass for a whole day or month, unless the source says what they are."""
-    if timeline.parts > 1:
-        return
-    hours = np.concatenate(
-        [part.seconds[:0] if part.centred else part.seconds % DAY_S / 3600 for part in stamps]
+def find_timing(name: str, source: ForcingSource, about: Description, stamps: Sequence[Stamps]) -> Timing:
+    """Date the values of the forcing variable `name`, whose files have these stamps."""
+    seconds = np.concatenate([part.seconds for part in stamps])
+    distance, window = step_seconds(seconds), about.window_hours * 3600
+    ended = distance <= DAY_S and (source.accumulation == "running" or window == DAY_S)
+    ended |= distance <= DAY_S // 2 and about.short_name in END_STAMPED
+    stamp = source.stamp or ("end" if ended and not stamps[0].centred else "start")
+    timeline, days = make_timeline(
+        seconds, stamps[0].calendar, step=source.step, stamp=stamp, utc_offset=source.utc_offset
     )
+    if window >= distance and timeline.step == "daily":
+        # WeatherBench2's totals overlap, so only those that follow each other are kept.
+        every = window // distance
+        return Timing(
+            replace(timeline, columns=timeline.columns[:, every - 1 :: every]), days * every, "mean"
+        )
+    if timeline.parts == 1:
+        _refuse_samples(source, about, timeline, stamps)
+    if timeline.step != "daily" and about.is_native_total:
+        # ECMWF's monthly means are labelled as totals, but hold one day's. Earth Engine's hold the month's.
+        if about.name in ACCUMULATED or about.step_type is not None:
+            return Timing(timeline, np.ones_like(days), "mean")
+        return Timing(timeline, days, "daily or monthly totals")
+    return Timing(timeline, days, _daily_rule(name, source, about))
+
+
+def _daily_rule(name: str, source: ForcingSource, about: Description) -> DailyRule:
+    if name in ("tasmin", "tasmax"):
+        return "min" if name == "tasmin" else "max"
+    if source.accumulation:
+        return "running" if source.accumulation == "running" else "mean"
+    if about.short_name in ACCUMULATED:
+        return "hourly or running totals"
+    return "mean or running" if variable_of(name).flux else "mean"
+
+
+def _refuse_samples(
+    source: ForcingSource, about: Description, timeline: Timeline, stamps: Sequence[Stamps]
+) -> None:
+    """Refuse single hours that would pass for a whole day or month, unless the source says what they are."""
+    hours = np.concatenate([[], *(part.seconds % DAY_S / 3600 for part in stamps if not part.centred)])
     if source.accumulation == "running":
         if hours.any() or timeline.step != "daily":
             raise InputError(
                 "only the running totals of 00:00 UTC cover a whole day; download that hour of every day"
             )
         return
-    if layer.step_type is None:
+    if about.step_type is None:
         return
-    total = layer.names[0] in ACCUMULATED and not (source.units or source.accumulation)
-    hourly = layer.step_type in ("instant", "accum")
+    total = about.short_name in ACCUMULATED and not (source.units or source.accumulation)
+    hourly = about.step_type in ("instant", "accum")
     odd_hours = not np.isin(hours, _HOURS_OF_MEANS).all()
     if timeline.step != "daily":
-        if (hourly or (odd_hours and not layer.step_type)) and (total or source.step is None):
-            also = f" and `units`, such as {layer.units}/day" if total else ""
+        if (hourly or (odd_hours and not about.step_type)) and (total or source.step is None):
+            also = f" and `units`, such as {about.units}/day" if total else ""
             raise InputError(
                 "it looks monthly, but holds single hours of ERA5 and not their means; download the monthly "
                 f"means or every hour or, if you averaged it yourself, set `step: {timeline.step}`{also}"
             )
-    elif total and units.is_amount(layer.units or ""):
+    elif total and units.is_amount(about.units or ""):
         raise InputError(
-            f"it has one value a day in {layer.units}, which can mean three things; set "
-            f"`units: {layer.units}/day` for daily sums, `units: {layer.units}/h` for daily means of "
+            f"it has one value a day in {about.units}, which can mean three things; set "
+            f"`units: {about.units}/day` for daily sums, `units: {about.units}/h` for daily means of "
             "hourly totals, or `accumulation: running` for ERA5-Land's totals at 00:00"
         )
-    elif odd_hours and source.step is None and layer.names[0] not in ACCUMULATED:
+    elif odd_hours and source.step is None and about.short_name not in ACCUMULATED:
         raise InputError(
             "it looks daily, but holds one hour of each day of ERA5; download every hour or, if you "
             "averaged it yourself, set `step: daily`"

@@ -9,14 +9,15 @@ import numpy as np
 from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Period
-from reconstruct.forcing import ecmwf
+from reconstruct.forcing.ecmwf import find_timing
+from reconstruct.forcing.series import DailyRule
 from reconstruct.forcing.settings import ForcingSource
-from reconstruct.forcing.timeline import DuplicateDate, Timeline, make_timeline, step_seconds
+from reconstruct.forcing.timeline import DuplicateDate, Timeline
 from reconstruct.forcing.variables import variable_of
 from reconstruct.io.grids import products
 from reconstruct.io.grids.files import members, open_raw, unreadable
 from reconstruct.io.grids.layers import Layer, NoSuchVariable, find_layer, layer_stamps
-from reconstruct.io.grids.time import DAY_S, MAX_STEPS, Stamps
+from reconstruct.io.grids.time import MAX_STEPS, Stamps
 from reconstruct.io.messages import file_name
 
 MAX_FILES = 200_000
@@ -53,7 +54,7 @@ class Feed:
     pieces: list[Piece]
     timeline: Timeline
     units: str
-    rule: str
+    rule: DailyRule
     label: str
 
 
@@ -98,11 +99,9 @@ def make_feed(
     ends = np.cumsum([len(part.seconds) for part in stamps])
     try:
         _refuse_mixtures(layers, stamps)
-        timeline, days = _timeline(wanted.source, layers[0], stamps)
-        rule = _rule(wanted, layers[0], timeline)
-        ecmwf.refuse_samples(wanted.source, layers[0], timeline, stamps)
-        if ecmwf.is_per_day(wanted.source, layers[0], timeline):
-            days = np.ones_like(days)
+        about = layers[0].description(wanted.source.units)
+        timeline, days, rule = find_timing(wanted.name, wanted.source, about, stamps)
+        _refuse_means_as_extremes(wanted, layers[0], timeline)
     except DuplicateDate as fault:
         one, other = (file_name(layers[i].path) for i in np.searchsorted(ends, fault.positions, side="right"))
         place = f"in {one}; remove one of them" if one == other else f"in {one} and in {other}; narrow `file`"
@@ -124,7 +123,7 @@ def make_feed(
             scale, offset = scale_to(
                 target, wanted.source.units or layer.units, days[first:after], layer.label
             )
-            sign = -1 if layer.names[0] in products.UPWARD else 1
+            sign = -1 if about.short_name in products.UPWARD else 1
             pieces.append(
                 Piece(layer, range(first - start, after - start), first - low, sign * scale, offset)
             )
@@ -136,7 +135,8 @@ def target_units(wanted: Wanted, given: str | None) -> str:
     """The units in which a variable is kept. A further input keeps its own, with totals made daily."""
     if known := variable_of(wanted.name).units:
         return known
-    total = wanted.source.accumulation or (wanted.source.variable or wanted.name) in products.ACCUMULATED
+    short_name = products.Description(wanted.source.variable or wanted.name, given).short_name
+    total = wanted.source.accumulation or short_name in products.ACCUMULATED
     return f"{given} day-1" if given and total and units.is_amount(given) else given or "unknown"
 
 
@@ -186,27 +186,10 @@ def _refuse_mixtures(layers: Sequence[Layer], stamps: Sequence[Stamps]) -> None:
         )
 
 
-def _timeline(source: ForcingSource, layer: Layer, stamps: Sequence[Stamps]) -> tuple[Timeline, np.ndarray]:
-    seconds = np.concatenate([part.seconds for part in stamps])
-    ended = source.accumulation == "running" and step_seconds(seconds) <= DAY_S
-    ended |= layer.names[0] in products.END_STAMPED and step_seconds(seconds) <= DAY_S // 2
-    stamp = source.stamp or ("end" if ended and not stamps[0].centred else "start")
-    return make_timeline(
-        seconds, stamps[0].calendar, step=source.step, stamp=stamp, utc_offset=source.utc_offset
-    )
-
-
-def _rule(wanted: Wanted, layer: Layer, timeline: Timeline) -> str:
-    if wanted.name in ("tasmin", "tasmax"):
-        stand_in = wanted.source.variable is None and layer.formula is None
-        if timeline.parts < 4 and stand_in and products.is_stand_in(wanted.name, layer.names):
-            raise InputError(
-                f"{wanted.name} cannot be had from daily means; name a file of it, or leave it out"
-            )
-        return wanted.name[3:]
-    if wanted.source.accumulation:
-        return "running" if wanted.source.accumulation == "running" else "mean"
-    return "totals" if layer.names[0] in products.ACCUMULATED else "mean"
+def _refuse_means_as_extremes(wanted: Wanted, layer: Layer, timeline: Timeline) -> None:
+    guessed = not (wanted.source.variable or layer.formula) and products.is_stand_in(wanted.name, layer.names)
+    if wanted.name in ("tasmin", "tasmax") and guessed and timeline.parts < 4:
+        raise InputError(f"{wanted.name} cannot be had from daily means; name a file of it, or leave it out")
 
 
 def _note_conventions(

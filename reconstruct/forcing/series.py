@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -10,10 +10,24 @@ from reconstruct.core import state
 from reconstruct.core.basin import LAPSE_DEGC_PER_M, Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Step
-from reconstruct.forcing.timeline import Timeline, is_running, undo_running
+from reconstruct.forcing.timeline import Timeline, is_running, running_delay, undo_running
 
-# Two years tell running totals from hourly ones in any climate, and later files then change nothing.
-_DAYS_TO_TELL = 730
+#: How the values of a day combine. Where there are two ways, the values tell which.
+DailyRule = Literal[
+    "mean", "min", "max", "running", "mean or running", "hourly or running totals", "daily or monthly totals"
+]
+#: So many different impossible values are no codes for gaps.
+EXAMPLES = 5
+
+
+def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the starts and stops of the runs of True.
+
+    >>> runs(np.array([True, False, True, True]))
+    (array([0, 2]), array([1, 4]))
+    """
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +79,30 @@ class Daily:
 class Tally:
     """What reading one basin's values came across.
 
-    `impossible` of the `values` were out of range, `example` among them. `partial` means lacked some
-    cells, and the worst of them rests on the share `lowest` of the basin.
+    `impossible` of the `values` were out of range, with `examples` among them, at these `positions` in
+    time. `partial` means lacked some cells, and the worst of them rests on the share `lowest` of the basin.
     """
 
     values: int = 0
     impossible: int = 0
-    example: float = np.nan
+    examples: tuple[float, ...] = ()
+    positions: tuple[int, ...] = ()
     partial: int = 0
     lowest: float = 1.0
+
+    @classmethod
+    def of(cls, values: np.ndarray, possible: tuple[float, float], position: int = 0) -> Self:
+        """Count the impossible ones among (step, cell) values that start at a position."""
+        wrong = (values < possible[0]) | (values > possible[1])
+        examples, steps = np.unique(values[wrong])[:EXAMPLES], np.flatnonzero(wrong.any(axis=1))
+        return cls(values.size, int(wrong.sum()), (*examples.tolist(),), (*(position + steps).tolist(),))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             self.values + other.values,
             self.impossible + other.impossible,
-            self.example if self.impossible else other.example,
+            tuple(dict.fromkeys(self.examples + other.examples))[:EXAMPLES],
+            self.positions + other.positions,
             self.partial + other.partial,
             min(self.lowest, other.lowest),
         )
@@ -103,9 +126,6 @@ class Stored:
         The variable and its files, for messages.
     slabs
         Each slab, and the basin's first row in it.
-    rule
-        How the parts of a day combine: "mean", "min", "max", "running", or "totals" for either of
-        ECMWF's two kinds of total.
     """
 
     label: str
@@ -113,7 +133,7 @@ class Stored:
     timeline: str
     slabs: tuple[tuple[Slab, int], ...]
     rows: int = 1
-    rule: str = "mean"
+    rule: DailyRule = "mean"
     product: str = ""
     tally: Tally = field(default_factory=Tally)
 
@@ -128,13 +148,20 @@ class Stored:
         days = parts[:, :, 0] if timeline.parts == 1 else self._combine(parts, timeline)
         return Daily(timeline.first, days, timeline.step)
 
+    def impossible_days(self) -> np.ndarray:
+        """List the days on which any value was impossible."""
+        timeline = load_timeline(self.timeline)
+        return timeline.first + np.flatnonzero(np.isin(timeline.columns, self.tally.positions).any(axis=1))
+
     def _combine(self, parts: np.ndarray, timeline: Timeline) -> np.ndarray:
         if self.rule in ("min", "max"):
             return parts.min(axis=2) if self.rule == "min" else parts.max(axis=2)
-        told = self.rule == "totals" and is_running(parts[0, :_DAYS_TO_TELL], timeline.restart)
-        if told or self.rule == "running":
-            parts = undo_running(parts, timeline.restart)
-        elif self.rule == "totals" and timeline.parts < 24:
+        restart, totals = timeline.restart, self.rule == "hourly or running totals"
+        if self.rule == "running" or (totals and is_running(parts[0], restart, expected=True)):
+            parts = undo_running(parts, restart)
+        elif self.rule == "mean or running" and (late := running_delay(parts[0], restart)) is not None:
+            parts = undo_running(parts, restart, late)
+        elif totals and timeline.parts < 24:
             raise InputError(
                 f"{self.label} holds {timeline.parts} of each day's 24 hourly totals, so it misses the rest; "
                 "download every hour or, if each value covers its whole step, set `accumulation: interval`"

@@ -20,7 +20,7 @@ class ForcingSource(Source):
     Attributes
     ----------
     utc_offset : float
-        Hours by which the gauges' days are ahead of the stamps of a sub-daily grid.
+        Hours by which the gauges' days are ahead of the stamps of a sub-daily source.
     accumulation : {"interval", "running"}, optional
         Whether each total covers its own step, or all the time since midnight UTC. By default this is
         read from the values of ECMWF's variables.
@@ -32,6 +32,8 @@ class ForcingSource(Source):
         The longest gap, in days, that may be filled. Every filled gap is noted.
     adjust : bool
         In a list of sources, whether this one is adjusted to those before it on their overlap.
+    allow_jumps : bool
+        Whether years that look as if their units differ from the rest are only noted.
     """
 
     utc_offset: float = Field(0.0, ge=-12, le=14)
@@ -40,6 +42,7 @@ class ForcingSource(Source):
     crs: str | None = None
     fill_gaps: int = Field(0, ge=0, le=LONGEST_FILL_DAYS)
     adjust: bool = True
+    allow_jumps: bool = False
     _quantity: str = PrivateAttr("")
     _modelled: bool = PrivateAttr(False)
 

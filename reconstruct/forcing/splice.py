@@ -12,8 +12,8 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, monthly_means, period_bounds
-from reconstruct.forcing.checks import Note, runs
-from reconstruct.forcing.series import Daily
+from reconstruct.forcing.checks import Note
+from reconstruct.forcing.series import Daily, runs
 from reconstruct.io.grids.products import ISIMIP_SPLICE, joined_products
 from reconstruct.io.steps import STEPS
 
@@ -40,6 +40,10 @@ class Spliced(NamedTuple):
     series: Daily
     origin: np.ndarray
     parts: Sequence[Part]
+
+    @property
+    def label(self) -> str:
+        return " with ".join(part.label for part in self.parts)
 
     def between(self, first: np.datetime64, after: np.datetime64) -> "Spliced":
         """Cut or pad to a span of days. The step is the coarsest of the parts that remain."""

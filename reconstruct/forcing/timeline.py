@@ -10,6 +10,9 @@ from reconstruct.core.periods import DAY, Period, Step, period_bounds
 from reconstruct.io.grids.time import DAY_S, from_gregorian, to_gregorian
 from reconstruct.io.steps import STEPS, infer_steps
 
+# Two years tell running totals from hourly ones in any climate, and later files then change nothing.
+_DAYS_TO_TELL = 730
+
 
 class DuplicateDate(InputError):
     """Two values, at `positions` among the stamps, describe the same period."""
@@ -158,25 +161,32 @@ def _refuse_duplicates(keys: np.ndarray, dates: np.ndarray) -> None:
         raise DuplicateDate(dates[order[twice[0]]], (int(order[twice[0]]), int(order[twice[0] + 1])))
 
 
-def is_running(totals: np.ndarray, restart: int) -> bool:
-    """Tell ERA5-Land's totals since midnight from ERA5's hourly ones, given (day, part) values.
+def is_running(totals: np.ndarray, restart: int, *, expected: bool) -> bool:
+    """Tell totals since midnight, as ERA5-Land's, from those of each step, given (day, part) values.
 
-    Within a UTC day, running totals grow and hardly ever shrink, and they fall back after midnight.
-    Hourly totals fall as much as they rise.
+    Within a day, running totals grow and hardly ever shrink, and they fall back after midnight. Other
+    totals fall as much as they rise. Unless their name makes them `expected`, the evidence must be strong.
     """
-    flat = totals.ravel()
+    flat = totals[:_DAYS_TO_TELL].ravel()
     before, after = flat[:-1], flat[1:]
     known = np.isfinite(before + after)
-    fresh = np.arange(1, len(flat)) % totals.shape[1] == restart
+    fresh = np.arange(1, len(flat)) % totals.shape[1] == restart % totals.shape[1]
     change = (after - before)[known & ~fresh]
     rises, falls = change[change > 0].sum(), -change[change < 0].sum()
     late, early = np.abs(before[known & fresh]).sum(), np.abs(after[known & fresh]).sum()
-    return bool(min(rises, falls) < 0.25 * max(rises, falls) and (late == 0 or early < 0.9 * late))
+    if expected:
+        return bool(min(rises, falls) < 0.25 * max(rises, falls) and (late == 0 or early < 0.9 * late))
+    return bool(totals.shape[1] >= 8 and (change > 0).sum() >= 20 and falls < rises / 50 and early < late / 2)
 
 
-def undo_running(totals: np.ndarray, restart: int) -> np.ndarray:
-    """Turn (row, day, part) totals since midnight UTC into the totals of each part."""
-    flat = totals.reshape(len(totals), -1).astype(np.float64)
-    own = np.diff(flat, axis=1, prepend=np.nan).reshape(totals.shape)
-    own[:, :, restart] = totals[:, :, restart]
-    return own
+def running_delay(totals: np.ndarray, restart: int) -> int | None:
+    """Recognise running totals under any name: 1 if they are stamped at their ends, 0 if not, else None."""
+    return next((late for late in (1, 0) if is_running(totals, restart + late, expected=False)), None)
+
+
+def undo_running(totals: np.ndarray, restart: int, late: int = 0) -> np.ndarray:
+    """Turn (row, day, part) totals since midnight, which stand `late` parts too late, into each part's."""
+    flat = np.pad(totals.reshape(len(totals), -1)[:, late:], ((0, 0), (0, late)), constant_values=np.nan)
+    amounts = np.diff(flat.astype(np.float64), axis=1, prepend=np.nan).reshape(totals.shape)
+    amounts[:, :, restart] = flat.reshape(totals.shape)[:, :, restart]
+    return amounts

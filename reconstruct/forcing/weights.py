@@ -158,5 +158,12 @@ class Surveyor:
             heights = np.full(len(outlines), np.nan)
         if np.isnan(heights).any() and self._dem:
             unknown = np.isnan(heights)
-            heights[unknown] = orography.dem_means(self._dem(basin.id), outlines[unknown])
+            dem, cells = self._dem(basin.id), shapely.union_all(outlines[unknown])
+            heights[unknown] = orography.dem_means(dem, outlines[unknown])
+            if cells.intersection(dem.extent).area < cells.area / 2:
+                self._findings.note(
+                    "the DEM covers under half of its temperature cells, so their elevations are uncertain; "
+                    "extend the DEM, or give the grid's orography as `elevation`",
+                    basin.id,
+                )
         return np.where(np.isnan(heights), basin.elevation_m, heights)

@@ -207,3 +207,99 @@ def test_any_sub_daily_stamps_fall_on_the_days_that_pandas_gives(step, offset, s
     day, _ = np.nonzero(timeline.columns >= 0)
     assert len(day) == len(seconds)
     np.testing.assert_array_equal(timeline.first + day, expected[timeline.columns[timeline.columns >= 0]])
+
+
+MONTH = pd.date_range("2000-01-01 01:00", periods=30 * 24, freq="h", name="time")
+HOURLY_M = np.random.default_rng(1).gamma(0.3, 0.002 / 24 / 0.3, (30, 24))
+
+
+@pytest.fixture(params=["grid", "table"])
+def source(request, grid, save, tmp_path):
+    def write(values, name, units="m", time=MONTH, **keys):
+        values = np.ravel(values)
+        if request.param == "grid":
+            return {"file": save(grid(values, units, start=time, name=name)), "variable": name, **keys}
+        pd.Series(values, time.rename("time"), name=f"{name} [{units}]").to_csv(tmp_path / "era5.csv")
+        return {"file": tmp_path / "era5.csv", "variable": name, **keys}
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "running"),
+    [
+        *((name, True) for name in ("tp", "total_precipitation", "Total precipitation", "rain")),
+        *((name, False) for name in ("tp", "total_precipitation", "total_precipitation_hourly")),
+    ],
+)
+def test_ecmwf_totals_give_the_same_days_under_any_name(build, source, name, running):
+    forcing, _ = build(pr=source(HOURLY_M.cumsum(axis=1) if running else HOURLY_M, name))
+    assert forcing.indexes["time"].equals(pd.date_range("2000-01-01", periods=30))
+    np.testing.assert_allclose(forcing.pr[:, 0], 1000 * HOURLY_M.sum(axis=1), rtol=1e-5)
+
+
+def test_hourly_rain_of_a_station_keeps_its_stamps(build, source):
+    forcing, _ = build(pr=source(HOURLY_M, "rain", time=MONTH - pd.Timedelta("1h")))
+    np.testing.assert_allclose(forcing.pr[:, 0], 1000 * HOURLY_M.sum(axis=1), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "units", "daily_total", "expected"),
+    [
+        ("rsds", "surface_solar_radiation_downwards", "J m-2", 200 * 86400, 200),
+        ("pet", "potential_evaporation", "m", -0.003, 3),
+        ("melt", "snowmelt", "m", 0.004, 0.004),
+    ],
+)
+def test_other_running_totals_follow_their_long_names(build, source, key, name, units, daily_total, expected):
+    running = np.tile(np.arange(1, 25) / 24 * daily_total, 30)
+    np.testing.assert_allclose(build(**{key: source(running, name, units)})[0][key], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("hours", "every"), [(6, 6), (24, 6), (6, 1), (24, 24)])
+def test_weatherbench_totals_cover_the_hours_before_their_stamps(build, source, hours, every):
+    totals = pd.Series(HOURLY_M.ravel(), MONTH).rolling(hours).sum()[every - 1 :: every].dropna()
+    forcing, _ = build(pr=source(totals, f"total_precipitation_{hours}hr", time=totals.index))
+    assert forcing.indexes["time"][0] == pd.Timestamp("2000-01-01")
+    np.testing.assert_allclose(forcing.pr[:, 0], 1000 * HOURLY_M.sum(axis=1), rtol=1e-5)
+
+
+def test_samples_of_hourly_totals_are_refused_under_long_names(build, source):
+    with pytest.raises(InputError, match="4 of each day's 24 hourly totals"):
+        build(pr=source(HOURLY_M.ravel()[5::6], "total_precipitation", time=MONTH[5::6]))
+
+
+def test_daily_sums_stay_as_they_are_and_midnight_totals_move_back(build, source):
+    days = pd.date_range("2000-01-02", periods=3)
+    for name in ("total_precipitation_sum", "total_precipitation"):
+        given = source([0.001, 0.002, 0.003], name, time=days, units="m")
+        assert build(pr={**given, "units": "m"})[0].pr.sel(time="2000-01-02").item() == pytest.approx(1)
+    assert build(pr={**given, "accumulation": "running"})[0].pr.sel(time="2000-01-01") == pytest.approx(1)
+
+
+def test_monthly_metres_under_a_long_name_are_never_guessed(build, source):
+    months = pd.date_range("2001-01-01", periods=3, freq="MS")
+    sums, _ = build(pr=source([0.062, 0.056, 0.062], "total_precipitation", time=months))
+    np.testing.assert_allclose(sums.pr, 2, rtol=1e-6)
+    with pytest.raises(InputError, match="m/month or m/day"):
+        build(pr=source([0.002] * 3, "total_precipitation", time=months))
+
+
+def test_an_arco_cut_out_needs_only_its_file(build, grid, save):
+    fields = {
+        "total_precipitation": (HOURLY_M.ravel(), "m"),
+        "2m_temperature": ([283.15] * len(MONTH), "K"),
+        "2m_dewpoint_temperature": ([283.15] * len(MONTH), "K"),
+    }
+    cut_out = xr.Dataset({name: grid(*field, start=MONTH) for name, field in fields.items()})
+    cut_out.total_precipitation.attrs["short_name"] = "tp"
+    forcing, _ = build(**dict.fromkeys(["pr", "tas", "hurs"], save(cut_out)))
+    np.testing.assert_allclose(forcing.pr[:, 0], 1000 * HOURLY_M.sum(axis=1)[1:], rtol=1e-5)
+    assert (forcing.tas[0].item(), forcing.hurs[0].item()) == pytest.approx((10, 100), abs=1e-3)
+    with pytest.raises(InputError, match="can mean three things"):
+        build(pr=save(cut_out.isel(time=slice(11, None, 24))))
+
+
+def test_imerg_s_julian_days_are_read(build, grid):
+    time = xr.date_range("2004-02-28", periods=3, calendar="julian", use_cftime=True)
+    assert build(pr=grid([1, 2, 3], "mm/day", start=time))[0].pr.sel(time="2004-02-29") == 2

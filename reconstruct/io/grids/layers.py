@@ -77,19 +77,26 @@ class Layer:
     def label(self) -> str:
         return f"{self.names[0]} in {file_name(self.path)}"
 
+    def description(self, units: str | None = None) -> products.Description:
+        """Describe the variable, in `units` if a source overrides those of the file."""
+        return products.Description(self.names[0], units or self.units, self.step_type)
+
 
 def choose_variable(
     dataset: xr.Dataset, quantity: str, variable: str | None
 ) -> tuple[tuple[str, ...], str | None]:
     """Find the variables that hold a quantity, and the formula that combines them."""
     present = {str(name).lower(): str(name) for name in dataset.variables if name not in dataset.dims}
+    present = {products.SHORT_NAMES.get(key, key): name for key, name in present.items()} | present
     if variable in dataset.variables:
         return (str(variable),), None
     for name in [variable.lower()] if variable else products.NAMES.get(quantity, quantity.lower()).split():
         if name in present:
             return (present[name],), None
     widest = max((found.ndim for found in dataset.variables.values()), default=0)
-    fields = [name for name in present.values() if dataset.variables[name].ndim >= min(widest, 2)]
+    fields = [
+        name for name in dict.fromkeys(present.values()) if dataset.variables[name].ndim >= min(widest, 2)
+    ]
     fields = [name for name in fields if not re.search("bnds|bounds", name)]
     if variable is None:
         formula = products.FORMULAS.get(quantity)
@@ -171,11 +178,8 @@ def layer_stamps(dataset: xr.Dataset, layer: Layer, *, use_bounds: bool) -> Stam
     time = str(find_time(dataset, layer.names[0]))
     stamps = read_stamps(dataset, time, use_bounds=use_bounds)
     # The bounds of a running total reach back to midnight, so their middles say nothing.
-    if (
-        stamps.centred
-        and layer.names[0] in products.ACCUMULATED
-        and (abs(np.diff(stamps.seconds)) < DAY_S / 2).any()
-    ):
+    total = layer.description().short_name in products.ACCUMULATED
+    if stamps.centred and total and (abs(np.diff(stamps.seconds)) < DAY_S / 2).any():
         return read_stamps(dataset, time, use_bounds=False)
     return stamps
 
@@ -233,8 +237,6 @@ def _chunks(found: xr.Variable, dims: tuple[str | None, ...]) -> Any:
 
 def _orography(dataset: xr.Dataset, grid_dims: tuple[str, str], time_dim: str | None) -> str | None:
     for name, found in dataset.variables.items():
-        if str(name).lower() in products.NAMES["elevation"].split() and set(found.dims) - {time_dim} == set(
-            grid_dims
-        ):
+        if not products.is_stand_in("elevation", (str(name),)) and {*found.dims} - {time_dim} == {*grid_dims}:
             return str(name)
     return None

@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reconstruct.core.units import is_amount
+
 #: Each quantity's usual names in lower case, the preferred first.
 NAMES = {
-    "pr": "pr tp precip precipitation prcp pre rr total_precipitation_sum total_precipitation mtpr "
-    "avg_tprate rhiresd",
+    "pr": "pr tp precip precipitation prcp pre rr total_precipitation_sum mtpr "
+    "avg_tprate rhiresd total_precipitation_hourly total_precipitation_6hr total_precipitation_24hr",
     "tas": "tas t2m 2t temp tmean tavg tmp tg temperature temperature_2m_mean tabsd",
     "tasmin": "tasmin tmin tmn tn mn2t temp_min temperature_2m_min tmind",
     "tasmax": "tasmax tmax tmx tx mx2t temp_max temperature_2m_max tmaxd",
     "hurs": "hurs rh hu relative_humidity",
-    "ps": "ps sp surface_pressure_mean surface_pressure",
+    "ps": "ps sp surface_pressure_mean",
     "rsds": "rsds ssrd msdwswrf avg_sdswrf qq",
     "sfcwind": "sfcwind si10 wind fg wind_speed",
-    "pet": "pet potential_evaporation_sum_fao_penman_monteith pev evspsblpot potential_evaporation_sum",
+    "pet": "pet potential_evaporation_sum_fao_penman_monteith pev evspsblpot potential_evaporation_sum "
+    "potential_evaporation",
     "elevation": "orog z hgt elevation elev elevtn altitude hsurf dem",
 }
 
@@ -30,7 +33,69 @@ END_STAMPED = ACCUMULATED | {"mtpr", "avg_tprate", "msdwswrf", "avg_sdswrf", "mn
 #: ECMWF counts fluxes downward, so its evaporation is negative.
 UPWARD = frozenset(["pev"])
 
+#: ECMWF's short names by the long ones of the CDS, ARCO, WeatherBench2 and Earth Engine.
+SHORT_NAMES = {
+    "total_precipitation": "tp",
+    "convective_precipitation": "cp",
+    "large_scale_precipitation": "lsp",
+    "surface_solar_radiation_downwards": "ssrd",
+    "surface_net_solar_radiation": "ssr",
+    "surface_thermal_radiation_downwards": "strd",
+    "surface_net_thermal_radiation": "str",
+    "toa_incident_solar_radiation": "tisr",
+    "mean_total_precipitation_rate": "mtpr",
+    "mean_surface_downward_short_wave_radiation_flux": "msdwswrf",
+    "minimum_2m_temperature_since_previous_post_processing": "mn2t",
+    "maximum_2m_temperature_since_previous_post_processing": "mx2t",
+    **dict.fromkeys(["2m_temperature", "temperature_2m"], "t2m"),
+    **dict.fromkeys(["2m_dewpoint_temperature", "dewpoint_temperature_2m"], "d2m"),
+    **dict.fromkeys(["10m_u_component_of_wind", "u_component_of_wind_10m"], "u10"),
+    **dict.fromkeys(["10m_v_component_of_wind", "v_component_of_wind_10m"], "v10"),
+    "10m_wind_speed": "si10",
+    "surface_pressure": "sp",
+    "geopotential_at_surface": "z",
+}
+#: Anyone may use these names, so they are ECMWF's only in metres.
+_IN_METRES = {
+    **dict.fromkeys(["evaporation", "total_evaporation"], "e"),
+    "potential_evaporation": "pev",
+    "snowfall": "sf",
+    "snowmelt": "smlt",
+    "runoff": "ro",
+}
+_WINDOW = re.compile(r"_(?:hourly|(1|2|3|4|6|8|12|24)hr)$")
+
 ISIMIP_SPLICE = "1979-01-01"
+
+
+class Description(NamedTuple):
+    """A variable's name and units in its source, and its `grib_step_type`."""
+
+    name: str
+    units: str | None = None
+    step_type: str | None = None
+
+    @property
+    def short_name(self) -> str:
+        """ECMWF's short name for the variable, or else its own.
+
+        >>> Description("Total precipitation").short_name, Description("runoff", "mm").short_name
+        ('tp', 'runoff')
+        """
+        names = SHORT_NAMES | _IN_METRES if re.match(r"m\b", self.units or "") else SHORT_NAMES
+        return names.get(_WINDOW.sub("", self.name.lower().replace(" ", "_")), self.name)
+
+    @property
+    def window_hours(self) -> int:
+        """The hours that each total covers, if a name such as ``total_precipitation_6hr`` gives them."""
+        window = _WINDOW.search(self.name)
+        return int(window[1] or 1) if window and self.short_name in ACCUMULATED else 0
+
+    @property
+    def is_native_total(self) -> bool:
+        """Whether this is one of ECMWF's totals, still in metres or joules."""
+        units = self.units or ""
+        return self.short_name in ACCUMULATED and is_amount(units) and bool(re.match(r"m\b|J", units))
 
 
 class Formula(NamedTuple):
@@ -94,8 +159,8 @@ def joined_products(product: str) -> tuple[str, str] | None:
 
 
 def grib_step_type(attributes: Mapping[str, Any], file_attributes: Mapping[str, Any]) -> str | None:
-    """Return ECMWF's word for a variable's steps: "" in its old layout, and None for other producers."""
-    old = "grib_to_netcdf" in str(file_attributes.get("history", ""))
+    """Return ECMWF's word for a variable's steps: "" in its old layout and in ARCO, and else None."""
+    old = "grib_to_netcdf" in str(file_attributes.get("history", "")) or attributes.get("short_name") == "tp"
     return attributes.get("GRIB_stepType", "" if old else None)
 
 
@@ -105,4 +170,5 @@ def is_stand_in(quantity: str, names: tuple[str, ...]) -> bool:
     >>> is_stand_in("tasmin", ("tas",)), is_stand_in("tasmin", ("tmin",))
     (True, False)
     """
-    return len(names) > 1 or names[0].lower() not in NAMES.get(quantity, quantity.lower()).split()
+    spellings = {names[0].lower(), Description(names[0]).short_name}
+    return len(names) > 1 or spellings.isdisjoint(NAMES.get(quantity, quantity.lower()).split())

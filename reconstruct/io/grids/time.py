@@ -17,6 +17,7 @@ YEAR_DAYS = {"noleap": 365, "all_leap": 366, "360_day": 360}
 _SYNONYMS = {
     "gregorian": "standard",
     "proleptic_gregorian": "standard",
+    "julian": "standard",  # IMERG says so. The two have the same leap years from 1901 to 2099.
     "365_day": "noleap",
     "366_day": "all_leap",
 }

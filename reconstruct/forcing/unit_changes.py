@@ -1,0 +1,82 @@
+"""Find years of a record whose units differ from the rest, and tell them from droughts and wet years."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reconstruct.core.periods import DAY, Period, as_days
+from reconstruct.forcing.series import Daily, runs
+from reconstruct.forcing.variables import Variable
+
+#: The least jump, in multiples of the variable's `scatter`.
+LEAST_JUMP = 4
+#: The standard deviations from which a jump is doubtful, and from which it is beyond weather.
+DOUBTFUL, CERTAIN = 4.0, 5.5
+#: Up to three dry years count for this much, since real droughts go further than real wet years do.
+DROUGHT_WEIGHT = 0.8
+#: In the standard deviation, `scatter` counts as this many years: a short record does not show its own.
+_PRIOR_YEARS = 4
+
+
+@dataclass(frozen=True)
+class UnitChange:
+    """Years that lie `score` standard deviations from the others, and the median yearly mean of both."""
+
+    periods: list[Period]
+    odd_mean: float
+    usual_mean: float
+    score: float
+
+
+def find_unit_change(series: Daily, variable: Variable) -> UnitChange | None:
+    """Find the most distinct group of years, which may start in any month, that is at least doubtful."""
+    months, means = _monthly_means(series)
+    yearly = np.convolve(means, np.full(12, 1 / 12), "valid")
+    size = np.abs(yearly) + variable.slight
+    levels = yearly if variable.lapsed else np.log(np.where(size > 0, size, np.nan))
+    known = np.flatnonzero(np.isfinite(levels))
+    if len(known) <= 12 or np.ptp(levels[known]) < LEAST_JUMP * variable.scatter:
+        return None
+    changes = []
+    for month in range(12):
+        firsts = known[months[known].astype(int) % 12 == month]
+        odd, score = _odd_years(levels[firsts], yearly[firsts], variable)
+        if score >= DOUBTFUL:
+            starts, ends = as_days(months[firsts]), as_days(months[firsts] + 12)
+            starts[0], ends[-1] = series.first, series.after
+            periods = [
+                (starts[a].item(), (ends[b - 1] - DAY).item()) for a, b in zip(*runs(odd), strict=True)
+            ]
+            odd_mean, usual_mean = (float(np.median(yearly[firsts[group]])) for group in (odd, ~odd))
+            changes.append(UnitChange(periods, odd_mean, usual_mean, score))
+    return max(changes, key=lambda change: change.score, default=None)
+
+
+def _odd_years(levels: np.ndarray, means: np.ndarray, variable: Variable) -> tuple[np.ndarray, float]:
+    """Part years half way between their extreme levels. Return the smaller group, and its score."""
+    if len(levels) < 2 or not np.ptp(levels):
+        return levels > np.inf, 0.0
+    high = levels > (levels.min() + levels.max()) / 2
+    odd = high if high.mean() < 0.5 else ~high
+    odd_level, usual_level = np.median(levels[odd]), np.median(levels[~odd])
+    jump = abs(odd_level - usual_level)
+    # A warming climate goes as far, but by small steps.
+    if jump < LEAST_JUMP * variable.scatter or np.abs(np.diff(levels)).max() < 0.4 * jump:
+        return odd, 0.0
+    deviation = 1.25 * np.abs(levels - np.where(odd, odd_level, usual_level)).mean()
+    variance = np.average([deviation**2, variable.scatter**2], weights=[len(levels) - 2, _PRIOR_YEARS])
+    # In a desert, one season can bring the rain of decades.
+    aridity = variable.slight / max(np.median(means[~odd]), 1e-9)
+    if 0 < aridity < 0.2 and np.median(means[odd]) < np.median(means[~odd]) / 200:
+        return odd, np.inf  # Outside deserts, no year is this dry.
+    drought = odd.sum() <= 3 and odd_level < usual_level and not variable.lapsed
+    return odd, float(jump / np.sqrt(variance + aridity**2)) * (DROUGHT_WEIGHT if drought else 1)
+
+
+def _monthly_means(series: Daily) -> tuple[np.ndarray, np.ndarray]:
+    """Average the basin's mean by calendar month. A month with under ten days of values is NaN."""
+    months = np.arange(series.first.astype("datetime64[M]"), (series.after - DAY).astype("datetime64[M]") + 1)
+    starts, known = np.maximum((as_days(months) - series.first) // DAY, 0), ~np.isnan(series.values[0])
+    days = np.add.reduceat(known, starts, dtype=int)
+    totals = np.add.reduceat(np.where(known, series.values[0], 0), starts, dtype=float)
+    return months, totals / np.where(days >= 10, days, np.nan)
