@@ -18,7 +18,6 @@ from .commands.compare import compare as compare
 from .commands.fetch import fetch as fetch
 from .commands.forecast.hindcast import hindcast as hindcast
 from .commands.forecast.issue import issue_forecast as issue_forecast
-from .commands.forecast.models import load_forecaster as load_forecaster
 from .commands.init import init as init
 from .commands.plan import plan as plan
 from .commands.products import rank_products as rank_products
@@ -33,6 +32,7 @@ from .forcing.build import basin_forcing as basin_forcing
 from .forcing.means import BasinMeans as BasinMeans
 from .forecast.fitting import fit_forecaster as fit_forecaster
 from .forecast.forecaster import Forecaster as Forecaster
+from .forecast.saved import load_forecaster as load_forecaster
 from .io.swat.output import read_reach_output as read_reach_output
 from .io.swat.writer import copy_swat as copy_swat
 from .models.swat.calibrate import calibrate_swat as calibrate_swat

@@ -1,15 +1,12 @@
 """What a forecast needs of a basin's record and forcing. Nothing here loads torch or numba."""
 
-import numpy as np
 import xarray as xr
 
-from reconstruct.core.basin import Basin, Case
+from reconstruct.core.basin import Case
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import axis_step
 from reconstruct.core.settings import suggestion
-from reconstruct.core.state import State
 from reconstruct.forecast.settings import ForecastSettings
-from reconstruct.models.contract import check_like_fitted
 
 YEAR = 365
 
@@ -40,14 +37,3 @@ def check_settings(settings: ForecastSettings, forcing: xr.Dataset) -> None:
 def check_record(case: Case) -> None:
     """Refuse a training record with too few daily values."""
     need_a_year(int((case.observed.days == 1).sum()), "daily observations")
-
-
-def check_forcing(state: State, basin: Basin, forcing: xr.Dataset) -> None:
-    """Refuse forcing that is unlike that of the fitted `drivers`."""
-    time = forcing.indexes["time"]
-    if not len(time) or axis_step(time) != "daily" or (time[-1] - time[0]).days != len(time) - 1:
-        raise InputError("a forecast needs daily forcing without gaps")
-    check_like_fitted(forcing, basin, state["units"])
-    for name in state["units"]:
-        if name in state["lead_in"] and not np.isfinite(forcing[name].to_numpy()).all():
-            raise InputError(f"{name} has gaps; fill them, or end the forcing before them")

@@ -4,14 +4,35 @@ A daily series of leaf area or land use is mostly drawn between surveys, so a da
 the next survey. Each is therefore read with a delay that is fixed when the model is fitted.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
-from reconstruct.core.state import State
 from reconstruct.evaluation.climatology import calendar_day
 
 #: Longer than any month, so that a mean held over its month is over before it is read.
 LEAST_DELAY_DAYS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    """How one slow input is read.
+
+    Attributes
+    ----------
+    delay, keeps
+        The days after its date on which a value is known, and those for which it is then used.
+    cycle
+        The coefficients of its mean and of two seasonal harmonics.
+    range
+        The limits of its anomaly from that cycle.
+    """
+
+    delay: int
+    keeps: int
+    cycle: np.ndarray
+    range: np.ndarray
 
 
 def longest_ramp(values: np.ndarray) -> int:
@@ -33,8 +54,7 @@ def usual_hold(values: np.ndarray) -> int:
     >>> usual_hold(np.repeat([1.0, 3.0, 2.0, 4.0], [100, 365, 366, 20]))
     366
     """
-    steps = np.diff(values)
-    holds = np.diff(np.flatnonzero(steps))
+    holds = np.diff(np.flatnonzero(np.diff(values)))
     # One more day allows for a leap year.
     return int(np.median(holds)) + 1 if len(holds) else 0
 
@@ -62,7 +82,7 @@ def _waves(time: pd.DatetimeIndex) -> np.ndarray:
     return np.column_stack([np.ones(len(time)), *(f(k * angle) for k in (1, 2) for f in (np.cos, np.sin))])
 
 
-def fit_covariate(values: np.ndarray, time: pd.DatetimeIndex, delay: int | None = None) -> State:
+def fit_covariate(values: np.ndarray, time: pd.DatetimeIndex, delay: int | None = None) -> Covariate:
     """Learn a covariate's delay, seasonal cycle and range from the training years. NaN is missing."""
     known = np.flatnonzero(~np.isnan(values))
     if delay is None:
@@ -70,21 +90,16 @@ def fit_covariate(values: np.ndarray, time: pd.DatetimeIndex, delay: int | None 
         # The value at a ramp's far end may itself be a mean of the days that follow its date.
         delay = max(LEAST_DELAY_DAYS, ramp + min(ramp, LEAST_DELAY_DAYS), usual_hold(values))
     if len(known) < 2:
-        return {"delay": delay, "keeps": 0, "cycle": np.zeros(5), "range": np.zeros(2)}
+        return Covariate(delay, 0, np.zeros(5), np.zeros(2))
     waves = _waves(time[known])
     cycle = np.linalg.solve(waves.T @ waves + np.diag([0, 1, 1, 1, 1]), waves.T @ values[known].astype(float))
     anomaly = values[known] - waves @ cycle
     keeps = LEAST_DELAY_DAYS + 2 * int(np.median(np.diff(known)))
     varies = np.ptp(values[known]) > 0
-    return {
-        "delay": delay,
-        "keeps": keeps,
-        "cycle": cycle,
-        "range": np.quantile(anomaly, [0.01, 0.99]) * varies,
-    }
+    return Covariate(delay, keeps, cycle, np.quantile(anomaly, [0.01, 0.99]) * varies)
 
 
-def known_anomaly(state: State, values: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+def known_anomaly(covariate: Covariate, values: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
     """Return the latest known departure from the seasonal cycle, or 0 once that is too old to tell."""
-    anomaly, age = last_known(delayed(values - (_waves(time) * state["cycle"]).sum(axis=1), state["delay"]))
-    return np.where(age <= state["keeps"], np.clip(anomaly, *state["range"]), 0)
+    anomaly, age = last_known(delayed(values - (_waves(time) * covariate.cycle).sum(axis=1), covariate.delay))
+    return np.where(age <= covariate.keeps, np.clip(anomaly, *covariate.range), 0)

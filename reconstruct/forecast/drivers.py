@@ -1,28 +1,29 @@
-"""All that a forecast reads beside the gauge: weather, stores, covariates and a weather forecast.
+"""All that a forecast reads beside the gauge: weather, storages, covariates and a weather forecast.
 
 No day's values depend on anything later, save the weather forecast that was issued on that day.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from reconstruct.archive.manifest import public_data
-from reconstruct.core import records
 from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
-from reconstruct.core.state import State
+from reconstruct.core.periods import axis_step
 from reconstruct.evaluation.climatology import calendar_day
-from reconstruct.forecast.checks import YEAR, check_forcing, covariates_of
-from reconstruct.forecast.covariates import LEAST_DELAY_DAYS, delayed, fit_covariate, known_anomaly
+from reconstruct.forecast.checks import YEAR, covariates_of
+from reconstruct.forecast.covariates import LEAST_DELAY_DAYS, Covariate, delayed, fit_covariate, known_anomaly
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.models.conceptual import Calibration, Conceptual
+from reconstruct.models.contract import check_like_fitted
 from reconstruct.models.features import forcing_columns, profile
 from reconstruct.models.hbv.model import Hbv
 from reconstruct.models.hbv.simulator import HBV, free_parameters
-from reconstruct.models.profile import profile_from_format_1
+from reconstruct.models.profile import Profile
 from reconstruct.models.registry import model_from
 
 #: A simulator warms up on its own first four years. These are put before the forcing, so that the
@@ -50,42 +51,62 @@ class Drivers:
     ahead: np.ndarray
 
 
-def fit_drivers(case: Case, settings: ForecastSettings, simulator: Conceptual | None, seed: int) -> State:
-    """Learn, from the training years, all that `drivers` needs."""
-    forcing, time = case.forcing, case.forcing.indexes["time"]
-    first, after = case.observed.positions(time)
-    trained = forcing.isel(time=slice(first[0], after[-1]))
-    slow = covariates_of(forcing)
-    weather = trained.drop_vars(slow)
-    one_year = np.unique(calendar_day(trained.indexes["time"]), return_index=True)[1]
-    state: State = {
-        "units": {str(name): variable.attrs.get("units", "") for name, variable in forcing.items()},
-        "coarse": [str(name) for name in weather if weather[name].attrs.get("step", "daily") != "daily"],
-        "lead_in": {str(name): variable.to_numpy()[one_year] for name, variable in weather.items()},
-        "covariates": {
-            name: fit_covariate(
-                trained[name].to_numpy(), trained.indexes["time"], settings.delay_days.get(name)
-            )
-            for name in slow
-        },
-        "leads": settings.leads,
-        "weather_ahead": settings.weather_ahead,
-        "simulator": None,
-    }
-    known = Case(case.basin, _known_weather(state, forcing), case.observed)
-    summary = profile(known, ["stores"])
-    state["summary"] = {
-        "scale": summary.scale,
-        "pr_spread": summary.pr_spread,
-        "stores": asdict(summary)["storages"],
-    }
-    if getattr(simulator, "weather", None) == "project":
+@dataclass(frozen=True, eq=False)
+class CalibratedSimulator:
+    """The settings of a simulator, without any file's name, and its calibration on the training years."""
+
+    model: dict[str, Any]
+    fitted: Calibration
+
+
+@dataclass(frozen=True, eq=False)
+class DriverSetup:
+    """What `drivers` needs to know of the training years.
+
+    Attributes
+    ----------
+    units
+        Those of each forcing variable.
+    coarse
+        The variables that are means over ten days or a month.
+    lead_in
+        A year of each variable that is no covariate, by calendar day.
+    weather_ahead
+        The variables whose forecasts are read, for `leads` days.
+    """
+
+    units: dict[str, str]
+    coarse: list[str]
+    lead_in: dict[str, np.ndarray]
+    covariates: dict[str, Covariate]
+    leads: int
+    weather_ahead: list[str]
+    profile: Profile
+    simulator: CalibratedSimulator | None
+
+
+def fit_drivers(case: Case, settings: ForecastSettings, model: Conceptual | None, seed: int) -> DriverSetup:
+    """Learn, from the training years, all that `drivers` needs. `model` is the simulator to read, if any."""
+    if getattr(model, "weather", None) == "project":
         raise InputError("`forecast.state` needs a simulator that runs on the forcing; set `weather: recipe`")
-    if simulator is not None:
-        simulator = _without_calendar_means(simulator, case.basin)
-        fitted = records.plain(records.dumps(simulator.prepare(known, seed)))
-        state["simulator"] = {"model": public_data(simulator.model_dump(mode="json")), "fitted": fitted}
-    return state
+    first, after = case.observed.positions(case.forcing.indexes["time"])
+    trained = case.forcing.isel(time=slice(first[0], after[-1]))
+    time, delays = trained.indexes["time"], settings.delay_days
+    slow = {name: trained[name].to_numpy() for name in covariates_of(trained)}
+    covariates = {name: fit_covariate(values, time, delays.get(name)) for name, values in slow.items()}
+    units = {str(name): variable.attrs.get("units", "") for name, variable in trained.items()}
+    one_year = np.unique(calendar_day(time), return_index=True)[1]
+    lead_in = {name: trained[name].to_numpy()[one_year] for name in units if name not in slow}
+    coarse = [name for name in lead_in if trained[name].attrs.get("step", "daily") != "daily"]
+    known, simulator = replace(case, forcing=_known_weather(case.forcing, lead_in, coarse)), None
+    # The static attributes hold signatures of the record, which a forecast does not read.
+    scales = replace(profile(known, ["stores"]), static={})
+    if model is not None:
+        model = _without_calendar_means(model, case.basin)
+        calibration = model.prepare(known, seed)
+        simulator = CalibratedSimulator(public_data(model.model_dump(mode="json")), calibration)
+    ahead = settings.leads, settings.weather_ahead
+    return DriverSetup(units, coarse, lead_in, covariates, *ahead, scales, simulator)
 
 
 def _without_calendar_means(model: Conceptual, basin: Basin) -> Conceptual:
@@ -97,53 +118,47 @@ def _without_calendar_means(model: Conceptual, basin: Basin) -> Conceptual:
     return model.model_copy(update=changes | {"mean_pet": False})
 
 
-def _known_weather(state: State, forcing: xr.Dataset) -> xr.Dataset:
+def _known_weather(forcing: xr.Dataset, lead_in: dict[str, np.ndarray], coarse: list[str]) -> xr.Dataset:
     """Put the lead-in before the forcing, and hold back means over periods until those are over."""
     given = forcing.indexes["time"]
     time = pd.date_range(end=given[-1], periods=_LEAD_IN_DAYS + len(given))
     day, variables = calendar_day(time[:_LEAD_IN_DAYS]), {}
-    for name, year in state["lead_in"].items():
+    for name, year in lead_in.items():
         variable = forcing[name].transpose("time", ...)
         values = np.concatenate([year[day], variable.to_numpy()], dtype=np.float32)
-        if name in state["coarse"]:
+        if name in coarse:
             values = np.nan_to_num(delayed(values, LEAST_DELAY_DAYS), nan=float(year.mean()))
         variables[name] = variable.dims, values, variable.attrs
     return xr.Dataset(variables, {"time": time})
 
 
-def _simulated(state: State, basin: Basin, weather: xr.Dataset) -> list[np.ndarray]:
-    """Return the mean state of the reconstruction's calibrated simulators."""
-    model, fitted = (
-        model_from(state["simulator"]["model"]),
-        records.build(Calibration, state["simulator"]["fitted"]),
-    )
+def _simulated(saved: CalibratedSimulator, basin: Basin, weather: xr.Dataset, scale: float) -> np.ndarray:
+    """Return the mean states of the calibrated simulators."""
+    model, fitted = model_from(saved.model), saved.fitted
     assert isinstance(model, Conceptual)
     simulator = model.build(basin, weather, None, model.restored(fitted.description))
     if isinstance(simulator, HBV):
         # Moving ice is anchored to the inventory's year, and so to the weather up to that year.
         simulator.moving_ice = False
-    states = model.network_inputs(simulator.details(fitted.parameters), fitted, state["summary"]["scale"])
-    return [values.mean(axis=0) for values in states.values()]
+    states = model.network_inputs(simulator.details(fitted.parameters), fitted, scale)
+    return np.array([values.mean(axis=0) for values in states.values()])
 
 
 def recorded_weather(basin: Basin, forcing: xr.Dataset, leads: int) -> xr.Dataset:
     """Lay dated band forcing out as a weather forecast: ``pr`` and ``tas`` over (issue_time, lead)."""
-    days = forcing.indexes["time"]
-    ahead = {}
+    issued, ahead = forcing.indexes["time"] - pd.Timedelta(days=1), {}
     for name in ("pr", "tas"):
         values = np.r_[basin_mean(forcing[name], basin), np.full(leads - 1, np.nan)]
         ahead[name] = ("issue_time", "lead"), np.lib.stride_tricks.sliding_window_view(values, leads)
-    return xr.Dataset(
-        ahead, {"issue_time": (days - pd.Timedelta(days=1)).to_numpy(), "lead": np.arange(leads) + 1}
-    )
+    return xr.Dataset(ahead, {"issue_time": issued.to_numpy(), "lead": np.arange(leads) + 1})
 
 
-def _ahead(state: State, time: pd.DatetimeIndex, forecast: xr.Dataset | None) -> np.ndarray:
-    columns = [np.empty((len(time), state["leads"], 0))]
-    for name in state["weather_ahead"]:
+def _ahead(setup: DriverSetup, time: pd.DatetimeIndex, forecast: xr.Dataset | None) -> np.ndarray:
+    columns = [np.empty((len(time), setup.leads, 0))]
+    for name in setup.weather_ahead:
         if forecast is None or name not in forecast:
             raise InputError(f"the forecast model reads a weather forecast of {name}; give one")
-        laid = forecast[name].reindex(issue_time=time.to_numpy(), lead=np.arange(state["leads"]) + 1)
+        laid = forecast[name].reindex(issue_time=time.to_numpy(), lead=np.arange(setup.leads) + 1)
         values = laid.transpose("issue_time", "lead").to_numpy()[..., None]
         if name == "pr":
             values = np.maximum(values, 0)
@@ -152,25 +167,26 @@ def _ahead(state: State, time: pd.DatetimeIndex, forecast: xr.Dataset | None) ->
     return np.concatenate(columns, axis=2, dtype=np.float32)
 
 
-def drivers(state: State, basin: Basin, forcing: xr.Dataset, forecast: xr.Dataset | None = None) -> Drivers:
-    """Compute the inputs of every day.
+def drivers(setup: DriverSetup, basin: Basin, forcing: xr.Dataset, forecast: xr.Dataset | None) -> Drivers:
+    """Compute the inputs of every day, or refuse forcing that is unlike that of the training years.
 
     `forecast` has ``pr`` (mm/day) or ``tas`` (degC), as basin means over (issue_time, lead).
     """
-    check_forcing(state, basin, forcing)
-    known, summary = _known_weather(state, forcing), profile_from_format_1({"traits": {}} | state["summary"])
-    time = known.indexes["time"]
-    weather = forcing_columns("weather", basin, known, summary)
+    days = forcing.indexes["time"]
+    if not len(days) or axis_step(days) != "daily" or (days[-1] - days[0]).days != len(days) - 1:
+        raise InputError("a forecast needs daily forcing without gaps")
+    check_like_fitted(forcing, basin, setup.units)
+    if gappy := [name for name in setup.lead_in if not np.isfinite(forcing[name].to_numpy()).all()]:
+        raise InputError(f"{gappy[0]} has gaps; fill them, or end the forcing before them")
+    known = _known_weather(forcing, setup.lead_in, setup.coarse)
+    time, groups = known.indexes["time"], ("weather", "season", "stores")
+    weather, season, storages = (forcing_columns(group, basin, known, setup.profile) for group in groups)
     del weather["pet"]
-    now = [
-        values
-        for group in ("season", "stores")
-        for values in forcing_columns(group, basin, known, summary).values()
-    ]
-    for name, fitted in state["covariates"].items():
+    now = [*season.values(), *storages.values()]
+    for name, covariate in setup.covariates.items():
         values = np.r_[np.full(_LEAD_IN_DAYS, np.nan), forcing[name].to_numpy()]
-        now.append(known_anomaly(fitted, values, time))
-    if state["simulator"]:
-        now += _simulated(state, basin, known)
+        now.append(known_anomaly(covariate, values, time))
+    if setup.simulator:
+        now.extend(_simulated(setup.simulator, basin, known, setup.profile.scale))
     past = np.column_stack([weather.pop("pr root"), *weather.values()])
-    return Drivers(time, past, np.column_stack(now).astype(np.float32), _ahead(state, time, forecast))
+    return Drivers(time, past, np.column_stack(now).astype(np.float32), _ahead(setup, time, forecast))

@@ -5,17 +5,17 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.core.basin import Case
+from reconstruct.core.device import Device, first_gpu, training_on
+from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, span
-from reconstruct.core.state import State
 from reconstruct.evaluation.metrics import nse
-from reconstruct.forecast import ensemble
 from reconstruct.forecast.checks import check_record, check_settings, need_a_year
-from reconstruct.forecast.drivers import Drivers, drivers, fit_drivers, recorded_weather
+from reconstruct.forecast.drivers import drivers, fit_drivers, recorded_weather
+from reconstruct.forecast.ensemble import fit_ensemble
 from reconstruct.forecast.forecaster import Forecaster
-from reconstruct.forecast.gaps import fit_filler
-from reconstruct.forecast.samples import fit_scaling, fit_separation, fit_week, flow_parts, samples
+from reconstruct.forecast.intervals import fit_intervals, with_trial_gaps
+from reconstruct.forecast.samples import fit_preprocessing
 from reconstruct.forecast.settings import ForecastSettings
-from reconstruct.forecast.spread import fit_spread, with_trial_gaps
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.folds import Folds
 
@@ -32,16 +32,37 @@ def fit_forecaster(
     weather: xr.Dataset | None = None,
     simulator: Conceptual | None = None,
     seed: int = 0,
+    device: Device = "cpu",
 ) -> Forecaster:
-    """Fit each variant that the settings name, and keep the best on left-out training years.
+    """Fit one basin's forecast model: of the variants that the settings name, the best in cross-validation.
 
     Parameters
     ----------
+    case
+        The basin, its daily forcing and its training record, as from ``study.sites[id].case()``.
+    settings
+        A recipe's ``forecast`` section. By default, seven leads by ``bs-former``.
     weather
-        Past weather forecasts, if the settings name an archive of them.
+        Past weather forecasts, if the settings name an archive of them: basin means of ``pr`` (mm/day) or
+        ``tas`` (degC) over (issue_time, lead).
     simulator
-        A model such as ``hbv``, to calibrate on the training years and read the state of.
+        A model such as ``hbv``, to calibrate on the training years and read the states of.
+    seed
+        Seeds the networks and the calibration.
+    device
+        Where the networks train: "cpu", or "cuda" for the first GPU. They forecast on the CPU.
+
+    Returns
+    -------
+    Forecaster
+
+    Raises
+    ------
+    InputError
+        If the forcing is not daily, the record has a year of daily values or less, or the device is absent.
     """
+    if device != "cpu" and (device != "cuda" or first_gpu() is None):
+        raise InputError(f"there is no device {device!r} here; use 'cpu', or 'cuda' if PyTorch sees a GPU")
     settings = settings or ForecastSettings()
     check_settings(settings, case.forcing)
     check_record(case)
@@ -50,8 +71,8 @@ def fit_forecaster(
         weather = recorded_weather(case.basin, case.forcing, settings.leads)
     # Nothing after the last training day may shape the fit.
     forcing = case.forcing.sel(time=slice(None, span(observed)[1].isoformat()))
-    fitted = fit_drivers(Case(case.basin, forcing, observed), settings, simulator, seed)
-    known = drivers(fitted, case.basin, forcing, weather)
+    setup = fit_drivers(Case(case.basin, forcing, observed), settings, simulator, seed)
+    known = drivers(setup, case.basin, forcing, weather)
     unit = float(observed.value.mean()) or 1.0
     flow = observed.values_on(known.time).astype(float) / unit
     days = np.flatnonzero(~np.isnan(flow))
@@ -62,41 +83,19 @@ def fit_forecaster(
     days = days[pairs.any(axis=1)]
     issued = Observations.from_series(pd.Series(flow[days], known.time[days]))
     fold = Folds.of(issued, settings.folds).at(issued.start)
-    common = {"unit": unit, "filler": fit_filler(flow, known), "week": fit_week(flow, known)}
-    tried = {
-        name: _fit_variant(name, settings, common, flow, known, days, fold, seed) for name in settings.model
-    }
-    best = max(tried, key=lambda name: np.nan_to_num(tried[name][1][name]).mean())
-    state, scores = tried[best]
-    described = {
-        "method": settings.method,
-        "trained": [day.isoformat() for day in span(observed)],
-        "validation": {name: found[1][name] for name, found in tried.items()} | {"linear": scores["linear"]},
-    }
-    return Forecaster(case.basin, state | described | {"drivers": fitted})
-
-
-def _fit_variant(
-    variant: str,
-    settings: ForecastSettings,
-    common: State,
-    flow: np.ndarray,
-    known: Drivers,
-    days: np.ndarray,
-    fold: np.ndarray,
-    seed: int,
-) -> tuple[State, dict[str, np.ndarray]]:
-    """Return the variant's state, and its own and the regression's validation NSE by lead."""
-    separated = variant.startswith("bs-")
-    state: State = common | {"separation": fit_separation(settings.baseflow, flow) if separated else None}
-    parts = flow_parts(state, flow, known)
-    state["scaling"] = fit_scaling(parts, known, days)
-    whole = samples(state, flow, parts, known, days)
-    targets = np.stack([_by_lead(np.where(np.isnan(flow), np.nan, p), days, settings.leads) for p in parts.T])
-    state["ensemble"] = ensemble.fit_ensemble(variant, settings.network, whole, targets, fold, seed)
-    unseen, linear = ensemble.held_out(state["ensemble"], whole, fold)
-    cut = with_trial_gaps(flow, days[0])
-    gappy = samples(state, cut, flow_parts(state, cut, known), known, days)
-    bridged, obs = ensemble.held_out(state["ensemble"], gappy, fold)[0], targets.sum(axis=0)
-    state["spread"] = fit_spread(known.time[days], obs, (unseen, whole), (bridged, gappy))
-    return state, {variant: nse(unseen.T, obs.T), "linear": nse(linear.T, obs.T)}
+    scores, fits = {}, {}
+    for variant in settings.model:
+        steps = fit_preprocessing(settings.baseflow if variant.startswith("bs-") else None, flow, known, days)
+        parts = np.where(np.isnan(flow), np.nan, steps.flow_parts(flow, known).T)
+        targets = np.stack([_by_lead(part, days, settings.leads) for part in parts])
+        whole, obs = steps.samples(flow, known, days), targets.sum(axis=0)
+        with training_on(device):
+            ensemble = fit_ensemble(variant, settings.network, whole, targets, fold, seed)
+        sim, linear = ensemble.predict(whole, fold)
+        gappy = steps.samples(with_trial_gaps(flow, days[0]), known, days)
+        intervals = fit_intervals(known.time[days], obs, sim, whole, ensemble.predict(gappy, fold)[0], gappy)
+        scores[variant], fits[variant] = nse(sim.T, obs.T), (steps, ensemble, intervals, nse(linear.T, obs.T))
+    best = max(scores, key=lambda variant: np.nan_to_num(scores[variant]).mean())
+    steps, ensemble, intervals, scores["linear"] = fits[best]
+    trained, ahead = span(observed), settings.future_weather
+    return Forecaster(case.basin, unit, setup, steps, ensemble, intervals, trained, ahead, scores)

@@ -10,18 +10,18 @@ import xarray as xr
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Period, in_period
-from reconstruct.core.state import State
-from reconstruct.forecast import ensemble
 from reconstruct.forecast.checks import YEAR
-from reconstruct.forecast.drivers import drivers, recorded_weather
+from reconstruct.forecast.drivers import DriverSetup, drivers, recorded_weather
+from reconstruct.forecast.ensemble import ForecastEnsemble
 from reconstruct.forecast.gaps import LONGEST_GAP_DAYS
-from reconstruct.forecast.samples import flow_parts, samples
-from reconstruct.forecast.spread import apply_spread
+from reconstruct.forecast.intervals import ForecastIntervals
+from reconstruct.forecast.samples import Preprocessing
+from reconstruct.forecast.settings import FutureWeather
 
 _NAMES = {
     "discharge": "Forecast discharge",
-    "discharge_lower": "Lower bound of the 90% prediction band",
-    "discharge_upper": "Upper bound of the 90% prediction band",
+    "discharge_lower": "Lower bound of the 90% prediction interval",
+    "discharge_upper": "Upper bound of the 90% prediction interval",
     "discharge_linear": "Forecast of a linear autoregression on the same inputs",
 }
 _ISSUE_TIME = {"long_name": "Last day of the data that the forecast reads"}
@@ -31,50 +31,75 @@ _LEAD = {"long_name": "Days after the issue time"}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecaster:
-    """A fitted forecast model. Its state holds no observation.
+    """One basin's fitted forecast model, from `fit_forecaster` or `load_forecaster`. It holds no observation.
 
-    Its methods take band `forcing`, laid out as in `Case`, and `discharge`: a daily Series in m3/s, which
-    may have gaps, or `Observations` in mm/day. A model that was fitted with a weather forecast also
-    takes `weather`: basin means of ``pr`` (mm/day) and ``tas`` (degC) over (issue_time, lead).
+    Attributes
+    ----------
+    basin
+        The basin that it was fitted to.
+    unit
+        The mean runoff of the training years, in mm/day, by which flow is divided.
+    drivers, preprocessing, ensemble, intervals
+        The fitted steps, in the order in which they run.
+    trained
+        The first and last day that it was fitted to.
+    future_weather
+        What it was trained on after each issue day: "none", "archived" forecasts or "recorded" weather.
+    validation_nse
+        What `validation` shows.
     """
 
     basin: Basin
-    state: State
+    unit: float
+    drivers: DriverSetup
+    preprocessing: Preprocessing
+    ensemble: ForecastEnsemble
+    intervals: ForecastIntervals
+    trained: Period
+    future_weather: FutureWeather
+    validation_nse: dict[str, np.ndarray]
 
     def __repr__(self) -> str:
         return f"<Forecaster: {self.variant} of basin {self.basin.id}>"
 
     @property
     def variant(self) -> str:
-        return self.state["ensemble"]["variant"]
+        """The name of its kind of network, such as ``bs-former``."""
+        return self.ensemble.variant
 
     @property
     def leads(self) -> int:
-        return self.state["drivers"]["leads"]
-
-    @property
-    def trained(self) -> Period:
-        """The first and last day that it was fitted to."""
-        first, last = map(date.fromisoformat, self.state["trained"])
-        return first, last
-
-    def was_trained_on(self, period: Period) -> bool:
-        """Tell whether any day of a period lies between the first and last training day."""
-        return period[0] <= self.trained[1] and self.trained[0] <= period[1]
+        """The number of days that it forecasts."""
+        return self.drivers.leads
 
     @property
     def weather_ahead(self) -> list[str]:
         """The variables whose forecasts it reads."""
-        return self.state["drivers"]["weather_ahead"]
+        return self.drivers.weather_ahead
 
-    @property
-    def future_weather(self) -> str:
-        """What it was trained on after each issue day: "none", "archived" forecasts or "recorded" weather."""
-        return self.state["method"]["future_weather"]
+    def was_trained_on(self, period: Period) -> bool:
+        """Tell whether a period overlaps the training period.
+
+        Parameters
+        ----------
+        period
+            Its first and last day.
+
+        Returns
+        -------
+        bool
+        """
+        return period[0] <= self.trained[1] and self.trained[0] <= period[1]
 
     def validation(self) -> pd.DataFrame:
-        """Return the NSE on left-out training years, by lead, of each variant that was tried."""
-        return pd.DataFrame(self.state["validation"]).rename(lambda index: index + 1).rename_axis("lead")
+        """Give the cross-validated NSE on the training years.
+
+        Returns
+        -------
+        pandas.DataFrame
+            By ``lead``, a column for each variant that was tried, and ``linear`` for the autoregression.
+        """
+        return pd.DataFrame(self.validation_nse).rename(lambda index: index + 1).rename_axis("lead")
 
     def hindcast(
         self,
@@ -85,26 +110,43 @@ class Forecaster:
     ) -> xr.Dataset:
         """Forecast from each day of a period, reading only what was known on that day.
 
+        Parameters
+        ----------
+        forcing
+            Daily forcing by elevation band, laid out as in `Case`, with the variables of the training years.
+        discharge
+            A daily Series in m3/s, which may have gaps, or `Observations` in mm/day.
+        period
+            The first and last issue day. By default, those of the forcing.
+        weather
+            For a model that reads a weather forecast: basin means of ``pr`` (mm/day) and ``tas`` (degC)
+            over (issue_time, lead).
+
         Returns
         -------
         xarray.Dataset
-            ``discharge``, its band and ``discharge_linear`` in m3/s over (issue_time, lead), and
-            ``gap_days``, the age of the last observation. Days with none in the last 30, or without
-            their weather forecast, have NaN.
+            ``discharge``, ``discharge_lower``, ``discharge_upper`` and ``discharge_linear`` in m3/s over
+            (issue_time, lead), and ``gap_days``, the age of the last observation. Days with none in the
+            last 30, or without their weather forecast, have NaN.
+
+        Raises
+        ------
+        InputError
+            If the forcing has gaps or is unlike that of the training years, or discharge is negative.
         """
-        state, given = self.state, forcing.indexes["time"]
+        given = forcing.indexes["time"]
         if weather is None and self.future_weather == "recorded":
             weather = recorded_weather(self.basin, forcing, self.leads)
-        known = drivers(state["drivers"], self.basin, forcing, weather)
+        known = drivers(self.drivers, self.basin, forcing, weather)
         issued = given if period is None else given[in_period(given, period)]
-        flow = self._runoff(discharge, known.time) / state["unit"]
-        inputs = samples(state, flow, flow_parts(state, flow, known), known, known.time.get_indexer(issued))
+        flow = self._runoff(discharge, known.time) / self.unit
+        inputs = self.preprocessing.samples(flow, known, known.time.get_indexer(issued))
         able = (inputs.age <= LONGEST_GAP_DAYS) & ~np.isnan(inputs.ahead).any(axis=(1, 2))
         flows = np.full((len(_NAMES), *inputs.ahead.shape[:2]), np.nan)
         if able.any():
-            best, linear = ensemble.predict(state["ensemble"], inputs[able])
-            flows[:, able] = best, *apply_spread(state["spread"], issued[able], best, inputs[able]), linear
-        flows = (flows * state["unit"] * self.basin.m3s_per_mm_day).astype(np.float32)
+            best, linear = self.ensemble.predict(inputs[able])
+            flows[:, able] = best, *self.intervals.around(best, issued[able], inputs[able]), linear
+        flows = (flows * self.unit * self.basin.m3s_per_mm_day).astype(np.float32)
         variables = {
             name: xr.Variable(("issue_time", "lead"), values, {"long_name": text, "units": "m3 s-1"})
             for (name, text), values in zip(_NAMES.items(), flows, strict=True)
@@ -118,7 +160,23 @@ class Forecaster:
         return xr.Dataset(variables, coords, {"future_weather": self.future_weather})
 
     def newest_day(self, forcing: xr.Dataset, discharge: pd.Series | Observations) -> date:
-        """Return the forcing's last day or, if the gauge fell silent over 30 days before it, the gauge's."""
+        """Find the last day from which a forecast can be issued.
+
+        Parameters
+        ----------
+        forcing, discharge
+            As for `hindcast`.
+
+        Returns
+        -------
+        datetime.date
+            The forcing's last day or, if the gauge fell silent over 30 days before it, the gauge's.
+
+        Raises
+        ------
+        InputError
+            If no daily observation falls within the forcing.
+        """
         time = forcing.indexes["time"]
         seen = time[~np.isnan(self._runoff(discharge, time))]
         if not len(seen):
@@ -135,7 +193,27 @@ class Forecaster:
         day: date | str | None = None,
         weather: xr.Dataset | None = None,
     ) -> pd.DataFrame:
-        """Forecast from one day, by default `newest_day`. Returns a row for each lead, in m3/s."""
+        """Forecast from one day.
+
+        Parameters
+        ----------
+        forcing, discharge, weather
+            As for `hindcast`.
+        day
+            The last day to read. By default, `newest_day`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each lead: ``issue_time``, ``lead``, ``date``, ``gap_days``, and ``discharge`` with its
+            90% prediction interval, ``discharge_lower`` and ``discharge_upper``, in m3/s.
+
+        Raises
+        ------
+        InputError
+            If the day lacks a year of weather before it, an observation in the last 30 days, or its weather
+            forecast.
+        """
         time = forcing.indexes["time"]
         day = self.newest_day(forcing, discharge) if day is None else pd.Timestamp(day).date()
         if not time[0] + pd.Timedelta(days=YEAR - 1) <= pd.Timestamp(day) <= time[-1]:
@@ -144,22 +222,22 @@ class Forecaster:
                 f"forcing covers {time[0]:%Y-%m-%d} to {time[-1]:%Y-%m-%d}; extend it, or choose another day"
             )
         past = forcing.sel(time=slice(None, day.isoformat()))
-        found = self.hindcast(past, discharge, (day, day), weather).isel(issue_time=0)
-        if not found["gap_days"] <= LONGEST_GAP_DAYS:
+        forecast = self.hindcast(past, discharge, (day, day), weather).isel(issue_time=0)
+        if not forecast["gap_days"] <= LONGEST_GAP_DAYS:
             raise InputError(
                 f"the gauge has no daily value in the {LONGEST_GAP_DAYS} days before {day}; "
                 "add recent discharge, or choose another day"
             )
-        lead = found["lead"].to_numpy()
+        lead = forecast["lead"].to_numpy()
         dates = pd.Timestamp(day) + pd.to_timedelta(lead, "D")
-        if found["discharge"].isnull().any():
+        if forecast["discharge"].isnull().any():
             raise InputError(
                 f"the weather forecast of {day} must cover {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}; "
                 "update it, or choose another day"
             )
-        flows = {name: found[name].to_numpy() for name in _NAMES if name != "discharge_linear"}
+        flows = {name: forecast[name].to_numpy() for name in _NAMES if name != "discharge_linear"}
         head = {"issue_time": pd.Timestamp(day), "lead": lead, "date": dates}
-        return pd.DataFrame(head | flows | {"gap_days": int(found["gap_days"])})
+        return pd.DataFrame(head | flows | {"gap_days": int(forecast["gap_days"])})
 
     def _runoff(self, discharge: pd.Series | Observations, time: pd.DatetimeIndex) -> np.ndarray:
         """Lay the daily observations on an axis, in mm/day. Means over longer periods count as gaps."""

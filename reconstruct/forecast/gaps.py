@@ -1,8 +1,9 @@
 """Bridge gaps in the gauge record from the last observation and the weather since."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from reconstruct.core.state import State
 from reconstruct.forecast.drivers import Drivers
 
 #: No forecast is made when the newest observation is older than this.
@@ -13,30 +14,39 @@ _PENALTY = 1e-3
 _MOST_MEMORY = 0.99
 
 
-def _pushes(drivers: Drivers) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class GapFiller:
+    """A first-order autoregression of the root of flow, with `weights` on today's and yesterday's drivers."""
+
+    memory: float
+    weights: np.ndarray
+    constant: float
+
+
+def _predictors(drivers: Drivers) -> np.ndarray:
     """Return today's and yesterday's inputs."""
     today = np.column_stack([drivers.weather, drivers.now]).astype(float)
     return np.column_stack([today, np.vstack([today[:1], today[:-1]])])
 
 
-def fit_filler(flow: np.ndarray, drivers: Drivers) -> State:
+def fit_filler(flow: np.ndarray, drivers: Drivers) -> GapFiller:
     """Regress the root of each day's flow on that of the day before, and on both days' inputs."""
     root = np.sqrt(flow)
     days = 1 + np.flatnonzero(~np.isnan(root[1:] + root[:-1]))
-    design = np.column_stack([root[days - 1], _pushes(drivers)[days]])
+    design = np.column_stack([root[days - 1], _predictors(drivers)[days]])
     centre, spread = design.mean(axis=0), design.std(axis=0) + 1e-3
     scaled = (design - centre) / spread
     gram = scaled.T @ scaled + len(days) * _PENALTY * np.eye(len(centre))
     memory = float(np.clip(np.linalg.solve(gram, root[days] @ scaled)[0] / spread[0], 0, _MOST_MEMORY))
     rest = root[days] - memory * root[days - 1]
     weights = np.linalg.solve(gram[1:, 1:], rest @ scaled[:, 1:]) / spread[1:]
-    return {"memory": memory, "weights": weights, "constant": rest.mean() - centre[1:] @ weights}
+    return GapFiller(memory, weights, rest.mean() - centre[1:] @ weights)
 
 
-def filled(state: State, flow: np.ndarray, drivers: Drivers) -> np.ndarray:
+def filled(filler: GapFiller, flow: np.ndarray, drivers: Drivers) -> np.ndarray:
     """Step the regression through each gap. The observation that ends a gap is never read inside it."""
-    push = ((_pushes(drivers) * state["weights"]).sum(axis=1) + state["constant"]).tolist()
-    root, memory = [0.0, *np.sqrt(flow).tolist()], state["memory"]
+    push = ((_predictors(drivers) * filler.weights).sum(axis=1) + filler.constant).tolist()
+    root, memory = [0.0, *np.sqrt(flow).tolist()], filler.memory
     for day in np.flatnonzero(np.isnan(flow)).tolist():
         root[day + 1] = max(memory * root[day] + push[day], 0.0)
     return np.where(np.isnan(flow), np.square(root[1:]), flow)

@@ -12,10 +12,10 @@ def _solve(gram: np.ndarray, moment: np.ndarray, days: int, free: np.ndarray) ->
     shares = inverse @ across
     size, axes = np.linalg.eigh(gram[np.ix_(~free, ~free)] - across.T @ shares)
     along = (moment[~free] - moment[free] @ shares) @ axes
-    found = np.empty((len(_PENALTIES), len(free)))
-    found[:, ~free] = along / (size + days * _PENALTIES[:, None]) @ axes.T
-    found[:, free] = inverse @ moment[free] - found[:, ~free] @ shares.T
-    return found
+    coefficients = np.empty((len(_PENALTIES), len(free)))
+    coefficients[:, ~free] = along / (size + days * _PENALTIES[:, None]) @ axes.T
+    coefficients[:, free] = inverse @ moment[free] - coefficients[:, ~free] @ shares.T
+    return coefficients
 
 
 def fit_ridge(design: np.ndarray, target: np.ndarray, fold: np.ndarray, free: np.ndarray) -> np.ndarray:

@@ -74,8 +74,8 @@ class Recurrent(nn.Module):
         return self.lstm(sequence)[past.shape[1] :].transpose(0, 1)
 
 
-class Dense(nn.Module):
-    """A feed-forward network on all inputs at once."""
+class Perceptron(nn.Module):
+    """A multilayer perceptron on all inputs at once."""
 
     def __init__(self, shapes: Shapes, size: ForecastNetwork) -> None:
         super().__init__()
@@ -90,7 +90,5 @@ class Dense(nn.Module):
         return self.layers(torch.cat([past.flatten(1), now, ahead.flatten(1)], 1)).unflatten(1, (-1, OUTPUTS))
 
 
-def build(variant: str, past: Size, now: int, ahead: Size, size: ForecastNetwork) -> nn.Module:
-    """Make one network of a variant, for inputs of these shapes on each day."""
-    kind = {"lstm": Recurrent, "ann": Dense}.get(variant.removeprefix("bs-"), Transformer)
-    return kind((past, now, ahead), size)
+#: By variant, without its prefix.
+NETWORKS = {"transformer": Transformer, "former": Transformer, "lstm": Recurrent, "ann": Perceptron}

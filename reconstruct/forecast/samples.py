@@ -1,20 +1,19 @@
 """From daily series to what the models read on each issue day."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from reconstruct.analysis.baseflow import baseflow, recession_constant
-from reconstruct.core.state import State
 from reconstruct.forecast.covariates import last_known
 from reconstruct.forecast.drivers import Drivers
-from reconstruct.forecast.gaps import filled
+from reconstruct.forecast.gaps import GapFiller, filled, fit_filler
 from reconstruct.forecast.settings import Separation
 
 #: Each token is a mean between two of these ages, in days. Flow forgets details as they grow old, and
-#: the stores hold what is older still.
+#: the storages hold what is older still.
 TOKEN_EDGES = (0, 1, 2, 3, 5, 8, 17, 45)
 #: Added to flow, as a share of its mean, before a logarithm or a root.
 FLOOR = 0.1
@@ -48,76 +47,96 @@ class Samples:
     rain: np.ndarray
 
     def __getitem__(self, days: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, field.name)[days] for field in fields(self)))
+        return type(self)(*(values[days] for values in vars(self).values()))
 
     def flat(self) -> np.ndarray:
         """Return a constant and then every input, newest token first, as (day, input)."""
         inputs = (self.past[:, ::-1], self.now, self.ahead)
-        columns = [one.reshape(len(one), np.prod(one.shape[1:])) for one in inputs]
+        columns = [values.reshape(len(values), np.prod(values.shape[1:])) for values in inputs]
         return np.column_stack([np.ones(len(self.now), np.float32), *columns])
 
 
-def fit_separation(settings: Separation, flow: np.ndarray) -> State:
-    """Fix the filter. Lyne-Hollick's parameter is not a recession constant, so it keeps its usual value."""
-    recession = settings.recession
-    if recession is None and settings.filter != "lyne-hollick":
-        found = recession_constant(flow)
-        recession = None if np.isnan(found) else found
-    return {"method": settings.filter, "recession": recession, "bfi_max": settings.bfi_max}
+@dataclass(frozen=True, eq=False)
+class Standardisation:
+    """Each input's `mean` on the training days, and the `gain` that gives it unit variance."""
+
+    mean: np.ndarray
+    gain: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        mean, spread = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
+        # An input that never varied in training has taught nothing, so it stays at zero.
+        return cls(mean, 1 / np.where(spread > 1e-6 * np.abs(mean) + 1e-12, spread, np.inf))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.mean) * self.gain).astype(np.float32)
 
 
-def fit_week(flow: np.ndarray, drivers: Drivers) -> np.ndarray:
-    """Return each weekday's usual log departure from its week, which power stations cause."""
+@dataclass(frozen=True, eq=False)
+class Preprocessing:
+    """The fitted steps from flow and `Drivers` to `Samples`.
+
+    Attributes
+    ----------
+    separation
+        The baseflow filter, if baseflow and quick flow are forecast apart.
+    week
+        Each weekday's usual log departure from its week, which power stations cause.
+    scaling
+        For the inputs ``past``, ``now`` and ``ahead``.
+    """
+
+    filler: GapFiller
+    separation: Separation | None
+    week: np.ndarray
+    scaling: dict[str, Standardisation]
+
+    def flow_parts(self, flow: np.ndarray, drivers: Drivers) -> np.ndarray:
+        """Return the bridged flow as (time, part): whole, or as baseflow and quick flow."""
+        whole, settings = filled(self.filler, flow, drivers), self.separation
+        if settings is None:
+            return whole[:, None]
+        base = baseflow(whole, settings.filter, recession=settings.recession, bfi_max=settings.bfi_max)
+        return np.column_stack([base, whole - base])
+
+    def samples(self, flow: np.ndarray, drivers: Drivers, days: np.ndarray) -> Samples:
+        """Gather and standardise the inputs of the issue days at some positions of the time axis."""
+        parts, week = self.flow_parts(flow, drivers), self.week
+        sums = _daily(parts, drivers).cumsum(axis=0)
+        tokens = [(sums[days - new] - sums[days - old]) / (old - new) for new, old in pairwise(TOKEN_EDGES)]
+        weekday, ahead = drivers.time.day_of_week.to_numpy()[days, None], drivers.ahead[days]
+        weekly = (week[(weekday + 1 + np.arange(ahead.shape[1])) % 7] - week[weekday]) / _WEEKLY_UNIT
+        return Samples(
+            self.scaling["past"](np.stack(tokens[::-1], axis=1)),
+            self.scaling["now"](drivers.now[days]),
+            np.concatenate([weekly[..., None], self.scaling["ahead"](ahead)], axis=2, dtype=np.float32),
+            parts[days],
+            last_known(flow)[1][days],
+            drivers.weather[days, 0],
+        )
+
+
+def fit_preprocessing(
+    separation: Separation | None, flow: np.ndarray, drivers: Drivers, days: np.ndarray
+) -> Preprocessing:
+    """Fit every step to the training flow, whose issue days are at the positions `days`."""
+    # Lyne-Hollick's parameter is not a recession constant, so it keeps its usual value.
+    if separation and separation.recession is None and separation.filter != "lyne-hollick":
+        recession = recession_constant(flow)
+        separation = separation.model_copy(update={"recession": None if np.isnan(recession) else recession})
+    unscaled = Preprocessing(fit_filler(flow, drivers), separation, _weekly_cycle(flow, drivers), {})
+    past = _daily(unscaled.flow_parts(flow, drivers), drivers)
+    inputs = {"past": past[days], "now": drivers.now[days], "ahead": np.concatenate(drivers.ahead[days])}
+    return replace(unscaled, scaling={name: Standardisation.of(values) for name, values in inputs.items()})
+
+
+def _weekly_cycle(flow: np.ndarray, drivers: Drivers) -> np.ndarray:
     level = np.log(flow + FLOOR)
     departure = level - np.convolve(level, np.ones(7) / 7, "same")
-    known, weekday = ~np.isnan(departure), drivers.time.dayofweek.to_numpy()
+    known, weekday = ~np.isnan(departure), drivers.time.day_of_week.to_numpy()
     return np.bincount(weekday[known], departure[known], 7) / (np.bincount(weekday[known], minlength=7) + 10)
-
-
-def flow_parts(state: State, flow: np.ndarray, drivers: Drivers) -> np.ndarray:
-    """Return the bridged flow as (time, part): whole, or as baseflow and quick flow."""
-    whole = filled(state["filler"], flow, drivers)
-    if state["separation"] is None:
-        return whole[:, None]
-    base = baseflow(whole, **state["separation"])
-    return np.column_stack([base, whole - base])
 
 
 def _daily(parts: np.ndarray, drivers: Drivers) -> np.ndarray:
     return np.column_stack([parts, np.log(parts + FLOOR), drivers.weather])
-
-
-def fit_scaling(parts: np.ndarray, drivers: Drivers, days: np.ndarray) -> State:
-    """Find each input's mean and spread on the training days."""
-    inputs = {
-        "past": _daily(parts, drivers)[days],
-        "now": drivers.now[days],
-        "ahead": np.concatenate(drivers.ahead[days]),
-    }
-    found = {}
-    for name, values in inputs.items():
-        mean, spread = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
-        # An input that never varied in training has taught nothing, so it stays at zero.
-        gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6 * np.abs(mean) + 1e-12)
-        found[name] = {"mean": mean, "gain": gain}
-    return found
-
-
-def samples(state: State, flow: np.ndarray, parts: np.ndarray, drivers: Drivers, days: np.ndarray) -> Samples:
-    """Gather and standardise the inputs of the issue days at some positions of the time axis."""
-
-    def scaled(name: str, values: np.ndarray) -> np.ndarray:
-        return ((values - state["scaling"][name]["mean"]) * state["scaling"][name]["gain"]).astype(np.float32)
-
-    sums = _daily(parts, drivers).cumsum(axis=0)
-    tokens = [(sums[days - new] - sums[days - old]) / (old - new) for new, old in pairwise(TOKEN_EDGES)]
-    week, weekday = state["week"], drivers.time.dayofweek.to_numpy()[days, None]
-    weekly = (week[(weekday + 1 + np.arange(drivers.ahead.shape[1])) % 7] - week[weekday]) / _WEEKLY_UNIT
-    return Samples(
-        scaled("past", np.stack(tokens[::-1], axis=1)),
-        scaled("now", drivers.now[days]),
-        np.concatenate([weekly[..., None], scaled("ahead", drivers.ahead[days])], axis=2, dtype=np.float32),
-        parts[days],
-        last_known(flow)[1][days],
-        drivers.weather[days, 0],
-    )

@@ -8,8 +8,13 @@ from reconstruct.core.settings import Settings, suggestion
 from reconstruct.forcing.settings import Forcing, ForcingSource
 from reconstruct.models.networks.settings import TrainingSettings
 
+#: Stands for the code in a model's hashes. Raise it whenever the same inputs come to train another model.
+FORECAST_REVISION = 1
 #: The prefix marks the variants that forecast baseflow and quick flow apart.
 VARIANTS = ("transformer", "lstm", "ann", "bs-former", "bs-lstm", "bs-ann")
+
+#: What a model is trained on after each issue day: nothing, past forecasts, or the weather that came.
+FutureWeather = Literal["none", "archived", "recorded"]
 
 
 def _variants(given: Any) -> Any:
@@ -89,8 +94,11 @@ class ForecastSettings(Settings):
         return ["pr", "tas"] if self.weather else sorted(self.weather_archive)
 
     @property
+    def future_weather(self) -> FutureWeather:
+        return "recorded" if self.weather else "archived" if self.weather_archive else "none"
+
+    @property
     def method(self) -> dict[str, Any]:
         """All that shapes a fit, as plain data without any file's name."""
-        weather = "recorded" if self.weather else "archived" if self.weather_archive else "none"
-        named = {"future_weather": weather, "weather_ahead": self.weather_ahead}
+        named = {"future_weather": self.future_weather, "weather_ahead": self.weather_ahead}
         return self.model_dump(mode="json", exclude={"basins", "weather", "weather_archive"}) | named

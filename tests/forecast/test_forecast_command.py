@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import reconstruct
 from reconstruct.cli.forecast import command
 from reconstruct.commands.forecast.inputs import check_inputs
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.report.figures import forecast
 
 GAUGES = {"file": "{basin}.csv", "variable": "flow", "units": "m3/s"}
@@ -149,7 +149,7 @@ def test_restricted_observations_are_in_no_file_and_no_plot(river, work, monkeyp
             return [x for one in (node.values() if isinstance(node, dict) else node) for x in arrays(one)]
         return [np.ravel(node)] if isinstance(node, np.ndarray | float) else []
 
-    saved, flow = state.loads(work.model.read_bytes()), river.discharge.to_numpy()
+    saved, flow = records.plain(work.model.read_bytes()), river.discharge.to_numpy()
     with xr.open_dataset(work.out / "hindcast.nc") as past:
         written = [*arrays(saved), table["discharge"], *(np.ravel(one) for one in past.values())]
     for scale in (1, 2, 2 * saved["forecaster"]["unit"]):
@@ -196,15 +196,15 @@ def test_the_state_of_the_recipes_simulator_is_saved_with_the_model(work):
     work.change("forecast", state=True)
     work.change(model={"kind": "hybrid", "folds": 2, "base": {"runs": 64, "folds": 2}})
     assert work.issue().table["discharge"].notna().all()
-    assert reconstruct.load_forecaster(work.model).state["drivers"]["simulator"]["model"]["kind"] == "hbv"
+    assert reconstruct.load_forecaster(work.model).drivers.simulator.model["kind"] == "hbv"
     work.change(model="lstm")
     with pytest.raises(reconstruct.InputError, match="model lstm has none"):
         work.issue()
 
 
 def test_a_damaged_or_later_model_is_explained_and_kept(work):
-    saved = state.loads(work.model.read_bytes())
-    for data, said in ((state.dumps(saved | {"format": 99}), "later version"), (b"half a file", "damaged")):
+    saved = records.plain(work.model.read_bytes())
+    for data, said in ((records.dumps(saved | {"format": 99}), "later version"), (b"half a file", "damaged")):
         work.model.write_bytes(data)
         assert said in work.issue().problems["007"]
         assert work.model.read_bytes() == data

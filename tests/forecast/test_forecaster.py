@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
-from reconstruct.commands.forecast.models import load_forecaster
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.linear import fit_ridge
+from reconstruct.forecast.saved import load_forecaster
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.forecast.settings import ForecastSettings
 
@@ -22,7 +23,7 @@ def scored(river, model, discharge=None):
     return score_by_lead(found, Observations.from_series(river.discharge), river.train, river.test)
 
 
-def test_it_beats_its_references_on_a_nonlinear_river_and_its_bands_hold(river, trained):
+def test_it_beats_its_references_on_a_nonlinear_river_and_its_intervals_hold(river, trained):
     scores = scored(river, trained)
     assert (scores[["skill_persistence", "skill_climatology"]] > 0).all(axis=None)
     assert scores["skill_linear"][0] > 0.2
@@ -35,7 +36,7 @@ def test_the_other_networks_learn_too(river, variant):
     assert scored(river, model)["skill_linear"][0] > 0.2
 
 
-def test_gaps_are_bridged_with_the_weather_and_widen_the_band(river, trained):
+def test_gaps_are_bridged_with_the_weather_and_widen_the_interval(river, trained):
     gappy = river.discharge[river.discharge.index.day < 12]
     whole, cut = (trained.hindcast(river.forcing, one, river.test) for one in (river.discharge, gappy))
     in_gap = cut["gap_days"] > 0
@@ -68,7 +69,7 @@ def test_the_best_variant_on_left_out_years_is_kept(river, quick):
 
 def test_a_saved_model_gives_the_same_forecast(river, quick):
     model = quick("bs-former")
-    again = Forecaster(river.basin, state.loads(state.dumps(model.state)))
+    again = records.loads(records.dumps(model), Forecaster)
     assert again.issue(river.forcing, river.discharge).equals(model.issue(river.forcing, river.discharge))
 
 
@@ -123,6 +124,13 @@ def test_a_monthly_gauge_and_a_misspelt_covariate_are_explained(river):
         fit_forecaster(river.case, ForecastSettings(delay_days={"lia": 16}))
 
 
+@pytest.mark.parametrize("device", ["cuda", "gpu"])
+def test_a_device_that_is_not_there_is_refused(river, device, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(InputError, match=f"no device '{device}'"):
+        fit_forecaster(river.case, device=device)
+
+
 def test_the_regression_recovers_known_coefficients():
     rng = np.random.default_rng(0)
     design, truth = np.column_stack([np.ones(900), rng.normal(size=(900, 3))]), np.array([5, 0.8, -0.3, 0])
@@ -145,8 +153,21 @@ def test_scores_agree_with_plain_pandas_and_stay_inside_the_test_period(river, t
 
 
 def test_a_model_saved_in_the_first_format_still_gives_its_forecast(river):
-    """The file was fitted to the invented river. A change of inputs, stores or layers needs a new format."""
+    """The file was fitted to the invented river. Other inputs, storages or layers need a new format."""
     path = Path(__file__).with_name("format1.safetensors")
     found = load_forecaster(path).issue(river.forcing, river.discharge, date(2008, 6, 1))
-    then = state.loads(path.read_bytes())["forecast then"]
+    then = records.plain(path.read_bytes())["forecast then"]
     np.testing.assert_allclose(found.filter(like="discharge"), then, rtol=1e-3)
+
+
+def test_the_first_format_keeps_an_outline_and_opens_without_an_interval(river, tmp_path):
+    stored = records.plain(Path(__file__).with_name("format1.safetensors").read_bytes())
+    outline = shapely.box(74.9, 41.9, 75.1, 42.1)
+    stored["basin"]["geometry"] = np.frombuffer(outline.wkb, np.uint8)
+    stored["forecaster"]["spread"]["bands"][1] = {}
+    (tmp_path / "model").write_bytes(records.dumps(stored))
+    model = load_forecaster(tmp_path / "model")
+    forecast = model.issue(river.forcing, river.discharge, date(2008, 6, 1))
+    assert model.basin.geometry == outline
+    assert forecast["discharge_upper"].notna().tolist() == [True, False]
+    np.testing.assert_allclose(forecast["discharge"], np.array(stored["forecast then"])[:, 0], rtol=1e-3)

@@ -8,21 +8,19 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from safetensors import SafetensorError
-
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import ResultFolder, result_folder
 from reconstruct.commands.forecast.inputs import archived_weather, chosen_basins, simulator_of
-from reconstruct.core import state
+from reconstruct.core import records
+from reconstruct.core.device import training_device
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
-from reconstruct.core.state import State
 from reconstruct.execution.cache import Entry
-from reconstruct.execution.codec import basin_from, basin_state
 from reconstruct.execution.stages import Outcome
 from reconstruct.forecast.covariates import LEAST_DELAY_DAYS
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.forecaster import Forecaster
+from reconstruct.forecast.saved import SavedForecaster, load_forecaster, read_saved
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.study.inputs import Site, unlabelled, values_of
@@ -31,8 +29,6 @@ if TYPE_CHECKING:
     from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
-
-FORMAT = 1
 
 #: The newest flow and weather are provisional, and their revision is no reason to train again.
 _PROVISIONAL = timedelta(days=120)
@@ -54,11 +50,6 @@ def forecast_folder(study: "Study") -> ResultFolder:
     return result_folder(study, "forecast", chosen_basins(study))
 
 
-def load_forecaster(path: str | Path) -> Forecaster:
-    """Open one basin's saved model, ``models/<basin>.safetensors`` in a forecast's folder."""
-    return _forecaster(_read(Path(path).expanduser()))
-
-
 def ready_models(
     study: "Study", archive: Mapping[str, Entry], folder: str | Path | None, refit: bool
 ) -> Outcome[ModelFile]:
@@ -76,29 +67,12 @@ def ready_models(
     return Outcome(done, failed)
 
 
-def _read(path: Path) -> State:
-    try:
-        saved = state.loads(path.read_bytes())
-        version, _ = saved["format"], saved["forecaster"]
-    except FileNotFoundError:
-        raise InputError(f"there is no model {path}; `reconstruct forecast` trains and saves one") from None
-    except (SafetensorError, KeyError, ValueError):
-        raise InputError(f"{path} is damaged, or is no forecast model; restore it, or use --refit") from None
-    if version > FORMAT:
-        raise InputError(f"{path} was made by a later version of this package; upgrade it")
-    return saved
-
-
-def _forecaster(saved: State) -> Forecaster:
-    return Forecaster(basin_from(saved["basin"]), saved["forecaster"])
-
-
 def _unsuitable(study: "Study", paths: Mapping[str, Path]) -> dict[str, str]:
     """Tell why some given models cannot be used."""
     failed = {}
     for name, path in paths.items():
         try:
-            then, now = _read(path)["basin"]["area_km2"], study.basins[name].area_km2
+            then, now = load_forecaster(path).basin.area_km2, study.basins[name].area_km2
             if not math.isclose(then, now, rel_tol=1e-3):
                 raise InputError(f"{path} is of a basin of {then:g} km2, not {now:g}; train a new model")
         except InputError as fault:
@@ -116,37 +90,40 @@ def _update(
         try:
             if name not in sites:
                 raise InputError(study.left_out[name])
-            if refit or not path.exists() or _is_outdated(study, sites[name], archive.get(name), _read(path)):
+            if refit or not path.exists() or _is_outdated(study, sites[name], archive.get(name), path):
                 wanted[name] = {"site": sites[name], "archive": archive.get(name), **common}
         except InputError as fault:
             failed[name] = str(fault)
     trained, folder = study.map("forecast training", _train, wanted), forecast_folder(study)
     for name, entry in trained.done.items():
-        saved = entry.load()
-        saved["origin"] = _origin(study, sites[name], archive.get(name), _forecaster(saved).trained)
-        folder.write(f"models/{paths[name].name}", state.dumps(saved))
-        for covariate, fitted in saved["forecaster"]["drivers"]["covariates"].items():
-            if fitted["delay"] > 2 * LEAST_DELAY_DAYS and covariate not in recipe.forecast.delay_days:
+        model = records.build(Forecaster, entry.load())
+        saved = SavedForecaster(model, _origin(study, sites[name], archive.get(name), model.trained))
+        folder.write(f"models/{paths[name].name}", records.dumps(saved))
+        for covariate, fitted in model.drivers.covariates.items():
+            if fitted.delay > 2 * LEAST_DELAY_DAYS and covariate not in recipe.forecast.delay_days:
                 message = "Note: basin %s: %s is drawn between surveys, so it is read %d days late."
-                log.info(message, name, covariate, fitted["delay"])
+                log.info(message, name, covariate, fitted.delay)
     return failed | trained.failed
 
 
 def _train(
     site: Site, settings: ForecastSettings, archive: Entry | None, simulator: Conceptual | None, seed: int
-) -> State:
+) -> Forecaster:
     weather = archived_weather(archive, settings.weather_ahead, settings.leads)
-    fitted = fit_forecaster(site.case(), settings, weather=weather, simulator=simulator, seed=seed)
-    return {"format": FORMAT, "basin": basin_state(site.basin), "forecaster": fitted.state}
+    case, device = site.case(), training_device()
+    return fit_forecaster(case, settings, weather=weather, simulator=simulator, seed=seed, device=device)
 
 
-def _is_outdated(study: "Study", site: Site, archive: Entry | None, saved: State) -> bool:
-    model = _forecaster(saved)
+def _is_outdated(study: "Study", site: Site, archive: Entry | None, path: Path) -> bool:
+    saved = read_saved(path)
+    model = saved.forecaster
     if site.split.test and model.was_trained_on(site.split.test):
         reason = "it was trained on what are now test years"
+    elif not saved.origin:
+        reason = "an earlier version saved it"
     else:
         now = _origin(study, site, archive, model.trained)
-        if not (moved := [part for part in now if saved["origin"][part] != now[part]]):
+        if not (moved := [part for part in now if saved.origin[part] != now[part]]):
             return False
         reason = f"its {' and '.join(moved)} changed"
     log.info("Note: basin %s: the forecast model is trained again, since %s.", site.basin.id, reason)

@@ -1,1 +1,0 @@
-"""Model spread by GLUE, and prediction bands from out-of-fold errors."""

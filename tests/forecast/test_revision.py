@@ -1,0 +1,30 @@
+"""A saved forecast model is reused for as long as `FORECAST_REVISION` stays, so the values must stay too.
+
+After raising it, add the new values to `STORED`. Never change those of a revision that is there.
+"""
+
+import platform
+
+import numpy as np
+import pytest
+
+from reconstruct.forecast.settings import FORECAST_REVISION
+
+#: The last lead's forecast from one day, its prediction interval, and the first lead's validation NSE.
+STORED = {
+    1: {
+        "bs-former": [1.00022, 0.883833, 2.59061, 0.921902],
+        "lstm": [0.955597, 0.861198, 2.67199, 0.91446],
+        "ann": [0.938051, 0.863578, 2.66007, 0.914272],
+    },
+}
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="dropout draws other numbers here")
+@pytest.mark.parametrize("variant", STORED[1])
+def test_training_gives_the_values_of_its_revision(river, quick, variant):
+    model = quick(variant)
+    forecast = model.issue(river.forcing, river.discharge[:"2002-05-29"], "2002-06-01")
+    values = [*forecast.filter(like="discharge").iloc[-1], model.validation()[variant][1]]
+    # The tolerance is for the rounding of other processors and other versions of the libraries.
+    np.testing.assert_allclose(values, STORED[FORECAST_REVISION][variant], 1e-3, err_msg="raise the revision")
