@@ -89,7 +89,7 @@ def timed_row(name: str, folder: Path) -> dict[str, Any]:
     command, cold, in_python = COMMANDS[name], None, None
     words = shlex.split(command.line.format(out=name.replace(" ", "-") + "-out"))
     if command.cached:
-        shutil.rmtree(folder / "outputs" / ".cache", ignore_errors=True)
+        shutil.rmtree(folder / "private" / ".cache", ignore_errors=True)
         cold = measured(*words, cwd=folder)
     if command.call:
         session = [sys.executable, "-c", SESSION.format(call=command.call)]

@@ -29,8 +29,11 @@ def measure() -> Tables:
         run = "run", invent(region, "hybrid", folder), "--workers", 2
         costs = {"The first run": measured(*run)}
         disk = {
-            heading: sum(file.stat().st_size for file in (folder / "outputs" / inner).rglob("*"))
-            for heading, inner in {"The release, GB": "invented", "Its cache, GB": ".cache"}.items()
+            heading: sum(file.stat().st_size for file in (folder / inner).rglob("*"))
+            for heading, inner in {
+                "The release, GB": "outputs/invented",
+                "Its cache, GB": "private/.cache",
+            }.items()
         }
         costs["Again with nothing changed"] = measured(*run)
         grown = add_a_year(region, folder)
