@@ -27,7 +27,7 @@ from reconstruct.example.region import EXAMPLE
 from reconstruct.example.rivers import local_weather, runoff
 from reconstruct.example.weather import weather
 from reconstruct.models.registry import model_from
-from reconstruct.pipeline.simulate import Fit
+from reconstruct.pipeline.simulate import Fit, simulate_study
 from reconstruct.pipeline.study.study import open_study
 
 NETWORKS = ("deep_lstm", "tlann", "sann", "ffann")
@@ -54,7 +54,7 @@ def fitted(
         hybrid = study.recipe.model
         models = {"`hybrid`": hybrid, "Its HBV": hybrid.base.model_copy(update={"folds": hybrid.folds})}
         for name, model in (models | {f"`{kind}`": model_from(kind) for kind in kinds}).items():
-            yield name, study.variant(model=model).fit().done
+            yield name, simulate_study(study.variant(model=model)).done
 
 
 def invented(folder: Path) -> Rows:

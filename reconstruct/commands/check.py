@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import pandas as pd
 
 from reconstruct.core.errors import Finding, InputError
-from reconstruct.models.conceptual import Conceptual
+from reconstruct.models.conceptual import Conceptual, simulator_of
 from reconstruct.pipeline.study.inputs import simulated_basins
 from reconstruct.pipeline.study.recipe import RecipeLike, load_recipe
 from reconstruct.pipeline.study.study import Study, open_study
@@ -34,6 +34,11 @@ def check(
     The forcing that it builds stays in the cache for the run, if a workspace is named or the recipe's
     folder has ``outputs/``. Otherwise nothing is left behind.
 
+    Parameters
+    ----------
+    recipe, workspace, workers, scheduler
+        As for `run`.
+
     Returns
     -------
     pandas.DataFrame
@@ -49,26 +54,25 @@ def check(
     read_only = not (workspace or scheduler or os.access(recipe.folder / "outputs", os.W_OK))
     with open_study(recipe, workspace, workers, scheduler, read_only=read_only) as study:
         study.logs_notes = False
-        found = study.check()
-        faulty = {error.basin for error in found.errors}
+        findings = study.check()
+        faulty = {error.basin for error in findings.errors}
         left_out = {name: reason for name, reason in study.left_out.items() if not faulty & {None, name}}
         if not faulty:
             left_out |= _undescribed(study)
-            found.add(*_for_other_commands(study))
+            findings.add(*_for_other_commands(study))
     rows = [
-        *(("error", error.basin, error.message) for error in found.errors),
+        *(("error", error.basin, error.message) for error in findings.errors),
         *(("left out", name, reason) for name, reason in left_out.items()),
-        *(("note", n.basin, n.message) for n in found.notes),
+        *(("note", n.basin, n.message) for n in findings.notes),
     ]
     return pd.DataFrame(rows, columns=["level", "basin", "message"])
 
 
 def _undescribed(study: Study) -> dict[str, str]:
     """Read the files that a simulator has of its own, as SWAT does, and tell which basins they fail."""
-    model, failed = study.recipe.model, {}
-    simulator = model.calibrated() or model
-    names = list(study.sites) if simulator is model else simulated_basins(study.sites.values())
-    if isinstance(simulator, Conceptual) and type(simulator).describe is not Conceptual.describe:
+    simulator, failed = simulator_of(study.recipe.model), {}
+    names = list(study.sites) if simulator is study.recipe.model else simulated_basins(study.sites.values())
+    if simulator and type(simulator).describe is not Conceptual.describe:
         for name in names:
             site = study.sites[name]
             try:
@@ -79,11 +83,11 @@ def _undescribed(study: Study) -> dict[str, str]:
 
 
 def _for_other_commands(study: Study) -> list[Finding]:
-    known, found = set(study.findings.items), []
+    known, findings = set(study.findings.items), []
     for section, (command, function) in _SECTIONS.items():
         if section in study.recipe.model_fields_set:
             # Each gets its own findings, so that one's error does not hide the other's.
-            resolve_name(function)(own := study.variant())
-            new = (one for one in own.findings.items if one not in known)
-            found += [replace(one, message=f"for `{command}`: {one.message}") for one in new]
-    return found
+            resolve_name(function)(variant := study.variant())
+            new = (note for note in variant.findings.items if note not in known)
+            findings += [replace(note, message=f"for `{command}`: {note.message}") for note in new]
+    return findings

@@ -23,7 +23,7 @@ from reconstruct.execution.codec import frame_from, frame_state
 from reconstruct.models.contract import Model
 from reconstruct.models.registry import Choice, model_from
 from reconstruct.models.swat.couplings import COMPARED
-from reconstruct.pipeline.simulate import Fit
+from reconstruct.pipeline.simulate import Fit, simulate_study
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study.study import open_study
 
@@ -89,7 +89,7 @@ def compare(
         failed: dict[tuple[str, str], str] = {}
         for label, model in candidates.items():
             logging.getLogger(__name__).info("Model %s", label)
-            fits = study.variant(model=model).fit()
+            fits = simulate_study(study.variant(model=model))
             scored = study.map("scoring", _judge, {name: {"fit": fit} for name, fit in fits.done.items()})
             failed |= {(label, name): why for name, why in (fits.failed | scored.failed).items()}
             for name, entry in scored.done.items():

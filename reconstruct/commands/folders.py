@@ -6,12 +6,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from reconstruct.core.atomic import make_private, replace_file, replace_folder, replacing
-
-if TYPE_CHECKING:
-    from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +30,11 @@ class ResultFolder:
         replace_folder(self.path, files, private=self.private)
 
 
-def any_restricted(study: "Study", basins: Iterable[str]) -> bool:
+def any_restricted(study: Study, basins: Iterable[str]) -> bool:
     return any(study.gauges[name].restricted for name in basins if name in study.gauges)
 
 
-def result_folder(study: "Study", name: str, basins: Iterable[str]) -> ResultFolder:
+def result_folder(study: Study, name: str, basins: Iterable[str]) -> ResultFolder:
     """Choose the folder of results that give back the observations of `basins`.
 
     It is ``outputs/<dataset>/<name>``, or ``private/<dataset>/<name>`` if any of them is restricted.

@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from reconstruct.archive.versions import check_version
-from reconstruct.commands.run import fittings
+from reconstruct.commands.run import plans
+from reconstruct.pipeline.fit.stages import pending
 from reconstruct.pipeline.publish.provenance import fingerprints, run_key
 from reconstruct.pipeline.publish.publishing import remembered
 from reconstruct.pipeline.study.inputs import forcing_keys
@@ -25,11 +26,21 @@ def plan(
 
     Changed inputs are read, since only their values tell whether a fit still holds.
 
+    Parameters
+    ----------
+    recipe, workspace, version, workers, refit
+        As for `run`.
+
     Returns
     -------
     pandas.DataFrame
         ``basin``, ``work`` and ``reason``, for each basin that has work to do. It is empty if nothing
         has changed.
+
+    Raises
+    ------
+    InputError
+        With every fault of the inputs, or if `version` is taken.
     """
     with open_study(recipe, workspace, workers, refit=refit, read_only=True) as study:
         current = not refit and remembered(study, run_key(study), study.recipe.name)
@@ -47,13 +58,11 @@ def _due(study: Study) -> list[tuple[str, str, str]]:
     before = study.latest.manifest["basins"] if study.latest else {}
     rows: list[tuple[str, str, str]] = []
     to_fit: dict[str, str] = {}
-    for fitting in fittings(study):
-        retrain, names = fitting.pending()
-        to_fit |= dict.fromkeys(names, fitting.why_afresh or "the shared networks are new")
+    for fit in plans(study):
+        retrain, names = pending(fit)
+        to_fit |= dict.fromkeys(names, fit.why_afresh or "the shared networks are new")
         if retrain:
-            rows.append(
-                ("(all)", f"train the {fitting.role} fit's shared networks", str(fitting.why_retrain))
-            )
+            rows.append(("(all)", f"train the {fit.role} fit's shared networks", str(fit.why_retrain)))
     for name, now in fingerprints(study).items():
         if name in before:
             moved = " and ".join(

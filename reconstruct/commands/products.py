@@ -19,7 +19,7 @@ from reconstruct.forcing import stations
 from reconstruct.forcing.settings import Products, Sources
 from reconstruct.io.tables import read_series
 from reconstruct.models.registry import model_from
-from reconstruct.pipeline.simulate import Fit
+from reconstruct.pipeline.simulate import Fit, simulate_study
 from reconstruct.pipeline.study.inputs import build_forcing, load_forcing
 from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
@@ -138,7 +138,7 @@ def _flow_scores(
     problems: dict[str, str] = {}
     for name, forcing in candidates.items():
         log.info("Fitting to %s", name)
-        fits = study.variant(forcing=forcing, period=(max(starts), min(ends)), model=model).fit()
+        fits = simulate_study(study.variant(forcing=forcing, period=(max(starts), min(ends)), model=model))
         jobs = {
             basin: {"fit": fit, "restricted": study.gauges[basin].restricted}
             for basin, fit in fits.done.items()

@@ -3,22 +3,22 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
 from reconstruct.archive.basin_table import finest_test_scores
-from reconstruct.archive.names import file_stems
 from reconstruct.archive.published import Published
-from reconstruct.archive.record import Release
 from reconstruct.archive.versions import check_version
 from reconstruct.core.errors import Finding, ReconstructError
 from reconstruct.core.wording import grouped
-from reconstruct.pipeline.fit.stages import Fitting
+from reconstruct.pipeline.fit.due import FitPlan
+from reconstruct.pipeline.fit.stages import fit_basins
+from reconstruct.pipeline.publish.contents import describe_run, model_files
 from reconstruct.pipeline.publish.packing import pack_all
-from reconstruct.pipeline.publish.provenance import fingerprints, input_checksums, run_key
+from reconstruct.pipeline.publish.provenance import run_key
 from reconstruct.pipeline.publish.publishing import publish_if_new, remember, remembered
+from reconstruct.pipeline.simulate import simulate_basins
 from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
 
@@ -63,8 +63,9 @@ def run(
     Parameters
     ----------
     recipe : path, dict or Recipe
+        As `load_recipe` takes it.
     workspace : path, optional
-        Where ``outputs/`` and ``catalogs/`` go. By default, the recipe's folder.
+        Where ``outputs/``, ``catalogs/`` and ``private/`` go. By default, the recipe's folder.
     version : str, optional
         Publish under this version, whether or not anything has changed.
     workers : int, optional
@@ -74,6 +75,11 @@ def run(
         The address of a Dask scheduler whose workers see the inputs and the workspace.
     refit : bool
         Take neither splits nor models from earlier releases: the result depends on inputs and seed alone.
+
+    Returns
+    -------
+    RunResult
+        The release, whether it is new, and why any basin is missing from it.
 
     Raises
     ------
@@ -93,45 +99,27 @@ def run(
         return result
 
 
-def fittings(study: Study) -> list[Fitting]:
-    """List the fit that is scored and then, if it is another, the one that is published."""
-    return [Fitting(study), Fitting(study, final=True)] if study.recipe.final_fit else [Fitting(study)]
+def plans(study: Study) -> list[FitPlan]:
+    """Plan the fit that is scored and then, if it is another, the one that is published."""
+    return [FitPlan(study), FitPlan(study, final=True)] if study.recipe.final_fit else [FitPlan(study)]
 
 
 def _build(study: Study, version: str | None) -> RunResult:
     from reconstruct.report.page import write_page
 
-    recipe, stages = study.recipe, fittings(study)
-    outcomes = [fitting.run() for fitting in stages]
-    parts = pack_all(study, outcomes[0].done, outcomes[-1].done)
+    fitted = [fit_basins(plan) for plan in plans(study)]
+    simulated = [simulate_basins(fit) for fit in fitted]
+    parts = pack_all(study, simulated[0].done, simulated[-1].done)
     study.runner.workers.close()
-    failures = [parts.failed, *(outcome.failed for outcome in outcomes)]
-    missing = dict(sorted(ChainMap(*failures).items()))
-    names = list(parts.done)
-    if not names:
+    missing = dict(sorted(ChainMap(parts.failed, *(outcome.failed for outcome in simulated)).items()))
+    if not parts.done:
         reasons = grouped(Finding("error", reason, name) for name, reason in missing.items())
         raise ReconstructError("\n".join(["no basin could be fitted, so nothing was published", *reasons]))
-    fits = [{name: outcome.done[name] for name in names} for outcome in outcomes]
-    models = [[fit.result for fit in each.values()] for each in fits]
-    content = study.runner.digests.of([parts.done, models, sorted(missing), recipe.metadata])
-    shared = {"shared networks": study.runner.digests.of(fits[-1][names[0]].shared)}
-    release = Release(
-        recipe.name,
-        names,
-        metadata=recipe.metadata,
-        recipe=recipe.model_dump(mode="json", exclude_none=True),
-        inputs=input_checksums(study),
-        fingerprints={name: causes | shared for name, causes in fingerprints(study).items()},
-        missing=missing,
-        notes=study.findings.notes,
-        extra={
-            "content": content,
-            "default_tests": study.default_tests(),
-            "fits": {fitting.role: fitting.record(names) for fitting in stages},
-        },
+    fits = [
+        (fit, {name: outcome.done[name] for name in parts.done})
+        for fit, outcome in zip(fitted, simulated, strict=True)
+    ]
+    release = describe_run(study, fits, parts.done, missing)
+    return RunResult(
+        *publish_if_new(study, release, parts.done, version, write_page, model_files(fits)), missing
     )
-    stems = file_stems(names)
-    files = chain.from_iterable(
-        fitting.files(each, stems) for fitting, each in zip(stages, fits, strict=True)
-    )
-    return RunResult(*publish_if_new(study, release, parts.done, version, write_page, files), missing)

@@ -121,17 +121,20 @@ class Workers:
         """Settle where networks train, say so, and keep no more local workers than a GPU has room for."""
         if self._device is not None:
             return
-        [(_, gpu)] = [(0, None)] if asked == "cpu" else self.run([first_gpu], brief=True)
-        room = int(gpu.free_gib / _GPU_GIB_EACH) if isinstance(gpu, Gpu) else 0
-        if asked == "cuda" and not room:
+        gpu = None if asked == "cpu" else dict(self.run([first_gpu], brief=True))[0]
+        if isinstance(gpu, Gpu) and (room := int(gpu.free_gib / _GPU_GIB_EACH)):
+            self._device = "cuda"
+            log.info("Networks train on the GPU, %s.", gpu.name)
+            if not self._scheduler and room < self._local_count():
+                log.info("Its %.1f GiB of free memory allow %d workers.", gpu.free_gib, room)
+                self.close()
+                self._count = room
+        elif asked == "cuda":
             why = f"{gpu.name} is full" if isinstance(gpu, Gpu) else gpu or "PyTorch finds no GPU"
             raise InputError(f"`device` is cuda, but {why}; set it to cpu or auto")
-        if room and not self._scheduler and room < self._local_count():
-            log.info("The GPU's %.1f GiB of free memory allow %d workers.", gpu.free_gib, room)
-            self.close()
-            self._count = room
-        self._device = "cuda" if room else "cpu"
-        log.info("Networks train on the %s.", f"GPU, {gpu.name}" if room else "CPU")
+        else:
+            self._device = "cpu"
+            log.info("Networks train on the CPU.")
 
     def close(self) -> None:
         """Stop local workers, or withdraw from a cluster."""

@@ -1,23 +1,26 @@
-"""What a worker does with one basin's fitted model, and the small handle to its result."""
+"""Running each basin's fitted model through all of its forcing, and post-processing the prediction."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from reconstruct.bias_correction.chain import Chain
-from reconstruct.core.periods import Observations
+from reconstruct.core.periods import Observations, Period
 from reconstruct.core.records import Dataset, returned_by
 from reconstruct.evaluation.disclosure import blurred
 from reconstruct.execution.cache import Entry
+from reconstruct.execution.stages import Outcome
 from reconstruct.models.contract import Model
+from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.posterior import PosteriorSets, posterior_members, with_posterior
 from reconstruct.pipeline.fit.saved import SavedModel, StoredModel
-from reconstruct.pipeline.fit.tasks import Training
+from reconstruct.pipeline.fit.stages import Fitted, fit_basins
+from reconstruct.pipeline.fit.tasks import TrainingSet
 from reconstruct.pipeline.study.inputs import Site
+from reconstruct.pipeline.study.study import Study
 from reconstruct.postprocess.postprocessor import Glue, fit_postprocessor
 from reconstruct.postprocess.series import Series, apply_series
-from reconstruct.sensitivity.settings import SensitivitySettings
+from reconstruct.sensitivity.settings import SAMPLING_REVISION, SensitivitySettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,37 +56,77 @@ class Fit:
         return skill_table(simulation.series, site.basin, observed, site.split, simulation.comparison)
 
 
-def posterior(model: Model, training: Training, settings: SensitivitySettings, seed: int) -> PosteriorSets:
+def simulate_study(study: Study, final: bool = False) -> Outcome[Fit]:
+    """Fit the recipe's model as far as that is due, and simulate every basin. `final` trains on all years."""
+    return simulate_basins(fit_basins(FitPlan(study, final)))
+
+
+def simulate_basins(fitted: Fitted) -> Outcome[Fit]:
+    """Simulate the basins that were fitted. The outcome has the failures of the fit too."""
+    study, trainings, shared = fitted.plan.study, fitted.plan.trainings, tuple(fitted.shared)
+    recipe, common = study.recipe, {"model": study.recipe.model, "seed": study.recipe.seed}
+    sampled = fitted.basins if recipe.members == "posterior" else {}
+    to_sample = {
+        name: {"training": trainings[name], "settings": recipe.sensitivity, **common} for name in sampled
+    }
+    drawn = study.runner.map("posterior", _draw_posterior, to_sample, SAMPLING_REVISION)
+    jobs = {
+        name: {
+            "site": trainings[name].site,
+            "trained": trainings[name].observed,
+            "fitted": _FittedModel(recipe.model, entry, shared, drawn.done.get(name)),
+            "correction": recipe.correction,
+            "glue": recipe.glue,
+            "restricted": study.gauges[name].restricted,
+            "seed": recipe.seed,
+        }
+        for name, entry in fitted.basins.items()
+        if name not in drawn.failed
+    }
+    outcome = study.map("simulation", _simulate, jobs)
+    fits = {name: Fit(trainings[name].site, entry, shared) for name, entry in outcome.done.items()}
+    return Outcome(fits, dict(sorted((fitted.failed | drawn.failed | outcome.failed).items())))
+
+
+def _draw_posterior(
+    model: Model, training: TrainingSet, settings: SensitivitySettings, seed: int
+) -> PosteriorSets:
     return posterior_members(training.case(), model, settings, seed)
 
 
-def simulate(
+@dataclass(frozen=True)
+class _FittedModel:
+    """A model with all that it has learnt for one basin, as handles that a worker loads."""
+
+    model: Model
+    fitted: Entry
+    shared: tuple[Entry, ...]
+    posterior: Entry | None
+
+
+def _simulate(
     site: Site,
-    training: Training,
-    model: Model,
-    fitted: Entry,
-    shared: Sequence[Entry],
-    posterior: Entry | None,
+    trained: Period,
+    fitted: _FittedModel,
     correction: Chain,
     glue: Glue,
     restricted: bool,
     seed: int,
 ) -> Simulation:
-    """Run a fitted model through the whole forcing, and post-process its prediction."""
-    case = site.case()
-    basin, forcing = case.basin, case.forcing
-    inputs = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
-    learnt, parts = (
-        fitted.load(returned_by(model.fit)),
-        [x.load(returned_by(model.fit_shared)) for x in shared],
-    )
-    drawn = posterior.load(PosteriorSets) if posterior else None
-    prediction = with_posterior(model.predict(basin, forcing, learnt, parts), drawn, model, basin, forcing)
-    trained = case.observed.within(training.observed)
-    seen = replace(case, observed=blurred(trained) if restricted else trained)
+    """Predict a site's runoff, then learn from the days that `trained` the model how to post-process it."""
+    case, model = site.case(), fitted.model
+    basin, forcing, observed = case.basin, case.forcing, case.observed.within(trained)
+    learnt = fitted.fitted.load(returned_by(model.fit))
+    shared = [part.load(returned_by(model.fit_shared)) for part in fitted.shared]
+    drawn = fitted.posterior.load(PosteriorSets) if fitted.posterior else None
+    prediction = with_posterior(model.predict(basin, forcing, learnt, shared), drawn, model, basin, forcing)
+
+    seen = replace(case, observed=blurred(observed) if restricted else observed)
     postprocessor = fit_postprocessor(seen, prediction, correction, glue, seed)
+    series = apply_series(postprocessor, basin, forcing, prediction, site.split, site.observed)
+
+    units = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
+    saved = SavedModel(model, basin, units, learnt, shared, postprocessor, drawn)
     return Simulation(
-        SavedModel(model, basin, inputs, learnt, parts, postprocessor, drawn).stored(),
-        apply_series(postprocessor, basin, forcing, prediction, site.split, site.observed),
-        prediction[[name for name in prediction if name == "comparison"]],
+        saved.stored(), series, prediction[[name for name in prediction if name == "comparison"]]
     )

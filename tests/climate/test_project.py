@@ -15,6 +15,7 @@ from reconstruct.commands.project.stages import responding
 from reconstruct.core.errors import Findings
 from reconstruct.core.flags import Flag
 from reconstruct.models.contract import fitting_view
+from reconstruct.pipeline.simulate import simulate_study
 
 USABLE = ["Invented-A", "Invented-B", "Invented-C"]
 
@@ -189,13 +190,8 @@ def test_the_projected_hbv_is_the_one_inside_the_hybrid(place):
     with reconstruct.open_study(place.recipe, workers=1) as study:
         hybrid, case = study.recipe.model, fitting_view(study.sites["N3"].case())
         inside = hybrid.prepare(case, 0).base.parameters
-        alone = (
-            responding(study, study.recipe.climate.model_copy(update={"response": "simulator"}), Findings())
-            .fit()
-            .done["N3"]
-            .load()
-            .fitted.parameters
-        )
+        climate = study.recipe.climate.model_copy(update={"response": "simulator"})
+        alone = simulate_study(responding(study, climate, Findings())).done["N3"].load().fitted.parameters
     assert np.array_equal(inside, alone)
 
 

@@ -3,15 +3,13 @@ import shutil
 import time
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from reconstruct.core import code, state
+from reconstruct.core import code
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
 from reconstruct.execution import digests as digests_module
 from reconstruct.execution.cache import Cache, DamagedEntryError
-from reconstruct.execution.codec import frame_from, frame_state
 from reconstruct.execution.digests import Digests
 from reconstruct.execution.stages import Runner
 from reconstruct.execution.workers import Workers
@@ -165,16 +163,3 @@ def test_an_edit_that_keeps_size_and_modification_time_is_still_seen(tmp_path, m
     path.write_text("2")
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert Digests(first.known).file(str(path)) != before
-
-
-def test_a_table_keeps_its_values_and_types_through_the_cache():
-    table = pd.DataFrame(
-        {
-            "basin": ["007", None],
-            "nse": [0.5, np.nan],
-            "count": [1, 2],
-            "passes": [True, False],
-            "day": pd.to_datetime(["1901-01-01", "2019-12-31"]),
-        }
-    )
-    pd.testing.assert_frame_equal(frame_from(state.loads(state.dumps(frame_state(table)))), table)

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 import threadpoolctl
 
+from reconstruct.core.device import Gpu, training_device
 from reconstruct.core.errors import InputError
 from reconstruct.execution import workers as workers_module
 from reconstruct.execution.workers import WorkerError, Workers
@@ -65,3 +66,35 @@ def test_a_worker_with_other_code_or_without_the_workspace_refuses_the_work(tmp_
 def test_contradictory_workers_are_refused(tmp_path, count, scheduler):
     with pytest.raises(InputError):
         Workers(count, scheduler, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("asked", "free_gib", "device", "workers"),
+    [
+        ("auto", None, "cpu", 8),
+        ("auto", 1, "cpu", 8),
+        ("cpu", 80, "cpu", 8),
+        ("auto", 80, "cuda", 8),
+        ("cuda", 5, "cuda", 3),
+    ],
+)
+def test_a_gpu_is_used_as_asked_by_no_more_workers_than_it_holds(
+    tmp_path, monkeypatch, caplog, asked, free_gib, device, workers
+):
+    monkeypatch.setattr(workers_module, "first_gpu", lambda: free_gib and Gpu("Invented", free_gib))
+    pool = Workers(8, None, tmp_path)
+    assert dict(pool.run([training_device])) == {0: "cpu"}
+    with caplog.at_level("INFO", "reconstruct"):
+        pool.choose_device(asked)
+    assert dict(pool.run([training_device])) == {0: device}
+    assert pool._local_count() == workers
+    assert ("on the GPU, Invented" if device == "cuda" else "on the CPU") in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("gpu", "said"), [(None, "finds no GPU"), (Gpu("Invented", 0.5), "Invented is full")]
+)
+def test_cuda_without_a_usable_gpu_is_refused(tmp_path, monkeypatch, gpu, said):
+    monkeypatch.setattr(workers_module, "first_gpu", lambda: gpu)
+    with pytest.raises(InputError, match=said):
+        Workers(1, None, tmp_path).choose_device("cuda")

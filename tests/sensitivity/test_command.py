@@ -11,6 +11,7 @@ from reconstruct.commands.sensitivity import sensitivity_analysis
 from reconstruct.core.errors import InputError
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.fit.posterior import conceptual_part
+from reconstruct.pipeline.simulate import simulate_study
 from reconstruct.pipeline.study.study import open_study
 
 
@@ -79,7 +80,7 @@ def test_a_monthly_posterior_supplies_members_and_never_sees_the_test_years(writ
         with open_study(
             write(flow, members="posterior", sensitivity={"step": "monthly"}), workers=1
         ) as study:
-            (fit,) = study.fit().done.values()
+            (fit,) = simulate_study(study).done.values()
             members.append(fit.series().daily["glue_members"])
     xr.testing.assert_identical(*members)
     assert len(np.unique(members[0].mean("time").dropna("member"))) == 10

@@ -68,7 +68,7 @@ def project(
     with open_study(recipe, workspace, workers, scheduler) as study:
         name = f"{study.recipe.name}-{PROJECTIONS}"
         # The archive's newest release counts, since splits and fits are taken from it.
-        key = study.runner.key("project", [climate_of(study), run_key(study), study.inherited.get("content")])
+        key = study.runner.key("project", [climate_of(study), run_key(study), study.inherited.content])
         if version is not None:
             check_version(study.outputs, name, version)
         elif current := remembered(study, key, name):

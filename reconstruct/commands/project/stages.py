@@ -11,13 +11,14 @@ from reconstruct.climate.settings import Climate
 from reconstruct.commands.project import tasks as project_tasks
 from reconstruct.commands.project.models import climate_of, entries_of
 from reconstruct.commands.project.packing import pack
-from reconstruct.commands.run import fittings
+from reconstruct.commands.run import plans
 from reconstruct.core.errors import Finding, Findings, ReconstructError
 from reconstruct.core.wording import grouped
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Outcome
 from reconstruct.models.coupled import Coupled
-from reconstruct.pipeline.simulate import Fit
+from reconstruct.pipeline.fit.stages import fit_basins
+from reconstruct.pipeline.simulate import Fit, simulate_basins
 from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def project_basins(study: Study, ensemble: Ensemble, chosen: Mapping[str, list[s
     periods = reached(settings.periods, (min(firsts).year, max(lasts).year))
     for first, last in (period for period in settings.periods if period not in periods):
         log.info("Note: there is no table of %d-%d, since the scenarios cover under half of it", first, last)
-    outcomes = [fitting.run() for fitting in fittings(study)]
+    outcomes = [simulate_basins(fit_basins(plan)) for plan in plans(study)]
     missing = {name: reason for outcome in outcomes for name, reason in outcome.failed.items()}
     fits = {name: fit for name, fit in outcomes[-1].done.items() if name not in missing}
     weather: _Each = {name: {model: entries_of(ensemble, model, name) for model in models} for name in fits}

@@ -1,22 +1,20 @@
-"""The tasks that fit a model."""
+"""What a worker does in each stage of a fit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reconstruct.core.basin import Case
 from reconstruct.core.periods import Period
 from reconstruct.core.records import build, returned_by
+from reconstruct.execution.cache import Entry
 from reconstruct.models.contract import Model
-
-if TYPE_CHECKING:
-    from reconstruct.execution.cache import Entry
-    from reconstruct.pipeline.study.inputs import Site
+from reconstruct.pipeline.study.inputs import Site
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingSet:
     """What one basin's fit sees. Only `digest`, which names the content of its `case`, counts in a key.
 
     Attributes
@@ -28,7 +26,7 @@ class Training:
     """
 
     digest: str
-    site: "Site" = field(compare=False)
+    site: Site = field(compare=False)
     until: date = field(compare=False)
     observed: Period = field(compare=False)
 
@@ -49,19 +47,19 @@ class Prepared:
     sample: Any
 
 
-def prepare(model: Model, training: Training, seed: int, base: "Entry | None") -> Prepared:
+def prepare(model: Model, training: TrainingSet, seed: int, base: Entry | None) -> Prepared:
     case, inner = training.case(), model.calibrated()
     calibration = build(returned_by(inner.prepare), base.load(Prepared).prepared) if inner and base else None
     prepared = model.prepare(case, seed, calibration)
     return Prepared(prepared, model.sample(case, prepared) if model.shared_parts() else None)
 
 
-def fit_shared(model: Model, part: int, prepared: Sequence["Entry"], seed: int) -> object:
+def fit_shared(model: Model, part: int, prepared: Sequence[Entry], seed: int) -> object:
     samples = (build(returned_by(model.sample), entry.load(Prepared).sample) for entry in prepared)
     return model.fit_shared(part, samples, seed)
 
 
-def fit(model: Model, training: Training, prepared: "Entry", shared: Sequence["Entry"], seed: int) -> object:
+def fit(model: Model, training: TrainingSet, prepared: Entry, shared: Sequence[Entry], seed: int) -> object:
     parts = [part.load(returned_by(model.fit_shared)) for part in shared]
     return model.fit(
         training.case(), build(returned_by(model.prepare), prepared.load(Prepared).prepared), parts, seed

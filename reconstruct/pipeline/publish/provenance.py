@@ -1,26 +1,23 @@
 """What a release was made from: names for the recipe's inputs as a whole, by file and by basin."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from reconstruct.core.source import input_files, is_url
 from reconstruct.evaluation.disclosure import whole_blocks
 from reconstruct.pipeline.study.inputs import values_of
-
-if TYPE_CHECKING:
-    from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import Study
 
 _INPUTS = ("basins", "forcing", "covariates", "gauges")
 
 
-def run_key(study: "Study") -> str:
+def run_key(study: Study) -> str:
     """Name the code, the recipe and the content of its input files, without parsing any of them."""
     recipe = study.recipe
     keys = (*_INPUTS, "name", "period", "metadata", "analysis")
     return study.runner.key("run", {key: getattr(recipe, key) for key in keys} | recipe.method)
 
 
-def input_checksums(study: "Study", *more: object) -> dict[str, str]:
+def input_checksums(study: Study, *more: object) -> dict[str, str]:
     """Give each input file's SHA-256, by its path from the recipe's folder. `more` are further settings."""
     recipe, checksums = study.recipe, {}
     sections = [recipe.basins, *recipe.forcing.values(), *recipe.covariates.values(), recipe.model, *more]
@@ -36,7 +33,7 @@ def input_checksums(study: "Study", *more: object) -> dict[str, str]:
     return checksums
 
 
-def fingerprints(study: "Study") -> dict[str, dict[str, str]]:
+def fingerprints(study: Study) -> dict[str, dict[str, str]]:
     """Name, for each basin, each thing that its values depend on. A change list quotes these words."""
     digests = study.runner.digests
     common = {

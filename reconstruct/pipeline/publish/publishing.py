@@ -2,30 +2,28 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.archive.published import Published
 from reconstruct.archive.record import Release
 from reconstruct.archive.verify import lost_files
 from reconstruct.archive.versions import latest
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.wording import listed
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.progress import tracked
-
-if TYPE_CHECKING:
-    from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
 
 
-def remember(study: "Study", key: str, release: Published) -> None:
+def remember(study: Study, key: str, release: Published) -> None:
     """Record that the inputs and code named by `key` give all of a release."""
-    study.runner.cache.store("runs", key, state.dumps({"content": release.manifest["run"]["content"]}))
+    study.runner.cache.store("runs", key, records.dumps({"content": release.manifest["run"]["content"]}))
 
 
-def remembered(study: "Study", key: str, name: str) -> Published | None:
+def remembered(study: Study, key: str, name: str) -> Published | None:
     """Return a dataset's newest release, if `key` is known to give it."""
     entry = study.runner.cache.find("runs", key)
     # A run goes on to `publish_if_new`, which tells of any damage.
@@ -34,7 +32,7 @@ def remembered(study: "Study", key: str, name: str) -> Published | None:
 
 
 def publish_if_new(
-    study: "Study",
+    study: Study,
     release: Release,
     parts: Mapping[str, Entry],
     version: str | None,
@@ -53,7 +51,7 @@ def publish_if_new(
     return written, True
 
 
-def _newest_with(study: "Study", name: str, content: str, warn: bool = True) -> Published | None:
+def _newest_with(study: Study, name: str, content: str, warn: bool = True) -> Published | None:
     newest = latest(study.outputs, name)
     if newest is None or newest.manifest["run"].get("content") != content:
         return None

@@ -3,25 +3,21 @@
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import Finding, Findings, ReconstructError
 from reconstruct.core.periods import Observations, Period, Split, Step
-from reconstruct.core.state import State
+from reconstruct.core.records import Dataset
 from reconstruct.execution.cache import Entry
-from reconstruct.execution.codec import basin_from, basin_state, dataset_from, dataset_state
 from reconstruct.execution.stages import Runner
 from reconstruct.models.contract import fitting_view
 from reconstruct.pipeline.study.recipe import Recipe
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +48,7 @@ class Site:
     doubtful: bool = False
     breaks: tuple[date, ...] = ()
 
-    def forcing(self) -> "xr.Dataset":
+    def forcing(self) -> Dataset:
         """Load the band forcing, laid out as `Case.forcing`."""
         return load_forcing(self.stored_forcing)
 
@@ -70,14 +66,30 @@ class Site:
         return replace(narrowed, basin=unlabelled(self.basin))
 
 
-def load_forcing(entry: Entry) -> "xr.Dataset":
+@dataclass(frozen=True, eq=False)
+class _ReadBasins:
+    basins: list[Basin]
+    findings: list[Finding]
+
+
+@dataclass(frozen=True, eq=False)
+class _BuiltForcing:
+    """One basin's forcing, or None if an error is among the findings."""
+
+    forcing: Dataset | None
+    findings: list[Finding]
+
+
+def load_forcing(entry: Entry) -> Dataset:
     """Load one basin's result of `build_forcing`."""
-    return dataset_from(entry.load()["forcing"])
+    return entry.load()["forcing"]
 
 
-def values_of(forcing: "xr.Dataset") -> dict[str, Any]:
+def values_of(forcing: Dataset) -> dict[str, Any]:
     """Return the numbers that a model can read, without what describes them."""
-    return {str(name): forcing[name].to_numpy() for name in ("time", *forcing.data_vars)}
+    # Versions of pandas keep dates in different units.
+    time = forcing["time"].to_numpy().astype("datetime64[s]")
+    return {"time": time} | {str(name): variable.to_numpy() for name, variable in forcing.items()}
 
 
 def unlabelled(basin: Basin) -> Basin:
@@ -89,18 +101,18 @@ def read_basins(recipe: Recipe, runner: Runner, findings: Findings) -> dict[str,
     """Load the recipe's basins, or take them from the cache."""
     key = runner.key("basins", recipe.basins)
     if entry := runner.cache.find("basins", key):
-        saved = entry.load()
+        data = entry.read()
     else:
         from reconstruct.basins.load import load_basins
 
-        found = Findings()
-        basins = load_basins(recipe.basins, found, runner.each)
-        data = state.dumps({"basins": list(map(basin_state, basins)), "findings": _rows(found.items)})
-        saved = state.loads(data)
-        if not found.errors:
+        faults = Findings()
+        data = records.dumps(_ReadBasins(load_basins(recipe.basins, faults, runner.each), faults.items))
+        runner.digests.confirm([key])
+        if not faults.errors:
             runner.cache.store("basins", key, data)
-    findings.add(*(Finding(*row) for row in saved["findings"]))
-    return {basin.id: basin for basin in map(basin_from, saved["basins"])}
+    read = records.loads(data, _ReadBasins)
+    findings.add(*read.findings)
+    return {basin.id: basin for basin in read.basins}
 
 
 def forcing_keys(recipe: Recipe, basins: Iterable[Basin], runner: Runner) -> dict[str, str]:
@@ -123,16 +135,20 @@ def build_forcing(
     if wanted := [basin for basin in basins if basin.id not in entries]:
         from reconstruct.forcing.build import read_forcing
 
-        found, folder = Findings(), scratch / uuid.uuid4().hex
+        faults, folder = Findings(), scratch / uuid.uuid4().hex
         folder.mkdir(parents=True)
-        given: dict[str, Any] = {
-            "covariates": recipe.covariates,
-            "period": recipe.period,
-            "dem": recipe.basins.dem,
-        }
-        jobs = read_forcing(recipe.forcing, wanted, folder, found, map=runner.each, **given)
-        findings.add(*found.items)
-        notes = found.notes
+        jobs = read_forcing(
+            recipe.forcing,
+            wanted,
+            folder,
+            faults,
+            map=runner.each,
+            covariates=recipe.covariates,
+            period=recipe.period,
+            dem=recipe.basins.dem,
+        )
+        findings.add(*faults.items)
+        notes = faults.notes
         tasks = {
             name: partial(_assemble, job, [note for note in notes if note.basin in (None, name)])
             for name, job in jobs.items()
@@ -144,9 +160,9 @@ def build_forcing(
         entries |= built.done
     usable = {}
     for name in filter(entries.__contains__, keys):
-        saved = entries[name].load()
-        findings.add(*(Finding(*row) for row in saved["findings"]))
-        if saved["forcing"]:
+        stored = entries[name].load(_BuiltForcing)
+        findings.add(*stored.findings)
+        if stored.forcing is not None:
             usable[name] = entries[name]
         else:
             # The fault may pass while the files stay as they are, as a lost connection does.
@@ -154,16 +170,9 @@ def build_forcing(
     return usable
 
 
-def _assemble(job: Callable[[], tuple["xr.Dataset | None", list[Finding]]], notes: list[Finding]) -> State:
-    forcing, found = job()
-    return {
-        "forcing": None if forcing is None else dataset_state(forcing),
-        "findings": _rows([*notes, *found]),
-    }
-
-
-def _rows(findings: Iterable[Finding]) -> list[tuple[Any, ...]]:
-    return [astuple(finding) for finding in findings]
+def _assemble(job: Callable[[], tuple[Dataset | None, list[Finding]]], notes: list[Finding]) -> _BuiltForcing:
+    forcing, faults = job()
+    return _BuiltForcing(forcing, [*notes, *faults])
 
 
 def whole_period(sites: Mapping[str, Site]) -> Period:

@@ -1,9 +1,7 @@
 """Joining each basin's gauge record to its forcing: the checks that need both, and the split."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +16,7 @@ from reconstruct.forcing.splice import splice_dates
 from reconstruct.io.gauge_checks import check_against_precipitation, note_short_training, why_unfit
 from reconstruct.io.unit_changes import refuse_unit_change
 from reconstruct.pipeline.study import breaks as policy
+from reconstruct.pipeline.study.history import RunRecord
 from reconstruct.pipeline.study.inputs import Site, load_forcing
 from reconstruct.pipeline.study.recipe import Recipe
 from reconstruct.pipeline.study.splits import choose_split
@@ -39,14 +38,14 @@ class Joining:
 
     Attributes
     ----------
-    inherited : dict
+    inherited : RunRecord
         What the newest release recorded, of which the test years and the breaks are kept.
     left_out : dict
         It receives the reason why a basin cannot be fitted.
     """
 
     recipe: Recipe
-    inherited: Mapping[str, Any]
+    inherited: RunRecord
     findings: Findings
     left_out: dict[str, str]
     _drafts: list[_Draft] = field(default_factory=list)
@@ -70,7 +69,7 @@ class Joining:
             rain = pd.Series(weather["pr"], pd.DatetimeIndex(time))
             check_against_precipitation(basin.id, usable, rain, basin.area_km2, self.findings)
             if known is None:
-                earlier = self._recorded("breaks", basin)
+                earlier = list(self.inherited.breaks.get(basin.id, ()))
                 whole = find_breaks(inside, balance, earlier)
                 trained = (
                     whole
@@ -92,12 +91,9 @@ class Joining:
         )
         return {site.basin.id: site for site in sites if site}
 
-    def _recorded(self, key: str, basin: Basin) -> list[date]:
-        return [date.fromisoformat(day) for day in self.inherited.get(key, {}).get(basin.id, ())]
-
     def _split(self, basin: Basin, usable: Observations) -> Split:
-        given, test = self.recipe.split, self._recorded("default_tests", basin)
-        return choose_split(usable, given.train, given.test, (test[0], test[1]) if test else None)
+        given, test = self.recipe.split, self.inherited.default_tests.get(basin.id)
+        return choose_split(usable, given.train, given.test, test)
 
     def _splits_anew(self, basin: Basin) -> bool:
         """Whether the recipe names a side and no split, so that the side comes first and is then split."""

@@ -1,90 +1,92 @@
-"""One recipe at work: its inputs and fitted models, which every command gets through one cache."""
+"""One recipe at work: its inputs, its newest release, and the cache and workers that commands go through."""
 
 import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from reconstruct.archive.published import Published
 from reconstruct.archive.versions import latest
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Finding, Findings, InputError
-from reconstruct.core.periods import Period, Split
-from reconstruct.core.settings import suggestion
-from reconstruct.core.source import is_url
+from reconstruct.core.periods import Period
+from reconstruct.core.source import downloading_to, is_url
 from reconstruct.core.wording import grouped
 from reconstruct.execution.cache import Cache, Entry
 from reconstruct.execution.digests import Digests
+from reconstruct.execution.interrupts import lasting_interrupts
 from reconstruct.execution.stages import Outcome, Runner
 from reconstruct.execution.workers import Workers
-from reconstruct.pipeline.fit.stages import Fit, Fitting
-from reconstruct.pipeline.study.inputs import Site, build_forcing, read_basins, whole_period
+from reconstruct.pipeline.study.history import RunRecord
+from reconstruct.pipeline.study.inputs import Site, build_forcing, whole_period
+from reconstruct.pipeline.study.reading import KEYS, Reading
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike, load_recipe
 from reconstruct.pipeline.study.workspace import Workspace
 
 if TYPE_CHECKING:
-    from reconstruct.archive.published import Published
     from reconstruct.io.gauges import Gauge
 
 log = logging.getLogger(__name__)
 
-#: What a worker needs with its libraries, and what more to train networks on a million or more gauged days.
-_WORKER_GIB, _TRAINING_GIB = 0.7, 1.3
+Input = TypeVar("Input")
 
 
+@dataclass(eq=False)
 class Study:
-    """A recipe's basins, gauges, forcing, splits and models, each made when it is first asked for.
+    """A recipe's basins, gauges and sites, each read when it is first asked for.
 
     Open one with `open_study`. Asking for an input raises one `InputError` that lists every fault.
 
     Attributes
     ----------
+    outputs : str
+        The folder or URL that holds ``<name>/<version>``.
     findings : Findings
         The errors and notes of all that has been read.
     logs_notes : bool
         False for a caller that shows the notes itself.
     """
 
-    def __init__(self, recipe: Recipe, workspace: Workspace, runner: Runner, refit: bool = False) -> None:
-        self.recipe, self.workspace, self.runner, self.refit = recipe, workspace, runner, refit
-        self.findings, self.logs_notes = Findings(), True
-        self._left_out: dict[str, str] = {}
-        self._logged: set[Finding] = set()
-        self._is_variant = False
+    recipe: Recipe
+    workspace: Workspace
+    runner: Runner
+    outputs: str
+    refit: bool
+    findings: Findings
+    _reading: Reading
+    _latest: Callable[[], Published | None]
+    _logged: set[Finding] = field(default_factory=set)
+    logs_notes: bool = True
 
     @property
-    def outputs(self) -> str:
-        """The folder or URL that holds ``<name>/<version>``."""
-        given = self.recipe.outputs
-        if given is None:
-            return str(self.workspace.outputs.parent)
-        return given if is_url(given) else str(self.recipe.folder / Path(given).expanduser())
-
-    @cached_property
-    def latest(self) -> "Published | None":
+    def latest(self) -> Published | None:
         """The dataset's newest release."""
-        return latest(self.outputs, self.recipe.name)
+        return self._latest()
 
     @property
-    def inherited(self) -> dict[str, Any]:
+    def inherited(self) -> RunRecord:
         """What the newest release recorded for the next run to build on; nothing, on a refit."""
-        return {} if self.refit or self.latest is None else self.latest.manifest["run"]
+        return self._reading.inherited()
 
     @property
     def basins(self) -> dict[str, Basin]:
-        return self._sound(self._basins)
+        """The basins by id, with their elevation bands and ice."""
+        return self._sound(self._reading.basins)
 
     @property
     def gauges(self) -> "dict[str, Gauge]":
-        return self._sound(self._gauges)
+        """The checked records of the basins that have one."""
+        return self._sound(self._reading.gauges)
 
-    @cached_property
+    @property
     def sites(self) -> dict[str, Site]:
-        """The basins that can be fitted."""
-        sites = self._sound(self._sites)
+        """The basins that can be fitted, each with its record, split and forcing."""
+        sites = self._sound(self._reading.sites)
         self.log_notes()
         return sites
 
@@ -92,11 +94,7 @@ class Study:
     def left_out(self) -> dict[str, str]:
         """Why each basin that has no site has none, such as a record too short to fit."""
         self.check()
-        return self._left_out
-
-    @property
-    def splits(self) -> dict[str, Split]:
-        return {name: site.split for name, site in self.sites.items()}
+        return self._reading.left_out
 
     @property
     def period(self) -> Period:
@@ -105,19 +103,15 @@ class Study:
 
     def check(self) -> Findings:
         """Read every input, gathering faults instead of raising them."""
-        _ = self._sites
+        _ = self._reading.sites
         return self.findings
 
     def chosen(self, names: Sequence[str] | None, key: str) -> list[str]:
         """Return the basins that the recipe's `key` names, or all if it names none, in their own order."""
         known = list(self.basins)
-        self._known(names or (), key)
+        for name in names or ():
+            self._reading.require(name, key)
         return [name for name in known if not names or name in names]
-
-    def _known(self, names: Iterable[str], key: str) -> None:
-        for name in names:
-            if name not in self._basins:
-                raise InputError(f"{key}: there is no basin {name!r}: {suggestion(name, list(self._basins))}")
 
     def log_notes(self) -> None:
         """Log the notes that are new, with one basin's as the example of each kind."""
@@ -128,33 +122,20 @@ class Study:
 
     def expect_fits(self) -> None:
         """Let workers share the reading too, if there is no release to spare them the fits that follow."""
-        if not self.inherited and len(self._basins) > 1:
+        if not self.inherited.content and len(self._reading.basins) > 1:
             self.runner.workers.eager = True
 
-    def default_tests(self) -> dict[str, list[str]]:
-        """Return the test periods that were chosen rather than given, for later runs to keep."""
-        if self.recipe.split.train or self.recipe.split.test:
-            return {}
-        chosen = {name: [str(day) for day in split.test] for name, split in self.splits.items() if split.test}
-        # A basin that is out of this release keeps its test years for when it comes back.
-        return self.inherited.get("default_tests", {}) | chosen
+    def choose_device(self) -> None:
+        """Let the tasks that follow train their networks where the recipe's ``device`` says."""
+        self.runner.workers.choose_device(self.recipe.device)
 
-    def found_breaks(self) -> dict[str, list[str]]:
-        """Return the clear breaks in each basin's training years, for later runs to keep."""
-        return {name: list(map(str, site.breaks)) for name, site in self.sites.items() if site.breaks}
-
-    def variant(self, **changes: Any) -> "Study":
+    def variant(self, **changes: Any) -> Self:
         """Replace some keys of the recipe, with validated values, and keep the cache and the workers."""
-        other = Study(self.recipe.model_copy(update=changes), self.workspace, self.runner, self.refit)
-        vars(other)["latest"] = self.latest
-        if not changes.keys() & {"basins", "gauges", "forcing", "covariates", "period", "split", "breaks"}:
-            vars(other).update(
-                sites=self.sites, _sites=self._sites, _basins=self._basins, _gauges=self._gauges
-            )
-            other.findings.add(*self.findings.items)
-            other._left_out.update(self._left_out)
-        other._logged, other.logs_notes, other._is_variant = self._logged, self.logs_notes, True
-        return other
+        recipe = self.recipe.model_copy(update=changes)
+        if not changes.keys() & KEYS:
+            return replace(self, recipe=recipe, findings=self._sound(Findings(self.check().items)))
+        reading = replace(self._reading, recipe=recipe, findings=Findings(), left_out={}, quiet=True)
+        return replace(self, recipe=recipe, findings=reading.findings, _reading=reading)
 
     def forcing_from(
         self,
@@ -170,93 +151,39 @@ class Study:
         Faults are raised, or else added to `findings` if that is given, and their basins left out.
         """
         changes = {"forcing": forcing, "covariates": covariates or {}, "period": period}
-        known, found = self.basins, Findings() if findings is None else findings
+        recipe, known = self.recipe.model_copy(update=changes), self.basins
         chosen = [known[name] for name in (known if basins is None else basins)]
-        entries = build_forcing(
-            self.recipe.model_copy(update=changes), chosen, self.runner, self.workspace.scratch, found
-        )
+        faults = Findings() if findings is None else findings
+        entries = build_forcing(recipe, chosen, self.runner, self.workspace.scratch, faults)
         if findings is None:
-            found.raise_errors()
+            faults.raise_errors()
         return entries
 
-    def fit(self) -> Outcome[Fit]:
-        """Fit the recipe's model to every basin, or find it in the cache or in the newest release."""
-        return Fitting(self).run()
-
     def map(
-        self, stage: str, function: Callable[..., state.State], arguments: Mapping[str, Mapping[str, Any]]
+        self, stage: str, function: Callable[..., object], arguments: Mapping[str, Mapping[str, Any]]
     ) -> Outcome[Entry]:
-        """Run ``function(**keywords)`` for each label on the workers, cached by the keywords' content."""
+        """Run a function on the workers, once for each label, unless the cache has its result.
+
+        Parameters
+        ----------
+        stage : str
+            The work's name in the cache and in the log.
+        function : callable
+            It takes keywords and returns a record, or plain data.
+        arguments : dict
+            Each label's keywords. Their content names the result in the cache.
+
+        Returns
+        -------
+        Outcome
+            ``done`` has each label's entry, whose ``load`` gives the result, and ``failed`` each reason.
+        """
         return self.runner.map(stage, function, arguments)
 
-    def _sound(self, value: Any) -> Any:
+    def _sound(self, value: Input) -> Input:
         if errors := self.findings.errors:
             raise InputError("\n".join(grouped(errors)))
         return value
-
-    @cached_property
-    def _basins(self) -> dict[str, Basin]:
-        if not self._is_variant:
-            log.info("Reading the inputs.")
-        return read_basins(self.recipe, self.runner, self.findings)
-
-    @cached_property
-    def _gauges(self) -> "dict[str, Gauge]":
-        from reconstruct.io.gauges import read_gauges
-
-        basins = list(self._basins.values())
-        return read_gauges(self.recipe.gauges, basins, self.findings, self._left_out) if basins else {}
-
-    @cached_property
-    def _sites(self) -> dict[str, Site]:
-        from reconstruct.pipeline.study.sites import Joining
-
-        basins, gauges = list(self._basins.values()), self._gauges
-        if not basins:
-            self._look_for_files()
-        days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())
-        self.runner.workers.gib_each = _WORKER_GIB + _TRAINING_GIB * min(days / 1e6, 1)
-        entries = build_forcing(self.recipe, basins, self.runner, self.workspace.scratch, self.findings)
-        if basins:
-            with self.findings.collecting():
-                self._known(self.recipe.breaks.basins, "breaks.basins")
-        joining = Joining(self.recipe, self.inherited, self.findings, self._left_out)
-        for basin in basins:
-            if basin.id in gauges and basin.id in entries:
-                joining.add(basin, gauges[basin.id].runoff, entries[basin.id])
-        sites = joining.sites()
-        if not sites and not self.findings.errors:
-            for name, reason in self._left_out.items():
-                self.findings.error(reason, name)
-        self._compare_axes(sites)
-        return sites
-
-    def _look_for_files(self) -> None:
-        """Without basins no other input can be read, but it can be found missing."""
-        for key, sources in {
-            **self.recipe.forcing,
-            **self.recipe.covariates,
-            "gauges": self.recipe.gauges,
-        }.items():
-            for source in sources:
-                try:
-                    source.paths()
-                except InputError as fault:
-                    self.findings.error(f"{key}: {fault}")
-
-    def _compare_axes(self, sites: Mapping[str, Site]) -> None:
-        monthly = [name for name, site in sites.items() if site.step == "monthly"]
-        if monthly and len(monthly) < len(sites):
-            self.findings.error(
-                "its forcing is monthly and others' is daily; give it its own recipe", monthly[0]
-            )
-        elif monthly:
-            self.findings.note("the forcing is not daily, so the release is monthly and from networks alone")
-        period = whole_period(sites) if sites else None
-        for name, site in sites.items():
-            if site.covered != period:
-                message = "its forcing covers only {} to {}, so its series are missing on the other days"
-                self.findings.note(message.format(*site.covered), name)
 
 
 @contextmanager
@@ -274,8 +201,9 @@ def open_study(
     Parameters
     ----------
     recipe : path, dict or Recipe
+        As `load_recipe` takes it.
     workspace : path, optional
-        Where ``outputs/`` and ``catalogs/`` go. By default, the recipe's folder.
+        Where ``outputs/``, ``catalogs/`` and ``private/`` go. By default, the recipe's folder.
     workers : int, optional
         Local worker processes: by default one for each core, or as many as the memory holds. They start
         only if there is work for them.
@@ -285,26 +213,45 @@ def open_study(
         Take neither splits nor models from earlier releases.
     read_only : bool
         Use the workspace's cache but leave the workspace as it is.
+
+    Yields
+    ------
+    Study
+        Its ``basins``, ``gauges`` and ``sites`` are read when they are first asked for.
+
+    Raises
+    ------
+    InputError
+        If the recipe is not valid, or the workspace cannot be written.
     """
     recipe = load_recipe(recipe)
     root = recipe.folder if workspace is None else Path(workspace).expanduser().absolute()
-    place = Workspace(root, recipe.name)
-    with ExitStack() as stack:
+    place, outputs = Workspace(root, recipe.name), recipe.outputs or str(root / "outputs")
+    outputs = outputs if is_url(outputs) else str(recipe.folder / Path(outputs).expanduser())
+    with lasting_interrupts(), ExitStack() as stack:
         if read_only:
             spare = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reconstruct-")))
-            cache, place = Cache(spare / "cache", beneath=place.cache), Workspace(root, recipe.name, spare)
+            results, place = Cache(spare / "cache", beneath=place.cache), Workspace(root, recipe.name, spare)
         else:
             stack.enter_context(place.held())
-            cache = Cache(place.cache)
-        remembered = cache.find("checksums", recipe.name)
+            results = Cache(place.cache)
+        stack.enter_context(downloading_to(place.scratch))
+        remembered = results.find("checksums", recipe.name)
         digests = Digests(remembered.load() if remembered else None)
-        stack.callback(_remember, cache, recipe.name, digests)
-        pool = Workers(workers, scheduler, place.scratch)
-        stack.callback(pool.close)
-        yield Study(recipe, place, Runner(cache, digests, pool), refit)
+        stack.callback(_remember, results, recipe.name, digests)
+        runner = Runner(results, digests, Workers(workers, scheduler, place.scratch))
+        stack.callback(runner.workers.close)
+        newest = cache(partial(latest, outputs, recipe.name))
+        inherited = cache(lambda: run_record(None if refit else newest()))
+        reading = Reading(recipe, runner, place.scratch, inherited)
+        yield Study(recipe, place, runner, outputs, refit, reading.findings, reading, newest)
 
 
-def _remember(cache: Cache, name: str, digests: Digests) -> None:
+def run_record(release: Published | None) -> RunRecord:
+    return records.build(RunRecord, release.manifest["run"] if release else {})
+
+
+def _remember(results: Cache, name: str, digests: Digests) -> None:
     # These only save time, so a disk with no room for them is no fault of the command.
     with suppress(OSError):
-        cache.store("checksums", name, state.dumps(digests.known))
+        results.store("checksums", name, records.dumps(digests.known))

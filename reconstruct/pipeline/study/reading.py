@@ -1,0 +1,105 @@
+"""Reading a recipe's basins, gauges and forcing, each when it is first asked for, with all their faults."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reconstruct.core.basin import Basin
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.settings import suggestion
+from reconstruct.execution.stages import Runner
+from reconstruct.pipeline.study.history import RunRecord
+from reconstruct.pipeline.study.inputs import Site, build_forcing, read_basins, whole_period
+from reconstruct.pipeline.study.recipe import Recipe
+
+if TYPE_CHECKING:
+    from reconstruct.io.gauges import Gauge
+
+log = logging.getLogger(__name__)
+
+#: The keys of a recipe that the sites depend on.
+KEYS = {"basins", "gauges", "forcing", "covariates", "period", "split", "breaks"}
+
+#: What a worker needs with its libraries, and what more to train networks on a million or more gauged days.
+_WORKER_GIB, _TRAINING_GIB = 0.7, 1.3
+
+
+@dataclass(eq=False)
+class Reading:
+    """A recipe's inputs. Faults go to `findings`, and the reason why a basin has no site to `left_out`."""
+
+    recipe: Recipe
+    runner: Runner
+    scratch: Path
+    inherited: Callable[[], RunRecord]
+    findings: Findings = field(default_factory=Findings)
+    left_out: dict[str, str] = field(default_factory=dict)
+    quiet: bool = False
+
+    @cached_property
+    def basins(self) -> dict[str, Basin]:
+        if not self.quiet:
+            log.info("Reading the inputs.")
+        return read_basins(self.recipe, self.runner, self.findings)
+
+    @cached_property
+    def gauges(self) -> "dict[str, Gauge]":
+        from reconstruct.io.gauges import read_gauges
+
+        basins = list(self.basins.values())
+        return read_gauges(self.recipe.gauges, basins, self.findings, self.left_out) if basins else {}
+
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        from reconstruct.pipeline.study.sites import Joining
+
+        basins, gauges = list(self.basins.values()), self.gauges
+        if not basins:
+            self._look_for_files()
+        days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())
+        self.runner.workers.gib_each = _WORKER_GIB + _TRAINING_GIB * min(days / 1e6, 1)
+        entries = build_forcing(self.recipe, basins, self.runner, self.scratch, self.findings)
+        for name in self.recipe.breaks.basins if basins else ():
+            with self.findings.collecting():
+                self.require(name, "breaks.basins")
+        joining = Joining(self.recipe, self.inherited(), self.findings, self.left_out)
+        for basin in basins:
+            if basin.id in gauges and basin.id in entries:
+                joining.add(basin, gauges[basin.id].runoff, entries[basin.id])
+        sites = joining.sites()
+        if not sites and not self.findings.errors:
+            for name, reason in self.left_out.items():
+                self.findings.error(reason, name)
+        self._compare_axes(sites)
+        return sites
+
+    def require(self, name: str, key: str) -> None:
+        """Refuse a basin that the recipe's `key` names and that is none of the basins."""
+        if name not in self.basins:
+            raise InputError(f"{key}: there is no basin {name!r}: {suggestion(name, list(self.basins))}")
+
+    def _look_for_files(self) -> None:
+        """Without basins no other input can be read, but it can be found missing."""
+        sections = {**self.recipe.forcing, **self.recipe.covariates, "gauges": self.recipe.gauges}
+        for key, sources in sections.items():
+            for source in sources:
+                try:
+                    source.paths()
+                except InputError as fault:
+                    self.findings.error(f"{key}: {fault}")
+
+    def _compare_axes(self, sites: dict[str, Site]) -> None:
+        monthly = [name for name, site in sites.items() if site.step == "monthly"]
+        if monthly and len(monthly) < len(sites):
+            message = "its forcing is monthly and others' is daily; give it its own recipe"
+            self.findings.error(message, monthly[0])
+        elif monthly:
+            self.findings.note("the forcing is not daily, so the release is monthly and from networks alone")
+        period = whole_period(sites) if sites else None
+        for name, site in sites.items():
+            if site.covered != period:
+                message = "its forcing covers only {} to {}, so its series are missing on the other days"
+                self.findings.note(message.format(*site.covered), name)
