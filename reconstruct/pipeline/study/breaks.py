@@ -106,14 +106,15 @@ def is_doubtful(breaks: Sequence[Break], side: Side, split: Split) -> bool:
     return any(side == "nearest" or min(days) < step.day <= max(days) for step in breaks)
 
 
-def break_note(breaks: Sequence[Break], side: Side, split: Split, doubtful: bool) -> str:
+def break_note(breaks: Sequence[Break], side: Side, stretch: Period, train: Period, doubtful: bool) -> str:
     """Describe a record's breaks and what follows from them, with no observed value."""
-    rule = (
-        "by default, a clear break of the gauge in the training years leaves the side nearest to the test"
-        if side == "nearest"
-        else f"`fit` is {side}"
-    )
-    parts = [*map(_described, breaks), "the fit is on {} to {} ({})".format(*split.train, rule)]
+    if side != "nearest":
+        rule = f"`fit` is {side}"
+    elif stretch == (date.min, date.max - timedelta(1)):
+        rule = "all the training years, since by themselves they show no clear break of the gauge"
+    else:
+        rule = "by default, the side nearest to the test years"
+    parts = [*map(_described, breaks), "the fit is on {} to {} ({})".format(*train, rule)]
     if doubtful:
         parts.append("the grade is fair at best: under `breaks`, choose the side to `fit` or set the `dates`")
     return "; ".join(parts)

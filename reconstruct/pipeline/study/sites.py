@@ -110,7 +110,7 @@ class Joining:
         split = replace(split, train=overlap(split.train, stretch))
         trained, doubtful = draft.usable.within(split.train), policy.is_doubtful(reported, side, split)
         if reported:
-            self.findings.note(policy.break_note(reported, side, split, doubtful), basin.id)
+            self.findings.note(policy.break_note(reported, side, stretch, split.train, doubtful), basin.id)
         if reason := why_unfit(trained):
             self.left_out[basin.id] = reason
             return None
