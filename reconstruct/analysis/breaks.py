@@ -24,8 +24,8 @@ LIMITS: dict[Signature, tuple[float, float]] = {
     "seasonality": (0.08, 7.5),
     "flashiness": (0.5, 7.0),
 }
-#: A step in volume with this score is a possible break.
-POSSIBLE_SCORE = 4.5
+#: A step in volume is a possible break with this score and this many months on each side.
+POSSIBLE_SCORE, POSSIBLE_SIDE = 4.5, 48
 #: A break that was clear in a shorter record stays so, on its date, down to this share of the limits.
 _KEEP = 0.6
 #: How many runs of the water balance enter the regression.
@@ -68,6 +68,8 @@ class _Step:
     ----------
     score : float
         The step over its standard error.
+    shorter_side : int
+        In observed months.
     abrupt : bool
         Whether it explains the values better than a steady drift does.
     before, after : (month,)
@@ -76,6 +78,7 @@ class _Step:
 
     day: date
     score: float
+    shorter_side: int
     abrupt: bool
     before: np.ndarray
     after: np.ndarray
@@ -104,7 +107,9 @@ def _clearest(observed: Observations, balance: WaterBalance, day: date | None) -
     for signature, size, step in _candidates(observed, balance, day):
         least_size, least_score = LIMITS[signature]
         clear = step.score >= share * least_score
-        possible = signature == "volume" and step.score >= POSSIBLE_SCORE
+        possible = (
+            signature == "volume" and step.score >= POSSIBLE_SCORE and step.shorter_side >= POSSIBLE_SIDE
+        )
         if abs(size) >= share * least_size and (step.abrupt or day) and (clear or possible):
             ranked.append((step.score / least_score, Break(step.day, signature, float(size), clear)))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
@@ -202,6 +207,7 @@ def _fit_step(
     return _Step(
         day or months[starts[best]].item(),
         float(score),
+        min(starts[best], len(values) - starts[best]),
         bool(abrupt),
         np.maximum(before, 1e-9),
         np.maximum(before + change, 1e-9),
