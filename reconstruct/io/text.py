@@ -1,8 +1,9 @@
 """Users' text, whatever program saved it."""
 
+import codecs
 import io
 
-from bs4 import UnicodeDammit
+import numpy as np
 from chardetng_py import detect
 
 _SAMPLE_BYTES = 2**16
@@ -14,6 +15,11 @@ def decode(data: bytes) -> str:
     >>> decode("Débit".encode("cp1252")), decode("Нарын".encode("cp1251")), decode("m³/s".encode("utf-16"))
     ('Débit', 'Нарын', 'm³/s')
     """
-    # A western domain makes the detector take a lone sign, as in m³/s, for Windows-1252.
-    found = UnicodeDammit(data, user_encodings=["utf-8", detect(data[:_SAMPLE_BYTES], tld=b"de")])
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(found.unicode_markup or "", final=True)
+    # The detector is slow, so it gets whole lines from the first one that is not ASCII.
+    start = data.rfind(b"\n", 0, np.argmax(np.frombuffer(data or b" ", np.uint8) > 127)) + 1
+    sample = data[start : data.find(b"\n", start + _SAMPLE_BYTES) + 1 or None]
+    # A western domain makes it take a lone sign, as in m³/s, for Windows-1252.
+    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "utf-16" if marked else detect(sample, allow_utf8=True, tld=b"de")
+    text = data.decode(encoding, errors="replace").removeprefix("\N{BYTE ORDER MARK}")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
