@@ -102,6 +102,12 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_its_cause(read_text, text):
     assert REFUSED[text] in str(fault.value)
 
 
+def test_a_code_page_may_show_only_far_down_a_file(read_text):
+    rows = [f"A,{day},1" for day in pd.date_range("1950", periods=6000).date] + ["Нарын,1982-01-13,2"]
+    series = read_text("\n".join(["station,date,q", *rows]).encode("cp1251"), ["A", "Нарын"])
+    assert series["Нарын"].to_series().tolist() == [2]
+
+
 def test_settings_settle_what_is_ambiguous(read_text, periods):
     both_ways = "date,q\n01/02/1982,1\n02/02/1982,2\n"
     assert periods(read_text(both_ways, date_format="%d/%m/%Y"))[1] == ("1982-02-02", 1, 2.0)

@@ -8,7 +8,7 @@ import xarray as xr
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
 from reconstruct.core.units import convert
-from reconstruct.io.tables import read_series
+from reconstruct.io.tables import Record, Station, read_series
 
 
 def grdc(content, columns, rows, old=False):
@@ -168,6 +168,22 @@ def test_ghcn_is_in_tenths_and_flagged(read_text, periods, form):
     assert found.elevation_m == (760 if form == "wide" else None)
     with pytest.raises(InputError, match="give `tasmin` and `tasmax`"):
         read_text(GHCN[form], quantity="tas")
+
+
+def test_a_reader_from_another_package_is_asked_first_and_its_records_are_checked(read_text, monkeypatch):
+    def read(sheet, query):
+        if sheet.lines[0] != "AGENCY 0042":
+            return None
+        dates, flows = zip(*sheet.data[1:], strict=True)
+        return [Record(dates, flows, "0042", "l/s", station=Station("Agency"))]
+
+    monkeypatch.setattr("reconstruct.io.tables.series.plugins", {"readers": {"agency": read}}.get)
+    text = "AGENCY 0042\n2001-01-03 4.5\n2001-01-01 7\n2001-01-02 -999\n"
+    series = read_text(text, "42")
+    assert (series.to_series().tolist(), series.units, series.station.provider) == ([7, 4.5], "l/s", "Agency")
+    assert read_text(NEW_DAILY, "2316200").station.provider == "GRDC"
+    with pytest.raises(InputError, match=r"flow\.csv: line 2: 'high' is not a number"):
+        read_text(text.replace(" 7", " high"), "42")
 
 
 def test_where_picks_one_station_of_many(read_text):

@@ -1,32 +1,28 @@
 """Gauge records in (basin, time) arrays, such as GRDC's and Caravan's NetCDF files."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
-import pandas as pd
+import xarray as xr
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
+from reconstruct.core.wording import listed
 from reconstruct.io.grids.files import labels_in, open_dataset
 from reconstruct.io.messages import file_name
 from reconstruct.io.tables.columns import CARAVAN
+from reconstruct.io.tables.contract import Record, SeriesQuery, Station
 from reconstruct.io.tables.providers import poorly_covered
 from reconstruct.io.tables.quantities import is_quantity
-from reconstruct.io.tables.records import Record, Request, Station
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _GRDC_FLOW = "runoff_mean"
 _GRDC_EPOCH = np.datetime64("1700-01-01", "s")
 
 
-def array_records(path: str, request: Request) -> list[Record]:
+def array_records(path: str, query: SeriesQuery) -> list[Record]:
     """Read the series of the wanted basins, and of no others."""
     with open_dataset(path) as dataset:
         grdc = _GRDC_FLOW in dataset and "geo_x" in dataset.variables
         caravan = "total_precipitation_sum" in dataset
-        variable = dataset[_variable_name(dataset, request, grdc)]
+        variable = dataset[_variable_name(dataset, query, grdc)]
         time_name, time = _time(variable, grdc)
         across = [str(name) for name in variable.dims if name != time_name]
         across = [name for name in across if variable.sizes[name] > 1] or across[:1]
@@ -40,9 +36,9 @@ def array_records(path: str, request: Request) -> list[Record]:
         provider = "GRDC" if grdc else "Caravan" if caravan else ""
         if not across:
             label = file_name(path).split(".")[0] if caravan else None
-            return [Record(time, _cells(variable.to_numpy()), label, units, station=Station(provider))]
-        labels = _labels(dataset, across[0], request)
-        owners = request.ids.assign(labels)
+            return [Record(time, variable.to_numpy(), label, units, station=Station(provider))]
+        labels = _labels(dataset, across[0], query)
+        owners = query.ids.assign(labels)
         wanted = [n for n, label in enumerate(labels) if label in owners] or list(range(min(len(labels), 9)))
         chosen = dataset.isel({across[0]: wanted})
 
@@ -50,39 +46,33 @@ def array_records(path: str, request: Request) -> list[Record]:
             return chosen[name].transpose(across[0], time_name, ...).to_numpy().reshape(len(wanted), -1)
 
         values = rows(variable.name)
-        if grdc and "flag" in chosen and np.diff(time).min(initial=10**9) > np.timedelta64(20, "D"):
+        if grdc and "flag" in chosen and (np.diff(time) > np.timedelta64(20, "D")).all():
             values = np.where(poorly_covered(rows("flag")), np.nan, values)
+        stations = [_station(chosen.isel({across[0]: at}), provider) for at in range(len(wanted))]
         return [
-            Record(
-                time, _cells(row), labels[n], units, station=_station(chosen.isel({across[0]: at}), provider)
-            )
-            for at, (n, row) in enumerate(zip(wanted, values, strict=True))
+            Record(time, values[at], labels[n], units, station=stations[at]) for at, n in enumerate(wanted)
         ]
 
 
-def _cells(values: np.ndarray) -> pd.Series:
-    return pd.Series(values, pd.RangeIndex(1, len(values) + 1))
-
-
-def _variable_name(dataset: "xr.Dataset", request: Request, grdc: bool) -> str:
+def _variable_name(dataset: xr.Dataset, query: SeriesQuery, grdc: bool) -> str:
     names = [str(name) for name in dataset.data_vars]
-    if given := request.source.variable or (_GRDC_FLOW if grdc else None):
+    if given := query.source.variable or (_GRDC_FLOW if grdc else None):
         if given not in names:
             raise InputError(f"there is no variable {given!r}; {suggestion(given, names)}")
         return given
-    found = [name for name in names if is_quantity(name, request.quantity)] or names
-    if len(found) != 1:
+    named = [name for name in names if is_quantity(name, query.quantity)] or names
+    if len(named) != 1:
         raise InputError(
-            f"it is not clear which variable is wanted; set `variable` to one of {', '.join(found)}"
+            f"it is not clear which variable is wanted; set `variable` to one of {listed(named, 30)}"
         )
-    return found[0]
+    return named[0]
 
 
-def _time(variable: "xr.DataArray", grdc: bool) -> tuple[str, np.ndarray]:
+def _time(variable: xr.DataArray, grdc: bool) -> tuple[str, np.ndarray]:
     for name in map(str, variable.dims):
         stamps = variable[name].to_numpy()
         if stamps.dtype.kind == "M":
-            return name, stamps.astype("datetime64[s]")
+            return name, stamps
         if grdc and name == "time" and stamps.dtype.kind in "if":
             # Some of GRDC's exports leave the units of time out.
             return name, _GRDC_EPOCH + stamps.astype(np.int64).astype("timedelta64[D]")
@@ -91,24 +81,22 @@ def _time(variable: "xr.DataArray", grdc: bool) -> tuple[str, np.ndarray]:
     )
 
 
-def _labels(dataset: "xr.Dataset", dimension: str, request: Request) -> list[str]:
+def _labels(dataset: xr.Dataset, dimension: str, query: SeriesQuery) -> list[str]:
     """Take the ids from whichever variable along the basins names the most of them."""
     along = [str(name) for name, variable in dataset.variables.items() if variable.dims == (dimension,)]
-    if request.source.id and request.source.id not in along:
-        raise InputError(f"there are no ids in {request.source.id!r}; {suggestion(request.source.id, along)}")
+    if query.source.id and query.source.id not in along:
+        raise InputError(f"there are no ids in {query.source.id!r}; {suggestion(query.source.id, along)}")
     named = [name for name in along if name == dimension or dataset[name].dtype.kind in "OSU" or "id" in name]
-    names = [request.source.id] if request.source.id else sorted(named, key=lambda name: name != dimension)
+    names = [query.source.id] if query.source.id else sorted(named, key=lambda name: name != dimension)
     if not names:
         raise InputError(f"the dimension {dimension!r} has no ids; add a coordinate of basin ids")
     candidates = [labels_in(dataset[name].to_numpy()) for name in names]
-    return max(candidates, key=lambda labels: len(request.ids.assign(labels)))
+    return max(candidates, key=lambda labels: len(query.ids.assign(labels)))
 
 
-def _station(one: "xr.Dataset", provider: str) -> Station:
+def _station(gauge: xr.Dataset, provider: str) -> Station:
     def first(*names: str) -> object:
-        return next(
-            (one[name].item() for name in names if name in one.variables and not one[name].dims), None
-        )
+        return next((gauge[name].item() for name in names if name in gauge and not gauge[name].dims), None)
 
     def figure(*names: str) -> float | None:
         value = first(*names)

@@ -1,7 +1,7 @@
 """Numbers as people type them, and the words and codes that stand for none."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from unicodedata import normalize
 
 import numpy as np
@@ -55,33 +55,30 @@ def numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
         return cells.to_numpy(np.float64)
     codes, distinct = pd.factorize(cells.fillna(""))
     plain = [_plain(str(cell)) for cell in distinct]
-    matches = [_NUMBER.fullmatch(cell) for cell in plain]
-    typed = {match[1]: position for position, match in enumerate(matches) if match}
+    digits = [match[1] if (match := _NUMBER.fullmatch(cell)) else "" for cell in plain]
 
-    def place(position: int) -> str:
-        return f"line {cells.index[np.argmax(codes == position)]}: {distinct[position]!r}"
-
-    if decimal:
-        grouping, doubtful = "," if decimal == "." else ".", None
-    else:
-        grouping, doubtful = _thousands_mark(list(typed), cells.attrs.get("decimal"))
-    if doubtful:
-        raise InputError(
-            f"{place(typed[doubtful])} may have a decimal mark or a thousands separator; "
-            "set `decimal` to '.' or ',', or save the table without thousands separators"
+    def fault(position: int, message: str) -> InputError:
+        return InputError(
+            f"line {cells.index[np.argmax(codes == position)]}: {distinct[position]!r} {message}"
         )
+
+    grouping = (
+        {".": ",", ",": "."}[decimal]
+        if decimal
+        else _thousands_mark(digits, cells.attrs.get("decimal"), fault)
+    )
     values = np.full(len(plain), np.nan)
-    for position, (cell, match) in enumerate(zip(plain, matches, strict=True)):
+    for position, (cell, number) in enumerate(zip(plain, digits, strict=True)):
         try:
-            if match:
-                grouped = grouping and _GROUPED[grouping].fullmatch(match[1])
+            if number:
+                grouped = grouping and _GROUPED[grouping].fullmatch(number)
                 values[position] = float(
-                    (match[1].replace(grouping, "") if grouped else match[1]).replace(",", ".")
+                    (number.replace(grouping, "") if grouped else number).replace(",", ".")
                 )
             elif cell.strip(_DASHES):
                 values[position] = _WORDS[cell]
         except (KeyError, ValueError):
-            raise InputError(f"{place(position)} is not a number; correct it, or leave it empty") from None
+            raise fault(position, "is not a number; correct it, or leave it empty") from None
     return values[codes]
 
 
@@ -101,20 +98,21 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def _thousands_mark(typed: list[str], in_table: str | None) -> tuple[str, str | None]:
-    """Return the mark that groups thousands, if any does, and a number that leaves this in doubt."""
+def _thousands_mark(typed: list[str], in_table: str | None, fault: Callable[[int, str], InputError]) -> str:
+    """Return the mark that groups thousands, if any does, and refuse a number that leaves this in doubt."""
     marked = {mark: [cell for cell in typed if mark in cell] for mark in ".,"}
     for mark, other in ((",", "."), (".", ",")):
         if not marked[mark] or not all(map(_GROUPED[mark].fullmatch, marked[mark])):
             continue
-        if any(other in cell or cell.count(mark) > 1 for cell in marked[mark]):
-            return mark, None
         # Thousands come with hundreds, which do not carry their mark.
         hundreds = any(mark not in cell and re.match(r"[+-]?\d{3}", cell) for cell in typed)
-        if marked[other]:
-            return (mark, None) if hundreds else ("", marked[mark][0])
-        if in_table == other:
-            return mark, None
-        if in_table != mark and (mark == "," or (in_table == "either" and hundreds)):
-            return "", marked[mark][0]
-    return "", None
+        certain = any(other in cell or cell.count(mark) > 1 for cell in marked[mark])
+        if certain or (hundreds if marked[other] else in_table == other):
+            return mark
+        if marked[other] or (in_table != mark and (mark == "," or (in_table == "either" and hundreds))):
+            raise fault(
+                typed.index(marked[mark][0]),
+                "may have a decimal mark or a thousands separator; "
+                "set `decimal` to '.' or ',', or save the table without thousands separators",
+            )
+    return ""

@@ -5,7 +5,6 @@ once, and its digits are then read as arrays, so mixed spellings cost no more th
 """
 
 import re
-from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 
@@ -42,7 +41,6 @@ _FILLER = re.compile(r"st|nd|rd|th|of|de|[年月日\u0433]|(mon|tue|wed|thu|fri|
 _CLOCK = re.compile(
     r"[t ,]+(?P<hour>00?):(?P<minute>00)(?::00(?:\.0+)?)? ?(?P<half>[ap]m)? ?(?:z|utc|gmt|[+-]00:?0?0?)?$"
 )
-_PACKED = {6: (4, 2), 8: (4, 2, 2), 10: (4, 2, 2, 2), 12: (4, 2, 2, 2, 2)}
 _FIELDS = ("year", "month", "day", "hour", "minute")
 _LONGEST = 48
 #: The type in which a parser hands over dates that all differ most cheaply: UTF-8 bytes.
@@ -51,6 +49,10 @@ _MANY = 70_000
 _MONTH_STARTS = (
     np.arange(str(FIRST_YEAR), f"{LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
 )
+
+
+def as_year(cell: str) -> int | None:
+    return year if 1700 <= (year := whole_number(cell) or 0) <= 2200 else None
 
 
 def month_number(cell: str) -> int | None:
@@ -64,54 +66,42 @@ def month_number(cell: str) -> int | None:
 
 
 @lru_cache(maxsize=4096)
-def _understand(shape: str) -> dict[str, tuple[int, int] | int] | None:
-    """Say where each field's digits are in a shape, or give the field's value if a word tells it."""
+def _understand(shape: str) -> dict[str, range | int]:
+    """Say where each field's digits are in a date's shape, or give the field's value if a word tells it."""
     text = shape.lower().rstrip()
-    fields: dict[str, tuple[int, int] | int] = {}
+    fields: dict[str, range | int] = {}
     if clock := _CLOCK.search(text):
         text = text[: clock.start()]
-        fields = {"hour": clock.span("hour"), "minute": clock.span("minute")}
-        if clock["half"]:
-            fields["half"] = 1 if clock["half"] == "am" else 2
+        fields = {name: range(*clock.span(name)) for name in ("hour", "minute")}
+        fields["half"] = (None, "am", "pm").index(clock["half"])
     words = [word for word in re.findall(r"[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
-    runs = [match.span() for match in re.finditer("0+", text)]
-    widths = [end - start for start, end in runs]
-    if len(words) > 1 or (words and words[0] not in _MONTHS) or ":" in text:
-        return None
-    names: Sequence[str]
+    runs = [range(*match.span()) for match in re.finditer("0+", text)]
+    if not runs or len(words) > 1 or (words and words[0] not in _MONTHS) or ":" in text:
+        return {}
+    if re.fullmatch(r"\s*0{5}(\.0)?", text):
+        return {"serial": runs[0]}
+    if re.fullmatch(r"\s*(00){3,6}(\.0)?", text):
+        pairs = (runs[0][at : at + 2] for at in range(4, len(runs[0]), 2))
+        return fields | dict(zip(_FIELDS, (runs[0][:4], *pairs), strict=False))
     if words:
         fields["month"] = _MONTHS[words[0]]
-        names = ("year", "day") if len(runs) == 1 or widths[:1] == [4] else ("day", "year")
-    elif packed := re.fullmatch(r"\s*(0{5,})(\.0)?", text):
-        start, end = packed.span(1)
-        if end - start == 5:
-            return {"serial": (start, end)}
-        edges = np.cumsum([start, *_PACKED.get(end - start, ())]).tolist()
-        return fields | dict(zip(_FIELDS, zip(edges, edges[1:], strict=False), strict=False)) or None  # noqa: RUF007
-    elif len(runs) < 2:
-        return None
-    elif widths[0] == 4:
-        names = _FIELDS[:3]
-    elif len(runs) == 2:
-        names = ("month", "year") if widths[1] == 4 else ()
+        names = ["year", "day"] if len(runs) == 1 or len(runs[0]) == 4 else ["day", "year"]
+    elif len(runs) > 1 and len(runs[0]) == 4:
+        names = ["year", "month", "day"]
+    elif len(runs) == 3:
+        names, fields["order"] = ["day", "month", "year"], 1 if "." in text else 2
     else:
-        names = ("day", "month", "year")
-        fields["order"] = 1 if "." in text else 2
-    if not runs or len(runs) > len(names):
-        return None
-    pairs = list(zip(names, widths, strict=False))
-    if any(width not in ((2, 4) if name == "year" else (1, 2)) for name, width in pairs):
-        return None
-    if ("year", 2) in pairs:
-        fields["short"] = 1
-    return fields | dict(zip(names, runs, strict=False))
+        names = ["month", "year"] if len(runs) == 2 and len(runs[1]) == 4 else []
+    digits = dict(zip(names, runs, strict=False))
+    fits = [len(run) in ((2, 4) if name == "year" else (1, 2)) for name, run in digits.items()]
+    return fields | digits | {"short": len(digits["year"]) == 2} if sum(fits) == len(runs) else {}
 
 
 def looks_like_date(cell: str, *, bare_numbers: bool = False) -> bool:
     """Tell whether a cell has the shape of a date. One that is also a number counts only on request."""
     if not bare_numbers and re.fullmatch(r"[+-]?\d*[.,]?\d*", cell):
         return bool(re.fullmatch(r"(1[89]|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", cell))
-    return _understand(re.sub("[0-9]", "0", cell[:_LONGEST])) is not None
+    return bool(_understand(re.sub("[0-9]", "0", cell[:_LONGEST])))
 
 
 def as_typed(cell: str | bytes) -> str:
@@ -146,10 +136,9 @@ def _read_fields(cells: np.ndarray) -> dict[str, np.ndarray]:
     fields = {name: np.zeros(len(cells), np.int32) for name in (*_FIELDS, "half", "order", "short", "serial")}
     fields["day"] -= 1
     for shape, rows in zip(distinct.tolist(), groups, strict=True):
-        for name, where in (_understand(shape) or {}).items():
-            if isinstance(where, tuple):
-                places = (digits[at, rows] * np.int32(10 ** (where[1] - 1 - at)) for at in range(*where))
-                fields[name][rows] = sum(places)
+        for name, where in _understand(shape).items():
+            if isinstance(where, range):
+                fields[name][rows] = sum(digits[at, rows] * np.int32(10 ** (where[-1] - at)) for at in where)
             else:
                 fields[name][rows] = where
     return fields

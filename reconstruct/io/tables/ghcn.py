@@ -7,10 +7,10 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.io.tables.cells import numbers
+from reconstruct.io.tables.contract import Record, SeriesQuery, Station
 from reconstruct.io.tables.dates import from_parts, parse_dates
 from reconstruct.io.tables.names import find_column
 from reconstruct.io.tables.providers import wanted_column
-from reconstruct.io.tables.records import Record, Request, Station
 from reconstruct.io.tables.sheets import Sheet
 
 _ELEMENTS = {"pr": "PRCP", "tas": "TAVG", "tasmin": "TMIN", "tasmax": "TMAX", "sfcwind": "AWND"}
@@ -25,7 +25,7 @@ _STATION = r"[A-Z]{2}[0-9A-Z]{9}"
 _ASSUMED_DRY = "P"
 
 
-def ghcn_records(sheet: Sheet, request: Request) -> list[Record] | None:
+def ghcn_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     """Read one element. Values that failed a quality check, and gaps assumed dry, are left out."""
     start = "\n".join(sheet.lines[:5])
     if re.search(rf"(?m)^{_STATION}\d{{6}}[A-Z][A-Z0-9]{{3}}[ \d-]{{5}}", start):
@@ -36,16 +36,15 @@ def ghcn_records(sheet: Sheet, request: Request) -> list[Record] | None:
         read = _wide
     else:
         return None
-    element = wanted_column(request, "GHCN-Daily", _ELEMENTS).upper()
-    table = read(sheet, element, request)
+    element = wanted_column(query, "GHCN-Daily", _ELEMENTS).upper()
+    table = read(sheet, element, query)
     if table.empty:
-        remedy = (
-            "give `tasmin` and `tasmax` in place of `tas`" if element == "TAVG" else "choose another station"
-        )
+        remedy = "give `tasmin` and `tasmax` instead" if element == "TAVG" else "choose another station"
         raise InputError(f"this GHCN-Daily file has no {element}; {remedy}")
     scale, units = _SCALES.get(element, (1.0, None))
-    if read is _wide and _is_an_order(sheet):
-        if not request.source.units:
+    # Orders hold whole units and put the name before the date; the archive's own files hold tenths.
+    if read is _wide and not re.match(r"(?i).*\bDATE\b.*\bNAME\b", start):
+        if not query.source.units:
             raise InputError("a Climate Data Online order does not say if it is metric or US; set `units`")
         scale, units = 1.0, None
     values = numbers(table["value"])
@@ -55,23 +54,16 @@ def ghcn_records(sheet: Sheet, request: Request) -> list[Record] | None:
     for label, rows in table.groupby("station"):
         height = numbers(rows["elevation"][:1])[0] if "elevation" in rows else np.nan
         station = Station("GHCN-Daily", elevation_m=float(height) if height > -999 else None)
-        records.append(
-            Record(rows["time"].to_numpy("datetime64[s]"), rows["value"], label, units, "daily", station)
-        )
+        records.append(Record(rows["time"], rows["value"], label, units, "daily", station))
     return records
 
 
-def _is_an_order(sheet: Sheet) -> bool:
-    """Orders hold whole units and put the name before the date; the archive's own files hold tenths."""
-    names = sheet.head[0]
-    at_name = find_column(names, ["name"])
-    return at_name is None or at_name < (find_column(names, ["date"]) or 0)
-
-
-def _fixed_width(sheet: Sheet, element: str, request: Request) -> pd.DataFrame:
-    found = {n: line.ljust(269) for n, line in enumerate(sheet.text.split("\n"), 1) if line[17:21] == element}
-    groups = [line[start : start + 8] for line in found.values() for start in range(21, 269, 8)]
-    lines = pd.Series(list(found.values()), list(found), dtype=object)
+def _fixed_width(sheet: Sheet, element: str, query: SeriesQuery) -> pd.DataFrame:
+    months = {
+        n: line.ljust(269) for n, line in enumerate(sheet.text.split("\n"), 1) if line[17:21] == element
+    }
+    groups = [line[start : start + 8] for line in months.values() for start in range(21, 269, 8)]
+    lines = pd.Series(months, dtype=object)
     year, month = (np.repeat(numbers(lines.str[a:b]), 31) for a, b in ((11, 15), (15, 17)))
     columns = {
         "station": np.repeat(lines.str[:11].to_numpy(), 31),
@@ -83,23 +75,21 @@ def _fixed_width(sheet: Sheet, element: str, request: Request) -> pd.DataFrame:
     return pd.DataFrame(columns, np.repeat(lines.index, 31))
 
 
-def _long(sheet: Sheet, element: str, request: Request) -> pd.DataFrame:
-    body = sheet.body(0, 8, range(6))
-    body = body[body[2] == element].set_axis(
-        ["station", "time", "element", "value", "measurement", "quality"], axis=1
-    )
+def _long(sheet: Sheet, element: str, query: SeriesQuery) -> pd.DataFrame:
+    names = ["station", "time", "element", "value", "measurement", "quality"]
+    body = sheet.body(0, 8, range(6)).set_axis(names, axis=1)
+    body = body[body["element"] == element]
     return body.assign(time=parse_dates(body["time"])[0])
 
 
-def _wide(sheet: Sheet, element: str, request: Request) -> pd.DataFrame:
-    names = {"station": "station", "time": "date", "value": element.lower(), "elevation": "elevation"}
-    found = {key: find_column(sheet.head[0], [name]) for key, name in names.items()}
-    found["flags"] = find_column(sheet.head[0], [f"{element.lower()}attributes"])
-    at = {column: key for key, column in found.items() if column is not None}
-    if found["value"] is None:
+def _wide(sheet: Sheet, element: str, query: SeriesQuery) -> pd.DataFrame:
+    names = {"station": "station", "date": "time", "elevation": "elevation"}
+    names |= {element.lower(): "value", f"{element.lower()}attributes": "flags"}
+    at = {n: role for name, role in names.items() if (n := find_column(sheet.head[0], [name])) is not None}
+    if "value" not in at.values():
         return pd.DataFrame()
     body = sheet.body(1, len(sheet.head[0]), at).rename(columns=at)
     body = body[body["station"] != ""]
     flags = (body.get("flags", pd.Series("", body.index)) + ",").str.split(",")
-    time, _ = parse_dates(body["time"], request.source.date_format)
+    time, _ = parse_dates(body["time"], query.source.date_format)
     return body.assign(time=time, measurement=flags.str[0], quality=flags.str[1])

@@ -2,18 +2,25 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.core.periods import Step
-from reconstruct.io.tables.cells import is_number, numbers, whole_number
-from reconstruct.io.tables.dates import from_parts, looks_like_date, month_number, parse_dates, time_of_day
+from reconstruct.io.tables.cells import is_number, numbers
+from reconstruct.io.tables.contract import SeriesQuery
+from reconstruct.io.tables.dates import (
+    as_year,
+    from_parts,
+    looks_like_date,
+    month_number,
+    parse_dates,
+    time_of_day,
+)
 from reconstruct.io.tables.names import find_column, folded, is_unit, split_heading
-from reconstruct.io.tables.records import Request
-from reconstruct.io.tables.sheets import Sheet
+from reconstruct.io.tables.sheets import Row, Sheet
 
 DATE_NAMES = (
     *("date", "datetime", "datum", "fecha", "дата", "日期", "timestamp", "validtime", "time", "dates"),
@@ -32,138 +39,113 @@ _SAMPLE = 30
 
 @dataclass(frozen=True)
 class Heading:
-    """A table's column names and units, its first row of data, and the columns that date it by role."""
+    """A table's heading: the line `after` which data start, its columns of dates by role, and all names."""
 
-    names: list[str]
-    units: list[str | None]
-    first: int
+    after: int
     dating: dict[str, int]
+    names: list[str] = field(default_factory=list)
+    units: list[str | None] = field(default_factory=list)
 
 
-def as_year(cell: str) -> int | None:
-    return year if 1700 <= (year := whole_number(cell) or 0) <= 2200 else None
-
-
-def _cell(row: list[str], column: int) -> str:
-    return row[column] if column < len(row) else ""
-
-
-def find_heading(sheet: Sheet, request: Request) -> Heading | None:
+def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     """Find the table under any titles, by a column of dates or by columns of years, months and days."""
-    rows = [(line, row) for line, row in enumerate(sheet.head) if row]
-    data = [(line, row) for line, row in rows if not row[0].startswith("#")]
-    found = _by_date_column(rows, data, request) or _by_parts(rows, data)
-    if found is None:
+    table = _by_date_column(sheet, query.source.date_format) or _by_parts(sheet)
+    if table is None:
         return None
-    start, dating = found
-    column = next(iter(dating.values()))
-    width = Counter(len(row) for line, row in data if line >= start).most_common(1)[0][0]
-    above = [
-        (line, row)
-        for line, row in rows
-        if line < start and 2 * sum(map(bool, row)) >= width and not _cell(row, column)[:1].isdigit()
-    ][-4:]
-    unit_rows = [(line, row) for line, row in above[1:] if _holds_units(row, column)]
-    candidates = [entry for entry in above if entry not in unit_rows]
-    if not candidates:
-        width = max(len(row) for line, row in data if line >= start)
-        return Heading([f"column {n + 1}" for n in range(width)], [None] * width, start, dating)
-
-    def dated(row: list[str]) -> bool:
-        return folded(_cell(row, column).partition("(")[0]) in DATE_NAMES
-
+    dating, column = table.dating, next(iter(table.dating.values()))
+    data = [row for row in sheet.data if row.line > table.after]
+    width = Counter(map(len, data)).most_common(1)[0][0]
+    above = [row for row in sheet.head if row.line <= table.after and 2 * sum(map(bool, row)) >= width]
+    above = [row for row in above if not row.at(column)[:1].isdigit()][-4:]
+    if not above:
+        width = max(map(len, data))
+        return Heading(table.after, dating, [f"column {n + 1}" for n in range(width)], [None] * width)
+    unit_rows = {row.line: row for row in above[1:] if _holds_units(row, column)}
+    candidates = [row for row in above if row.line not in unit_rows]
     # A title may name a basin too. A row of ids is the heading unless another tells the columns apart.
-    plain = any(dated(row) and len(set(row)) == len(row) >= width for _, row in candidates)
+    plain = any(_date_name(row.at(column)) and len(set(row)) == len(row) >= width for row in candidates)
 
-    def merit(entry: tuple[int, list[str]]) -> tuple[bool, bool, bool, int]:
-        line, row = entry
-        variable = request.source.variable
+    def merit(row: Row) -> tuple[bool, bool, bool, int]:
+        variable, dated = query.source.variable, bool(_date_name(row.at(column)))
         named = variable is not None and find_column(row, [folded(variable)]) is not None
-        wide = (dated(row) or not plain) and any(request.ids.match(cell) for cell in row)
-        return named and len(row) >= width, wide and len(row) >= width, dated(row), line
+        wide = (dated or not plain) and any(map(query.ids.match, row))
+        return named and len(row) >= width, wide and len(row) >= width, dated, row.line
 
-    line, names = max(candidates, key=merit)
-    names = [names[0].lstrip("# "), *names[1:]]
+    heading = max(candidates, key=merit)
+    names = [heading[0].lstrip("# "), *heading[1:]]
     # Remarks may stand in a column that has no heading; numbers may not.
-    remarks = all(not is_number(_cell(row, len(names))) for n, row in data if n >= start)
-    if len(names) == 1 and not remarks:
+    if len(names) == 1 and any(is_number(row.at(1)) for row in data):
         names += [f"column {n + 1}" for n in range(1, width)]
-    below = next((row for n, row in unit_rows if n > line), [])
-    stated = [_cell(below, n).strip("()[]") for n in range(len(names))]
+    below = next((row for line, row in unit_rows.items() if line > heading.line), Row(0, []))
     units = [
-        unit if is_unit(unit) else split_heading(name)[1] for unit, name in zip(stated, names, strict=True)
+        unit if is_unit(unit := below.at(n).strip("()[]")) else split_heading(name)[1]
+        for n, name in enumerate(names)
     ]
     if "date" in dating and (clock := find_column(names, PART_NAMES["hour"])) not in (None, column):
         dating = {**dating, "hour": clock or 0}
-    return Heading(names, units, above[-1][0] + 1, dating)
+    return Heading(above[-1].line, dating, names, units)
 
 
-def _holds_units(row: list[str], date_column: int) -> bool:
+def _date_name(cell: str) -> str | None:
+    return name if (name := folded(cell.partition("(")[0])) in DATE_NAMES else None
+
+
+def _holds_units(row: Row, date_column: int) -> bool:
     cells = [cell.strip("()[]") for n, cell in enumerate(row) if n != date_column and cell.strip("-#")]
-    return folded(_cell(row, date_column)) not in (*DATE_NAMES, *PART_NAMES["year"][:2]) and 2 * sum(
-        map(is_unit, cells)
-    ) >= max(len(cells), 1)
+    heads_dates = folded(row.at(date_column)) in (*DATE_NAMES, "year", "yr")
+    return not heads_dates and 2 * sum(map(is_unit, cells)) >= max(len(cells), 1)
 
 
-Rows = list[tuple[int, list[str]]]
-
-
-def _by_date_column(rows: Rows, data: Rows, request: Request) -> tuple[int, dict[str, int]] | None:
-    sample = [row for _, row in data if any(cell[-1:].isdigit() or cell[:1].isdigit() for cell in row)][
-        -_SAMPLE:
-    ]
+def _by_date_column(sheet: Sheet, date_format: str | None) -> Heading | None:
+    sample = [row for row in sheet.data if any(cell[-1:].isdigit() or cell[:1].isdigit() for cell in row)]
+    sample = sample[-_SAMPLE:]
     titled = {
         column: name
-        for _, row in rows
-        if not row[0][:1].isdigit()
+        for row in sheet.head
+        if not row.at(0)[:1].isdigit()
         for column, cell in enumerate(row[:60])
-        if not cell[:1].isdigit() and (name := folded(cell.partition("(")[0])) in DATE_NAMES
+        if not cell[:1].isdigit() and (name := _date_name(cell))
     }
 
     def is_date(cell: str, column: int) -> bool:
-        if date_format := request.source.date_format:
+        if date_format:
             if titled.get(column, "day") not in ("day", "month", "time"):
                 return any(map(str.isdigit, cell))
             with suppress(ValueError):
                 return bool(datetime.strptime(cell, date_format))
         return looks_like_date(cell, bare_numbers=column in titled)
 
-    best = None
+    merits: dict[int, tuple[bool, bool, int]] = {}
     for column in range(max(map(len, sample), default=0)):
-        if column > 3 and column not in titled and best:
-            continue
-        dates = [cell for row in sample if is_date(cell := _cell(row, column), column)]
-        if dates and (column in titled or 2 * len(dates) >= min(len(sample), 6)):
-            merit = (2 * len(dates) >= len(sample), column in titled, len(set(dates)))
-            best = max(best, (merit, -column)) if best else (merit, -column)
-    if best is None:
+        if column <= 3 or column in titled or not merits:
+            dates = [row.at(column) for row in sample if is_date(row.at(column), column)]
+            if dates and (column in titled or 2 * len(dates) >= min(len(sample), 6)):
+                merits[column] = (2 * len(dates) >= len(sample), column in titled, len(set(dates)))
+    if not merits:
         return None
-    column = -best[1]
-    dated = [(line, row) for line, row in data if is_date(_cell(row, column), column)]
-    valued = (
-        line for line, row in dated if any(is_number(cell) for n, cell in enumerate(row) if n != column)
-    )
+    column = max(merits, key=merits.__getitem__)
+    dated = {row.line: row for row in sheet.data if is_date(row.at(column), column)}
     # A title may hold a date too, but then holds no number.
-    start = next(valued, dated[-1][0])
-    earlier = {line for line, _ in dated}
-    while start - 1 in earlier:
-        start -= 1
-    return start, {"date": column}
+    valued = (line for line, row in dated.items() if any(map(is_number, row[:column] + row[column + 1 :])))
+    after = next(valued, max(dated))
+    while after in dated:
+        after -= 1
+    return Heading(after, {"date": column})
 
 
-def _by_parts(rows: Rows, data: Rows) -> tuple[int, dict[str, int]] | None:
-    for line, row in rows:
-        if any(cell[:1].isalpha() for cell in row):
-            found = {part: find_column(row, names) for part, names in PART_NAMES.items()}
-            dating = {part: column for part, column in found.items() if column is not None}
-            if "year" in dating and ("month" in dating or "doy" in dating):
-                years = (n for n, below in data if n > line and as_year(_cell(below, dating["year"])))
-                return None if (start := next(years, None)) is None else (start, dating)
-    dated = [(line, row) for line, row in data if len(row) > 2 and as_year(row[0]) and month_number(row[1])]
-    if not dated or 2 * len(dated) < len(data):
+def _by_parts(sheet: Sheet) -> Heading | None:
+    for row in (row for row in sheet.head if any(cell[:1].isalpha() for cell in row)):
+        dating = {part: n for part, names in PART_NAMES.items() if (n := find_column(row, names)) is not None}
+        if "year" in dating and ("month" in dating or "doy" in dating):
+            years = [
+                below for below in sheet.data if below.line > row.line and as_year(below.at(dating["year"]))
+            ]
+            return Heading(years[0].line - 1, dating) if years else None
+    dated = [row for row in sheet.data if len(row) > 2 and as_year(row[0]) and month_number(row[1])]
+    if not dated or 2 * len(dated) < len(sheet.data):
         return None
-    days = len({tuple(row[:2]) for _, row in dated}) < len(dated)
-    return dated[0][0], {"year": 0, "month": 1} | ({"day": 2} if days else {})
+    days = len({tuple(row[:2]) for row in dated}) < len(dated)
+    return Heading(dated[0].line - 1, {"year": 0, "month": 1} | ({"day": 2} if days else {}))
 
 
 def row_dates(

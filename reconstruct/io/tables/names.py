@@ -59,11 +59,11 @@ def require_column(headings: Sequence[str], name: str) -> int:
     """Return the position of the column that a user named, forgiving letter case and left-out units."""
     for reduce in (str, folded, lambda heading: folded(split_heading(heading)[0])):
         wanted = name if reduce is str else folded(name)
-        found = [position for position, heading in enumerate(headings) if reduce(heading) == wanted]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            listed = " and ".join(repr(headings[position]) for position in found)
+        matches = [position for position, heading in enumerate(headings) if reduce(heading) == wanted]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            listed = " and ".join(repr(headings[position]) for position in matches)
             raise InputError(f"{name!r} could be the columns {listed}; give one its own, full name")
     raise InputError(f"there is no column {name!r}; {suggestion(name, [h for h in headings[:40] if h])}")
 
@@ -74,7 +74,7 @@ def loose_id(label: str) -> str:
 
 
 class Ids:
-    """Finds the basin that a label means, even after a spreadsheet has taken the id for a number.
+    """A set of basin ids, in which a label is matched even after a spreadsheet has made it a number.
 
     >>> Ids(["01022500", "A1"]).match("1022500.0"), Ids(["01", "001"]).match("1")
     ('01022500', None)
@@ -93,5 +93,5 @@ class Ids:
     def assign(self, labels: Iterable[str]) -> dict[str, str]:
         """Map labels to basins. A label that is spelt exactly keeps its basin from look-alikes."""
         present = set(labels)
-        found = ((label, self.match(label)) for label in present)
-        return {label: basin for label, basin in found if basin and (label == basin or basin not in present)}
+        pairs = ((label, self.match(label)) for label in present)
+        return {label: basin for label, basin in pairs if basin and (label == basin or basin not in present)}

@@ -11,7 +11,7 @@ from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.names import find_column, folded, is_unit, require_column, split_heading
-from reconstruct.io.tables.sheets import Sheet, read_sheets
+from reconstruct.io.tables.sheets import Row, Sheet, read_sheets
 
 #: MOPEX's list of stations has no heading, and ends each line with a name of several words.
 _MOPEX_STATIONS, _MOPEX_COLUMNS = ".gls", ["basin", "lon", "lat", "area (mi2)"]
@@ -21,25 +21,34 @@ _SUMMARIES = ("total", "summe", "mean", "average", "итого", "всего", "
 def read_table(
     path: str, sheet: str | None = None, expect: Sequence[str] = (), where: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
-    """Read a table as text, indexed by line number, passing over titles, empty rows and a total.
+    """Read a table as text, passing over titles, empty rows and a total.
 
-    The heading is the first row that has one of the `expect` names and is about as wide as the table.
-    Units in a row below it are added to the names, in brackets. `where` keeps the rows with some values.
+    Parameters
+    ----------
+    path, sheet : str
+        The file, and the worksheet if only one is to be searched.
+    expect : sequence of str
+        The heading is the first row that has one of these names and is about as wide as the table.
+    where : mapping, optional
+        Keeps the rows with these values.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by line number. Units in a row below the heading are added to the names, in brackets.
     """
     with naming(file_name(path)):
         sheets = read_sheets(path, sheet)
         if path.endswith(_MOPEX_STATIONS):
-            words = {
-                n: line.split()[:4] for n, line in enumerate(sheets[0].text.split("\n"), 1) if line.strip()
-            }
-            return (
-                pd.DataFrame.from_dict(words, "index")
-                .reindex(columns=range(4))
-                .set_axis(_MOPEX_COLUMNS, axis=1)
-            )
-        found, line = _find_heading(sheets, [folded(name) for name in expect])
-        names, first = _with_units(found, line)
-        body = found.body(first, len(names), range(len(names))).apply(_without_blanks)
+            lines = pd.Series(dict(enumerate(sheets[0].text.split("\n"), 1)))
+            words = lines.str.split(expand=True).reindex(columns=range(4))
+            return words.dropna(how="all").set_axis(_MOPEX_COLUMNS, axis=1)
+        wanted = [folded(name) for name in expect]
+        if not (candidates := [(page, row) for page in sheets for row in _wide_rows(page)]):
+            raise InputError("it has no row of column names; add one")
+        page, heading = max(candidates, key=lambda candidate: find_column(candidate[1], wanted) is not None)
+        names = _with_units(page, heading)
+        body = page.body(names.line, len(names), range(len(names))).apply(_without_blanks)
         filled = body.ne("").sum(axis=1)
         remark = body[0].str.startswith("#") & (2 * filled < len(names) + 1)
         body = body[(filled > 0) & ~remark & body.ne(names).any(axis=1)]
@@ -47,8 +56,8 @@ def read_table(
             body = body[:-1]
         for name, value in (where or {}).items():
             body = body[rows_with(body[require_column(names, name)], name, value)]
-    table = body.set_axis(names, axis=1)
-    table.attrs["decimal"] = found.decimal
+    table = body.set_axis(list(names), axis=1)
+    table.attrs["decimal"] = page.decimal
     return table
 
 
@@ -61,39 +70,26 @@ def rows_with(cells: pd.Series, name: str, value: str) -> pd.Series:
     return cells.isin(wanted)
 
 
-def _find_heading(sheets: list[Sheet], wanted: list[str]) -> tuple[Sheet, int]:
-    headed = [(sheet, line) for sheet in sheets for line in _wide_rows(sheet)]
-    if not headed:
-        raise InputError("it has no row of column names; add one")
-    named = ((sheet, line) for sheet, line in headed if find_column(sheet.head[line], wanted) is not None)
-    return next(named, headed[0])
+def _wide_rows(sheet: Sheet) -> list[Row]:
+    usual = np.median([sum(map(bool, row)) for row in sheet.head if any(map(is_number, row))] or [1])
+    return [row for row in sheet.head[:60] if sum(map(bool, row)) >= max(0.6 * usual, min(usual, 2))]
 
 
-def _wide_rows(sheet: Sheet) -> list[int]:
-    counts = [sum(map(bool, row)) for row in sheet.head]
-    usual = np.median(
-        [count for count, row in zip(counts, sheet.head, strict=True) if any(map(is_number, row))] or [1]
-    )
-    return [line for line, count in enumerate(counts[:60]) if count >= max(0.6 * usual, min(usual, 2))]
-
-
-def _with_units(sheet: Sheet, line: int) -> tuple[list[str], int]:
-    """Return the names in a heading, with any units below them, and the first row of data."""
-    names, first = [sheet.head[line][0].lstrip("# "), *sheet.head[line][1:]], line + 1
-    for below, row in enumerate(sheet.head[first : first + 2], first):
-        stated = [cell if is_unit(cell := text.strip("()[]")) else "" for text in row]
+def _with_units(sheet: Sheet, heading: Row) -> Row:
+    """Join a heading and any units below it into one row, which has the last one's line."""
+    names = Row(heading.line, heading)
+    names[0] = names[0].lstrip("# ")
+    for row in [row for row in sheet.head if row.line > heading.line][:2]:
         if any(map(is_number, row)):
             break
+        stated = [cell if is_unit(cell := text.strip("()[]")) else "" for text in row]
         # A dash is the unit of what has none.
         if row and 4 * sum(map(bool, stated)) >= sum(bool(cell.strip("()[]-")) for cell in row):
-            pairs = zip_longest(names, stated[: len(names)])
-            names, first = (
-                [f"{split_heading(name)[0]} ({unit})" if unit else name for name, unit in pairs],
-                below + 1,
-            )
-    return names, first
+            pairs = list(zip_longest(names, stated[: len(names)]))
+            names[:] = [f"{split_heading(name)[0]} ({unit})" if unit else name for name, unit in pairs]
+            names.line = row.line
+    return names
 
 
 def _without_blanks(column: pd.Series) -> pd.Series:
-    codes, distinct = pd.factorize(column)
-    return pd.Series(np.array([" ".join(cell.split()) for cell in distinct], object)[codes], column.index)
+    return column.map({cell: " ".join(cell.split()) for cell in column.unique()}).astype(str)

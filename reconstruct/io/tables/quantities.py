@@ -49,8 +49,9 @@ def is_other_quantity(text: str, quantity: str | None) -> bool:
     return bool(wanted and named and not wanted & named)
 
 
-def is_parameter(heading: str) -> bool:
-    return _PARAMETER.fullmatch(folded(heading)) is not None
+def may_be_parameter(heading: str, cell: str = "") -> bool:
+    """Tell whether a column may say which quantity each row holds, by its heading or its first cell."""
+    return bool(_PARAMETER.fullmatch(folded(heading)) or mentioned(cell))
 
 
 def rows_of_quantity(cells: pd.Series, heading: str, quantity: str | None) -> np.ndarray:
@@ -64,7 +65,7 @@ def rows_of_quantity(cells: pd.Series, heading: str, quantity: str | None) -> np
     kinds = [cell for cell in cells.unique() if cell.strip()]
     named = [kind for kind in kinds if mentioned(kind)]
     # Under any other heading, a lone P or T may be a quality flag.
-    if not is_parameter(heading) and (named != kinds or len("".join(kinds)) < 2):
+    if not may_be_parameter(heading) and (named != kinds or len("".join(kinds)) < 2):
         return np.ones(len(cells), bool)
     wanted = [kind for kind in kinds if is_quantity(kind, quantity)]
     # Canada's tables number flow 1 and stage 2.

@@ -7,13 +7,13 @@ import re
 import warnings
 import zipfile
 import zlib
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from pandas.errors import DtypeWarning
@@ -34,9 +34,34 @@ _HEAD_ROWS = 120
 _GAPS = ["", "NA", "NaN", "nan", "-", "#N/A"]
 
 
+class Row(list[str]):
+    """The cells of a row, without the blanks around them or the empty ones at its end, and its `line`."""
+
+    def __init__(self, line: int, cells: Iterable[str]) -> None:
+        super().__init__(" ".join(cell.split()) for cell in cells)
+        self.line = line
+        while self and not self[-1]:
+            self.pop()
+
+    def at(self, column: int) -> str:
+        return self[column] if column < len(self) else ""
+
+
 @dataclass
 class Sheet:
-    """One text file or worksheet. `name` is the worksheet's, and `file` the file's without its folder."""
+    """The content of one text file or worksheet.
+
+    Attributes
+    ----------
+    text : str
+        All of it, with a line feed after each line. A worksheet is written as CSV.
+    file, name : str
+        The file's name without its folder, and the worksheet's name.
+    known_delimiter : str or None
+        Without it, the delimiter is detected.
+    line_numbers : sequence of int
+        Each row's number in the file.
+    """
 
     text: str
     file: str
@@ -44,15 +69,14 @@ class Sheet:
     known_delimiter: str | None = None
     line_numbers: Sequence[int] = range(1, 2**31)
 
-    @cached_property
-    def lines(self) -> list[str]:
-        """The first lines."""
-        return [line.rstrip("\n") for line in islice(_lines(self.text), self._head_rows)]
+    def _lines(self) -> Iterator[str]:
+        return (match[0] for match in re.finditer(r".*\n|.+", self.text))
 
     @cached_property
-    def _head_rows(self) -> int:
-        """Enough rows to tell a layout by, past any length of opening comments."""
-        return _HEAD_ROWS + sum(1 for _ in takewhile(lambda line: line[0] in "#\n", _lines(self.text)))
+    def lines(self) -> list[str]:
+        """Enough lines to tell a layout by, past any length of opening comments."""
+        comments = sum(1 for _ in takewhile(lambda line: line[0] in "#\n", self._lines()))
+        return [line.rstrip("\n") for line in islice(self._lines(), comments + _HEAD_ROWS)]
 
     @cached_property
     def delimiter(self) -> str:
@@ -66,25 +90,27 @@ class Sheet:
                 return mark
         return " "
 
-    def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row's number and cells, without the blanks around them and the empty ones at its end."""
-        lines = _lines(self.text)
+    def rows(self) -> Iterator[Row]:
+        """Go through every row, as a list of its cells that also has the number of its `line`."""
+        lines = self._lines()
         if self.delimiter == " ":
             lines = (" ".join(line.split()).replace("# ", "#", 1) for line in lines)
         try:
-            rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
-            for line, row in zip(self.line_numbers, rows, strict=False):
-                cells = [" ".join(cell.split()) for cell in row]
-                while cells and not cells[-1]:
-                    cells.pop()
-                yield line, cells
+            yield from map(
+                Row, self.line_numbers, csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+            )
         except csv.Error as fault:
-            raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
+            raise _not_a_table(fault) from None
 
     @cached_property
-    def head(self) -> list[list[str]]:
-        """The first rows."""
-        return [row for _, row in islice(self.numbered_rows(), self._head_rows)]
+    def head(self) -> list[Row]:
+        """The rows of the first `lines`."""
+        return list(islice(self.rows(), len(self.lines)))
+
+    @cached_property
+    def data(self) -> list[Row]:
+        """Those of the first rows that are neither empty nor comments."""
+        return [row for row in self.head if row and not row[0].startswith("#")]
 
     @cached_property
     def decimal(self) -> str | None:
@@ -94,24 +120,37 @@ class Sheet:
 
     def body(
         self,
-        first: int,
+        after: int,
         width: int,
         text: Collection[int],
         values: Collection[int] = (),
         types: Mapping[int, str] | None = None,
     ) -> pd.DataFrame:
-        """Read some columns from row `first` on, indexed by line number.
+        """Read some columns of a table quickly.
 
-        `text` columns stay text, unless `types` names a cheaper type for them. `values` come as numbers if
-        that is plainly what they are. A number beyond the table's `width` is refused, since an unquoted
-        decimal comma shifts cells that way.
+        Parameters
+        ----------
+        after : int
+            The number of the last line above the table, or 0.
+        width : int
+            A number beyond so many columns is refused, since an unquoted decimal comma shifts cells that way.
+        text, values : collection of int
+            Columns, from 0, that stay text; and those that come as numbers if that is plainly what they are.
+        types : mapping, optional
+            Cheaper types for columns of text, such as ``category``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns by position, and rows by line number.
         """
         as_text = dict.fromkeys([*text, *(values if self.decimal == "either" else ())], "object")
         as_text |= {**(types or {}), width: "category"}
-        heading = self.delimiter.join(map(str, range(width + 1)))
+        first, heading = bisect(self.line_numbers, after), self.delimiter.join(map(str, range(width + 1)))
         # An empty first row keeps categories as text: pandas would read the ids 07 and 7 as one number.
-        frame = _parsed(
-            f"{heading}\n\n{self.text}".encode(),
+        data = f"{heading}\n\n{self.text}".encode()
+        parse = partial(
+            pd.read_csv,
             sep=r"\s+" if self.delimiter == " " else self.delimiter,
             skiprows=range(2, first + 2),
             usecols=sorted({*as_text, *values}),
@@ -122,12 +161,13 @@ class Sheet:
             index_col=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-        ).iloc[1:]
+        )
+        frame = _parsed(parse, data).iloc[1:]
         frame.columns = frame.columns.astype(int)
         frame.index = pd.Index(self.line_numbers[first : first + len(frame)])
         beyond = frame.pop(width)
         for line, cell in beyond[beyond != ""].items():
-            below = islice(_lines(self.text), self.line_numbers.index(line), None)
+            below = islice(self._lines(), bisect(self.line_numbers, line) - 1, None)
             if is_number(cell) and not next(below, "").startswith("#"):
                 raise InputError(
                     f"line {line} has more cells than the table has columns; "
@@ -137,44 +177,36 @@ class Sheet:
         return frame
 
 
-def _parsed(data: bytes, **options: Any) -> pd.DataFrame:
+def _parsed(parse: partial[pd.DataFrame], data: bytes) -> pd.DataFrame:
     """Parse in pieces, which halves the time, unless a column is numbers in one piece and text in another."""
     try:
         with suppress(DtypeWarning), warnings.catch_warnings(action="error", category=DtypeWarning):
-            return pd.read_csv(io.BytesIO(data), low_memory=True, **options)
-        return pd.read_csv(io.BytesIO(data), low_memory=False, **options)
+            return parse(io.BytesIO(data), low_memory=True)
+        return parse(io.BytesIO(data), low_memory=False)
     except ValueError as fault:
-        raise InputError(f"it is not a table ({fault}); look for an unclosed quote") from None
+        raise _not_a_table(fault) from None
 
 
-def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        yield text[start:end]
-        start = end
+def _not_a_table(fault: Exception) -> InputError:
+    return InputError(f"it is not a table ({fault}); look for an unclosed quote")
 
 
-def read_sheets(path: str, sheet: str | None = None) -> list[Sheet]:
-    """Read a text file, which may be compressed, or the named or every filled sheet of a workbook."""
-    file = Path(local_file(path))
-    name = file_name(path)
-    workbook = name.lower().endswith(WORKBOOKS)
+def read_sheets(path: str, wanted: str | None = None) -> list[Sheet]:
+    """Read a text file, which may be compressed, or the wanted or every filled sheet of a workbook."""
+    file, name = Path(local_file(path)), file_name(path)
     try:
-        _refuse_above(file.stat().st_size, MAX_WORKBOOK_BYTES if workbook else MAX_TEXT_BYTES)
-        if workbook:
+        if name.lower().endswith(WORKBOOKS):
+            _refuse_above(file.stat().st_size, MAX_WORKBOOK_BYTES)
             sheets = [
-                Sheet(_as_csv(rows.values()), name, title, ",", [*rows])
-                for title, rows in worksheets(file, sheet)
+                Sheet(_as_csv(rows), name, title, ",", [*rows]) for title, rows in worksheets(file, wanted)
             ]
         else:
             sheets = [Sheet(_text(file, name), name)]
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as fault:
         raise InputError(f"it cannot be read ({fault}); save or download it again") from None
-    filled = [sheet for sheet in sheets if re.search(r'[^\s,;"]', sheet.text)]
-    if not filled:
-        raise InputError("it is empty; save or download it again")
-    return filled
+    if filled := [sheet for sheet in sheets if re.search(r'[^\s,;"]', sheet.text)]:
+        return filled
+    raise InputError("it is empty; save or download it again")
 
 
 def _refuse_above(size: int, limit: int) -> None:
@@ -185,6 +217,7 @@ def _refuse_above(size: int, limit: int) -> None:
 def _text(file: Path, name: str) -> str:
     import fsspec
 
+    _refuse_above(file.stat().st_size, MAX_TEXT_BYTES)
     if name.lower().endswith(".zip"):
         with zipfile.ZipFile(file) as archive:
             if sum(not member.startswith("__MACOSX") for member in archive.namelist()) != 1:
@@ -193,15 +226,15 @@ def _text(file: Path, name: str) -> str:
         stream = fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
         data = stream.read(MAX_TEXT_BYTES + 1)
     _refuse_above(len(data), MAX_TEXT_BYTES)
-    text = decode(data)
-    if "\0" in text:
+    if "\0" in (text := decode(data)):
         raise InputError("it is not text; save it as CSV in UTF-8, or as .xlsx")
     return text
 
 
-def _as_csv(rows: Iterable[list]) -> str:
+def _as_csv(rows: Mapping[int, list]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+        for row in rows.values()
     )
     return text.getvalue().replace("\r", " ")
