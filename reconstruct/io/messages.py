@@ -31,7 +31,7 @@ def naming(place: str, advice: str = "") -> Iterator[None]:
     try:
         yield
     except InputError as fault:
-        raise InputError(f"{place}: {fault}{advice}") from None
+        raise InputError(f"{place}: {fault}{advice}", fault.topic) from None
 
 
 @contextmanager

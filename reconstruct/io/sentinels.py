@@ -38,28 +38,31 @@ def gap_codes(values: np.ndarray) -> np.ndarray:
     InputError
         If another value behaves like a code, and yet could be a measurement.
     """
-    values = values[~np.isnan(values)].astype(np.float32)
+    values = values[~np.isnan(values)].astype(np.float32, copy=False)
     distinct, counts = np.unique(values, return_counts=True)
-    suspect = _SUSPECTS.take(np.searchsorted(_SUSPECTS, distinct), mode="clip") == distinct
-    size, peak = np.abs(distinct), np.abs(distinct[~suspect]).max(initial=0)
+    first, last = (np.searchsorted(distinct, _SUSPECTS, side) for side in ("left", "right"))
+    suspects = first[last > first]
+    peak, size = np.abs(np.delete(distinct, suspects)).max(initial=0), np.abs(distinct[suspects])
     # A large river can really carry 9999 m3/s, but not without flows anywhere near it.
-    sure = suspect & np.where(counts > 1, size > max(1.25 * peak, 77), size > 3 * peak)
-    sure[sure] = (counts[sure] > 1) | np.isin(distinct[sure], _NINES)
-    codes, distinct, counts, suspect = distinct[sure], distinct[~sure], counts[~sure], suspect[~sure]
-    doubtful = []
-    for at in np.flatnonzero(suspect & (counts >= 5)):
-        near = slice(*np.searchsorted(distinct, np.sort(distinct[at] * np.array([1 / 1.5, 1.5], np.float32))))
-        if np.count_nonzero(3 * counts[near] >= counts[at]) == 1:
-            doubtful.append(at)
-    if len(distinct) > 30 and counts[-1] >= 5 and distinct[-1] > 1.5 * distinct[-2] > 0:
-        doubtful.append(len(distinct) - 1)
+    lone = np.isin(distinct[suspects], _NINES) & (size > 3 * peak)
+    sure = lone | ((counts[suspects] > 1) & (size > max(1.25 * peak, 77)))
+    doubtful = [at for at in suspects[~sure] if counts[at] >= 5 and _is_spike(at, distinct, counts)]
+    top = len(distinct) - 1 - np.count_nonzero(distinct[suspects[sure]] > 0)
+    if top > 30 and counts[top] >= 5 and distinct[top] > 1.5 * distinct[top - 1] > 0:
+        doubtful.append(top)
     for at in doubtful:
         if _comes_by_jumps(values, distinct[at], distinct):
             raise InputError(
                 f"{distinct[at]:g} comes {counts[at]} times and stands apart from the other values; set "
                 f"`missing: [{distinct[at]:g}]` if it stands for a gap, or `missing: []` if it was measured"
             )
-    return codes
+    return distinct[suspects[sure]]
+
+
+def _is_spike(at: int, distinct: np.ndarray, counts: np.ndarray) -> bool:
+    """Tell whether a value comes three times as often as any within a factor of 1.5."""
+    near = slice(*np.searchsorted(distinct, np.sort(distinct[at] * np.array([1 / 1.5, 1.5], np.float32))))
+    return bool(np.count_nonzero(3 * counts[near] >= counts[at]) == 1)
 
 
 def _comes_by_jumps(values: np.ndarray, code: float, distinct: np.ndarray) -> bool:
@@ -67,4 +70,5 @@ def _comes_by_jumps(values: np.ndarray, code: float, distinct: np.ndarray) -> bo
     edges = np.flatnonzero(np.diff(values == code))
     beside = np.where(values[edges] == code, values[edges + 1], values[edges])
     skipped = np.abs(np.searchsorted(distinct, beside) - np.searchsorted(distinct, code))
-    return 2 * np.count_nonzero((np.abs(beside - code) > 0.2 * abs(code)) & (skipped > 10)) > len(edges)
+    jumps = (np.abs(beside - code) > 0.2 * abs(code)) & (skipped > 10)
+    return bool(2 * jumps.sum() > len(edges))

@@ -209,10 +209,8 @@ def _parts_series(codes: np.ndarray, time: np.ndarray, may_be_ids: bool) -> bool
     if (codes == codes[0]).all() or not pd.Index(time.view(np.int64)).is_unique:
         return True
     # No date comes twice, so these are series only if they follow one another.
-    count = len(np.unique(codes))
-    return (
-        may_be_ids and 2 * count <= len(codes) and np.count_nonzero(np.diff(codes[np.argsort(time)])) < count
-    )
+    count, changes = len(np.unique(codes)), int(np.count_nonzero(np.diff(codes[np.argsort(time)])))
+    return may_be_ids and changes < count <= len(codes) / 2
 
 
 def _single_unit(cells: pd.Series, heading: str) -> str | None:

@@ -100,14 +100,16 @@ def _without_codes(
     values: np.ndarray, stated: Sequence[float] | None, provider: bool, note: Note
 ) -> np.ndarray:
     """Turn codes for gaps into NaN. Those that the recipe or a provider's format states need no note."""
-    usual, single = sentinel_mask(values), np.clip(values, -1e30, 1e30).astype(np.float32)
-    known = usual | np.isin(single, np.array(stated or (), np.float32))
-    guessed = np.isin(single, [] if stated == () else gap_codes(single[~known]))
+    usual = sentinel_mask(values)
+    # Arrays may hold a code in single precision.
+    single = np.where(usual, np.nan, values).astype(np.float32)
+    single[np.isin(single, np.array(stated or (), np.float32))] = np.nan
+    guessed = np.isin(single, [] if stated == () else gap_codes(single))
     if (noted := guessed if provider else guessed | usual).any():
         codes = ", ".join(f"{code:g}" for code in np.unique(values[noted]))
         remedy = "; set `missing: []` if they were measured" if guessed.any() else ""
         note(f"{noted.sum()} values of {codes} are sentinels, and are read as missing{remedy}")
-    return np.where(known | guessed, np.nan, values)
+    return np.where(np.isnan(single) | guessed, np.nan, values)
 
 
 def _check_undated(record: Record, undated: np.ndarray, codes: Sequence[float], note: Note) -> None:
