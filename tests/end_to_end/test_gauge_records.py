@@ -119,3 +119,11 @@ def test_years_added_before_a_record_are_fitted_or_scored(write):
 def test_check_asks_for_daily_forcing_only_where_a_run_would(write, model, left_out):
     folder = write({"A": FLOW}, {"A": WEATHER.resample("MS").mean()}, model=model)
     assert reconstruct.check(folder, workers=1).query("level == 'left out'")["basin"].tolist() == left_out
+
+
+def test_a_final_fit_stops_at_a_break_and_a_later_run_keeps_its_date(write):
+    result = reconstruct.run(write({"A": SHIFTED}, final_fit=True), workers=1)
+    late = result.release.store("daily")["discharge"].sel(time=slice("1995", None))
+    assert float(late.mean()) == pytest.approx(FLOW["1995":].mean(), rel=0.03)
+    site, _ = site_and_notes(write({"A": FLOW.mask(DAYS >= "1994-04-01", 1.3 * FLOW)}, final_fit=True))
+    assert site.split.train[1] == date(1993, 12, 31)
