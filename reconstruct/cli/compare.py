@@ -40,13 +40,13 @@ def command(
         if label.strip() in models:
             raise InputError(f"--model {label} is given twice; give each its own label")
         models[label.strip()] = settings
-    found = compare(recipe, models, workspace, workers, scheduler)
-    tested = found.scores[found.scores["period"] == "test"]
+    comparison = compare(recipe, models, workspace, workers, scheduler)
+    tested = comparison.scores[comparison.scores["period"] == "test"]
     if len(tested):
         show_table(tested.drop(columns="period"), "Test years, before correction (flows in m3/s)")
-    show_table(found.ranking, "Ranking by compromise programming on validation years")
-    say(f"\nTables and figures are in {found.folder}.")
-    for (label, basin), reason in found.failed.items():
+    show_table(comparison.ranking, "Ranking by compromise programming on validation years")
+    say(f"\nTables and figures are in {comparison.folder}.")
+    for (label, basin), reason in comparison.failed.items():
         say(f"Error: {label}, basin {basin}: {reason}", err=True)
-    if found.failed:
+    if comparison.failed:
         raise typer.Exit(1)

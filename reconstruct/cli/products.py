@@ -17,8 +17,6 @@ def command(
     if len(result.weather):
         show_table(result.weather, "Against stations (medians; the highest cri is the best)")
     if len(result.streamflow):
-        show_table(
-            result.streamflow, "Runoff on validation years (medians over the basins; errors in mm/day)"
-        )
+        show_table(result.streamflow, "Runoff on validation years (medians over basins; errors in mm/day)")
     say(f"\nThe scores of every station and basin are in {result.folder}")
     end_with(result.problems)

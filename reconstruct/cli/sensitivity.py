@@ -17,7 +17,9 @@ def command(
 
     result = sensitivity_analysis(recipe, workspace, workers, scheduler)
     if result.folders:
-        show_table(result.summary.filter(_SHOWN), "Posteriors and their 90% bands (width in m3/s)")
+        show_table(
+            result.summary.filter(_SHOWN), "Posteriors and their 90% prediction intervals (width in m3/s)"
+        )
         parents = dict.fromkeys(str(folder.parent) for folder in result.folders.values())
         say(f"\nChains, tables and figures are in {' and '.join(parents)}.")
     end_with(result.problems)

@@ -12,9 +12,7 @@ app = typer.Typer(help="Run, change and calibrate a SWAT2012 project.", no_args_
 Folder = Annotated[Path, typer.Argument(metavar="TXTINOUT", help="The project's TxtInOut folder.")]
 ChangeOption = Annotated[
     list[str] | None,
-    typer.Option(
-        "--change", metavar="NAME=AMOUNT", help="A change such as r__CN2.mgt=-0.1. May be repeated."
-    ),
+    typer.Option("--change", metavar="NAME=AMOUNT", help="Such as r__CN2.mgt=-0.1. May be repeated."),
 ]
 ChangesOption = Annotated[
     Path | None, typer.Option("--changes", help="A file of changes, one a line, such as SWAT-CUP's model.in.")
@@ -79,11 +77,11 @@ def calibrate(
     criterion: Annotated[str, typer.Option(help="nse, nse_sqrt, kge or rmse.")] = "nse",
     seed: Annotated[int, typer.Option(help="The seed of the random samples.")] = 0,
 ) -> None:
-    """Calibrate by SUFI-2, and write the calibrated project, the 95PPU band and the sensitivities."""
+    """Calibrate by SUFI-2, and write the calibrated project, the 95PPU and the sensitivities."""
     from reconstruct.io.swat.changes import read_ranges
     from reconstruct.models.swat.calibrate import calibrate_swat
 
-    found = calibrate_swat(
+    fit = calibrate_swat(
         folder,
         {"file": str(observed), "variable": variable, "units": units, "date_format": date_format},
         out,
@@ -95,6 +93,6 @@ def calibrate(
         criterion=criterion,
         seed=seed,
     )
-    show_table(found.parameters, "Parameters")
-    show_table(found.rounds, "Rounds")
+    show_table(fit.parameters, "Parameters")
+    show_table(fit.rounds, "Rounds")
     say(f"Wrote {out}.")

@@ -1,7 +1,7 @@
 """Fit several models to one recipe, and rank them on years that each member left out."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,22 +10,20 @@ import pandas as pd
 from pydantic import ValidationError
 
 from reconstruct.archive.names import file_stems
-from reconstruct.commands.folders import ResultFolder, result_folder
+from reconstruct.commands.folders import result_folder
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import InputError, ReconstructError
-from reconstruct.core.periods import Observations
-from reconstruct.core.state import State
 from reconstruct.core.wording import described
-from reconstruct.evaluation.metrics import METRICS
 from reconstruct.evaluation.ranking import compromise_distance
 from reconstruct.execution.cache import Entry
-from reconstruct.execution.codec import frame_from, frame_state
+from reconstruct.models.conceptual import simulator_of
 from reconstruct.models.contract import Model
 from reconstruct.models.registry import Choice, model_from
 from reconstruct.models.swat.couplings import COMPARED
 from reconstruct.pipeline.simulate import Fit, simulate_study
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study.study import open_study
+from reconstruct.postprocess.skill import PairedFlow, paired_flows
 
 #: The criteria of compromise programming.
 RANKED_BY = ["r2", "nse", "pbias", "rsr"]
@@ -36,11 +34,15 @@ _USUAL = ("hbv", "lstm", "hybrid")
 _EXCEEDED_PERCENT = np.r_[0.1, 0.2, 0.5, 1:100, 99.5, 99.8, 99.9]
 #: A year's peak and low flow count if the gauge ran for this many of its days.
 _WHOLE_YEAR = 300
+#: What the tables call each of a prediction's series, in each period of the split.
+_PERIODS = {("runoff", "train"): "train", ("held_out", "train"): "validation", ("runoff", "test"): "test"}
+
+Models = Sequence[Choice | Model] | Mapping[str, Choice | Model]
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """How several models did. Flows are in m3/s, before any correction, at each gauge's own step.
+    """A comparison of models. Flows are in m3/s, before any correction, at each gauge's step.
 
     Attributes
     ----------
@@ -65,9 +67,17 @@ class Comparison:
     folder: Path
 
 
+@dataclass(frozen=True, eq=False)
+class _Tables:
+    """Rows of a `Comparison`'s tables."""
+
+    scores: pd.DataFrame
+    durations: pd.DataFrame
+
+
 def compare(
     recipe: RecipeLike = "reconstruct.yaml",
-    models: Sequence[Choice | Model] | Mapping[str, Choice | Model] | None = None,
+    models: Models | None = None,
     workspace: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -78,38 +88,54 @@ def compare(
 
     Parameters
     ----------
+    recipe : path, dict or Recipe
     models : sequence, or mapping from labels, optional
         Names or mappings, as under a recipe's ``model``. A bare name takes the recipe's settings for that
         model, or for the simulator inside it. By default: SWAT, the BiLSTM and their three couplings if the
         recipe uses SWAT, and otherwise the recipe's model, ``hbv``, ``lstm`` and ``hybrid``.
+    workspace, workers, scheduler : optional
+        As for `open_study`.
+
+    Returns
+    -------
+    Comparison
+        A model that fails in a basin is listed in ``failed``, and the others are still compared.
+
+    Raises
+    ------
+    InputError
+        If the recipe or a model is faulty, or there are not two models with different labels.
+    ReconstructError
+        If no model can be fitted in any basin.
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         candidates = _candidates(study.recipe, models)
-        judged: dict[str, list[tuple[str, Entry]]] = {name: [] for name in sorted(study.sites)}
+        by_basin: dict[str, list[Entry]] = {name: [] for name in sorted(study.sites)}
         failed: dict[tuple[str, str], str] = {}
         for label, model in candidates.items():
             logging.getLogger(__name__).info("Model %s", label)
             fits = simulate_study(study.variant(model=model))
-            scored = study.map("scoring", _judge, {name: {"fit": fit} for name, fit in fits.done.items()})
+            jobs = {name: {"fit": fit, "label": label} for name, fit in fits.done.items()}
+            scored = study.map("scoring", _score, jobs)
             failed |= {(label, name): why for name, why in (fits.failed | scored.failed).items()}
             for name, entry in scored.done.items():
-                judged[name].append((label, entry))
-        if not (judged := {name: own for name, own in judged.items() if own}):
+                by_basin[name].append(entry)
+        if not (basins := [name for name in by_basin if by_basin[name]]):
             raise ReconstructError("\n".join(f"{m}, basin {b}: {why}" for (m, b), why in failed.items()))
-        scores, durations = _tables(judged)
-        to_draw = {name: {"basin": name, "judged": own} for name, own in judged.items()}
-        drawn = study.map("figures", _figure, to_draw)
+        drawn = study.map("figures", _figure, {name: {"entries": by_basin[name]} for name in basins})
         failed |= {("figure", name): why for name, why in drawn.failed.items()}
-        folder = result_folder(study, "compare", judged)
-        found = Comparison(_ranking(scores), scores, durations, failed, folder.path)
-        _write(folder, found, drawn.done)
-    return found
+        tables = _joined(entry for name in basins for entry in by_basin[name])
+        ranking, folder = _ranking(tables.scores), result_folder(study, "compare", basins)
+        named = {"ranking": ranking, "scores": tables.scores, "flow_duration": tables.durations}
+        files = {f"{name}.csv": csv_bytes(table) for name, table in named.items()}
+        for name, stem in file_stems(list(drawn.done)).items():
+            files[f"{stem}.png"] = drawn.done[name].load(np.ndarray).tobytes()
+        folder.replace(files)
+    return Comparison(ranking, tables.scores, tables.durations, failed, folder.path)
 
 
-def _candidates(
-    recipe: Recipe, models: Sequence[Choice | Model] | Mapping[str, Choice | Model] | None
-) -> dict[str, Model]:
-    simulator = getattr(recipe.model, "base", None) or recipe.model
+def _candidates(recipe: Recipe, models: Models | None) -> dict[str, Model]:
+    simulator = simulator_of(recipe.model) or recipe.model
     context = {"folder": recipe.folder, "basins": recipe.basins}
 
     def made(choice: Choice | Model) -> Model:
@@ -123,7 +149,7 @@ def _candidates(
             return recipe.model
         if model.kind == simulator.kind:
             return simulator
-        inner = getattr(model, "base", None)
+        inner = simulator_of(model)
         if inner is not None and inner.kind == simulator.kind and simulator.model_fields_set - {"kind"}:
             return model.model_copy(update={"base": simulator})
         return model
@@ -137,38 +163,26 @@ def _candidates(
     return dict(zip(map(str, labels), chosen, strict=True))
 
 
-def _judge(fit: Fit) -> State:
+def _score(fit: Fit, label: str) -> _Tables:
     """Score one model in one basin."""
-    site = fit.site
-    simulated = fit.load().simulate(site.forcing()) * site.basin.m3s_per_mm_day
-    time = simulated.indexes["time"]
-    periods = {
-        "train": (site.split.train, "runoff"),
-        "validation": (site.split.train, "held_out"),
-        "test": (site.split.test, "runoff"),
-    }
+    site, to_m3s = fit.site, fit.site.basin.m3s_per_mm_day
+    simulated = fit.load().simulate(site.forcing())
+    flows = {name: simulated[name] * to_m3s for name in ("runoff", "held_out")}
     scores, durations = [], []
-    for name, (period, series) in periods.items():
-        observed = site.observed.within(period).on_axis(time) if period else site.observed[:0]
-        if len(observed):
-            # Scores need one step, so a record that mixes them is compared by months.
-            observed = (observed.monthly() if observed.mixed else observed).scaled(site.basin.m3s_per_mm_day)
-            sim = observed.means_of(simulated[series].to_numpy(), time).astype(float)
-            found = {score: float(METRICS[score](sim, observed.value)) for score in SCORES}
-            scores.append({"period": name, **found, **_extremes(sim, observed)})
-            curves = np.nanpercentile([sim, observed.value], 100 - _EXCEEDED_PERCENT, axis=1)
-            axis = {"period": name, "exceeded_percent": _EXCEEDED_PERCENT}
-            durations.append(pd.DataFrame(axis | {"discharge": curves[:, 0], OBSERVED: curves[:, 1]}))
-    return {
-        "scores": frame_state(pd.DataFrame(scores)),
-        "durations": frame_state(pd.concat(durations, ignore_index=True)),
-    }
+    for pair in paired_flows(flows, site.observed.scaled(to_m3s), site.split):
+        if period := _PERIODS.get((pair.series, pair.period)):
+            row, skill = {"basin": site.basin.id, "model": label, "period": period}, pair.scores()
+            scores.append(row | {name: skill[name] for name in SCORES} | _extremes(pair))
+            sim, obs = np.nanpercentile([pair.sim, pair.obs.value], 100 - _EXCEEDED_PERCENT, axis=1).T
+            curve = pd.DataFrame(row | {"exceeded_percent": _EXCEEDED_PERCENT, "discharge": sim})
+            durations += [curve.assign(model=OBSERVED, discharge=obs), curve]
+    return _Tables(pd.DataFrame(scores), pd.concat(durations))
 
 
-def _extremes(sim: np.ndarray, observed: Observations) -> dict[str, float]:
-    years = pd.DataFrame({"": sim, "observed_": observed.value, "days": observed.days}).groupby(
-        observed.years
-    )
+def _extremes(pair: PairedFlow) -> dict[str, float]:
+    """Average the yearly peak and low flows of the model and of the gauge."""
+    flows = pd.DataFrame({"": pair.sim.astype(float), "observed_": pair.obs.value, "days": pair.obs.days})
+    years = flows.groupby(pair.obs.years)
     whole = years["days"].sum() >= _WHOLE_YEAR
     return {
         f"{prefix}{name}_flow": years[prefix].agg(extreme)[whole].mean()
@@ -177,25 +191,20 @@ def _extremes(sim: np.ndarray, observed: Observations) -> dict[str, float]:
     }
 
 
-def _tables(judged: Mapping[str, Sequence[tuple[str, Entry]]]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Join what `_judge` found for each basin's models. The gauge's curve becomes one more model's."""
-    states = {(basin, label): entry.load() for basin, own in judged.items() for label, entry in own}
-    scores, durations = (
-        pd.concat({key: frame_from(state[table]) for key, state in states.items()}, names=["basin", "model"])
-        .reset_index(["basin", "model"])
-        .reset_index(drop=True)
-        for table in ("scores", "durations")
-    )
-    gauged = durations.drop_duplicates(["basin", "period", "exceeded_percent"])
-    gauged = gauged.assign(model=OBSERVED, discharge=gauged[OBSERVED])
-    return scores, pd.concat([gauged, durations], ignore_index=True).drop(columns=OBSERVED)
+def _joined(entries: Iterable[Entry]) -> _Tables:
+    """Join the results of `_score`. The gauges' curves come first, and once each."""
+    parts = [entry.load(_Tables) for entry in entries]
+    curves = pd.concat(part.durations for part in parts)
+    curves = curves.drop_duplicates(["basin", "model", "period", "exceeded_percent"])
+    curves = curves.sort_values("model", key=lambda name: name != OBSERVED, kind="stable", ignore_index=True)
+    return _Tables(pd.concat((part.scores for part in parts), ignore_index=True), curves)
 
 
 def _ranking(scores: pd.DataFrame) -> pd.DataFrame:
     """Rank on validation years alone, so that the test years can still judge the winner."""
     scores = scores[scores.groupby("basin")["model"].transform("nunique") == scores["model"].nunique()]
     validation = scores[scores["period"] == "validation"].set_index("model")
-    distances = {name: compromise_distance(own[RANKED_BY]) for name, own in validation.groupby("basin")}
+    distances = {name: compromise_distance(rows[RANKED_BY]) for name, rows in validation.groupby("basin")}
     distance = pd.DataFrame(distances).mean(axis=1).sort_values(kind="stable")
     ranking = pd.DataFrame({"rank": distance.rank(method="min").astype(int), "distance": distance})
     for period, names in {"validation": ["nse"], "test": SCORES}.items():
@@ -204,16 +213,10 @@ def _ranking(scores: pd.DataFrame) -> pd.DataFrame:
     return ranking.rename_axis("model")
 
 
-def _figure(basin: str, judged: Sequence[tuple[str, Entry]]) -> State:
+def _figure(entries: Sequence[Entry]) -> np.ndarray:
+    """Draw one basin's comparison, as the bytes of a PNG file."""
     from reconstruct.report.figures.comparison import comparison_figure
     from reconstruct.report.figures.style import png
 
-    return {"png": np.frombuffer(png(comparison_figure(basin, *_tables({basin: judged})), 200), np.uint8)}
-
-
-def _write(folder: ResultFolder, found: Comparison, figures: Mapping[str, Entry]) -> None:
-    tables = {"ranking": found.ranking, "scores": found.scores, "flow_duration": found.durations}
-    files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
-    for basin, stem in file_stems(list(figures)).items():
-        files[f"{stem}.png"] = figures[basin].load()["png"].tobytes()
-    folder.replace(files)
+    tables = _joined(entries)
+    return np.frombuffer(png(comparison_figure(tables.scores, tables.durations), 200), np.uint8)

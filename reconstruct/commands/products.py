@@ -11,10 +11,9 @@ import pandas as pd
 from reconstruct.core.atomic import replace_folder
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.state import State
+from reconstruct.core.periods import Split
 from reconstruct.core.wording import listed
 from reconstruct.evaluation.disclosure import coarse_scores
-from reconstruct.evaluation.metrics import METRICS
 from reconstruct.forcing import stations
 from reconstruct.forcing.settings import Products, Sources
 from reconstruct.io.tables import read_series
@@ -23,6 +22,7 @@ from reconstruct.pipeline.simulate import Fit, simulate_study
 from reconstruct.pipeline.study.inputs import build_forcing, load_forcing
 from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
+from reconstruct.postprocess.skill import paired_flows
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +31,18 @@ _FLOW_SCORES = [*stations.SCORES, "kge"]
 
 @dataclass(frozen=True)
 class ProductRanking:
-    """The rankings, best first, and the scores behind them.
+    """The rankings of forcing products, best first, and the scores behind them.
 
     Attributes
     ----------
-    weather, streamflow
+    weather, streamflow : DataFrame
         Median scores over the stations and over the basins, with their rating index ``cri``.
-    by_station, by_basin
+    by_station, by_basin : DataFrame
         The scores of each. Streamflow errors are in mm/day.
-    problems
+    problems : dict
         Why a basin has no scores.
+    folder : Path
+        Where the tables were written.
     """
 
     weather: pd.DataFrame
@@ -61,27 +63,45 @@ def rank_products(
 
     All products are scored on the days that they share. Streamflow is scored on training years that
     the scoring members did not see, so the choice leaves the test years untouched.
+
+    Parameters
+    ----------
+    recipe : path, dict or Recipe
+    workspace, workers, scheduler : optional
+        As for `open_study`.
+
+    Returns
+    -------
+    ProductRanking
+
+    Raises
+    ------
+    InputError
+        If the recipe has no ``products``, or they share no days with each other or with the stations.
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         settings = study.recipe.products
         if settings is None or not (settings.observed or settings.model):
             raise InputError("add `products` to the recipe, with `candidates`, and `observed` or a `model`")
-        candidates = {name: _replaced(study.recipe.forcing, own) for name, own in settings.candidates.items()}
+        forcing = study.recipe.forcing
+        candidates = {name: _replaced(forcing, product) for name, product in settings.candidates.items()}
         by_station = _station_scores(study, settings, candidates)
         by_basin, problems = _flow_scores(study, settings, candidates)
-        weather = stations.rank(by_station, ["variable", "step"])
-        streamflow = stations.rank(by_basin, ["step"], _FLOW_SCORES)
-        result = ProductRanking(
-            weather, streamflow, by_station, by_basin, problems, study.workspace.outputs / "products"
-        )
-        _write(result)
-    return result
+        tables = {
+            "weather": stations.rank(by_station, ["variable", "step"]),
+            "streamflow": stations.rank(by_basin, ["step"], _FLOW_SCORES),
+            "by_station": by_station,
+            "by_basin": by_basin,
+        }
+        files = {f"{name}.csv": csv_bytes(table, "%.5g") for name, table in tables.items() if len(table)}
+        replace_folder(folder := study.workspace.outputs / "products", files)
+    return ProductRanking(**tables, problems=problems, folder=folder)
 
 
-def _replaced(forcing: Sources, own: Sources) -> Sources:
+def _replaced(forcing: Sources, product: Sources) -> Sources:
     """Put a product's variables in place of the recipe's. Its two extremes stand for a mean too."""
-    dropped = {"tas"} if {"tasmin", "tasmax"} <= own.keys() else set()
-    return {**{name: sources for name, sources in forcing.items() if name not in dropped}, **own}
+    dropped = {"tas"} if {"tasmin", "tasmax"} <= product.keys() else set()
+    return {**{name: sources for name, sources in forcing.items() if name not in dropped}, **product}
 
 
 def _station_scores(study: Study, settings: Products, candidates: Mapping[str, Sources]) -> pd.DataFrame:
@@ -90,8 +110,8 @@ def _station_scores(study: Study, settings: Products, candidates: Mapping[str, S
     findings = Findings()
     if settings.stations:
         places = stations.load_stations(settings.stations, findings)
-        for name, own in candidates.items():
-            if any(one.per_basin for sources in own.values() for one in sources):
+        for name, forcing in candidates.items():
+            if any(source.per_basin for sources in forcing.values() for source in sources):
                 raise InputError(f"{name} has files by basin, which no station can sample; remove `stations`")
     else:
         places = list(study.basins.values())
@@ -99,7 +119,7 @@ def _station_scores(study: Study, settings: Products, candidates: Mapping[str, S
     for name, forcing in candidates.items():
         variant = study.recipe.model_copy(update={"forcing": forcing, "covariates": {}})
         entries[name] = build_forcing(variant, places, study.runner, study.workspace.scratch, findings)
-    covered = [place for place in places if all(place.id in own for own in entries.values())]
+    covered = [place for place in places if all(place.id in built for built in entries.values())]
     rows = []
     for variable, source in settings.observed.items():
         ids = [place.id for place in covered]
@@ -110,7 +130,7 @@ def _station_scores(study: Study, settings: Products, candidates: Mapping[str, S
         if absent:
             log.warning("There is no observed %s for %s.", variable, listed(absent))
         for place in (place for place in covered if place.id in records):
-            products = {name: load_forcing(own[place.id]) for name, own in entries.items()}
+            products = {name: load_forcing(built[place.id]) for name, built in entries.items()}
             with findings.collecting(place.id):
                 rows += stations.score_station(variable, records[place.id], place, products)
     if not rows or any(error.basin is None for error in findings.errors):
@@ -129,54 +149,38 @@ def _flow_scores(
     if settings.model is None:
         return pd.DataFrame(), {}
     model = model_from(settings.model)
-    starts, ends = zip(
-        *(study.variant(forcing=forcing).period for forcing in candidates.values()), strict=True
-    )
-    if max(starts) > min(ends):
+    periods = [study.variant(forcing=forcing).period for forcing in candidates.values()]
+    first, last = max(period[0] for period in periods), min(period[1] for period in periods)
+    if first > last:
         raise InputError("the products share no day; compare products that overlap")
-    rows: list[dict] = []
+    tables: list[pd.DataFrame] = []
     problems: dict[str, str] = {}
     for name, forcing in candidates.items():
         log.info("Fitting to %s", name)
-        fits = simulate_study(study.variant(forcing=forcing, period=(max(starts), min(ends)), model=model))
+        fits = simulate_study(study.variant(forcing=forcing, period=(first, last), model=model))
         jobs = {
-            basin: {"fit": fit, "restricted": study.gauges[basin].restricted}
+            basin: {"fit": fit, "product": name, "restricted": study.gauges[basin].restricted}
             for basin, fit in fits.done.items()
         }
-        scored = study.map("validation", validation_scores, jobs)
+        scored = study.map("validation", _validation_scores, jobs)
         problems |= {basin: f"with {name}: {why}" for basin, why in (fits.failed | scored.failed).items()}
-        rows += [
-            {"product": name, "basin": basin, **row}
-            for basin, entry in scored.done.items()
-            for row in entry.load()["rows"]
-        ]
-    table = pd.DataFrame([row for row in rows if row["basin"] not in problems])
-    # A monthly product can only be ranked against daily ones by month.
-    shared = (
-        table.groupby(["step", "basin"])["product"].transform("nunique") == len(candidates)
-        if len(table)
-        else []
-    )
-    return table[shared], problems
+        tables += [entry.load(pd.DataFrame) for entry in scored.done.values()]
+    if not tables:
+        return pd.DataFrame(), problems
+    table = pd.concat(tables, ignore_index=True)
+    # A basin counts at the steps at which every product has a score: by month, if any of them is monthly.
+    products = table.groupby(["step", "basin"])["product"].transform("nunique")
+    return table[products == len(candidates)], problems
 
 
-def validation_scores(fit: Fit, restricted: bool = False) -> State:
+def _validation_scores(fit: Fit, product: str, restricted: bool) -> pd.DataFrame:
     """Score the out-of-fold runoff of a basin's training years, at its gauge's step and by month."""
-    case = fit.site.case()
-    held_out = fit.load().simulate(case.forcing)["held_out"].to_numpy()
-    rows = []
-    for step, obs in {case.observed.step: case.observed, "monthly": case.observed.monthly()}.items():
-        sim = obs.means_of(held_out, case.forcing["time"].to_numpy())
-        if not np.isfinite(sim).any():
-            raise InputError("its record is too short to leave out validation years")
-        scores = {score: float(METRICS[score](sim, obs.value)) for score in _FLOW_SCORES}
-        rows.append({"step": step, "count": int(np.isfinite(sim).sum()), **scores})
-    if restricted:
-        rows = coarse_scores(pd.DataFrame(rows), len(case.observed)).to_dict("records")
-    return {"rows": rows}
-
-
-def _write(result: ProductRanking) -> None:
-    tables = {name: getattr(result, name) for name in ("weather", "streamflow", "by_station", "by_basin")}
-    files = {f"{name}.csv": csv_bytes(table, "%.5g") for name, table in tables.items() if len(table)}
-    replace_folder(result.folder, files)
+    case, basin, rows = fit.site.case(), fit.site.basin.id, []
+    flows = {"held_out": fit.load().simulate(case.forcing)["held_out"]}
+    for step in dict.fromkeys([case.observed.step, "monthly"]):
+        for pair in paired_flows(flows, case.observed, Split(fit.site.split.train, None), step):
+            if not (count := np.isfinite(pair.sim).sum()):
+                raise InputError("its record is too short to leave out validation years")
+            rows.append(pair.scores() | {"product": product, "basin": basin, "step": step, "count": count})
+    table = pd.DataFrame(rows, columns=["product", "basin", "step", "count", *_FLOW_SCORES])
+    return coarse_scores(table, len(case.observed)) if restricted else table

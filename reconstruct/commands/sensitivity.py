@@ -1,10 +1,9 @@
 """``reconstruct sensitivity``: screen, sample and analyse each basin, in three cached stages."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,17 @@ import pandas as pd
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import result_folder
 from reconstruct.core.csv_tables import csv_bytes
-from reconstruct.core.state import State
 from reconstruct.execution.cache import Entry
-from reconstruct.execution.codec import frame_from, frame_state
 from reconstruct.execution.stages import Outcome
 from reconstruct.models.conceptual import Conceptual
-from reconstruct.pipeline.fit import posterior
+from reconstruct.pipeline.fit.posterior import conceptual_part
+from reconstruct.pipeline.fit.sampling import Checkpoint, ScreenedModel, sample, screen_model
 from reconstruct.pipeline.study.inputs import Site
 from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
+from reconstruct.postprocess.skill import at_step
+from reconstruct.sensitivity.chains import Chains
+from reconstruct.sensitivity.inference import analyse
 from reconstruct.sensitivity.settings import (
     SAMPLING_REVISION,
     TRANSFORMED,
@@ -29,15 +30,10 @@ from reconstruct.sensitivity.settings import (
     SensitivitySettings,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from reconstruct.sensitivity.inference import BasinSensitivity
-
 
 @dataclass(frozen=True)
 class SensitivityResult:
-    """What `sensitivity_analysis` wrote.
+    """The result of `sensitivity_analysis`.
 
     Attributes
     ----------
@@ -54,6 +50,15 @@ class SensitivityResult:
     problems: dict[str, str]
 
 
+@dataclass(frozen=True, eq=False)
+class _BasinResult:
+    """One basin's files as arrays of bytes, its rows of the summary, and what did not converge."""
+
+    files: dict[str, np.ndarray]
+    summary: pd.DataFrame
+    problem: str
+
+
 def sensitivity_analysis(
     recipe: RecipeLike = "reconstruct.yaml",
     workspace: str | Path | None = None,
@@ -64,22 +69,38 @@ def sensitivity_analysis(
 
     Results go to ``outputs/<name>/sensitivity/<basin>/``, or under ``private/`` for a restricted gauge.
     A run that was interrupted, or that reached ``max_generations``, goes on from where it stopped.
-    The arguments are those of `open_study`.
+
+    Parameters
+    ----------
+    recipe : path, dict or Recipe
+    workspace, workers, scheduler : optional
+        As for `open_study`.
+
+    Returns
+    -------
+    SensitivityResult
+        A basin that fails, or whose chains have not converged, is listed in ``problems``.
+
+    Raises
+    ------
+    InputError
+        If the recipe is faulty, or its model has no simulator.
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
-        settings, model = study.recipe.sensitivity, posterior.conceptual_part(study.recipe.model)
+        settings, model = study.recipe.sensitivity, conceptual_part(study.recipe.model)
         wanted = study.chosen(settings.basins, "sensitivity.basins")
         sites = {name: site for name, site in study.sites.items() if name in wanted}
         analysed = _stages(study, sites, model)
         problems = {name: why for name, why in study.left_out.items() if name in wanted} | analysed.failed
         stems, folders, summaries = file_stems(list(study.basins)), {}, []
         for name, entry in analysed.done.items():
-            found, folder = entry.load(), result_folder(study, f"sensitivity/{stems[name]}", [name])
-            folder.replace({file: data.tobytes() for file, data in found["files"].items()})
+            result = entry.load(_BasinResult)
+            folder = result_folder(study, f"sensitivity/{stems[name]}", [name])
+            folder.replace({file: data.tobytes() for file, data in result.files.items()})
             folders[name] = folder.path
-            summaries.append(pd.DataFrame({"basin": name, **frame_from(found["summary"])}))
-            if found["problem"]:
-                problems[name] = found["problem"]
+            summaries.append(pd.DataFrame({"basin": name, **result.summary}))
+            if result.problem:
+                problems[name] = result.problem
     summary = pd.concat(summaries, ignore_index=True) if summaries else pd.DataFrame()
     return SensitivityResult(summary, folders, problems)
 
@@ -90,21 +111,19 @@ def _stages(study: Study, sites: Mapping[str, Site], model: Conceptual) -> Outco
         name: {"site": replace(site, observed=site.observed.within(site.split.train)), "model": model}
         for name, site in sites.items()
     }
-    to_screen = {name: own | {"settings": settings, "seed": seed} for name, own in blind.items()}
+    to_screen = {name: blind[name] | {"settings": settings, "seed": seed} for name in sites}
     screened = runner.map("screening", _screen, to_screen, SAMPLING_REVISION)
 
-    runs: dict[str, dict[str, Any]] = {}
-    sampler = settings.sampler
-    for name, screening in screened.done.items():
-        found = screening.load()
+    runs, sampler = {}, settings.sampler
+    for name, entry in screened.done.items():
+        chosen = entry.load(ScreenedModel)
         # Only what steers the chains names their progress, so that it outlives a change of the rest.
-        steering = [blind[name], seed, found["monthly"], sampler.chains, sampler.r_hat]
-        steering += [found["screened"]["sampled"], found["screened"]["base"]]
+        steering = [blind[name], seed, chosen.monthly, sampler.chains, sampler.r_hat]
+        steering += [chosen.screening.sampled, chosen.screening.base]
         for label, errors in settings.error_models.items():
             key = runner.key("chains", [steering, errors], SAMPLING_REVISION, name)
-            checkpoint = posterior.Checkpoint(runner.cache, key)
-            own = {"screening": screening, "errors": errors, "sampler": sampler, "checkpoint": checkpoint}
-            runs[f"{label} {name}"] = blind[name] | own
+            job = {"screened": entry, "errors": errors, "saved": Checkpoint(runner.cache, key)}
+            runs[f"{label} {name}"] = blind[name] | job | {"sampler": sampler}
     sampled = runner.map("sampling", _sample, runs, SAMPLING_REVISION)
 
     failed = screened.failed | {run.partition(" ")[2]: why for run, why in sampled.failed.items()}
@@ -112,86 +131,52 @@ def _stages(study: Study, sites: Mapping[str, Site], model: Conceptual) -> Outco
         name: {
             "site": sites[name],
             "model": model,
-            "screening": screening,
+            "screened": entry,
             "chains": {label: sampled.done[f"{label} {name}"] for label in settings.error_models},
             "settings": settings,
             "licensed": not study.gauges[name].restricted,
         }
-        for name, screening in screened.done.items()
+        for name, entry in screened.done.items()
         if name not in failed
     }
     analysed = runner.map("analysis", _analyse, to_analyse)
     return Outcome(analysed.done, failed | analysed.failed)
 
 
-def _screen(site: Site, model: Conceptual, settings: SensitivitySettings, seed: int) -> State:
-    return posterior.screen(site.case(), model, settings, seed)
+def _screen(site: Site, model: Conceptual, settings: SensitivitySettings, seed: int) -> ScreenedModel:
+    return screen_model(site.case(), model, settings, seed)
 
 
 def _sample(
-    site: Site,
-    model: Conceptual,
-    screening: Entry,
-    errors: Errors,
-    sampler: Sampler,
-    checkpoint: posterior.Checkpoint,
-) -> State:
-    inference = posterior.inference_from(site.case(), model, screening.load())
-    return vars(posterior.sample(inference, errors, sampler, checkpoint))
+    site: Site, model: Conceptual, screened: Entry, errors: Errors, sampler: Sampler, saved: Checkpoint
+) -> Chains:
+    return sample(screened.load(ScreenedModel).inference(site.case(), model), errors, sampler, saved)
 
 
 def _analyse(
     site: Site,
     model: Conceptual,
-    screening: Entry,
+    screened: Entry,
     chains: Mapping[str, Entry],
     settings: SensitivitySettings,
     licensed: bool,
-) -> State:
-    from reconstruct.sensitivity.chains import Chains
-    from reconstruct.sensitivity.inference import analyse
-
-    inference = posterior.inference_from(site.case(), model, screening.load())
-    runs = {label: Chains(**entry.load()) for label, entry in chains.items()}
-    test = (
-        site.observed.within(site.split.test).within(site.covered) if site.split.test else site.observed[:0]
-    )
-    results = analyse(inference, runs, settings, test, site.basin.m3s_per_mm_day)
-    return {
-        "files": {name: np.frombuffer(content, np.uint8) for name, content in _files(results, licensed)},
-        "summary": frame_state(results.summary()),
-        "problem": ". ".join(f"{label}: {run.verdict()}" for label, run in runs.items() if not run.converged),
-    }
-
-
-def _files(results: "BasinSensitivity", licensed: bool) -> Iterator[tuple[str, bytes]]:
+) -> _BasinResult:
+    from reconstruct.report.figures.sensitivity import sensitivity_figures
     from reconstruct.report.figures.style import png
 
-    yield from ((f"{name}.csv", csv_bytes(table)) for name, table in results.tables().items())
-    yield from ((f"{name}.png", png(figure, 200)) for name, figure in _figures(results, licensed))
-    for label, run in results.chains.items():
+    inference = screened.load(ScreenedModel).inference(site.case(), model)
+    runs = {label: entry.load(Chains) for label, entry in chains.items()}
+    test = site.observed.within(site.split.test) if site.split.test else site.observed[:0]
+    test = at_step(test.within(site.covered), inference.observed.step)
+    results = analyse(inference, runs, settings, test, site.basin.m3s_per_mm_day)
+    files = {f"{name}.csv": csv_bytes(table) for name, table in results.tables().items()}
+    # Figures are passed on, so they show no restricted observation.
+    files |= {f"{name}.png": png(figure, 200) for name, figure in sensitivity_figures(results, licensed)}
+    for label, run in runs.items():
         stem = ("posterior" if run.converged else "unconverged") + f"_{label}" * (label != TRANSFORMED)
         with tempfile.TemporaryDirectory() as scratch:
             run.to_datatree().to_netcdf(file := Path(scratch, f"{stem}.nc"), engine="h5netcdf")
-            yield file.name, file.read_bytes()
-
-
-def _figures(results: "BasinSensitivity", licensed: bool) -> Iterator[tuple[str, "Figure"]]:
-    from reconstruct.report.figures import sensitivity as figures
-
-    yield "ranks", figures.ranks(results.ranks)
-    if posteriors := results.posteriors:
-        first, period = next(iter(posteriors.values())), list(results.observed)[-1]
-        yield "posteriors", figures.posteriors({label: found.draws for label, found in posteriors.items()})
-        yield "correlations", figures.correlations(first.draws.corr())
-        yield "residuals", figures.residuals(first.residuals)
-        bands = {
-            label: (found.intervals[period], found.scores[period]) for label, found in posteriors.items()
-        }
-        # Figures are passed on.
-        shown = results.observed[period] * (1 if licensed else np.nan)
-        yield "bands", figures.bands(bands, shown, period)
-    if design := results.factorial:
-        yield "effects", figures.main_effects(design)
-        if design.runs.index.nlevels > 1:
-            yield "interactions", figures.interactions(design)
+            files[file.name] = file.read_bytes()
+    problem = ". ".join(f"{label}: {run.verdict()}" for label, run in runs.items() if not run.converged)
+    arrays = {name: np.frombuffer(content, np.uint8) for name, content in files.items()}
+    return _BasinResult(arrays, results.summary(), problem)

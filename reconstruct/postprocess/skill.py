@@ -1,4 +1,8 @@
-"""A basin's rows of the skill table. This is the only place that reads the test years' values."""
+"""Scoring simulated flow against a gauge, for the skill table and for comparisons of models and products."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -9,11 +13,51 @@ from reconstruct.core.periods import Observations, Split, Step
 from reconstruct.evaluation.table import band_scores, series_scores
 from reconstruct.postprocess.series import Series
 
+#: A climatology at one step needs this many observed days.
+_CLIMATOLOGY_DAYS = 300
 
-def _at_step(observed: Observations, step: Step) -> Observations:
+
+def at_step(observed: Observations, step: Step) -> Observations:
+    """Keep a record's daily or ten-day values, or average all of it to months."""
     if step == "monthly":
         return observed.monthly()
     return observed[observed.days == 1 if step == "daily" else (observed.days > 1) & (observed.days <= 11)]
+
+
+@dataclass(frozen=True, eq=False)
+class PairedFlow:
+    """A simulated `series` beside the observations of the "train" or the "test" `period`.
+
+    `sim` holds its means over the periods of `obs`, and `climate` the training values behind the climatology.
+    """
+
+    series: str
+    period: str
+    sim: np.ndarray
+    obs: Observations
+    climate: Observations
+
+    def scores(self) -> dict[str, float]:
+        return series_scores(self.sim, self.obs, self.climate)
+
+
+def paired_flows(
+    flows: Mapping[str, xr.DataArray], observed: Observations, split: Split, step: Step | None = None
+) -> Iterator[PairedFlow]:
+    """Pair each flow with each period of the split that has observations at `step`.
+
+    Scores need one step. By default it is that of the period's observations, or months where they mix steps.
+    """
+    time, train = next(iter(flows.values())).indexes["time"], observed.within(split.train)
+    for name, period in (("train", split.train), ("test", split.test)):
+        if period is None or not len(usable := observed.within(period).on_axis(time)):
+            continue
+        scored_at = step or ("monthly" if usable.mixed else usable.step)
+        obs, climate = at_step(observed.within(period), scored_at).on_axis(time), at_step(train, scored_at)
+        # A gauge may be daily in its test years and monthly in its training years.
+        climate = climate if climate.days.sum() >= _CLIMATOLOGY_DAYS else train
+        for series, flow in flows.items() if len(obs) else ():
+            yield PairedFlow(series, name, obs.means_of(flow.to_numpy(), flow.indexes["time"]), obs, climate)
 
 
 def skill_table(
@@ -24,32 +68,20 @@ def skill_table(
     `observed` is the whole record in mm/day; errors come out in m3/s. A ``comparison`` in the
     prediction is scored too, as the series ``hbv``.
     """
-    observed = observed.scaled(basin.m3s_per_mm_day)
-    rows = []
-    stores: dict[Step, xr.Dataset | None] = {
-        "daily": series.daily,
-        "ten-day": series.daily,
-        "monthly": series.monthly,
-    }
-    for step, store in stores.items():
+    observed, rows = observed.scaled(basin.m3s_per_mm_day), []
+    for step in get_args(Step):
+        store = series.monthly if step == "monthly" else series.daily
         if store is None or not store.sizes["time"]:
             continue
-        time = store.indexes["time"]
-        train = _at_step(observed.within(split.train), step)
-        for name, period in (("train", split.train), ("test", split.test)):
-            if period is None or not len(obs := _at_step(observed.within(period), step).on_axis(time)):
-                continue
-            variables = ["discharge", "discharge_raw", "discharge_lower", "discharge_upper"]
-            corrected, raw, lower, upper = obs.means_of(np.stack([store[v] for v in variables]), time)
-            sims = {"corrected": corrected, "raw": raw}
-            if "comparison" in prediction:
-                comparison = prediction["comparison"].to_numpy() * basin.m3s_per_mm_day
-                sims["hbv"] = obs.means_of(comparison, prediction.indexes["time"])
-            # A gauge may be daily in its test years and monthly in its training years.
-            climate = train if train.days.sum() >= 300 else observed.within(split.train)
-            for kind, sim in sims.items():
-                row = {"basin": basin.id, "step": step, "period": name, "series": kind}
-                banded = kind == "corrected" and step != "ten-day"
-                band = band_scores(sim, lower, upper, obs, train) if banded else {}
-                rows.append(row | series_scores(sim, obs, climate) | band)
+        flows = {"corrected": store["discharge"], "raw": store["discharge_raw"]}
+        if "comparison" in prediction:
+            flows["hbv"] = prediction["comparison"] * basin.m3s_per_mm_day
+        for pair in paired_flows(flows, observed, split, step):
+            row = {"basin": basin.id, "step": step, "period": pair.period, "series": pair.series}
+            rows.append(row | pair.scores())
+            if pair.series == "corrected" and step != "ten-day":
+                edges = np.stack([store["discharge_lower"], store["discharge_upper"]])
+                lower, upper = pair.obs.means_of(edges, store.indexes["time"])
+                train = at_step(observed.within(split.train), step)
+                rows[-1] |= band_scores(pair.sim, lower, upper, pair.obs, train)
     return pd.DataFrame(rows)

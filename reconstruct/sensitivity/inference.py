@@ -122,10 +122,11 @@ def analyse(
     test: Observations,
     m3s_per_mm_day: float,
 ) -> BasinSensitivity:
-    """Work out what follows from each error model's chains. `test`, which may be empty, is only scored."""
-    train = inference.observed
-    test = test.monthly() if train.step == "monthly" else test[(test.days == 1) == (train.step == "daily")]
-    periods = {name: record for name, record in {"train": train, "test": test}.items() if len(record)}
+    """Work out what follows from each error model's chains.
+
+    `test` is only scored. It has the step of the training record, and may be empty.
+    """
+    periods = {"train": inference.observed} | ({"test": test} if len(test) else {})
     observed = {name: record.to_series() * m3s_per_mm_day for name, record in periods.items()}
     posteriors, design = {}, None
     for name, errors in settings.error_models.items():

@@ -66,10 +66,10 @@ def test_a_model_gives_the_values_of_its_revision(kind, case, monkeypatch):
 
 
 def test_sampling_gives_the_values_of_its_revision(case):
-    from reconstruct.pipeline.fit.posterior import inference_from, sample, screen
+    from reconstruct.pipeline.fit.sampling import sample, screen_model
 
     model = model_from("hbv")
     settings = SensitivitySettings(sampled=3, sampler={"max_generations": 20})
-    inference = inference_from(case, model, screen(case, model, settings, 0))
+    inference = screen_model(case, model, settings, 0).inference(case, model)
     chains = sample(inference, settings.errors, settings.sampler)
     assert_as_stored("sampling", [SAMPLING_REVISION], np.median(chains.draws, axis=(0, 1)))

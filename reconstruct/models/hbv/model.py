@@ -26,18 +26,20 @@ class HbvSetup:
 
 
 class Hbv(Conceptual):
-    """HBV-light with changing glaciers.
+    """The HBV-light model, with glaciers whose area follows their mass.
 
-    Attributes
+    It also takes the settings of `Conceptual`. `simulator` sets it up for one basin.
+
+    Parameters
     ----------
-    splits
+    splits : tuple of str
         What divides the elevation bands beside ice: "cover", "aspect", and temperature "zones".
-    free
+    free : tuple of str, optional
         The parameters to calibrate. Default: all that have an effect in the basin.
-    fixed
+    fixed : dict
         Values for parameters that are not calibrated.
-    mean_pet
-        Use calendar-day means of PET, corrected by ``Cet``, in place of each day's own.
+    mean_pet : bool
+        Use calendar-day means of PET, corrected by ``Cet``, in place of each day's value.
     """
 
     revision = 1

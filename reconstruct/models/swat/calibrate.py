@@ -1,4 +1,4 @@
-"""Calibrate a project on its own weather by SUFI-2, as one would in SWAT-CUP."""
+"""Calibrate a project on its weather by SUFI-2, as one would in SWAT-CUP."""
 
 import logging
 import tempfile
@@ -60,11 +60,19 @@ def calibrate_swat(
         The reach that ends at the gauge. By default, the outlet.
     rounds, runs, criterion
         As for `sufi2`.
+    seed : int
+        The seed of the random samples.
 
     Returns
     -------
     Sufi2
         Three DataFrames. The ``band`` is in m3/s, for all days after warm-up.
+
+    Raises
+    ------
+    InputError
+        If the project, the gauge or a range is faulty, too few observations lie in the period, or `out`
+        is taken.
     """
     if out is not None:
         refuse_taken(Path(out), Path(folder))
@@ -74,26 +82,20 @@ def calibrate_swat(
     nowhere = Bands(np.zeros(0), np.zeros((0, 2)), np.zeros((0, 3, 3)))
     basin = Basin("", simulator.area_km2, 0, 0, nowhere)
     gauge = _gauge(discharge, basin)
-    found = sufi2(
-        simulator,
-        gauge.runoff.within(_days(*period)) if period else gauge.runoff,
-        generator(seed, "sufi2"),
-        rounds=rounds,
-        runs=runs,
-        criterion=criterion,
-    )
-    found = replace(found, band=found.band.rename_axis("date") * basin.m3s_per_mm_day)
+    observed = gauge.runoff.within(_days(*period)) if period else gauge.runoff
+    fit = sufi2(simulator, observed, generator(seed, "sufi2"), rounds=rounds, runs=runs, criterion=criterion)
+    fit = replace(fit, band=fit.band.rename_axis("date") * basin.m3s_per_mm_day)
     if out is not None:
         with new_folder(Path(out), Path(folder)) as target:
-            copy_swat(folder, target / "TxtInOut", found.parameters["best"])
-            found.parameters["best"].to_csv(target / "changes.txt", sep=" ", header=False)
-            tables = {"parameters": found.parameters, "rounds": found.rounds, "95ppu": found.band}
+            copy_swat(folder, target / "TxtInOut", fit.parameters["best"])
+            fit.parameters["best"].to_csv(target / "changes.txt", sep=" ", header=False)
+            tables = {"parameters": fit.parameters, "rounds": fit.rounds, "95ppu": fit.band}
             for name, table in tables.items():
                 (target / f"{name}.csv").write_bytes(csv_bytes(table))
             if gauge.restricted:
                 # Scores with all their digits can give back a short record.
                 make_private(target / "rounds.csv")
-    return found
+    return fit
 
 
 def _after_warm_up(project: Project) -> Period:
@@ -119,7 +121,7 @@ def _gauge(discharge: Discharge, basin: Basin) -> Gauge:
             discharge.rename("discharge").to_csv(file, index_label="date")
             return _gauge({"file": str(file), "units": "m3/s"}, basin)
     source, findings = GaugeSource.model_validate(discharge), Findings()
-    # A file with a column of stations is most often named after its own.
+    # A file with a column of stations is most often named after the right one.
     basin = replace(basin, id=source.basin or Path(source.file).name.partition(".")[0])
     gauges = read_gauges(source, [basin], findings)
     if findings.errors:

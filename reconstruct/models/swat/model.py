@@ -105,22 +105,17 @@ class Swat(Conceptual):
                 raise InputError(f"`project` matches {len(others) + 1} paths; name one TxtInOut folder")
             project = read_project(folder, weather=self.weather == "project")
         else:
-            maps: dict[str, Any] = {
-                name: getattr(self, name) for name in ("dem", "land_cover", "soils", "classes")
-            }
-            project = simple_project(basin, forcing, **maps)
-        reach, area_km2 = project.outlet(
-            self.reach.get(basin.id) if isinstance(self.reach, dict) else self.reach
-        )
+            project = simple_project(basin, forcing, self.dem, self.land_cover, self.soils, self.classes)
+        gauged = self.reach.get(basin.id) if isinstance(self.reach, dict) else self.reach
+        reach, area_km2 = project.outlet(gauged)
         if abs(area_km2 / basin.area_km2 - 1) > AREA_TOLERANCE:
             raise InputError(
                 f"the SWAT project drains {area_km2:.4g} km2 at reach {reach + 1}, but the basin has "
                 f"{basin.area_km2:.4g} km2; set `reach` to the one that ends at the gauge"
             )
         weather = project.weather or weather_from(forcing, basin, project)
-        ranges = self.parameters or usual_ranges(
-            project, weather, self.changes, {} if project.weather else FORCING_RANGES
-        )
+        more = {} if project.weather else FORCING_RANGES
+        ranges = self.parameters or usual_ranges(project, weather, self.changes, more)
         return SwatSetup(project.to_state(), reach + 1, dict(ranges), _first_year_pr(basin, forcing))
 
     def build(

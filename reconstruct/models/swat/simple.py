@@ -1,7 +1,7 @@
 """A project for users who have none: a subbasin for each elevation band, and one reach."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -64,11 +64,10 @@ _DEFAULTS = {
 def simple_project(
     basin: Basin,
     forcing: xr.Dataset,
-    *,
     dem: Files | None = None,
     land_cover: LandCoverSettings | None = None,
     soils: Files | None = None,
-    classes: Mapping[str, Sequence[str]] | None = None,
+    classes: Mapping[Any, Sequence[str]] | None = None,
 ) -> Project:
     """Build a project whose HRUs are the land uses and soils of each band. docs/swat.md lists its defaults.
 

@@ -1,6 +1,6 @@
-"""The figures of a sensitivity analysis. Each takes its tables and returns a matplotlib figure."""
+"""The figures of a sensitivity analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,27 @@ from scipy import stats
 from reconstruct.report.colours import COLOURS, PALETTE
 from reconstruct.report.figures.style import figure, legend_below, panels, styled
 from reconstruct.sensitivity.factorial import Factorial
+from reconstruct.sensitivity.inference import BasinSensitivity, Posterior
 
 #: The years that show, where observations are daily and where they are longer means.
 _YEARS_OF_DAYS, _YEARS_OF_MEANS = 2, 6
 _LEVELS = ("low", "middle", "high")
+
+
+def sensitivity_figures(results: BasinSensitivity, show_observed: bool) -> Iterator[tuple[str, Figure]]:
+    """Draw each figure that the results allow, with the name of its file."""
+    yield "ranks", ranks(results.ranks)
+    if results.posteriors:
+        first, period = next(iter(results.posteriors.values())), list(results.observed)[-1]
+        yield "posteriors", histograms(results.posteriors)
+        yield "correlations", correlations(first.draws.corr())
+        yield "residuals", residuals(first.residuals)
+        obs = results.observed[period] * (1 if show_observed else np.nan)
+        yield "bands", intervals(results.posteriors, obs, period)
+    if design := results.factorial:
+        yield "effects", main_effects(design)
+        if design.runs.index.nlevels > 1:
+            yield "interactions", interactions(design)
 
 
 @styled
@@ -30,14 +47,14 @@ def ranks(table: pd.DataFrame) -> Figure:
 
 
 @styled
-def posteriors(draws: Mapping[str, pd.DataFrame]) -> Figure:
+def histograms(posteriors: Mapping[str, Posterior]) -> Figure:
     """Draw each parameter's histogram under each error model."""
-    names = list(next(iter(draws.values())))
+    names = list(next(iter(posteriors.values())).draws)
     fig, axes = panels(len(names), 4, 1.2)
     for ax, name in zip(axes, names, strict=True):
-        for (label, sets), colour in zip(draws.items(), PALETTE, strict=False):
-            if name in sets:
-                counts, edges = np.histogram(sets[name], 30)
+        for (label, posterior), colour in zip(posteriors.items(), PALETTE, strict=False):
+            if name in posterior.draws:
+                counts, edges = np.histogram(posterior.draws[name], 30)
                 ax.stairs(counts / counts.max(), edges, fill=True, alpha=0.6, color=colour, label=label)
         ax.set_title(name, fontsize=9)
         ax.set_yticks([])
@@ -71,30 +88,28 @@ def residuals(errors: pd.DataFrame) -> Figure:
         lags = range(1, min(30, len(error) // 4) + 1)
         memory.bar(lags, [error.autocorr(lag) for lag in lags])
         memory.set_ylim(-0.5, 1)
+    for ax, title in zip(axes[0], ("Spread", "Normality", "Autocorrelation"), strict=True):
+        ax.set_title(title)
     labels = ("Simulated runoff (mm/day)", "Normal quantile", "Lag (steps)")
-    for top, bottom, title, label in zip(
-        axes[0], axes[-1], ("Spread", "Normality", "Autocorrelation"), labels, strict=True
-    ):
-        top.set_title(title)
-        bottom.set_xlabel(label)
+    for ax, label in zip(axes[-1], labels, strict=True):
+        ax.set_xlabel(label)
     return fig
 
 
 @styled
-def bands(
-    runs: Mapping[str, tuple[pd.DataFrame, Mapping[str, float]]], obs: pd.Series, period: str
-) -> Figure:
-    """Draw the last years' parameter and total bands, labelled with their coverage of the whole period."""
-    fig, axes = figure(len(runs), squeeze=False, sharex=True, sharey=True)
+def intervals(posteriors: Mapping[str, Posterior], obs: pd.Series, period: str) -> Figure:
+    """Draw the last years' prediction intervals, labelled with their coverage of the whole period."""
+    fig, axes = figure(len(posteriors), squeeze=False, sharex=True, sharey=True)
+    fig.suptitle("The 90% prediction intervals, and the share of the observations that each holds")
     daily = (np.diff(obs.index) == np.timedelta64(1, "D")).any()
     obs = obs[obs.index[-1] - pd.DateOffset(years=_YEARS_OF_DAYS if daily else _YEARS_OF_MEANS) :]
-    # A missing value inside each gap keeps the band from bridging it.
+    # A missing value inside each gap keeps the interval from bridging it.
     before_gap = obs.index[:-1][np.diff(obs.index) > np.timedelta64(32, "D")]
     obs = obs.reindex(obs.index.union(before_gap + pd.Timedelta(days=1)))
-    for ax, (title, (table, scores)) in zip(axes.flat, runs.items(), strict=True):
-        table = table.reindex(obs.index)
+    for ax, (title, posterior) in zip(axes.flat, posteriors.items(), strict=True):
+        table, scores = posterior.intervals[period].reindex(obs.index), posterior.scores[period]
         for name, colour in (("total", COLOURS["band"]), ("parameter", COLOURS["simulated"])):
-            label = f"{name} band: holds {scores[f'{name}_coverage']:.0%}"
+            label = f"{name}: holds {scores[f'{name}_coverage']:.0%}"
             lower, upper = table[f"{name}_lower"], table[f"{name}_upper"]
             ax.fill_between(table.index, lower, upper, color=colour, linewidth=0, label=label)
         ax.plot(obs, ".", ms=1.5 if daily else 4, color=COLOURS["observed"], label="observed")
@@ -105,36 +120,36 @@ def bands(
 
 
 @styled
-def main_effects(found: Factorial) -> Figure:
+def main_effects(design: Factorial) -> Figure:
     """Draw each response at each factor's three levels, with the factor's share of the variance."""
-    runs, factors = found.runs, found.runs.index.names
+    runs, factors = design.runs, design.runs.index.names
     rows = len(runs.columns)
     fig, axes = figure(rows, len(factors), height=0.5 + 1.8 * rows, squeeze=False, sharey="row", sharex="col")
-    fig.suptitle("Mean flow at each factor's three levels, and the factor's share of its variance")
+    fig.suptitle("The response at each factor's three levels, and the factor's share of its variance")
     for row, response in zip(axes, runs, strict=True):
         row[0].set_ylabel(f"{response}\n(m³/s)", fontsize=9)
         for ax, factor in zip(row, factors, strict=True):
             ax.plot(runs[response].groupby(factor).mean(), "o-")
-            ax.set_title(f"{factor}: {found.terms.loc[(response, factor), 'share']:.0%}", fontsize=9)
+            ax.set_title(f"{factor}: {design.terms.loc[(response, factor), 'share']:.0%}", fontsize=9)
             ax.locator_params("x", nbins=3)
     return fig
 
 
 @styled
-def interactions(found: Factorial) -> Figure:
+def interactions(design: Factorial) -> Figure:
     """Draw each response's strongest pair of factors. Parallel lines mean no interaction."""
-    runs = found.runs
+    runs = design.runs
     fig, axes = panels(len(runs.columns), 3, 2.6)
     fig.suptitle(
         "The strongest pair of factors, and its share of the variance. Parallel lines mean no interaction"
     )
     for ax, response in zip(axes, runs, strict=True):
-        pairs = found.terms.loc[response].filter(like=" x ", axis=0)
+        pairs = design.terms.loc[response].filter(like=" x ", axis=0)
         pair = pairs["sum_of_squares"].idxmax()
         first, second = pair.split(" x ")
         means = runs[response].groupby([first, second]).mean().unstack()
         ax.plot(means, "o-", label=[f"{level} {second}" for level in _LEVELS])
-        ax.set(xlabel=first, ylabel="Mean flow (m³/s)")
+        ax.set(xlabel=first, ylabel="Discharge (m³/s)")
         ax.locator_params("x", nbins=3)
         ax.set_title(f"{response}: {pairs.loc[pair, 'share']:.2%}", fontsize=9)
         ax.legend()
