@@ -20,17 +20,17 @@ def command(
     from reconstruct.core.errors import Finding
     from reconstruct.core.wording import grouped
 
-    found = reconstruct.check(recipe, workspace, workers=workers, scheduler=scheduler)
+    table = reconstruct.check(recipe, workspace, workers=workers, scheduler=scheduler)
     folded = False
     # Faults come last, where the eye ends up.
     for level, most in {"note": 4, "left out": 10, "error": 10}.items():
-        rows = found[found["level"] == level].fillna("").itertuples(index=False)
+        rows = table[table["level"] == level].fillna("").itertuples(index=False)
         findings = [Finding("note", message, basin or None) for _, basin, message in rows]
         lines = grouped(findings, None if every else most)
         folded |= len(lines) < len(findings)
         for line in lines:
             say(f"{level.capitalize()}: {line}")
-    faults = int((found["level"] != "note").sum())
+    faults = int((table["level"] != "note").sum())
     verdict = f"{faults} to mend." if faults else "The inputs are ready to run."
     say(verdict + " --all spells out every basin." * folded)
     if faults:

@@ -22,7 +22,7 @@ def printable(text: str) -> str:
     >>> print(printable("A1\\x1b[2J"))
     A1\\x1b[2J
     """
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def say(text: str = "", *, err: bool = False) -> None:

@@ -30,13 +30,20 @@ def fetch(
 
     Parameters
     ----------
-    data_url, files_url
+    recipe, workspace
+        As for `run`.
+    data_url, files_url : str
         The addresses of ISIMIP's search and of its service that cuts files.
 
     Returns
     -------
     pandas.DataFrame
         For each forcing and variable, its folder and the numbers of files downloaded and kept.
+
+    Raises
+    ------
+    ReconstructError
+        If the recipe names no such source, or a download fails.
     """
     with open_study(recipe, workspace, workers=1) as study:
         orders = _orders(study.recipe)
@@ -44,12 +51,20 @@ def fetch(
         fresh = isimip.download(orders, isimip.box_around(bounds), data_url, files_url)
     rows = []
     for order in orders:
-        own = [
+        new_files = [
             new
             for path, new in fresh.items()
             if path.parent == order.folder and path.name.startswith(order.prefix)
         ]
-        rows.append((order.forcing, order.variable, sum(own), len(own) - sum(own), str(order.folder)))
+        rows.append(
+            (
+                order.forcing,
+                order.variable,
+                sum(new_files),
+                len(new_files) - sum(new_files),
+                str(order.folder),
+            )
+        )
     return pd.DataFrame(rows, columns=["forcing", "variable", "downloaded", "kept", "folder"])
 
 

@@ -34,20 +34,32 @@ def workspace_files(example: bool) -> dict[str, str]:
 
 
 def init(folder: str | Path = ".", *, example: bool = False) -> Path:
-    """Make a workspace, or add what one lacks, and return the path of its recipe. No file is overwritten.
+    """Make a workspace, or add what one lacks. No file is overwritten.
 
     Parameters
     ----------
+    folder : path
+        Where to make it.
     example : bool
         Fill it with an invented mountain region, 1901-2019, instead of leaving a recipe to fill in.
+
+    Returns
+    -------
+    pathlib.Path
+        The recipe's file.
+
+    Raises
+    ------
+    InputError
+        If the folder has another recipe, or other inputs where the example's would go.
     """
     root, texts = Path(folder).expanduser(), workspace_files(example)
     generated = (root / "inputs" / "README.txt").is_file() and (root / "inputs" / "dem.tif").is_file()
     if not (example and generated):
-        own = [
+        editable = [
             name for name in (_RECIPE, "basins/basins.geojson") if name in texts and (root / name).exists()
         ]
-        taken = [name for name in own if (root / name).read_text("utf-8", "replace") != texts[name]]
+        taken = [name for name in editable if (root / name).read_text("utf-8", "replace") != texts[name]]
         taken += ["inputs"] if example and any((root / "inputs").glob("*")) else []
         if taken:
             raise InputError(f"{root / taken[0]} exists and is never overwritten; choose another folder")

@@ -14,7 +14,15 @@ class ReconstructError(Exception):
 
 
 class InputError(ReconstructError, ValueError):
-    """Input that would make a result wrong."""
+    """Input that would make a result wrong.
+
+    Parameters
+    ----------
+    message : str
+        What was found, where, and the remedy. Several faults stand one to a line.
+    topic : str, optional
+        What it is about, for code that must tell one kind of fault from another.
+    """
 
     def __init__(self, message: str, topic: Topic = None) -> None:
         super().__init__(message)

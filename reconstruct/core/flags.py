@@ -15,7 +15,7 @@ class Flag(IntFlag):
     [False, True]
     """
 
-    #: The model's stores may still remember how they were started.
+    #: The model's storages may still remember how they were started.
     SPIN_UP = 1
     #: An observation of this time was used in fitting.
     FITTED = 2
@@ -29,7 +29,7 @@ class Flag(IntFlag):
     NO_BEHAVIOURAL_RUNS = 32
     #: Some of the forcing comes from a product spliced on to the main one.
     SPLICED_FORCING = 64
-    #: Too few out-of-fold errors to calibrate the prediction band, which is missing.
+    #: Too few out-of-fold errors to calibrate the prediction interval, which is missing.
     NO_BAND = 128
 
 

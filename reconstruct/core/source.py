@@ -83,13 +83,13 @@ class Files(Settings):
         """
         if basin is not None:
             placeholders["basin"] = basin
-        found = self._matches(placeholders)
-        if not found:
+        matches = self._matches(placeholders)
+        if not matches:
             start = "" if is_url(self.file) or Path(self.file).is_absolute() else f" in {self._folder}"
             raise NoSuchFile(
                 f"no file matches {_fill(self.file, placeholders)!r}{start}; correct `file`, or add the file"
             )
-        return found
+        return matches
 
     def has(self, basin: str) -> bool:
         """Tell whether a basin has any file."""
@@ -128,8 +128,8 @@ class Files(Settings):
             return []
         # Windows and macOS find files whatever the case of the pattern.
         expression = re.compile(f"(?:^|(?<=/)|(?=/)){pattern}$", re.IGNORECASE)
-        found = (expression.search(path.replace("\\", "/")) for path in self.paths(**placeholders))
-        return sorted({match["value"] for match in found if match})
+        matches = (expression.search(path.replace("\\", "/")) for path in self.paths(**placeholders))
+        return sorted({match["value"] for match in matches if match})
 
     def _matches(self, placeholders: Mapping[str, str]) -> list[str]:
         for name, value in placeholders.items():
@@ -144,9 +144,9 @@ class Files(Settings):
         if not Path(self.file).expanduser().is_absolute():
             pattern = f"./{pattern}"
         names = glob.glob(pattern, root_dir=self._folder, recursive=True)  # noqa: PTH207
-        found = (Path(self._folder, name) for name in names)
+        matches = (Path(self._folder, name) for name in names)
         # Excel keeps a lock file beside every open workbook.
-        return sorted(str(path) for path in found if not path.name.startswith("~$"))
+        return sorted(str(path) for path in matches if not path.name.startswith("~$"))
 
 
 class Source(Files):
@@ -220,13 +220,13 @@ class Source(Files):
         if self.entry is None:
             return super()._matches(placeholders)
         urls = self.locations(**placeholders)
-        found = [path for url in urls for path in Files(file=url)._matches(placeholders)]
-        if not found:
+        matches = [path for url in urls for path in Files(file=url)._matches(placeholders)]
+        if not matches:
             raise NoSuchFile(
                 f"entry {self.entry!r} of {self.file} names {urls[0]}, and there is no such file; "
                 "add the files or, if they are ISIMIP3a's, run `reconstruct fetch`"
             )
-        return found
+        return matches
 
 
 def is_url(path: str) -> bool:
@@ -250,7 +250,7 @@ def _url_matches(pattern: str, placeholders: Mapping[str, str]) -> list[str]:
     try:
         filesystem, path = fsspec.url_to_fs(url)
         filesystem.invalidate_cache()
-        return sorted(filesystem.unstrip_protocol(found) for found in filesystem.glob(path))
+        return sorted(filesystem.unstrip_protocol(name) for name in filesystem.glob(path))
     except (OSError, ImportError, ValueError) as fault:
         raise InputError(f"cannot list {url}: {fault}; check the address") from fault
 
@@ -303,8 +303,10 @@ def input_files(settings: object, basin: str | None = None, **placeholders: str)
     The order follows the settings and then the names, so it stays the same when a folder moves.
     Patterns that match nothing are left for their readers to report.
     """
-    found: list[str] = []
+    matches: list[str] = []
     for files in _files_in(settings):
         with suppress(InputError):
-            found += [name for path in files.paths(basin, **placeholders) for name in (path, *sidecars(path))]
-    return list(dict.fromkeys(found))
+            matches += [
+                name for path in files.paths(basin, **placeholders) for name in (path, *sidecars(path))
+            ]
+    return list(dict.fromkeys(matches))

@@ -31,15 +31,15 @@ def grouped(findings: Iterable[Finding], most: int | None = 10) -> list[str]:
     ['basin A: A.csv has 9 gaps', 'likewise in 2 more basins: B, C']
     """
     kinds: dict[object, list[Finding]] = {}
-    for one in findings:
+    for finding in findings:
         # A message may name the basin's own file.
-        kind = re.sub(r"\d[\d.,]*|\S*\w\.[a-zA-Z]\S*", "#", one.message) if one.basin else one
-        kinds.setdefault(kind, []).append(one)
+        kind = re.sub(r"\d[\d.,]*|\S*\w\.[a-zA-Z]\S*", "#", finding.message) if finding.basin else finding
+        kinds.setdefault(kind, []).append(finding)
     lines = []
     for alike in kinds.values():
-        basins = list(dict.fromkeys(str(one.basin) for one in alike))
+        basins = list(dict.fromkeys(str(finding.basin) for finding in alike))
         shown = set(basins if most is None or len(basins) <= most + 1 else basins[:most])
-        lines += [str(one) for one in alike if str(one.basin) in shown]
+        lines += [str(finding) for finding in alike if str(finding.basin) in shown]
         if others := basins[len(shown) :]:
             lines.append(f"likewise in {len(others)} more basins: {listed(others)}")
     return lines

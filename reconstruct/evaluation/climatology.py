@@ -9,7 +9,7 @@ from reconstruct.evaluation.metrics import correlation
 
 SEASONS = ("djf", "mam", "jja", "son")
 
-#: The days on each side of a calendar day that its climatological band draws on.
+#: The days on each side of a calendar day that its climatological interval draws on.
 _WINDOW_DAYS = 15
 
 
@@ -84,5 +84,5 @@ def anomaly_correlation(sim: np.ndarray, obs: Observations) -> float:
     if whole.sum() < 3:
         return np.nan
     pair = (Observations(obs.start, obs.end, sim), obs)
-    totals = [np.bincount(year, (one.value - day_of_year_mean(one, one)) * obs.days) for one in pair]
+    totals = [np.bincount(year, (x.value - day_of_year_mean(x, x)) * obs.days) for x in pair]
     return float(correlation(*(np.round(total[whole] / covered[whole], 10) for total in totals)))

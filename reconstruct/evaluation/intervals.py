@@ -1,10 +1,10 @@
-"""Scores of a band against observations, with the calling convention of `metrics`."""
+"""Scores of an interval against observations, with the calling convention of `metrics`."""
 
 import numpy as np
 
 from reconstruct.evaluation.paired import Values, mean, over_time, ratio, variance
 
-#: The share of observations that a prediction band should hold.
+#: The share of observations that a prediction interval should hold.
 LEVEL = 0.9
 
 
@@ -33,7 +33,7 @@ def interval_score(
 ) -> Values:
     """Return the mean width plus 2 / (1 - level) times the mean miss, in the data's unit.
 
-    Lower is better, and no band scores better on average than the true quantiles.
+    Lower is better, and no interval scores better on average than the true quantiles.
 
     >>> float(interval_score([0, 0], [1, 1], [0.5, 2]).round(6))
     11.0

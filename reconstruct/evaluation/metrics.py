@@ -33,6 +33,21 @@ def rsr(sim: Values, obs: Values, *, dim: str = "time") -> Values:
 def nse(sim: Values, obs: Values, *, dim: str = "time") -> Values:
     """Nash-Sutcliffe efficiency, 1 - MSE / var(obs); 1 is perfect.
 
+    Parameters
+    ----------
+    sim, obs : array, pandas.Series or xarray.DataArray
+        Simulated and observed values in one unit. Arrays have time last; labelled series are matched by
+        label. A step that is missing in either is left out.
+    dim : str
+        The time dimension of a DataArray.
+
+    Returns
+    -------
+    float, array or xarray.DataArray
+        NaN where the observations never vary.
+
+    Examples
+    --------
     >>> nse([[1, 2, 4, 9], [2, 2, 2, 9]], [1, 2, 3, np.nan]).round(3)
     array([0.5, 0. ])
     """
@@ -124,5 +139,20 @@ METRICS: dict[str, Callable[..., Values]] = {
 
 
 def scores(sim: Values, obs: Values, *, dim: str = "time") -> dict[str, Values]:
-    """Return every score of `METRICS` by name."""
+    """Compute every score of a simulation.
+
+    Parameters
+    ----------
+    sim, obs : array, pandas.Series or xarray.DataArray
+        Simulated and observed values in one unit. Arrays have time last; labelled series are matched by
+        label. A step that is missing in either is left out.
+    dim : str
+        The time dimension of a DataArray.
+
+    Returns
+    -------
+    dict
+        ``nse``, ``kge``, ``pbias``, ``rsr``, ``s_test``, ``r2``, ``rmse``, ``mae``, ``high_flow_bias`` and
+        ``low_flow_bias``, each reduced over time. One that is undefined is NaN.
+    """
     return {name: metric(sim, obs, dim=dim) for name, metric in METRICS.items()}

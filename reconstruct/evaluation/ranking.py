@@ -33,9 +33,22 @@ def _losses(table: pd.DataFrame, goals: Mapping[str, Goal] | None) -> pd.DataFra
 def rating_index(table: pd.DataFrame, *, goals: Mapping[str, Goal] | None = None) -> pd.Series:
     """Return the comprehensive rating index, 1 - sum(rank) / (candidates x scores). Higher wins.
 
-    `table` has a row for each candidate and a column for each score. Ties share the best of their
-    ranks, and a missing score ranks last.
+    Ties share the best of their ranks, and a missing score ranks last.
 
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each candidate and a column for each score.
+    goals : dict, optional
+        Whether each score that `GOALS` lacks is better "high", "low", near "zero" or near "one".
+
+    Returns
+    -------
+    pandas.Series
+        By candidate.
+
+    Examples
+    --------
     >>> rating_index(pd.DataFrame({"nse": [0.9, 0.5], "pbias": [-3, 8]}, index=["a", "b"])).to_dict()
     {'a': 0.5, 'b': 0.0}
     """
@@ -51,6 +64,22 @@ def compromise_distance(
     Each score is first scaled from 0 for the best candidate to 1 for the worst, so that its unit
     has no say. A missing score counts as the worst.
 
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each candidate and a column for each score.
+    p : float
+        The norm: 1 adds the distances, and a larger one stresses the worst.
+    goals : dict, optional
+        Whether each score that `GOALS` lacks is better "high", "low", near "zero" or near "one".
+
+    Returns
+    -------
+    pandas.Series
+        By candidate.
+
+    Examples
+    --------
     >>> table = pd.DataFrame({"nse": [0.9, 0.5, 0.7], "pbias": [-3, 1, 5]})
     >>> compromise_distance(table).round(3).tolist()
     [0.5, 1.0, 1.5]

@@ -1,4 +1,4 @@
-"""All the scores of one series and its band on one set of observations."""
+"""All the scores of one series and its interval on one set of observations."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def band_scores(
     """Score a 90% band, and give its coverage in each season and each third of the simulated flow.
 
     ``interval_skill`` is the share by which its interval score is below that of the climatological
-    band of `train`, on the periods that both cover.
+    interval of `train`, on the periods that both cover.
     """
     low, high = climatological_band(train, obs)
     shared = np.where(np.isnan(low + lower), np.nan, obs.value)

@@ -18,13 +18,7 @@ from reconstruct.models.networks.settings import Dense
 from reconstruct.models.registry import model_from
 
 CALLS = []
-MODEL = """
-if TYPE_CHECKING:
-    from reconstruct.typed import x
-
-def fit():
-    from reconstruct import lazy
-    return lazy.RATE """
+MODEL = "from reconstruct import helpers\nRATE = helpers.RATE"
 
 
 def square(x):
@@ -49,7 +43,7 @@ def package(tmp_path, monkeypatch):
     def write(**modules):
         for name, text in modules.items():
             (folder / f"{name}.py").write_text(text)
-        for memo in (code.package_digest, code.code_digest, code._parsed, code._sources):
+        for memo in (code.package_digest, code.code_digest):
             memo.cache_clear()
 
     yield write
@@ -102,10 +96,10 @@ def test_a_fit_is_named_by_settings_and_revisions_and_not_by_its_classes(runner,
     ],
 )
 def test_a_kernel_is_named_by_all_that_it_imports(package, edit, counts):
-    package(model=MODEL, unused="x = 1", lazy="from reconstruct.deep import RATE", deep="RATE = 0.1")
-    before = code.code_digest("model")
+    package(model=MODEL, unused="x = 1", helpers="from reconstruct.deep import RATE", deep="RATE = 0.1")
+    before = code.code_digest("reconstruct.model")
     package(**edit)
-    assert (code.code_digest("model") != before) == counts
+    assert (code.code_digest("reconstruct.model") != before) == counts
 
 
 @pytest.mark.parametrize(

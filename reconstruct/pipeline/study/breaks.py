@@ -45,9 +45,9 @@ def _together(step: Break, day: date) -> bool:
 
 def blame_forcing(basin: Basin, splices: Sequence[date], breaks: Mapping[Basin, Breaks]) -> Breaks:
     """Mark the breaks that lie at a splice of the forcing, or that half of the nearest basins share."""
-    own = breaks[basin]
-    if not own.reported:
-        return own
+    its = breaks[basin]
+    if not its.reported:
+        return its
     distances = {other: _distance_km(basin, other) for other in breaks if other is not basin}
     nearest = sorted(distances, key=distances.__getitem__)[:_NEIGHBOURS]
     neighbours = [breaks[other] for other in nearest if distances[other] <= _NEIGHBOURHOOD_KM]
@@ -69,8 +69,8 @@ def blame_forcing(basin: Basin, splices: Sequence[date], breaks: Mapping[Basin, 
         return replace(step, forcing=f"{alike} neighbouring basins break then too") if shared else step
 
     return Breaks(
-        [marked(step, [other.deciding for other in neighbours]) for step in own.deciding],
-        [marked(step, [other.reported for other in neighbours]) for step in own.whole],
+        [marked(step, [other.deciding for other in neighbours]) for step in its.deciding],
+        [marked(step, [other.reported for other in neighbours]) for step in its.whole],
     )
 
 

@@ -97,7 +97,21 @@ class BreakSettings(Settings):
 
 
 class Recipe(Settings):
-    """A validated recipe. docs/recipe.md describes its keys."""
+    """A validated recipe, as `load_recipe` gives it. docs/recipe.md describes each key in full.
+
+    Attributes
+    ----------
+    name, metadata, outputs
+        The dataset's name and description, and where its releases go.
+    period, basins, forcing, covariates, gauges
+        The days to reconstruct, and the inputs.
+    split, breaks, final_fit
+        Which observed years train and which test.
+    preset, model, correction, glue, members, seed, device
+        How flow is simulated and post-processed, and where networks train.
+    analysis, sensitivity, climate, forecast, products
+        The settings of a release's analysis, and of the other commands.
+    """
 
     name: str
     period: PeriodSetting | None = None
@@ -193,6 +207,10 @@ def load_recipe(recipe: RecipeLike = "reconstruct.yaml") -> Recipe:
     recipe : path, dict or Recipe
         A YAML file, or a folder that holds ``reconstruct.yaml``. The paths of a dict start at the
         working directory.
+
+    Returns
+    -------
+    Recipe
 
     Raises
     ------

@@ -46,7 +46,7 @@ for _tag, _pattern in {
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a file of keys and values."""
     try:
-        text = _SPACING.sub(lambda found: " " * len(found[0]), decode(path.read_bytes()))
+        text = _SPACING.sub(lambda match: " " * len(match[0]), decode(path.read_bytes()))
         content = yaml.load(text, _Loader)
     except FileNotFoundError:
         raise InputError(

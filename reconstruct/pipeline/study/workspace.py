@@ -102,10 +102,26 @@ class Workspace:
 
 
 def prune(workspace: str | Path = ".", days: float = 30) -> tuple[int, int]:
-    """Remove the cache entries that no command has used for some days; with 0, all of them.
+    """Remove the cache entries that no command has used lately.
 
-    Releases are never touched, and a later run takes its fitted models from the newest one. Returns
-    the number of entries removed, and of their bytes.
+    Releases are never touched, and a later run takes its fitted models from the newest one.
+
+    Parameters
+    ----------
+    workspace : path
+        The folder that holds ``outputs/``.
+    days : float
+        Keep what was used within this many days. With 0, all goes.
+
+    Returns
+    -------
+    entries, size : int
+        How many entries were removed, and their bytes.
+
+    Raises
+    ------
+    InputError
+        If the folder is no workspace.
     """
     place = Workspace(Path(workspace).expanduser().absolute(), "any")
     if not (place.cache.is_dir() or place.outputs.parent.is_dir()):
