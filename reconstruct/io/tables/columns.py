@@ -20,7 +20,7 @@ from reconstruct.io.tables.quantities import (
     may_be_parameter,
     rows_of_quantity,
 )
-from reconstruct.io.tables.sheets import Row, Sheet
+from reconstruct.io.tables.sheets import Sheet, SheetRow
 
 #: Caravan's columns, with their quantities and units.
 CARAVAN = {
@@ -49,7 +49,7 @@ def column_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     chosen = _value_columns(sample, names, free, query)
     # Between spaces, a missing cell shows in the last column.
     guard = {len(names) - 1} if sheet.delimiter == " " and len(free) > 1 else set()
-    first_values = next((row for row in sample if any(map(is_number, row))), Row(0, []))
+    first_values = next((row for row in sample if any(map(is_number, row))), SheetRow(0, []))
     parameters = [n for n in free[:20] if n not in chosen and may_be_parameter(names[n], first_values.at(n))]
     parameters = [] if is_quantity(names[min(chosen)], query.quantity) else parameters
     types = dict.fromkeys([*keys, *parameters], "category")
@@ -93,7 +93,7 @@ def column_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     return records
 
 
-def _id_columns(sample: list[Row], heading: Heading, query: SeriesQuery) -> list[int]:
+def _id_columns(sample: list[SheetRow], heading: Heading, query: SeriesQuery) -> list[int]:
     if query.source.id:
         return [require_column(heading.names, query.source.id)]
     of_ids = [n for n in range(3) if len(sample) > 1 and all(row.at(n) in query.ids.all for row in sample)]
@@ -106,7 +106,7 @@ def _id_columns(sample: list[Row], heading: Heading, query: SeriesQuery) -> list
 
 
 def _value_columns(
-    sample: list[Row], names: list[str], free: list[int], query: SeriesQuery
+    sample: list[SheetRow], names: list[str], free: list[int], query: SeriesQuery
 ) -> dict[int, str | None]:
     """Choose the columns to read, each with the basin that its heading names, if it names one."""
     variable, quantity = query.source.variable, query.quantity

@@ -20,7 +20,7 @@ from reconstruct.io.tables.dates import (
     time_of_day,
 )
 from reconstruct.io.tables.names import find_column, folded, is_unit, split_heading
-from reconstruct.io.tables.sheets import Row, Sheet
+from reconstruct.io.tables.sheets import Sheet, SheetRow
 
 DATE_NAMES = (
     *("date", "datetime", "datum", "fecha", "дата", "日期", "timestamp", "validtime", "time", "dates"),
@@ -65,7 +65,7 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     # A title may name a basin too. A row of ids is the heading unless another tells the columns apart.
     plain = any(_date_name(row.at(column)) and len(set(row)) == len(row) >= width for row in candidates)
 
-    def merit(row: Row) -> tuple[bool, bool, bool, int]:
+    def merit(row: SheetRow) -> tuple[bool, bool, bool, int]:
         variable, dated = query.source.variable, bool(_date_name(row.at(column)))
         named = variable is not None and find_column(row, [folded(variable)]) is not None
         wide = (dated or not plain) and any(map(query.ids.match, row))
@@ -76,7 +76,7 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     # Remarks may stand in a column that has no heading; numbers may not.
     if len(names) == 1 and any(is_number(row.at(1)) for row in data):
         names += [f"column {n + 1}" for n in range(1, width)]
-    below = next((row for line, row in unit_rows.items() if line > heading.line), Row(0, []))
+    below = next((row for line, row in unit_rows.items() if line > heading.line), SheetRow(0, []))
     units = [
         unit if is_unit(unit := below.at(n).strip("()[]")) else split_heading(name)[1]
         for n, name in enumerate(names)
@@ -90,7 +90,7 @@ def _date_name(cell: str) -> str | None:
     return name if (name := folded(cell.partition("(")[0])) in DATE_NAMES else None
 
 
-def _holds_units(row: Row, date_column: int) -> bool:
+def _holds_units(row: SheetRow, date_column: int) -> bool:
     cells = [cell.strip("()[]") for n, cell in enumerate(row) if n != date_column and cell.strip("-#")]
     heads_dates = folded(row.at(date_column)) in (*DATE_NAMES, "year", "yr")
     return not heads_dates and 2 * sum(map(is_unit, cells)) >= max(len(cells), 1)

@@ -11,7 +11,7 @@ from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.names import find_column, folded, is_unit, require_column, split_heading
-from reconstruct.io.tables.sheets import Row, Sheet, read_sheets
+from reconstruct.io.tables.sheets import Sheet, SheetRow, read_sheets
 
 #: MOPEX's list of stations has no heading, and ends each line with a name of several words.
 _MOPEX_STATIONS, _MOPEX_COLUMNS = ".gls", ["basin", "lon", "lat", "area (mi2)"]
@@ -70,14 +70,14 @@ def rows_with(cells: pd.Series, name: str, value: str) -> pd.Series:
     return cells.isin(wanted)
 
 
-def _wide_rows(sheet: Sheet) -> list[Row]:
+def _wide_rows(sheet: Sheet) -> list[SheetRow]:
     usual = np.median([sum(map(bool, row)) for row in sheet.head if any(map(is_number, row))] or [1])
     return [row for row in sheet.head[:60] if sum(map(bool, row)) >= max(0.6 * usual, min(usual, 2))]
 
 
-def _with_units(sheet: Sheet, heading: Row) -> Row:
+def _with_units(sheet: Sheet, heading: SheetRow) -> SheetRow:
     """Join a heading and any units below it into one row, which has the last one's line."""
-    names = Row(heading.line, heading)
+    names = SheetRow(heading.line, heading)
     names[0] = names[0].lstrip("# ")
     for row in [row for row in sheet.head if row.line > heading.line][:2]:
         if any(map(is_number, row)):

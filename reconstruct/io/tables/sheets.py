@@ -34,7 +34,7 @@ _HEAD_ROWS = 120
 _GAPS = ["", "NA", "NaN", "nan", "-", "#N/A"]
 
 
-class Row(list[str]):
+class SheetRow(list[str]):
     """The cells of a row, without the blanks around them or the empty ones at its end, and its `line`."""
 
     def __init__(self, line: int, cells: Iterable[str]) -> None:
@@ -90,25 +90,24 @@ class Sheet:
                 return mark
         return " "
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[SheetRow]:
         """Go through every row, as a list of its cells that also has the number of its `line`."""
         lines = self._lines()
         if self.delimiter == " ":
             lines = (" ".join(line.split()).replace("# ", "#", 1) for line in lines)
+        cells = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         try:
-            yield from map(
-                Row, self.line_numbers, csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
-            )
+            yield from map(SheetRow, self.line_numbers, cells)
         except csv.Error as fault:
             raise _not_a_table(fault) from None
 
     @cached_property
-    def head(self) -> list[Row]:
+    def head(self) -> list[SheetRow]:
         """The rows of the first `lines`."""
         return list(islice(self.rows(), len(self.lines)))
 
     @cached_property
-    def data(self) -> list[Row]:
+    def data(self) -> list[SheetRow]:
         """Those of the first rows that are neither empty nor comments."""
         return [row for row in self.head if row and not row[0].startswith("#")]
 

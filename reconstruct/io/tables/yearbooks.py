@@ -17,7 +17,7 @@ from reconstruct.io.tables.names import ID_NAMES, find_column, is_unit
 from reconstruct.io.tables.plain import rows_with
 from reconstruct.io.tables.providers import with_id
 from reconstruct.io.tables.quantities import may_be_parameter, rows_of_quantity
-from reconstruct.io.tables.sheets import Row, Sheet
+from reconstruct.io.tables.sheets import Sheet, SheetRow
 
 _TEN_DAY_MEANS = re.compile("|".join(PART_NAMES["third"]), re.IGNORECASE)
 _NAMED_YEAR = re.compile(rf"\b(?:{'|'.join(PART_NAMES['year'])})\W{{0,3}}(\d{{4}})\b", re.IGNORECASE)
@@ -69,7 +69,7 @@ def yearbook_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     return with_id(records, where)
 
 
-def _units_in_titles(rows: list[Row]) -> str | None:
+def _units_in_titles(rows: list[SheetRow]) -> str | None:
     parts = (part.strip() for row in rows[:10] for part in re.split(r"[()\[\],:]|\bin\b", ",".join(row[:3])))
     stated = {part for part in parts if "/" in part and is_unit(part)}
     return stated.pop() if len(stated) == 1 else None
@@ -79,7 +79,7 @@ def _counts_to(cells: list[str], last: int) -> bool:
     return [re.sub(r"^\D*0?", "", cell) for cell in cells] == [str(n + 1) for n in range(last)]
 
 
-def _months_start(row: Row) -> int:
+def _months_start(row: SheetRow) -> int:
     """Find the column at which a heading of twelve months starts, or else 0."""
     for start in range(1, min(len(row) - 11, 6)):
         first, numbered = month_number(row[start]), row[start].isdigit()
@@ -91,7 +91,7 @@ def _months_start(row: Row) -> int:
     return 0
 
 
-def _days_start(row: Row) -> int:
+def _days_start(row: SheetRow) -> int:
     """Find the column at which a heading of 31 days starts, after those of the year and month, or else 0."""
     if len(row) < 33 or find_column(row[:6], PART_NAMES["month"]) is None:
         return 0
@@ -102,7 +102,7 @@ def _day(cell: str) -> int | None:
     return day if (day := whole_number(cell)) and day <= 31 else None
 
 
-def _has_days_down(sheet: Sheet, months: Row) -> bool:
+def _has_days_down(sheet: Sheet, months: SheetRow) -> bool:
     days = (_day(row.at(_months_start(months) - 1)) for row in sheet.data if row.line > months.line)
     return list(filter(None, days))[:2] == [1, 2]
 
@@ -183,7 +183,7 @@ def _days_across(sheet: Sheet) -> Iterator[_Entry]:
                 yield _Entry("" if at_id is None else row[at_id], row.line, year, month, day, cell)
 
 
-def _columns_of_a_year(head: list[Row], months: Row | None) -> range | None:
+def _columns_of_a_year(head: list[SheetRow], months: SheetRow | None) -> range | None:
     """Find the columns of a year's 12 or 36 values. The year itself stands just before them."""
     for start in (_months_start(months),) if months else (3, 2, 1):
         rows = [row for row in head if len(row) > start and as_year(row[start - 1])]
