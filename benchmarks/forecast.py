@@ -68,7 +68,7 @@ def details(scores: pd.DataFrame) -> Rows:
         "Basins in which it beats `linear`": ("wins", "sum", 0),
         "Median KGE": ("kge",),
         "Median peak error (%)": ("peak_error", "median", 0),
-        "Share in the band: mean": ("coverage", "mean"),
+        "Share in the interval: mean": ("coverage", "mean"),
         "Lowest basin": ("coverage", "min"),
         "Highest basin": ("coverage", "max"),
     }
@@ -113,7 +113,7 @@ def inputs(swiss: dict[str, Any], folder: Path) -> Rows:
         "Issued 1 to 10 days into a gap": (gappy := scores_of(sites, silent_days=10, model=QUICKEST)),
     }
     rows = [{"Median test NSE": name} | by_lead(scores) for name, scores in cases.items()]
-    return [*rows, {"Median test NSE": "Share in the band there"} | by_lead(gappy, "coverage", "mean")]
+    return [*rows, {"Median test NSE": "Share in the interval there"} | by_lead(gappy, "coverage", "mean")]
 
 
 def issuing(swiss: dict[str, Any], folder: Path) -> Rows:

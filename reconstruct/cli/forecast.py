@@ -32,7 +32,7 @@ def command(
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Forecast the next seven days' flow with 90% bands, or score past forecasts."""
+    """Forecast the next seven days' flow with 90% prediction intervals, or score past forecasts."""
     if hindcast and issue_time:
         raise typer.BadParameter("a hindcast issues on every test day; leave out --issue-time or --hindcast")
     import reconstruct
@@ -50,6 +50,6 @@ def command(
         issued = reconstruct.issue_forecast(*where, day=day, models=models, refit=refit)
         problems = issued.problems
         if len(issued.table):
-            show_table(issued.table.drop(columns="model"), "Forecasts and their 90% bands, in m3/s")
+            show_table(issued.table.drop(columns="model"), "Forecasts and their 90% intervals, in m3/s")
             say(f"\nforecast.csv and plots/ are in {issued.folder}")
     end_with(problems)

@@ -36,9 +36,8 @@ def place(folder):
         recipe.write_text(yaml.safe_dump(given))
 
     def edit(file, how):
-        how(pd.read_csv(folder / file, index_col=0, parse_dates=True, float_precision="round_trip")).to_csv(
-            folder / file
-        )
+        table = pd.read_csv(folder / file, index_col=0, parse_dates=True, dtype=str)
+        how(table.astype(float)).to_csv(folder / file)
 
     out = folder / "private" / "creek" / "forecast"
     return SimpleNamespace(
@@ -103,17 +102,31 @@ def test_new_and_revised_recent_data_are_forecast_with_the_saved_model(work):
     assert (work.out / "plots" / "007.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("change", ["discharge", "settings", "test years"])
-def test_a_model_that_no_longer_fits_the_recipe_is_trained_again(work, change, caplog):
+@pytest.mark.parametrize("change", ["discharge", "settings", "another version", "test years"])
+def test_a_model_that_no_longer_fits_the_recipe_is_trained_again(work, change, caplog, monkeypatch):
     if change == "discharge":
         work.edit("007.csv", lambda table: table / 2)
     elif change == "settings":
         work.change("forecast", model="ann")
+    elif change == "another version":
+        monkeypatch.setattr("reconstruct.commands.forecast.models.FORECAST_REVISION", 99)
     else:
         work.change(split={"test": [2008, 2009], "train": [2000, 2007]})
     with caplog.at_level("INFO", "reconstruct"):
         assert not work.hindcast().problems
     assert change in next(line for line in caplog.messages if "trained again" in line)
+
+
+def test_other_code_of_the_same_revision_trains_nothing_and_opens_no_device(work, monkeypatch):
+    monkeypatch.setattr("reconstruct.execution.stages.package_digest", lambda: "an upgrade")
+    monkeypatch.delattr("reconstruct.pipeline.study.study.Study.choose_device")
+    assert not work.issue().problems
+
+
+def test_the_networks_train_on_the_device_of_their_task(work, monkeypatch):
+    monkeypatch.setattr("reconstruct.commands.forecast.models.training_device", lambda: "elsewhere")
+    work.change(seed=1)
+    assert "no device 'elsewhere'" in work.issue().problems["007"]
 
 
 def test_given_models_are_not_scored_on_their_training_years(first, work):

@@ -9,14 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.commands.folders import ResultFolder
 from reconstruct.commands.forecast.inputs import archived_weather, read_archive
 from reconstruct.commands.forecast.models import ModelFile, forecast_folder, ready_models
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import InputError
-from reconstruct.core.state import State
 from reconstruct.execution.cache import Entry
-from reconstruct.execution.codec import dataset_from, dataset_state, frame_from, frame_state
+from reconstruct.forecast.saved import load_forecaster
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.pipeline.study.inputs import Site
 from reconstruct.pipeline.study.recipe import RecipeLike
@@ -34,9 +32,11 @@ class Hindcast:
     Attributes
     ----------
     forecasts : xarray.Dataset
-        ``discharge`` and its band, in m3/s, over (basin, issue_time, lead).
+        ``discharge`` and its 90% prediction interval, in m3/s, over (basin, issue_time, lead).
     scores : DataFrame
         A row for each basin and lead.
+    folder : Path
+        Where the files were written.
     problems : dict
         Why a basin has no forecasts.
     """
@@ -45,6 +45,12 @@ class Hindcast:
     scores: pd.DataFrame
     folder: Path
     problems: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _BasinHindcast:
+    forecasts: xr.Dataset
+    scores: pd.DataFrame
 
 
 def hindcast(
@@ -58,9 +64,27 @@ def hindcast(
 ) -> Hindcast:
     """Forecast from each day of the test period, and score the forecasts by lead.
 
-    It writes ``hindcast.nc``, ``scores.csv`` and ``scores.png`` in the folder of `issue_forecast`, and takes
-    the same arguments.
+    It writes ``hindcast.nc``, ``scores.csv`` and ``scores.png`` in the folder of `issue_forecast`.
+
+    Parameters
+    ----------
+    recipe, workspace, workers, scheduler, models, refit
+        As for `issue_forecast`.
+
+    Returns
+    -------
+    Hindcast
+        Its ``forecasts`` are in m3/s over (basin, issue_time, lead), its ``scores`` have a row for each basin
+        and lead, and ``problems`` says why a basin has none.
+
+    Raises
+    ------
+    InputError
+        If the recipe or its inputs have a fault.
     """
+    from reconstruct.report.figures.forecast import skill_figure
+    from reconstruct.report.figures.style import save
+
     with open_study(recipe, workspace, workers, scheduler) as study:
         sites, archive, folder = study.sites, read_archive(study), forecast_folder(study)
         ready = ready_models(study, archive, models, refit)
@@ -74,41 +98,44 @@ def hindcast(
         problems = dict(sorted((left_out | ready.failed | outcome.failed).items()))
         if not outcome.done:
             return Hindcast(xr.Dataset(), pd.DataFrame(), folder.path, problems)
-        result = Hindcast(*_gathered(study, outcome.done), folder.path, problems)
-        _write(folder, result)
-    return result
+        forecasts, scores = _gathered(study, outcome.done)
+        packed = {name: {"zlib": True, "complevel": 1} for name in forecasts}
+        with folder.replacing("hindcast.nc") as draft:
+            forecasts.to_netcdf(draft, engine="h5netcdf", encoding=packed)
+        folder.write("scores.csv", csv_bytes(scores))
+        with folder.replacing("scores.png") as draft:
+            save(skill_figure(scores, forecasts.attrs["title"]), draft)
+    return Hindcast(forecasts, scores, folder.path, problems)
 
 
-def _hindcast(site: Site, saved: ModelFile, archive: Entry | None) -> State:
-    model, test = saved.load(), site.split.test
+def _hindcast(site: Site, saved: ModelFile, archive: Entry | None) -> _BasinHindcast:
+    model, test = load_forecaster(saved.path), site.split.test
     if test is None:
         raise InputError("it has no test period; set `split.test`")
     if model.was_trained_on(test):
         raise InputError("the model was trained on {} to {}; choose other test years".format(*model.trained))
     weather = archived_weather(archive, model.weather_ahead, model.leads)
-    found = model.hindcast(site.forcing(), site.observed, test, weather)
-    if found["discharge"].isnull().all():
+    forecasts = model.hindcast(site.forcing(), site.observed, test, weather)
+    if forecasts["discharge"].isnull().all():
         raise InputError(
             "no day from {} to {} has the daily discharge and weather to forecast from; "
             "change `split.test`".format(*test)
         )
-    scores = score_by_lead(found, site.observed.scaled(site.basin.m3s_per_mm_day), site.split.train, test)
+    discharge = site.observed.scaled(site.basin.m3s_per_mm_day)
+    scores = score_by_lead(forecasts, discharge, site.split.train, test)
     scores.insert(0, "model", model.variant)
     scores.insert(0, "basin", site.basin.id)
     scores["nse_validation"] = model.validation()[model.variant].to_numpy()
-    return {"forecasts": dataset_state(found), "scores": frame_state(scores)}
+    return _BasinHindcast(forecasts, scores)
 
 
 def _gathered(study: Study, entries: Mapping[str, Entry]) -> tuple[xr.Dataset, pd.DataFrame]:
     """Join the basins' forecasts, and their scores."""
-    results = [entry.load() for entry in entries.values()]
-    scores = pd.concat([frame_from(one["scores"]) for one in results], ignore_index=True)
-    parts = [dataset_from(one["forecasts"]) for one in results]
+    results = [entry.load(_BasinHindcast) for entry in entries.values()]
+    scores = pd.concat([result.scores for result in results], ignore_index=True)
+    parts, gauges = [result.forecasts for result in results], [study.gauges[name] for name in entries]
     # A hindcast holds no observation, but its first lead is so close to them that it shares their terms.
-    terms = [
-        "restricted" if gauge.restricted else gauge.license
-        for gauge in (study.gauges[name] for name in entries)
-    ]
+    terms = ["restricted" if gauge.restricted else gauge.license for gauge in gauges]
     if "restricted" in terms:
         log.warning("hindcast.nc closely follows restricted observations; do not pass it on.")
     title = f"Hindcasts of {study.recipe.name}"
@@ -121,16 +148,3 @@ def _gathered(study: Study, entries: Mapping[str, Entry]) -> tuple[xr.Dataset, p
         observations_license=("basin", np.array(terms, object)),
     )
     return forecasts.assign_attrs(title=title), scores
-
-
-def _write(folder: ResultFolder, result: Hindcast) -> None:
-    from reconstruct.report.figures.forecast import skill_figure
-    from reconstruct.report.figures.style import save
-
-    forecasts, scores = result.forecasts, result.scores
-    packed = {name: {"zlib": True, "complevel": 1} for name in forecasts}
-    with folder.replacing("hindcast.nc") as draft:
-        forecasts.to_netcdf(draft, engine="h5netcdf", encoding=packed)
-    folder.write("scores.csv", csv_bytes(scores))
-    with folder.replacing("scores.png") as draft:
-        save(skill_figure(scores, forecasts.attrs["title"]), draft)

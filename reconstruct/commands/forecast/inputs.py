@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
+import numpy as np
 import xarray as xr
 
 from reconstruct.core.errors import InputError
@@ -18,21 +18,19 @@ from reconstruct.io.tables import read_table
 from reconstruct.io.tables.cells import whole_number
 from reconstruct.io.tables.headings import DATE_NAMES
 from reconstruct.io.tables.names import folded
+from reconstruct.models.conceptual import Conceptual, simulator_of
 from reconstruct.pipeline.study.inputs import load_forcing
 from reconstruct.pipeline.study.recipe import Recipe
-
-if TYPE_CHECKING:
-    from reconstruct.models.conceptual import Conceptual
-    from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import Study
 
 
-def check_inputs(study: "Study") -> None:
+def check_inputs(study: Study) -> None:
     """Add to the study's findings what would stop a forecast, as errors, or cost it a basin, as notes."""
     findings, settings = study.findings, study.recipe.forecast
     with findings.collecting():
         sites = {name: study.sites[name] for name in chosen_basins(study) if name in study.sites}
         archive, coming = read_archive(study), read_coming(study)
-        simulator_of(study.recipe)
+        state_simulator(study.recipe)
         for name, site in sites.items():
             case = site.case()
             check_settings(settings, case.forcing)
@@ -43,52 +41,45 @@ def check_inputs(study: "Study") -> None:
                 findings.note(f"it cannot be forecast: {fault}", name)
             if name in coming:
                 first, last = covered(load_forcing(coming[name]).indexes["time"])
-                needed = [site.covered[1] + timedelta(lead) for lead in (1, settings.leads)]
-                if first > needed[0] or last < needed[1]:
-                    message = (
-                        "forecast.weather covers {} to {}, and not all of the days to forecast, {} to {}"
-                    )
-                    findings.note(message.format(first, last, *needed), name)
+                start, end = (site.covered[1] + timedelta(lead) for lead in (1, settings.leads))
+                if first > start or last < end:
+                    lacking = f"not all of the days to forecast, {start} to {end}"
+                    findings.note(f"forecast.weather covers {first} to {last}, and {lacking}", name)
 
 
-def chosen_basins(study: "Study") -> list[str]:
+def chosen_basins(study: Study) -> list[str]:
     """Name the basins that are to be forecast."""
     return study.chosen(study.recipe.forecast.basins, "forecast.basins")
 
 
-def simulator_of(recipe: Recipe) -> "Conceptual | None":
-    """Return the simulator whose stores the forecast reads, if it reads any."""
-    if not recipe.forecast.state:
-        return None
-    from reconstruct.pipeline.fit.posterior import conceptual_part
-
-    try:
-        return conceptual_part(recipe.model)
-    except InputError:
+def state_simulator(recipe: Recipe) -> Conceptual | None:
+    """Return the simulator whose storages the forecast reads, if it reads any."""
+    simulator = simulator_of(recipe.model)
+    if recipe.forecast.state and simulator is None:
         raise InputError(
-            f"`forecast.state` reads a simulator's stores, and model {recipe.model.kind} has none; "
+            f"`forecast.state` reads a simulator's storages, and model {recipe.model.kind} has none; "
             "use hybrid or hbv"
-        ) from None
+        )
+    return simulator if recipe.forecast.state else None
 
 
-def read_past(study: "Study") -> dict[str, Entry]:
+def read_past(study: Study) -> dict[str, Entry]:
     """Build the recipe's own forcing for the chosen basins, whatever their records."""
     recipe, basins = study.recipe, chosen_basins(study)
     return study.forcing_from(recipe.forcing, recipe.period, covariates=recipe.covariates, basins=basins)
 
 
-def read_coming(study: "Study") -> dict[str, Entry]:
+def read_coming(study: Study) -> dict[str, Entry]:
     """Read the dated weather forecast, if the recipe has one."""
     weather = study.recipe.forecast.weather
     return study.forcing_from(weather, basins=chosen_basins(study)) if weather else {}
 
 
-def read_archive(study: "Study") -> dict[str, Entry]:
+def read_archive(study: Study) -> dict[str, Entry]:
     """Read each lead of the recipe's archive as a covariate, which may have gaps, dated by issue time."""
-    recipe, settings = study.recipe, study.recipe.forecast
-    leads: dict[str, tuple[ForcingSource]] = {}
-    for name, source in settings.weather_archive.items():
-        leads |= _by_lead(source, name, settings.leads)
+    recipe, leads = study.recipe, {}
+    for name, source in recipe.forecast.weather_archive.items():
+        leads |= _by_lead(source, name, recipe.forecast.leads)
     if not leads:
         return {}
     return study.forcing_from(recipe.forcing, recipe.period, covariates=leads, basins=chosen_basins(study))
@@ -98,8 +89,7 @@ def archived_weather(entry: Entry | None, names: Sequence[str], leads: int) -> x
     """Lay one basin's result of `read_archive` out over (issue_time, lead), in mm/day and degC."""
     if entry is None:
         return None
-    read, laid = load_forcing(entry), {}
-    days = list(range(1, leads + 1))
+    read, days, laid = load_forcing(entry), np.arange(1, leads + 1), {}
     for name in names:
         if _label(name, leads) not in read:
             raise InputError(f"the model reads {leads} leads of {name}; add them to `weather_archive`")
@@ -138,9 +128,8 @@ def _by_lead(source: ForcingSource, name: str, leads: int) -> dict[str, tuple[Fo
     path = source.paths()[0]
     key, typed = ("where", _leads_in_table(path, source.sheet)) if is_table(path) else ("select", {})
     common = {"variable": source.variable or name, "step": "daily"}
-    picks = {
-        lead: getattr(source, key) | {"lead": typed.get(lead, str(lead))} for lead in range(1, leads + 1)
-    }
-    return {
-        _label(name, lead): (source.model_copy(update=common | {key: pick}),) for lead, pick in picks.items()
-    }
+    sources = {}
+    for lead in range(1, leads + 1):
+        pick = getattr(source, key) | {"lead": typed.get(lead, str(lead))}
+        sources[_label(name, lead)] = (source.model_copy(update=common | {key: pick}),)
+    return sources

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import ResultFolder, result_folder
-from reconstruct.commands.forecast.inputs import archived_weather, chosen_basins, simulator_of
+from reconstruct.commands.forecast.inputs import archived_weather, chosen_basins, state_simulator
 from reconstruct.core import records
 from reconstruct.core.device import training_device
 from reconstruct.core.errors import InputError
@@ -21,15 +20,14 @@ from reconstruct.forecast.covariates import LEAST_DELAY_DAYS
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.saved import SavedForecaster, load_forecaster, read_saved
-from reconstruct.forecast.settings import ForecastSettings
+from reconstruct.forecast.settings import FORECAST_REVISION, ForecastSettings
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.study.inputs import Site, unlabelled, values_of
-
-if TYPE_CHECKING:
-    from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
 
+_STAGE = "forecast training"
 #: The newest flow and weather are provisional, and their revision is no reason to train again.
 _PROVISIONAL = timedelta(days=120)
 
@@ -41,19 +39,16 @@ class ModelFile:
     digest: str
     path: Path = field(compare=False)
 
-    def load(self) -> Forecaster:
-        return load_forecaster(self.path)
 
-
-def forecast_folder(study: "Study") -> ResultFolder:
+def forecast_folder(study: Study) -> ResultFolder:
     """Choose the folder. A forecast follows the last observations, which its saved model can give back."""
     return result_folder(study, "forecast", chosen_basins(study))
 
 
 def ready_models(
-    study: "Study", archive: Mapping[str, Entry], folder: str | Path | None, refit: bool
+    study: Study, archive: Mapping[str, Entry], folder: str | Path | None, refit: bool
 ) -> Outcome[ModelFile]:
-    """Return the models in a folder as they are or, without one, the workspace's own, trained if need be."""
+    """Return the models in a folder as they are or, without one, the workspace's, trained if need be."""
     if folder is not None and refit:
         raise InputError("--models uses saved models as they are, and --refit trains new ones; choose one")
     place = forecast_folder(study).path / "models" if folder is None else Path(folder).expanduser().absolute()
@@ -67,7 +62,7 @@ def ready_models(
     return Outcome(done, failed)
 
 
-def _unsuitable(study: "Study", paths: Mapping[str, Path]) -> dict[str, str]:
+def _unsuitable(study: Study, paths: Mapping[str, Path]) -> dict[str, str]:
     """Tell why some given models cannot be used."""
     failed = {}
     for name, path in paths.items():
@@ -81,11 +76,11 @@ def _unsuitable(study: "Study", paths: Mapping[str, Path]) -> dict[str, str]:
 
 
 def _update(
-    study: "Study", paths: Mapping[str, Path], archive: Mapping[str, Entry], refit: bool
+    study: Study, paths: Mapping[str, Path], archive: Mapping[str, Entry], refit: bool
 ) -> dict[str, str]:
     """Train and save the models that are missing or out of date. Tell why a basin is left without."""
     recipe, sites, failed, wanted = study.recipe, study.sites, {}, {}
-    common = {"settings": recipe.forecast, "simulator": simulator_of(recipe), "seed": recipe.seed}
+    common = {"settings": recipe.forecast, "simulator": state_simulator(recipe), "seed": recipe.seed}
     for name, path in paths.items():
         try:
             if name not in sites:
@@ -94,9 +89,11 @@ def _update(
                 wanted[name] = {"site": sites[name], "archive": archive.get(name), **common}
         except InputError as fault:
             failed[name] = str(fault)
-    trained, folder = study.map("forecast training", _train, wanted), forecast_folder(study)
+    if wanted:
+        study.choose_device()
+    trained, folder = study.runner.map(_STAGE, _train, wanted, FORECAST_REVISION), forecast_folder(study)
     for name, entry in trained.done.items():
-        model = records.build(Forecaster, entry.load())
+        model = entry.load(Forecaster)
         saved = SavedForecaster(model, _origin(study, sites[name], archive.get(name), model.trained))
         folder.write(f"models/{paths[name].name}", records.dumps(saved))
         for covariate, fitted in model.drivers.covariates.items():
@@ -114,32 +111,33 @@ def _train(
     return fit_forecaster(case, settings, weather=weather, simulator=simulator, seed=seed, device=device)
 
 
-def _is_outdated(study: "Study", site: Site, archive: Entry | None, path: Path) -> bool:
+def _is_outdated(study: Study, site: Site, archive: Entry | None, path: Path) -> bool:
     saved = read_saved(path)
-    model = saved.forecaster
-    if site.split.test and model.was_trained_on(site.split.test):
+    now = _origin(study, site, archive, saved.forecaster.trained)
+    changed = [part for part in now if saved.origin.get(part) != now[part]]
+    if site.split.test and saved.forecaster.was_trained_on(site.split.test):
         reason = "it was trained on what are now test years"
-    elif not saved.origin:
-        reason = "an earlier version saved it"
+    elif "revision" in changed:
+        reason = "another version of this package made it"
+    elif changed:
+        reason = f"its {' and '.join(changed)} changed"
     else:
-        now = _origin(study, site, archive, model.trained)
-        if not (moved := [part for part in now if saved.origin[part] != now[part]]):
-            return False
-        reason = f"its {' and '.join(moved)} changed"
+        return False
     log.info("Note: basin %s: the forecast model is trained again, since %s.", site.basin.id, reason)
     return True
 
 
-def _origin(study: "Study", site: Site, archive: Entry | None, trained: Period) -> dict[str, str]:
-    """Name what a model was made from, in parts that a message can point to. Later days do not count."""
+def _origin(study: Study, site: Site, archive: Entry | None, trained: Period) -> dict[str, str]:
+    """Key what a model was made from, in parts that a message can point to. Later days do not count."""
     recipe, (first, last) = study.recipe, (trained[0], trained[1] - _PROVISIONAL)
     settings, days = recipe.forecast, slice(first.isoformat(), last.isoformat())
     weather = archived_weather(archive, settings.weather_ahead, settings.leads)
     parts = {
-        "settings": [settings.method, simulator_of(recipe), recipe.split.train, recipe.seed],
+        "revision": None,
+        "settings": [settings.method, state_simulator(recipe), recipe.split.train, recipe.seed],
         "basin": unlabelled(site.basin),
         "discharge": site.observed.within((first, last)),
         "forcing": values_of(site.forcing().sel(time=days)),
         "weather forecasts": weather and weather.sel(issue_time=days).to_dataarray().to_numpy(),
     }
-    return {name: study.runner.digests.of(part) for name, part in parts.items()}
+    return {name: study.runner.key(_STAGE, part, FORECAST_REVISION) for name, part in parts.items()}

@@ -1,4 +1,4 @@
-"""A forecast with its band, and skill by lead."""
+"""A forecast with its prediction interval, and skill by lead."""
 
 import pandas as pd
 from matplotlib.dates import DateFormatter
@@ -13,15 +13,15 @@ _DAYS_SHOWN = 21
 
 
 @styled
-def forecast_figure(table: pd.DataFrame, title: str, observed: pd.Series | None = None) -> Figure:
-    """Draw one basin's forecast, with the last three weeks of `observed` (m3/s) if that is given."""
+def forecast_figure(table: pd.DataFrame, title: str, observed: pd.Series) -> Figure:
+    """Draw one basin's forecast, with the last three weeks of `observed` (m3/s), which may be empty."""
     fig, ax = figure(height=3.4)
     issued = table["issue_time"].iloc[0]
     lower, upper = table["discharge_lower"], table["discharge_upper"]
-    ax.fill_between(table["date"], lower, upper, color=COLOURS["band"], linewidth=0, label="90% band")
+    ax.fill_between(table["date"], lower, upper, color=COLOURS["band"], linewidth=0, label="90% interval")
     ax.plot(table["date"], table["discharge"], "o-", color=COLOURS["simulated"], label="Forecast")
     days = pd.date_range(end=issued, periods=_DAYS_SHOWN)
-    if observed is not None and (recent := observed.reindex(days)).notna().any():
+    if (recent := observed.reindex(days)).notna().any():
         ax.plot(days, recent, ".-", color=COLOURS["observed"], linewidth=1, label="Observed")
     ax.axvline(issued, color="0.5", linestyle=":", linewidth=1)
     ax.xaxis.set_major_formatter(DateFormatter("%d %b"))
@@ -48,7 +48,7 @@ def skill_figure(scores: pd.DataFrame, title: str) -> Figure:
     if others:
         right.legend([median, each], ["Median", "Each basin"])
     right.axhline(90, color="0.3", linestyle=":")
-    right.set(xlabel="Lead (days)", ylabel="Observations in the 90% band (%)")
+    right.set(xlabel="Lead (days)", ylabel="Observations in the 90% interval (%)")
     for ax in (left, right):
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     fig.suptitle(title)
