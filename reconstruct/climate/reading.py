@@ -60,6 +60,10 @@ class Ensemble:
     faulty: list[str] = field(default_factory=list)
     remarks: Findings = field(default_factory=Findings)
 
+    def runs_in(self, basin: str, model: str) -> dict[str, Loader]:
+        """Return one basin's band forcing from one model, by scenario."""
+        return {scenario: loaders[basin] for scenario, loaders in self.runs[model].items()}
+
     def leave_out(self, name: str, fault: InputError) -> None:
         self.runs.pop(name, None)
         self.left_out[name] = str(fault)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -101,6 +102,18 @@ class Climate(Settings):
         if years and years[1] - years[0] + 1 < SHORTEST_BASELINE:
             raise ValueError(f"give {SHORTEST_BASELINE} years or more, and {CLIMATE_YEARS} if you can")
         return years
+
+
+@dataclass(frozen=True)
+class ProjectionRecord:
+    """How a release of projections was made, as its manifest says under ``run``. `model` is the flow's."""
+
+    baseline: Years
+    model: str
+    adjustment: Adjustment
+    ensemble: str
+    climate_models: list[str]
+    left_out: dict[str, str]
 
 
 def has_temperature(variables: Collection[str]) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
 
 import xarray as xr
 
@@ -13,20 +12,20 @@ from reconstruct.climate.sources import Sources
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.execution.cache import Entry
 from reconstruct.pipeline.study.inputs import Site, load_forcing
-
-if TYPE_CHECKING:
-    from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import Study
 
 
 @dataclass(frozen=True)
-class _Cached:
+class _CachedForcing:
+    """A `Loader` that can be hashed, and handed to a worker."""
+
     entry: Entry
 
     def __call__(self) -> xr.Dataset:
         return load_forcing(self.entry)
 
 
-def climate_of(study: "Study") -> Climate:
+def climate_of(study: Study) -> Climate:
     if study.recipe.climate is None:
         raise InputError(
             "the recipe has no `climate` section; add one with `scenarios`, such as [ssp245, ssp585], "
@@ -35,7 +34,7 @@ def climate_of(study: "Study") -> Climate:
     return study.recipe.climate
 
 
-def check_inputs(study: "Study") -> None:
+def check_inputs(study: Study) -> None:
     """Add to the study's findings what would stop `project`, as errors, or cost it a model, as notes.
 
     One basin stands for all, since a climate model's files are the same for each, and far larger than the
@@ -48,12 +47,12 @@ def check_inputs(study: "Study") -> None:
         note_left_out(ensemble, findings)
 
 
-def read_climate(study: "Study", sites: Mapping[str, Site], notes: Findings) -> Ensemble:
+def read_climate(study: Study, sites: Mapping[str, Site], notes: Findings) -> Ensemble:
     """Read and screen the climate models for some basins."""
 
-    def read(sources: Sources, found: Findings) -> dict[str, Loader]:
-        entries = study.forcing_from(sources, findings=found, basins=sites)
-        return {name: _Cached(entry) for name, entry in entries.items()}
+    def read(sources: Sources, faults: Findings) -> dict[str, Loader]:
+        entries = study.forcing_from(sources, findings=faults, basins=sites)
+        return {name: _CachedForcing(entry) for name, entry in entries.items()}
 
     reference = {name: site.forcing for name, site in sites.items()}
     return read_ensemble(climate_of(study), [site.basin for site in sites.values()], reference, read, notes)
@@ -62,13 +61,6 @@ def read_climate(study: "Study", sites: Mapping[str, Site], notes: Findings) -> 
 def note_left_out(ensemble: Ensemble, notes: Findings) -> None:
     for model, reason in ensemble.left_out.items():
         notes.note(f"climate model {model} is left out: {reason}")
-
-
-def entries_of(ensemble: Ensemble, model: str, basin: str) -> dict[str, Entry]:
-    """Return one basin's band forcing from a model that `read_climate` gave, by scenario."""
-    return {
-        scenario: cast(_Cached, loaders[basin]).entry for scenario, loaders in ensemble.runs[model].items()
-    }
 
 
 def choose_models(

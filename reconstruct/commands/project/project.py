@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from reconstruct.archive.catalog import PROJECTIONS
 from reconstruct.archive.manifest import public_text
@@ -13,13 +12,8 @@ from reconstruct.archive.record import Release
 from reconstruct.archive.versions import check_version
 from reconstruct.climate.reading import Ensemble
 from reconstruct.climate.selection import Ranking, rank_models
-from reconstruct.commands.project.models import (
-    choose_models,
-    climate_of,
-    entries_of,
-    note_left_out,
-    read_climate,
-)
+from reconstruct.climate.settings import ProjectionRecord
+from reconstruct.commands.project.models import choose_models, climate_of, note_left_out, read_climate
 from reconstruct.commands.run import RunResult
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings
@@ -58,7 +52,20 @@ def project(
 ) -> Projection:
     """Run a recipe's basins under its climate models, and publish the release ``<name>-projections``.
 
-    The arguments are those of `run`. Basins are fitted first if need be, and only what has changed is redone.
+    Basins are fitted first if need be, and only what has changed is redone.
+
+    Parameters
+    ----------
+    recipe, workspace, workers, scheduler
+        As for `open_study`. The recipe needs a ``climate`` section.
+    version
+        The release's version, such as "2.0.0". By default it follows from what has changed.
+
+    Returns
+    -------
+    Projection
+        Its ``release``, whether that was ``written``, the ``missing`` basins, and the climate models that
+        were ``left_out``.
 
     Raises
     ------
@@ -85,8 +92,8 @@ def _build(study: Study, name: str, version: str | None) -> Projection:
     settings, notes, ranking = climate_of(study), Findings(), None
     ensemble = read_climate(study, study.sites, notes)
     if len(ensemble.modelled) > 1:
-        options: dict[str, Any] = {"keep": settings.keep, "matching": settings.matching}
-        ranking = rank_models(ensemble.observed, ensemble.modelled, seed=study.recipe.seed, **options)
+        weather, seed = (ensemble.observed, ensemble.modelled), study.recipe.seed
+        ranking = rank_models(*weather, keep=settings.keep, matching=settings.matching, seed=seed)
     chosen = choose_models(ensemble, ranking, settings, notes)
     study = responding(study, settings, notes)
     for note in notes.notes:
@@ -110,19 +117,14 @@ def _describe(
 ) -> Release:
     recipe, settings, digests = study.recipe, climate_of(study), study.runner.digests
     left_out = {model: public_text(reason) for model, reason in ensemble.left_out.items()}
-    about = {
-        "baseline": ensemble.baseline,
-        "model": recipe.model.kind,
-        "adjustment": settings.adjustment,
-        "ensemble": settings.ensemble,
-        "climate_models": sorted({model for models in chosen.values() for model in models}),
-        "left_out": left_out,
-    }
+    models, kind = sorted({model for models in chosen.values() for model in models}), recipe.model.kind
+    choices = settings.adjustment, settings.ensemble
+    about = vars(ProjectionRecord(ensemble.baseline, kind, *choices, models, left_out))
     method = digests.of([recipe.method, settings.model_dump(exclude={"forcing", "models", "scenarios"})])
     causes = fingerprints(study)
-    for basin, own in causes.items():
-        weather = {model: entries_of(ensemble, model, basin) for model in ensemble.runs}
-        own |= {"settings": method, "climate models": digests.of(weather)}
+    for basin, hashes in causes.items():
+        weather = {model: ensemble.runs_in(basin, model) for model in ensemble.runs}
+        hashes |= {"settings": method, "climate models": digests.of(weather)}
     # The archive's DOI and citation are not this dataset's.
     labels = {"title": f"Climate projections of {recipe.name}", "doi": "", "citation": "", "url": ""}
     metadata, tables = recipe.metadata.model_copy(update=labels), {}

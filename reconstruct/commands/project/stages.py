@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Mapping
-from datetime import date
 from typing import Any
 
 from reconstruct.climate.changes import reached
 from reconstruct.climate.reading import Ensemble
-from reconstruct.climate.settings import Climate
-from reconstruct.commands.project import tasks as project_tasks
-from reconstruct.commands.project.models import climate_of, entries_of
-from reconstruct.commands.project.packing import pack
+from reconstruct.climate.settings import HISTORICAL, Climate
+from reconstruct.commands.project import tasks
+from reconstruct.commands.project.models import climate_of
+from reconstruct.commands.project.packing import ProjectionAxes, pack
 from reconstruct.commands.run import plans
 from reconstruct.core.errors import Finding, Findings, ReconstructError
 from reconstruct.core.wording import grouped
@@ -22,8 +21,6 @@ from reconstruct.pipeline.simulate import Fit, simulate_basins
 from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
-
-MERGED = "merged"
 
 #: By basin, and then by climate model.
 _Each = dict[str, dict[str, Any]]
@@ -44,6 +41,7 @@ def responding(study: Study, settings: Climate, notes: Findings) -> Study:
 def project_basins(study: Study, ensemble: Ensemble, chosen: Mapping[str, list[str]]) -> Outcome[Entry]:
     """Return each basin's part of the release, and why the other basins have none."""
     settings, models = climate_of(study), sorted({model for some in chosen.values() for model in some})
+    baseline = ensemble.baseline
     firsts, lasts = zip(*(ensemble.spans[model] for model in models), strict=True)
     periods = reached(settings.periods, (min(firsts).year, max(lasts).year))
     for first, last in (period for period in settings.periods if period not in periods):
@@ -51,30 +49,18 @@ def project_basins(study: Study, ensemble: Ensemble, chosen: Mapping[str, list[s
     outcomes = [simulate_basins(fit_basins(plan)) for plan in plans(study)]
     missing = {name: reason for outcome in outcomes for name, reason in outcome.failed.items()}
     fits = {name: fit for name, fit in outcomes[-1].done.items() if name not in missing}
-    weather: _Each = {name: {model: entries_of(ensemble, model, name) for model in models} for name in fits}
+    weather: _Each = {name: {model: ensemble.runs_in(name, model) for model in models} for name in fits}
     if settings.ensemble != "separate":
-        how = {
-            "chosen": chosen,
-            "baseline": ensemble.baseline,
-            "kind": settings.ensemble,
-            "seed": study.recipe.seed,
-        }
+        how = {"chosen": chosen, "baseline": baseline, "kind": settings.ensemble, "seed": study.recipe.seed}
         jobs = {name: {"site": fits[name].site, "runs": runs, **how} for name, runs in weather.items()}
-        merged = study.map("merging", project_tasks.merge, jobs)
-        weather = {name: {MERGED: entry} for name, entry in merged.done.items()}
+        merged = study.map("merging", tasks.merge, jobs)
+        weather = {name: {"merged": entry} for name, entry in merged.done.items()}
         missing |= merged.failed
     flows = _simulate(study, ensemble, fits, weather)
-    layout = {
-        "scenarios": settings.scenarios,
-        "period": (date(ensemble.baseline[0], 1, 1), max(lasts)),
-        "baseline": ensemble.baseline,
-        "periods": periods,
-    }
-    jobs = {
-        name: {"scored": outcomes[0].done[name], "fit": fits[name], "results": results, **layout}
-        | {"licensed": study.gauges[name].licensed}
-        for name, results in flows.done.items()
-    }
+    axes, jobs = ProjectionAxes([HISTORICAL, *settings.scenarios], baseline, max(lasts), periods), {}
+    for name, results in flows.done.items():
+        scoring = {"scored": outcomes[0].done[name], "licensed": study.gauges[name].licensed}
+        jobs[name] = {"fit": fits[name], "results": results, "axes": axes, **scoring}
     parts = study.map("packing", pack, jobs)
     missing = dict(sorted((missing | flows.failed | parts.failed).items()))
     if not parts.done:
@@ -87,16 +73,17 @@ def _simulate(
     study: Study, ensemble: Ensemble, fits: Mapping[str, Fit], weather: _Each
 ) -> Outcome[dict[str, Entry]]:
     """Run each basin under each climate model, as a task of its own. A basin fails if any of them does."""
-    pairs = {repr((name, model)): (name, model) for name, own in weather.items() for model in own}
+    pairs = {repr((name, model)): (name, model) for name in weather for model in weather[name]}
     how = {"baseline": ensemble.baseline, "adjustment": climate_of(study).adjustment}
     jobs = {
         label: {"fit": fits[name], "runs": weather[name][model], **how}
         for label, (name, model) in pairs.items()
     }
-    outcome = study.map("projection", project_tasks.simulate, jobs)
+    outcome = study.map("projection", tasks.simulate, jobs)
     failed = {pairs[label][0]: f"{pairs[label][1]}: {reason}" for label, reason in outcome.failed.items()}
-    done: dict[str, dict[str, Entry]] = {name: {} for name in weather if name not in failed}
-    for label, (name, model) in pairs.items():
-        if name in done:
-            done[name][model] = outcome.done[label]
+    done = {
+        name: {model: outcome.done[repr((name, model))] for model in weather[name]}
+        for name in weather
+        if name not in failed
+    }
     return Outcome(done, failed)

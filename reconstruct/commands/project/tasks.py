@@ -6,6 +6,7 @@ from dataclasses import replace
 import xarray as xr
 
 from reconstruct.climate.merging import as_run, merge_runs
+from reconstruct.climate.reading import Loader
 from reconstruct.climate.screening import basin_means
 from reconstruct.climate.settings import HISTORICAL, Adjustment, Merger, Years
 from reconstruct.climate.weather import scenario_forcing
@@ -13,20 +14,19 @@ from reconstruct.climate.years import divided
 from reconstruct.core.flags import Flag
 from reconstruct.core.periods import Period, covered
 from reconstruct.core.seeds import generator
-from reconstruct.core.state import State
 from reconstruct.execution.cache import Entry
-from reconstruct.execution.codec import dataset_from, dataset_state
 from reconstruct.pipeline.publish.packing import yearly_weather
 from reconstruct.pipeline.simulate import Fit
-from reconstruct.pipeline.study.inputs import Site, load_forcing
+from reconstruct.pipeline.study.inputs import Site
 from reconstruct.postprocess.series import Series
 
-#: The bands are left out: they describe errors under the observed weather. So are their scores.
+#: Prediction intervals are left out: they describe errors under the observed weather. So are their scores.
 _VARIABLES = ("discharge", "discharge_raw", "discharge_rain", "discharge_snow", "discharge_ice", "flag")
 _FLAGS = int(Flag.SPIN_UP | Flag.EXTRAPOLATED | Flag.UNVERIFIED_DAILY)
 _SPIN_UP_YEARS = 3
 
-Runs = Mapping[str, Entry]
+#: One climate model's band forcing, by scenario.
+Runs = Mapping[str, Loader]
 
 
 def merge(
@@ -36,57 +36,46 @@ def merge(
     baseline: Years,
     kind: Merger,
     seed: int,
-) -> State:
-    """Merge the weather of several climate models, for one basin."""
+) -> dict[str, xr.Dataset]:
+    """Merge the weather of several climate models for one basin, giving band forcing by scenario."""
     basin, tables = site.basin, {}
-    for model, entries in runs.items():
-        cut = divided({scenario: load_forcing(entry) for scenario, entry in entries.items()})
-        tables[model] = {
-            scenario: basin_means(run.sel(time=slice(str(baseline[0]), None)), basin)
-            for scenario, run in cut.items()
-        }
+    for model, loaders in runs.items():
+        cut = divided({scenario: load() for scenario, load in loaders.items()})
+        tables[model] = {name: basin_means(run, basin).loc[str(baseline[0]) :] for name, run in cut.items()}
     rng = generator(seed, basin.id, "merge")
     merged = merge_runs(basin_means(site.forcing(), basin), tables, chosen, baseline, kind, rng)
-    return {scenario: dataset_state(as_run(table, len(basin.bands))) for scenario, table in merged.items()}
+    return {scenario: as_run(table, len(basin.bands)) for scenario, table in merged.items()}
 
 
-def simulate(fit: Fit, runs: Runs | Entry, baseline: Years, adjustment: Adjustment) -> State:
+def simulate(fit: Fit, runs: Runs | Entry, baseline: Years, adjustment: Adjustment) -> dict[str, Series]:
     """Run one basin under one climate model, or under the result of `merge`.
 
     History and each scenario are one simulation, which reaches back to the glacier inventory and to the
     training years, because the ice is anchored there.
     """
-    saved, basin = fit.load(), fit.site.basin
-    if isinstance(runs, Entry):
-        weather = {scenario: dataset_from(run) for scenario, run in runs.load().items()}
-    else:
-        weather = {scenario: load_forcing(entry) for scenario, entry in runs.items()}
+    saved, basin, reference = fit.load(), fit.site.basin, fit.site.forcing()
+    weather = runs.load() if isinstance(runs, Entry) else {name: load() for name, load in runs.items()}
     anchors = [baseline[0], *([basin.glacier.year or fit.site.split.train[0].year] if basin.glacier else [])]
     lead_in = min(anchors) - _SPIN_UP_YEARS
-    results: State = {}
-    for scenario, forcing in scenario_forcing(
-        basin, fit.site.forcing(), weather, baseline, adjustment, lead_in
-    ):
-        series = saved.run(forcing)
+    results: dict[str, Series] = {}
+    for scenario, forcing in scenario_forcing(basin, reference, weather, baseline, adjustment, lead_in):
+        series, time = saved.run(forcing), forcing.indexes["time"]
         series = replace(series, annual=series.annual.merge(yearly_weather(basin, forcing), join="outer"))
-        history, future = (
-            covered(forcing.indexes["time"][forcing["run"].to_numpy() == run]) for run in (0, 1)
-        )
+        history, future = (covered(time[forcing["run"].to_numpy() == run]) for run in (0, 1))
         if not results:
             results[HISTORICAL] = _published(series, [history])
-        results[scenario] = _published(
-            series, [history, future] if (future[0] - history[1]).days > 1 else [(history[0], future[1])]
-        )
+        has_gap = (future[0] - history[1]).days > 1
+        results[scenario] = _published(series, [history, future] if has_gap else [(history[0], future[1])])
     return results
 
 
-def _published(series: Series, periods: Sequence[Period]) -> State:
-    parts = [series.between(period) for period in periods]
-    found = {"yearly": xr.concat([part.annual for part in parts], "year")}
-    for step in ("monthly",) if series.daily is None else ("daily", "monthly"):
-        own = xr.concat(
-            [getattr(part, step)[[name for name in _VARIABLES if name in series.monthly]] for part in parts],
-            "time",
-        )
-        found[step] = own.assign(flag=own["flag"] & _FLAGS)
-    return {step: dataset_state(dataset) for step, dataset in found.items()}
+def _published(series: Series, periods: Sequence[Period]) -> Series:
+    """Keep the periods, the variables and the flags that a release of projections has."""
+    parts, names = list(map(series.between, periods)), [name for name in _VARIABLES if name in series.monthly]
+
+    def joined(step: str) -> xr.Dataset:
+        flows = xr.concat([getattr(part, step)[names] for part in parts], "time")
+        return flows.assign(flag=flows["flag"] & _FLAGS)
+
+    annual = xr.concat([part.annual for part in parts], "year")
+    return Series(series.daily and joined("daily"), joined("monthly"), annual)
