@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-import numpy as np
 import xarray as xr
 
 from reconstruct.core.errors import InputError
@@ -77,7 +76,8 @@ def read_coming(study: Study) -> dict[str, Entry]:
 
 def read_archive(study: Study) -> dict[str, Entry]:
     """Read each lead of the recipe's archive as a covariate, which may have gaps, dated by issue time."""
-    recipe, leads = study.recipe, {}
+    recipe = study.recipe
+    leads: dict[str, tuple[ForcingSource]] = {}
     for name, source in recipe.forecast.weather_archive.items():
         leads |= _by_lead(source, name, recipe.forecast.leads)
     if not leads:
@@ -89,7 +89,7 @@ def archived_weather(entry: Entry | None, names: Sequence[str], leads: int) -> x
     """Lay one basin's result of `read_archive` out over (issue_time, lead), in mm/day and degC."""
     if entry is None:
         return None
-    read, days, laid = load_forcing(entry), np.arange(1, leads + 1), {}
+    read, days, laid = load_forcing(entry), list(range(1, leads + 1)), {}
     for name in names:
         if _label(name, leads) not in read:
             raise InputError(f"the model reads {leads} leads of {name}; add them to `weather_archive`")
