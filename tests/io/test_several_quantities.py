@@ -64,16 +64,24 @@ def test_a_yearbook_may_hold_several_quantities(read_text):
     assert read_text(text, where={"param": "1"}).to_series().tolist() == [1] * 12
 
 
-@pytest.mark.parametrize("sheets", [{"Flow": "value", "Water level": "value"}, {"a": "Q", "b": "Stage (cm)"}])
+@pytest.mark.parametrize("sheets", [{"Flow": "value", "Water level": "value"}, {"x": "Q", "y": "Stage (cm)"}])
 def test_sheets_of_other_quantities_are_passed_over(read_text, sheets):
     assert read_text(workbook(**sheets), name="flow.xlsx").to_series().tolist() == [2001, 2001]
 
 
 def test_sheets_are_joined_only_if_they_are_alike(read_text):
-    assert len(read_text(workbook(a="Q", b="Abfluss", c="value"), name="flow.xlsx").observations) == 6
-    for sheets in ({"a": "Q", "b": "Lectura"}, {"a": "Q (m3/s)", "b": "Q (l/s)"}):
+    for sheets in ({"old": "Q", "new": "Abfluss"}, {"1990s": "Lectura", "2000s": "Lectura"}):
+        assert len(read_text(workbook(**sheets), name="flow.xlsx").observations) == 4
+    opaque = {"s-101": "Lectura", "s-016": "Lectura"}
+    for sheets in (
+        opaque,
+        {"x": "Q", "y": "Lectura"},
+        {"A": "Q", "B": "Q"},
+        {"x": "Q (m3/s)", "y": "Q (l/s)"},
+    ):
         with pytest.raises(InputError, match="set `sheet`"):
             read_text(workbook(**sheets), name="flow.xlsx", units="m3/s")
+    assert len(read_text(workbook(**opaque), name="flow.xlsx", variable="Lectura").observations) == 4
 
 
 def test_one_day_never_stands_for_its_month(read_text):

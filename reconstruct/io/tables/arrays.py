@@ -27,13 +27,10 @@ def array_records(path: str, query: SeriesQuery) -> list[Record]:
         across = [str(name) for name in variable.dims if name != time_name]
         across = [name for name in across if variable.sizes[name] > 1] or across[:1]
         if len(across) > 1:
-            raise InputError(
-                f"{variable.name} lies on {variable.dims}, and a gauge array needs (basin, time)"
-            )
-        units = variable.attrs.get("units", variable.attrs.get("unit"))
-        if grdc or (caravan and variable.name == "streamflow"):
-            units = "m3/s" if grdc else CARAVAN["streamflow"][1]
+            raise InputError(f"{variable.name} lies on {variable.dims}; a gauge array needs (basin, time)")
         provider = "GRDC" if grdc else "Caravan" if caravan else ""
+        units = "m3/s" if grdc else variable.attrs.get("units", variable.attrs.get("unit"))
+        units = CARAVAN["streamflow"][1] if caravan and variable.name == "streamflow" else units
         if not across:
             label = file_name(path).split(".")[0] if caravan else None
             return [Record(time, variable.to_numpy(), label, units, station=Station(provider))]

@@ -27,10 +27,11 @@ _READ_ONE = "narrow `file` or set `sheet`"
 
 
 class _Part(NamedTuple):
-    """A record, with the name of its file and sheet."""
+    """A record, with its place for messages, and its sheet's name if the workbook has several."""
 
     place: str
     record: Record
+    sheet: str = ""
 
 
 def read_series(
@@ -117,7 +118,7 @@ def _series(parts: list[_Part], query: SeriesQuery, report: Findings, basin: str
 
     _refuse_unlike(parts, query)
     series, advice = [], f", or {_READ_ONE} if it is not wanted" if len(parts) > 1 else ""
-    for place, record in parts:
+    for place, record, _ in parts:
         with naming(place, advice):
             series.append(checked(record, query, partial(note, place)))
     return joined(series, [part.place for part in parts])
@@ -125,15 +126,19 @@ def _series(parts: list[_Part], query: SeriesQuery, report: Findings, basin: str
 
 def _refuse_unlike(parts: list[_Part], query: SeriesQuery) -> None:
     """Refuse to join files or sheets that may hold different quantities, or whose units the recipe hides."""
-    named = [place for place, record in parts if is_quantity(record.name, query.quantity)]
-    stated = {record.units: place for place, record in parts if record.units}
-    for place, record in parts if named else ():
-        words = set(re.findall(r"[^\W\d_]+", record.name.casefold())) - {"column", "value"}
-        alike = query.ids.match(record.name) or any(is_quantity(word, query.quantity) for word in words)
-        if words and not alike and place not in named:
+    named = [part.place for part in parts if is_quantity(part.record.name, query.quantity)]
+    stated = {record.units: place for place, record, _ in parts if record.units}
+    labelled = any(part.record.label for part in parts)
+    for place, record, sheet in parts if len(parts) > 1 and not query.source.variable else ():
+        words = set(re.findall(r"[^\W\d_]+", f"{record.name} {sheet}".casefold()))
+        alike = place in named or any(is_quantity(word, query.quantity) for word in words)
+        # A sheet goes with the others if it is named after years, or plainly holds the quantity.
+        stray = sheet and not record.label and not re.search(r"\d{4}", sheet) and (labelled or not alike)
+        neutral = re.fullmatch(r"(?i)(column|value|)[\W\d]*", record.name) or query.ids.match(record.name)
+        if (stray and record.name) or (named and not alike and not neutral):
             raise InputError(
-                f"{named[0]} holds {query.quantity} and {place} {record.name!r}; "
-                f"head them alike, or {_READ_ONE}"
+                f"{place}: {record.name!r} may be another quantity or station than the rest; "
+                f"{_READ_ONE}, or set `variable` if all belong together"
             )
     if query.source.units and not all(same_units(units, min(stated)) for units in stated):
         each = listed(f"{place} is in {units}" for units, place in stated.items())
@@ -155,7 +160,7 @@ def _parts_in(path: str, query: SeriesQuery) -> list[_Part]:
             try:
                 for record in _records_in(sheet, query):
                     record.label = record.label or (sheet.name if query.ids.match(sheet.name) else None)
-                    parts.append(_Part(place, record))
+                    parts.append(_Part(place, record, sheet.name if len(sheets) > 1 else ""))
             except NoTable as fault:
                 faults.append(f"{place}: {fault}")
     if not parts:
