@@ -32,7 +32,7 @@ _LEAD_IN_DAYS = 4 * YEAR + 1
 
 
 @dataclass(frozen=True)
-class Drivers:
+class DailyInputs:
     """Daily inputs on the forcing's days, and on a lead-in of saved weather before them.
 
     Attributes
@@ -167,7 +167,9 @@ def _ahead(setup: DriverSetup, time: pd.DatetimeIndex, forecast: xr.Dataset | No
     return np.concatenate(columns, axis=2, dtype=np.float32)
 
 
-def drivers(setup: DriverSetup, basin: Basin, forcing: xr.Dataset, forecast: xr.Dataset | None) -> Drivers:
+def drivers(
+    setup: DriverSetup, basin: Basin, forcing: xr.Dataset, forecast: xr.Dataset | None
+) -> DailyInputs:
     """Compute the inputs of every day, or refuse forcing that is unlike that of the training years.
 
     `forecast` has ``pr`` (mm/day) or ``tas`` (degC), as basin means over (issue_time, lead).
@@ -189,4 +191,4 @@ def drivers(setup: DriverSetup, basin: Basin, forcing: xr.Dataset, forecast: xr.
     if setup.simulator:
         now.extend(_simulated(setup.simulator, basin, known, setup.profile.scale))
     past = np.column_stack([weather.pop("pr root"), *weather.values()])
-    return Drivers(time, past, np.column_stack(now).astype(np.float32), _ahead(setup, time, forecast))
+    return DailyInputs(time, past, np.column_stack(now).astype(np.float32), _ahead(setup, time, forecast))

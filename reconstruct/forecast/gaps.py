@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reconstruct.forecast.drivers import Drivers
+from reconstruct.forecast.drivers import DailyInputs
 
 #: No forecast is made when the newest observation is older than this.
 LONGEST_GAP_DAYS = 30
@@ -23,13 +23,13 @@ class GapFiller:
     constant: float
 
 
-def _predictors(drivers: Drivers) -> np.ndarray:
+def _predictors(drivers: DailyInputs) -> np.ndarray:
     """Return today's and yesterday's inputs."""
     today = np.column_stack([drivers.weather, drivers.now]).astype(float)
     return np.column_stack([today, np.vstack([today[:1], today[:-1]])])
 
 
-def fit_filler(flow: np.ndarray, drivers: Drivers) -> GapFiller:
+def fit_filler(flow: np.ndarray, drivers: DailyInputs) -> GapFiller:
     """Regress the root of each day's flow on that of the day before, and on both days' inputs."""
     root = np.sqrt(flow)
     days = 1 + np.flatnonzero(~np.isnan(root[1:] + root[:-1]))
@@ -43,7 +43,7 @@ def fit_filler(flow: np.ndarray, drivers: Drivers) -> GapFiller:
     return GapFiller(memory, weights, rest.mean() - centre[1:] @ weights)
 
 
-def filled(filler: GapFiller, flow: np.ndarray, drivers: Drivers) -> np.ndarray:
+def filled(filler: GapFiller, flow: np.ndarray, drivers: DailyInputs) -> np.ndarray:
     """Step the regression through each gap. The observation that ends a gap is never read inside it."""
     push = ((_predictors(drivers) * filler.weights).sum(axis=1) + filler.constant).tolist()
     root, memory = [0.0, *np.sqrt(flow).tolist()], filler.memory

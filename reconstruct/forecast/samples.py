@@ -8,7 +8,7 @@ import numpy as np
 
 from reconstruct.analysis.baseflow import baseflow, recession_constant
 from reconstruct.forecast.covariates import last_known
-from reconstruct.forecast.drivers import Drivers
+from reconstruct.forecast.drivers import DailyInputs
 from reconstruct.forecast.gaps import GapFiller, filled, fit_filler
 from reconstruct.forecast.settings import Separation
 
@@ -75,7 +75,7 @@ class Standardisation:
 
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
-    """The fitted steps from flow and `Drivers` to `Samples`.
+    """The fitted steps from flow and `DailyInputs` to `Samples`.
 
     Attributes
     ----------
@@ -92,7 +92,7 @@ class Preprocessing:
     week: np.ndarray
     scaling: dict[str, Standardisation]
 
-    def flow_parts(self, flow: np.ndarray, drivers: Drivers) -> np.ndarray:
+    def flow_parts(self, flow: np.ndarray, drivers: DailyInputs) -> np.ndarray:
         """Return the bridged flow as (time, part): whole, or as baseflow and quick flow."""
         whole, settings = filled(self.filler, flow, drivers), self.separation
         if settings is None:
@@ -100,7 +100,7 @@ class Preprocessing:
         base = baseflow(whole, settings.filter, recession=settings.recession, bfi_max=settings.bfi_max)
         return np.column_stack([base, whole - base])
 
-    def samples(self, flow: np.ndarray, drivers: Drivers, days: np.ndarray) -> Samples:
+    def samples(self, flow: np.ndarray, drivers: DailyInputs, days: np.ndarray) -> Samples:
         """Gather and standardise the inputs of the issue days at some positions of the time axis."""
         parts, week = self.flow_parts(flow, drivers), self.week
         sums = _daily(parts, drivers).cumsum(axis=0)
@@ -118,7 +118,7 @@ class Preprocessing:
 
 
 def fit_preprocessing(
-    separation: Separation | None, flow: np.ndarray, drivers: Drivers, days: np.ndarray
+    separation: Separation | None, flow: np.ndarray, drivers: DailyInputs, days: np.ndarray
 ) -> Preprocessing:
     """Fit every step to the training flow, whose issue days are at the positions `days`."""
     # Lyne-Hollick's parameter is not a recession constant, so it keeps its usual value.
@@ -131,12 +131,12 @@ def fit_preprocessing(
     return replace(unscaled, scaling={name: Standardisation.of(values) for name, values in inputs.items()})
 
 
-def _weekly_cycle(flow: np.ndarray, drivers: Drivers) -> np.ndarray:
+def _weekly_cycle(flow: np.ndarray, drivers: DailyInputs) -> np.ndarray:
     level = np.log(flow + FLOOR)
     departure = level - np.convolve(level, np.ones(7) / 7, "same")
     known, weekday = ~np.isnan(departure), drivers.time.day_of_week.to_numpy()
     return np.bincount(weekday[known], departure[known], 7) / (np.bincount(weekday[known], minlength=7) + 10)
 
 
-def _daily(parts: np.ndarray, drivers: Drivers) -> np.ndarray:
+def _daily(parts: np.ndarray, drivers: DailyInputs) -> np.ndarray:
     return np.column_stack([parts, np.log(parts + FLOOR), drivers.weather])

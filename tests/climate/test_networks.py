@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.basin import Case, basin_mean
 from reconstruct.core.periods import Observations
 from reconstruct.evaluation.metrics import nse
@@ -32,7 +32,8 @@ def skill(basin, weather):
             }
         )
         case = Case(basin, forcing, Observations.from_series(pd.Series(rules[rule], time)[:"2006"]))
-        fitted = state.loads(state.dumps(model.fit(case, model.prepare(case, 0), [], 0)))
+        fitted = model.fit(case, model.prepare(case, 0), [], 0)
+        fitted = records.loads(records.dumps(fitted), type(fitted))
         reopened = model_from(model.model_dump(mode="json"))
         flow = reopened.predict(basin, forcing, fitted, [])["runoff"].to_numpy()
         return nse(flow[-730:], rules[rule][-730:])
