@@ -36,7 +36,5 @@ def build_bands(
     mean = np.bincount(band, terrain.share * terrain.elevation_m) / np.bincount(band, terrain.share)
     floor = np.empty(count)
     floor[band] = np.floor(terrain.elevation_m / band_m) * band_m
-    edges = np.clip(
-        np.column_stack([floor, floor + band_m]), terrain.elevation_m.min(), terrain.elevation_m.max()
-    )
+    edges = (floor[:, None] + [0, band_m]).clip(terrain.elevation_m.min(), terrain.elevation_m.max())
     return Bands(mean, edges, np.stack([share.reshape(count, -1) for share in shares], axis=1))

@@ -1,12 +1,11 @@
 """Basin outlines from outlets and a DEM."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -14,7 +13,7 @@ from rasterio import features
 from scipy import ndimage
 
 from reconstruct.basins.drainage import Drainage, Outlet
-from reconstruct.basins.rows import Row, read_rows
+from reconstruct.basins.rows import BasinRow, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io.dem import Mosaic
@@ -54,6 +53,11 @@ def delineate(
     geopandas.GeoDataFrame
         In WGS84: ``basin``, ``name``, ``group``, the outline's ``area_km2``, ``reported_km2``, the snapped
         ``lon`` and ``lat``, ``moved_m``, and ``nested_in``: the next basin downstream, or empty text.
+
+    Raises
+    ------
+    InputError
+        If a setting or a file is wrong or, without `findings`, if an outlet is off the DEM or fits no river.
     """
     import geopandas as gpd
 
@@ -74,7 +78,7 @@ def delineate(
     return gpd.GeoDataFrame(columns, geometry=[row.shape for row in rows], crs=WGS84)
 
 
-def nesting(outlines: dict[str, Any]) -> dict[str, str]:
+def nesting(outlines: Mapping[str, shapely.Geometry]) -> dict[str, str]:
     """Map each nested basin to the smallest one that holds nine tenths of it.
 
     >>> nesting({"upper": shapely.box(0, 0, 1, 1), "lower": shapely.box(0, 0, 2, 1)})
@@ -85,61 +89,74 @@ def nesting(outlines: dict[str, Any]) -> dict[str, str]:
     parents = {}
     for position, basin in enumerate(ids):
         shape = outlines[basin]
-        larger = (ids[other] for other in np.sort(tree.query(shape)) if other > position)
-        if parent := next(
-            (o for o in larger if shape.intersection(outlines[o]).area > 0.9 * shape.area), None
-        ):
-            parents[basin] = parent
+        for other in np.sort(tree.query(shape)):
+            if other > position and shape.intersection(outlines[ids[other]]).area > 0.9 * shape.area:
+                parents[basin] = ids[other]
+                break
     return parents
 
 
-def note_nesting(outlines: dict[str, Any], findings: Findings) -> None:
-    for basin, parent in nesting(outlines).items():
-        findings.note(f"it is nested in basin {parent}", basin)
-
-
-def delineate_rows(rows: list[Row], settings: BasinSettings, findings: Findings) -> list[Row]:
+def delineate_rows(rows: list[BasinRow], settings: BasinSettings, findings: Findings) -> list[BasinRow]:
     """Give each outlet its outline and snapped position. No basin's result depends on the others."""
     if settings.dem is None:
         raise InputError("outlets need a `dem` to be delineated on; add one")
     settings.dem.paths()
-    dem = settings.dem.by_basin(Mosaic)
-    done: list[Row] = []
-    latest: list[Drainage] = []
+    dem, drainage, delineated = settings.dem.by_basin(Mosaic), None, []
     for row in rows:
         with findings.collecting(row.id):
-            done.append(_delineated(row, dem(row.id), settings, latest, findings))
-    return done
+            tiles, reported = dem(row.id), row.figures.get("area_km2")
+            with naming(file_name(settings.file)):
+                position = row.position(settings.crs or (None if tiles.crs.is_geographic else tiles.crs))
+                if position is None:
+                    raise InputError("its outlet has no position; give lon and lat, or easting and northing")
+                if reported is not None and reported <= 0:
+                    raise InputError(
+                        f"its area of {reported:g} km2 is impossible; correct it, or leave it out"
+                    )
+            traced = _trace(position, reported, tiles, settings.snap_m, drainage)
+            drainage = traced.drainage
+            _check(traced, reported, tiles, settings.snap_m, partial(findings.note, basin=row.id))
+            delineated.append(_outlined(row, traced))
+    return delineated
 
 
-def _delineated(
-    row: Row, dem: Mosaic, settings: BasinSettings, latest: list[Drainage], findings: Findings
-) -> Row:
-    reported = row.figures.get("area_km2")
-    with naming(file_name(settings.file)):
-        position = row.position(settings.crs or (None if dem.crs.is_geographic else dem.crs))
-        if position is None:
-            raise InputError("its outlet has no position; give lon and lat, or easting and northing")
-        if reported is not None and reported <= 0:
-            raise InputError(f"its area of {reported:g} km2 is impossible; correct it, or leave it empty")
-    outlet, inside = _traced(position, reported, dem, settings.snap_m, latest)
-    voids = inside & np.isnan(latest[0].raster.values)
-    if not _agrees(outlet, reported):
+class _Catchment(NamedTuple):
+    """A snapped outlet on a window's flow network, and the mask of the cells that drain to it."""
+
+    drainage: Drainage
+    outlet: Outlet
+    inside: np.ndarray
+
+
+def _trace(
+    position: tuple[float, float], reported: float | None, dem: Mosaic, snap_m: float, last: Drainage | None
+) -> _Catchment:
+    """Snap an outlet and mark its basin. `last` is the window that was routed last, which may serve again.
+
+    The window grows until it holds the whole basin, so that a continent of tiles is never read.
+    """
+    lon, lat = position
+    if not dem.extent.intersects(shapely.Point(position)):
         raise InputError(
-            f"no river within {settings.snap_m:g} m of its outlet drains the reported {reported:g} km2 (the "
-            f"best has {outlet.area_km2:.4g}); check the position and area, raise `snap_m`, or extend the DEM"
+            f"its outlet at longitude {lon:.3f}, latitude {lat:.3f} is off the DEM; check the order of the "
+            "coordinates and `crs`, or add the tiles"
         )
-    if reported is None:
-        _check_divide(inside, latest[0], dem, partial(findings.note, basin=row.id))
-    if voids.any():
-        findings.note(f"water is led across void cells of the DEM ({voids.sum():,} in the basin)", row.id)
-    for hollow in latest[0].hollows:
-        about = f"a hollow {hollow.depth_m:.0f} m deep that drains {hollow.catchment_km2:.3g} km2"
-        if hollow is outlet.closed:
-            findings.note(f"{about} is left out as closed, which gives the reported area", row.id)
-        elif not reported and inside.flat[hollow.cells[0]] and hollow.catchment_km2 > 0.02 * outlet.area_km2:
-            findings.note(f"{about} is taken to overflow; give area_km2 if it drains elsewhere", row.id)
-    raster = latest[0].raster
+    tall, grown = (2 * math.sqrt(reported or 400) + snap_m / 1000) / KM_PER_DEGREE, False
+    while True:
+        wide = tall / math.cos(math.radians(lat))
+        window = shapely.box(lon - wide, lat - tall, lon + wide, lat + tall)
+        raster = dem.read_heights(window.intersection(dem.extent.envelope).bounds)
+        if last is None or not last.raster.equals(raster):
+            last = Drainage(raster)
+        outlet = last.snap(position, reported, snap_m)
+        inside = last.above(outlet)
+        if window.covers(dem.extent) or (not _on_rim(inside) and (_agrees(outlet, reported) or grown)):
+            return _Catchment(last, outlet, inside)
+        tall, grown = 2 * tall, True
+
+
+def _outlined(row: BasinRow, catchment: _Catchment) -> BasinRow:
+    raster, outlet, inside = catchment.drainage.raster, catchment.outlet, catchment.inside
     pieces = features.shapes(inside.view(np.uint8), mask=inside, transform=raster.transform)
     outline = shapely.union_all([shapely.geometry.shape(piece) for piece, _ in pieces])
     line, column = np.unravel_index(outlet.cell, inside.shape)
@@ -148,38 +165,26 @@ def _delineated(
     return replace(row, shape=reproject(outline, raster.crs, WGS84), figures=figures)
 
 
-def _traced(
-    position: tuple[float, float],
-    reported: float | None,
-    dem: Mosaic,
-    snap_m: float,
-    latest: list[Drainage],
-) -> tuple[Outlet, np.ndarray]:
-    """Snap an outlet and mark its basin on `latest`, the window that was routed last.
-
-    The window grows until it holds the whole basin, so that a continent of tiles is never read.
-    """
-    lon, lat = position
-    extent = dem.extent
-    if not extent.intersects(shapely.Point(position)):
+def _check(
+    catchment: _Catchment, reported: float | None, dem: Mosaic, snap_m: float, note: Callable[[str], None]
+) -> None:
+    """Refuse a basin that misses its reported area, and note the voids and hollows that shaped it."""
+    drainage, outlet, inside = catchment
+    if not _agrees(outlet, reported):
         raise InputError(
-            f"its outlet at longitude {lon:.3f}, latitude {lat:.3f} is off the DEM; check the order of the "
-            "coordinates and `crs`, or add the tiles"
+            f"no river within {snap_m:g} m of its outlet drains the reported {reported:g} km2 (the best has "
+            f"{outlet.area_km2:.4g}); check the position and area, raise `snap_m`, or extend the DEM"
         )
-    reach = (2 * math.sqrt(reported or 400) + snap_m / 1000) / KM_PER_DEGREE
-    for doubling in count():
-        tall = reach * 2**doubling
-        wide = tall / math.cos(math.radians(lat))
-        window = shapely.box(lon - wide, lat - tall, lon + wide, lat + tall)
-        raster = dem.read_heights(window.intersection(extent.envelope).bounds)
-        same = latest and latest[0].raster.transform == raster.transform
-        if not (same and np.array_equal(latest[0].raster.values, raster.values, equal_nan=True)):
-            latest[:] = [Drainage(raster)]
-        outlet = latest[0].snap(position, reported, snap_m)
-        inside = latest[0].above(outlet)
-        if window.covers(extent) or (not _on_rim(inside) and (_agrees(outlet, reported) or doubling)):
-            break
-    return outlet, inside
+    if reported is None:
+        _check_divide(inside, drainage, dem, note)
+    if voids := np.isnan(drainage.raster.values[inside]).sum():
+        note(f"water is led across void cells of the DEM ({voids:,} in the basin)")
+    for hollow in drainage.hollows:
+        about = f"a hollow {hollow.depth_m:.0f} m deep that drains {hollow.catchment_km2:.3g} km2"
+        if hollow is outlet.closed:
+            note(f"{about} is left out as closed, which gives the reported area")
+        elif not reported and inside.flat[hollow.cells[0]] and hollow.catchment_km2 > 0.02 * outlet.area_km2:
+            note(f"{about} is taken to overflow; give area_km2 if it drains elsewhere")
 
 
 def _check_divide(inside: np.ndarray, drainage: Drainage, dem: Mosaic, note: Callable[[str], None]) -> None:

@@ -107,7 +107,7 @@ class Drainage:
         """The depressions that may be closed."""
         labels, _ = ndimage.label(self._depth_m > 0, np.ones((3, 3)))
         deep = np.isin(labels, labels[self._depth_m >= HOLLOW_DEPTH_M])
-        found = []
+        hollows = []
         for where in ndimage.value_indices((labels * deep).ravel(), ignore_value=0).values():
             cells = where[0]
             leaving = cells[~np.isin(self._flow.idxs_ds[cells], cells)]
@@ -116,10 +116,9 @@ class Drainage:
                 overflow = [int(leaving[self._upstream_km2[leaving].argmax()])]
                 while (below := int(self._flow.idxs_ds[overflow[-1]])) != overflow[-1]:
                     overflow.append(below)
-                found.append(
-                    Hollow(cells, float(self._depth_m.flat[cells].max()), catchment, np.array(overflow))
-                )
-        return found
+                depth_m = float(self._depth_m.flat[cells].max())
+                hollows.append(Hollow(cells, depth_m, catchment, np.array(overflow)))
+        return hollows
 
     def snap(self, position: tuple[float, float], reported_km2: float | None, snap_m: float) -> Outlet:
         """Move a (lon, lat) to the near cell whose area fits best or, without an area, onto the river."""
@@ -130,28 +129,20 @@ class Drainage:
         radius = max(snap_m if reported_km2 else min(snap_m, BLIND_SNAP_M), 1.5 * cell_m)
         near = np.flatnonzero((metres <= radius) & (self._upstream_km2 > 0))
         if not len(near):
-            raise InputError(
-                "the DEM has no heights at its outlet; check the position, or add the missing tiles"
-            )
+            raise InputError("the DEM has no heights at its outlet; check the position, or add the tiles")
         upstream, distance = self._upstream_km2[near], metres[near]
         if not reported_km2:
-            best = np.argmin(np.where(upstream >= 0.5 * upstream.max(), distance, np.inf))
+            best = int(np.where(upstream >= 0.5 * upstream.max(), distance, np.inf).argmin())
             return Outlet(int(near[best]), float(distance[best]), float(upstream[best]))
-        options = []
-        for hollow in (None, *self.hollows):
-            area = upstream
-            if hollow:
-                area = np.maximum(upstream - hollow.catchment_km2, 1e-9)
-            misfit = np.abs(np.log(area / reported_km2))
-            if hollow:
-                fits = np.isin(near, hollow.overflow) & (misfit <= HOLLOW_FIT)
-                misfit = np.where(fits, misfit + HOLLOW_FIT, np.inf)
-            cost = misfit + DISTANCE_WEIGHT * distance / radius
-            best = cost.argmin()
-            options.append(
-                (cost[best], Outlet(int(near[best]), float(distance[best]), float(area[best]), hollow))
-            )
-        return min(options, key=lambda option: option[0])[1]
+        areas, misfits = [upstream], [np.abs(np.log(upstream / reported_km2))]
+        for hollow in self.hollows:
+            areas.append(np.maximum(upstream - hollow.catchment_km2, 1e-9))
+            misfit = np.abs(np.log(areas[-1] / reported_km2))
+            fits = np.isin(near, hollow.overflow) & (misfit <= HOLLOW_FIT)
+            misfits.append(np.where(fits, misfit + HOLLOW_FIT, np.inf))
+        option, best = divmod(int(np.argmin(misfits + DISTANCE_WEIGHT * distance / radius)), len(near))
+        closed = self.hollows[option - 1] if option else None
+        return Outlet(int(near[best]), float(distance[best]), float(areas[option][best]), closed)
 
     def above(self, outlet: Outlet) -> np.ndarray:
         """Mark the cells that drain to an outlet."""

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from reconstruct.basins.rows import locate_column
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
@@ -12,7 +13,7 @@ from reconstruct.io.shapes import LAND_M
 from reconstruct.io.tables import read_table
 from reconstruct.io.tables.cells import numbers
 from reconstruct.io.tables.dates import parse_dates
-from reconstruct.io.tables.names import Ids, find_column, require_column, split_heading
+from reconstruct.io.tables.names import Ids, find_column, split_heading
 
 #: Millimetres of water in a metre of glacier ice.
 WATER_MM_PER_ICE_M = 900.0
@@ -27,7 +28,7 @@ def _rows_of(table: pd.DataFrame, basin: str, alone: bool, id_column: str | None
     headings = list(table.columns)
     if table.empty:
         raise InputError("it has no rows of data; add them")
-    column = require_column(headings, id_column) if id_column else find_column(headings, ("basin", "basinid"))
+    column = locate_column(headings, id_column, ("basin", "basinid"))
     if column is not None:
         labels = table.iloc[:, column]
         return table[labels.isin(Ids([basin]).assign(labels.unique()))]
@@ -66,19 +67,16 @@ def read_profile(path: str, basin: str, area_km2: float, alone: bool) -> pd.Data
         if faulty.any():
             raise InputError(f"line {faulty.idxmax()} has an empty, negative or impossible cell; correct it")
         if profile["fraction"].sum() > 1:
-            raise InputError(
-                "its ice is larger than the basin; Area is a fraction, unless headed 'Area (km2)'"
-            )
+            raise InputError("its ice is larger than the basin; Area is a share, unless headed 'Area (km2)'")
     return profile
 
 
 def read_mass_balance(source: Source, basin: str, alone: bool) -> dict[int, float]:
     """Read balances in mm of water, by the year in which they end. Elevation bins are weighted by area."""
     balances: dict[int, float] = {}
+    expected = (source.variable,) if source.variable else _BALANCES
     for path in source.paths(basin):
-        table = read_table(
-            path, source.sheet, (source.variable,) if source.variable else _BALANCES, source.where
-        )
+        table = read_table(path, source.sheet, expected, source.where)
         with naming(file_name(path)):
             balances |= _balances(_rows_of(table, basin, alone or source.per_basin, source.id), source)
     return balances
@@ -86,8 +84,7 @@ def read_mass_balance(source: Source, basin: str, alone: bool) -> dict[int, floa
 
 def _balances(table: pd.DataFrame, source: Source) -> dict[int, float]:
     headings = list(table.columns)
-    variable = source.variable
-    column = require_column(headings, variable) if variable else find_column(headings, _BALANCES)
+    column = locate_column(headings, source.variable, _BALANCES)
     at_year = find_column(headings, _YEARS)
     if column is None or at_year is None:
         raise InputError("it needs the columns year and mass_balance; rename them, or set `variable`")

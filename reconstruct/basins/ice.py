@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.basins.glacier_tables import WATER_MM_PER_ICE_M, read_mass_balance, read_profile
-from reconstruct.basins.glaciers import from_profile, ice_on_highest_ground, sliced
+from reconstruct.basins.glaciers import IceCover, from_profile, ice_on_highest_ground, sliced
 from reconstruct.basins.inventory import Inventories
-from reconstruct.basins.rows import Row
+from reconstruct.basins.rows import BasinRow
 from reconstruct.basins.settings import GlacierSettings
 from reconstruct.basins.terrain import Terrain, mosaics
 from reconstruct.core.basin import Glacier
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class IceReader:
-    """Finds the ice of one basin after another. `alone` says that the recipe has a single basin."""
+    """A reader of the ice of one basin after another. `alone` says that the recipe has a single basin."""
 
     def __init__(
         self, settings: GlacierSettings | None, region: list[Bounds], alone: bool, findings: Findings
@@ -34,25 +34,29 @@ class IceReader:
         self._thickness = mosaics(settings.thickness) if settings and settings.thickness else None
 
     def place(
-        self, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray, mapped: np.ndarray
-    ) -> tuple[np.ndarray, Glacier | None]:
-        """Return the share of each patch that is ice, and the glacier. `mapped` is the land cover's ice."""
+        self, row: BasinRow, area_km2: float, terrain: Terrain, band: np.ndarray, mapped: np.ndarray
+    ) -> IceCover:
+        """Place a basin's ice on its ground. `mapped` is the land cover's ice."""
         settings, year = self._settings, row.figures.get("glacier_year")
         if settings and self._has(settings, row.id, "glacier outlines"):
-            paths = settings.paths(row.id)
-            read = self._outlined if is_vector(paths[0]) else self._profiled
-            ice, glacier = read(settings, row, area_km2, terrain, band)
-            year = settings.year or year
+            year, paths, ice, glacier = settings.year or year, settings.paths(row.id), 0 * mapped, None
+            if is_vector(paths[0]):
+                ice, glacier = self._outlined(settings, row, area_km2, terrain, band)
+            elif settings.thickness:
+                raise InputError("`thickness` needs glacier outlines; in a profile, give a column WE instead")
+            else:
+                alone = self._alone or settings.per_basin
+                profile = pd.concat([read_profile(path, row.id, area_km2, alone) for path in paths])
+                if len(profile):
+                    ice, glacier = from_profile(profile.sort_values("elevation_m"), terrain, band, area_km2)
         else:
             fraction = row.figures.get("glacier_frac")
             if fraction is not None and not 0 <= fraction <= 1:
-                raise InputError(
-                    f"its glacier_frac is {fraction:g}; give a fraction from 0 to 1, not a percentage"
-                )
+                raise InputError(f"its glacier_frac is {fraction:g}; give a fraction, not a percentage")
             ice = mapped if fraction is None else ice_on_highest_ground(terrain, fraction)
             glacier = sliced(terrain, band, ice, area_km2)
         if glacier is None:
-            return ice, None
+            return IceCover(ice)
         if year is not None and not 1700 <= year <= 2200:
             raise InputError(f"its glacier_year is {year:g}; give a year with four digits")
         glacier = replace(glacier, year=int(year) if year else glacier.year)
@@ -60,7 +64,7 @@ class IceReader:
             self._findings.note(
                 "the year of the glacier areas is unknown; set `glaciers.year` or glacier_year"
             )
-        return ice, self._with_history(glacier, settings, row) if settings else glacier
+        return IceCover(ice, self._with_history(glacier, settings, row) if settings else glacier)
 
     def _has(self, files: Files, basin: str, what: str) -> bool:
         """Tell whether a basin has files of some kind. Some may lack their own, but not all."""
@@ -72,36 +76,26 @@ class IceReader:
         return False
 
     def _outlined(
-        self, settings: GlacierSettings, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray
-    ) -> tuple[np.ndarray, Glacier | None]:
+        self, settings: GlacierSettings, row: BasinRow, area_km2: float, terrain: Terrain, band: np.ndarray
+    ) -> IceCover:
         if row.shape is None:
             raise InputError("glacier outlines need a basin outline; add one, or give a column glacier_frac")
-        found = self._inventories.clip(settings, row.id, row.shape)
-        if found is None:
-            return np.zeros(len(band)), None
-        ice = terrain.share_under(found.shape)
+        clipped = self._inventories.clip(settings, row.id, row.shape)
+        if clipped is None:
+            return IceCover(np.zeros(len(band)))
+        ice = terrain.share_under(clipped.shape)
         if not ice.any():
-            ice = ice_on_highest_ground(terrain, found.area_km2 / area_km2)
+            ice = ice_on_highest_ground(terrain, clipped.area_km2 / area_km2)
         # Cells that the DEM lacks must not change the area of the ice.
-        ice = np.minimum(ice * found.area_km2 / area_km2 / (ice @ terrain.share), 1)
+        ice = np.minimum(ice * clipped.area_km2 / area_km2 / (ice @ terrain.share), 1)
         water = None
         if settings.thickness and self._thickness and self._has(settings.thickness, row.id, "ice thickness"):
             water = _water_mm(self._thickness(row.id), terrain)
         glacier = sliced(terrain, band, ice, area_km2, water)
-        return ice, glacier and replace(glacier, year=found.year, body_area_km2=found.body_area_km2)
+        glacier = glacier and replace(glacier, year=clipped.year, body_area_km2=clipped.body_area_km2)
+        return IceCover(ice, glacier)
 
-    def _profiled(
-        self, settings: GlacierSettings, row: Row, area_km2: float, terrain: Terrain, band: np.ndarray
-    ) -> tuple[np.ndarray, Glacier | None]:
-        if settings.thickness:
-            raise InputError("`thickness` needs glacier outlines; in a profile, give a column WE instead")
-        alone = self._alone or settings.per_basin
-        profile = pd.concat([read_profile(path, row.id, area_km2, alone) for path in settings.paths(row.id)])
-        if profile.empty:
-            return np.zeros(len(band)), None
-        return from_profile(profile.sort_values("elevation_m"), terrain, band, area_km2)
-
-    def _with_history(self, glacier: Glacier, settings: GlacierSettings, row: Row) -> Glacier:
+    def _with_history(self, glacier: Glacier, settings: GlacierSettings, row: BasinRow) -> Glacier:
         areas: dict[int, float] = {}
         balances: dict[int, float] = {}
         for year, files in sorted(settings.other_years.items()):
@@ -109,8 +103,8 @@ class IceReader:
                 raise InputError("`other_years` needs a basin outline; add one, or remove it")
             if self._has(files, row.id, f"glacier outlines of {year}"):
                 # An inventory that shows no ice here may simply not reach this basin.
-                found = self._inventories.clip(files, row.id, row.shape)
-                areas |= {year: found.area_km2} if found else {}
+                clipped = self._inventories.clip(files, row.id, row.shape)
+                areas |= {year: clipped.area_km2} if clipped else {}
         if settings.mass_balance and self._has(settings.mass_balance, row.id, "measured mass balance"):
             balances = read_mass_balance(settings.mass_balance, row.id, self._alone)
         return replace(glacier, other_areas_km2=areas, mass_balance_mm=balances)
@@ -121,7 +115,5 @@ def _water_mm(thickness: "Mosaic", terrain: Terrain) -> np.ndarray:
         raise InputError("`thickness` needs a `dem`; add one, or remove it")
     metres = thickness.read_onto(terrain.raster, average=True).ravel()[terrain.cells]
     if (metres > 5000).any():
-        raise InputError(
-            f"{thickness.name}: its ice is over 5,000 thick; give metres, and declare its nodata"
-        )
+        raise InputError(f"{thickness.name}: its ice is over 5,000 thick; give metres, and declare nodata")
     return np.where(metres > 0, metres * WATER_MM_PER_ICE_M, np.nan)

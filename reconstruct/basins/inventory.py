@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from reconstruct.basins.settings import Shapes
+from reconstruct.basins.settings import GeoFiles
 from reconstruct.core.errors import InputError
 from reconstruct.io.messages import file_name
 from reconstruct.io.shapes import Bounds, area_km2, polygons_of
@@ -35,7 +35,7 @@ class Inventories:
         self._region = region
         self._files: dict[tuple[str, str | None], tuple[shapely.STRtree, np.ndarray]] = {}
 
-    def clip(self, files: Shapes, basin: str, outline: Any) -> Ice | None:
+    def clip(self, files: GeoFiles, basin: str, outline: Any) -> Ice | None:
         """Return a basin's ice, or None if it has none."""
         shapes, years = [], []
         shapely.prepare(outline)
@@ -46,9 +46,7 @@ class Inventories:
             touching = np.sort(tree.query(outline, "intersects"))
             clipped = tree.geometries[touching]
             crossing = ~shapely.contains_properly(outline, clipped)
-            clipped[crossing] = [
-                polygons_of(part) for part in shapely.intersection(clipped[crossing], outline)
-            ]
+            clipped[crossing] = list(map(polygons_of, shapely.intersection(clipped[crossing], outline)))
             shapes += list(clipped)
             years += dates[touching].tolist()
         areas = area_km2(np.array(shapes, object))
@@ -59,7 +57,7 @@ class Inventories:
         year = round(np.average(np.array(years)[dated], weights=areas[dated])) if dated.any() else None
         return Ice(ice, area_km2(ice), float(np.average(areas, weights=areas)), year)
 
-    def _read(self, path: str, files: Shapes) -> tuple[shapely.STRtree, np.ndarray]:
+    def _read(self, path: str, files: GeoFiles) -> tuple[shapely.STRtree, np.ndarray]:
         frame = read_vector(path, layer=files.layer, crs=files.crs, within=self._region)
         if len(frame) and not shapely.area(frame.geometry.to_numpy()).any():
             raise InputError(f"{file_name(path)}: it holds no polygons; give the outlines of the glaciers")

@@ -1,11 +1,12 @@
 """Which ground is bare and which is ice, from a land-cover map."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from reconstruct.basins.rows import as_text
+from reconstruct.basins.rows import as_text, locate_column
 from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import Findings, InputError
@@ -14,17 +15,30 @@ from reconstruct.io.dem import Mosaic
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import polygons_of
-from reconstruct.io.tables.names import find_column, require_column
 from reconstruct.io.vectors import read_vector
 
-#: Each product's bare classes (rock, sand, sparse growth, sealed ground), and its permanent ice.
+
+class Legend(NamedTuple):
+    """A map's classes of bare ground (rock, sand, sparse growth, sealed ground), and of permanent ice."""
+
+    bare: Sequence[int | str]
+    ice: Sequence[int | str]
+
+
+class CoverShares(NamedTuple):
+    """The share of each patch of ground that is bare, and the share that is ice."""
+
+    bare: np.ndarray
+    ice: np.ndarray
+
+
 #: CORINE comes with three-digit codes and with the numbers 1 to 44.
 LEGENDS = {
-    "worldcover": ((50, 60, 100), (70,)),
-    "corine": ((*range(111, 134), 331, 332, 333, 334, *range(1, 10), 30, 31, 32, 33), (335, 34)),
-    "esa-cci": ((140, 150, 151, 152, 153, 190, 200, 201, 202), (220,)),
-    "copernicus": ((50, 60, 100), (70,)),
-    "igbp": ((13, 16), (15,)),
+    "worldcover": Legend((50, 60, 100), (70,)),
+    "corine": Legend((*range(111, 134), 331, 332, 333, 334, *range(1, 10), 30, 31, 32, 33), (335, 34)),
+    "esa-cci": Legend((140, 150, 151, 152, 153, 190, 200, 201, 202), (220,)),
+    "copernicus": Legend((50, 60, 100), (70,)),
+    "igbp": Legend((13, 16), (15,)),
 }
 #: WorldCover's classes, with zero for no data. Copernicus gives them the same meaning.
 _WORLDCOVER = {"0", "10", "20", "30", "40", "50", "60", "70", "80", "90", "95", "100"}
@@ -33,8 +47,8 @@ _COLUMNS = ("cover", "landcover", "class", "code18", "code12", "code")
 
 def cover_shares(
     basin: str, outline: Any, terrain: Terrain, settings: LandCoverSettings, findings: Findings
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the share of each patch that is bare, and the share that is ice."""
+) -> CoverShares:
+    """Lay a land-cover map over a basin's ground."""
     if terrain.raster is None:
         raise InputError("`land_cover` needs outlines and a `dem`; add them, or remove it")
     paths = settings.paths(basin)
@@ -51,54 +65,42 @@ def cover_shares(
         codes = Mosaic(paths).read_onto(terrain.raster).ravel()[terrain.cells]
         present = {as_text(code) for code in np.unique(codes).tolist()} - {""}
         known = terrain.share @ ~np.isnan(codes)
+        covered = f"{name}: the land cover has classes for {known:.0%} of the basin"
         if known < 0.5:
-            raise InputError(
-                f"{name}: the land cover has classes for {known:.0%} of the basin; add its tiles"
-            )
+            raise InputError(f"{covered}; add its tiles")
         if known < 0.97:
-            findings.note(
-                f"{name}: land cover is known on {known:.0%} of the basin; the rest is vegetated", basin
-            )
+            findings.note(f"{covered}; the rest is vegetated", basin)
 
         def share(classes: set[str]) -> np.ndarray:
             return np.isin(codes, [float(code) for code in classes & present]).astype(float)
 
-    bare, ice = _classes(present, settings, name, findings)
-    return share(bare), share(ice)
+    legend = _classes(present, settings, name, findings)
+    return CoverShares(*(share({str(code).casefold() for code in classes}) for classes in legend))
 
 
 def _classified_shapes(path: str, outline: Any, settings: LandCoverSettings) -> list[tuple[str, Any]]:
     frame = read_vector(path, layer=settings.layer, crs=settings.crs, within=[outline.bounds])
     headings = [str(heading) for heading in frame.columns]
     with naming(file_name(path)):
-        column = (
-            require_column(headings, settings.column) if settings.column else find_column(headings, _COLUMNS)
-        )
-        if column is None:
+        if (column := locate_column(headings, settings.column, _COLUMNS)) is None:
             raise InputError(
-                f"no column plainly holds the class; set `column` to one of {', '.join(headings)}"
+                f"no column plainly holds the class; set `column` to one of {listed(headings, 40)}"
             )
     labels = (as_text(value).casefold() for value in frame.iloc[:, column])
     return list(zip(labels, frame.geometry, strict=True))
 
 
-def _classes(
-    present: set[str], settings: LandCoverSettings, name: str, findings: Findings
-) -> tuple[set, set]:
-    bare: tuple
-    ice: tuple
+def _classes(present: set[str], settings: LandCoverSettings, name: str, findings: Findings) -> Legend:
     if settings.bare is not None or settings.glacier:
-        bare, ice = settings.bare or (), settings.glacier
-    elif settings.legend:
-        bare, ice = LEGENDS[settings.legend]
-    elif present <= {"vegetated", "bare", "glacier"}:
-        bare, ice = ("bare",), ("glacier",)
-    elif present <= _WORLDCOVER:
+        return Legend(settings.bare or (), settings.glacier)
+    if settings.legend:
+        return LEGENDS[settings.legend]
+    if present <= {"vegetated", "bare", "glacier"}:
+        return Legend(["bare"], ["glacier"])
+    if present <= _WORLDCOVER:
         findings.note(f"{name}: its classes are read as ESA WorldCover's; set `legend` if they are not")
-        bare, ice = LEGENDS["worldcover"]
-    else:
-        raise InputError(
-            f"{name}: the meaning of its classes ({listed(sorted(present), 20)}) is unknown; "
-            f"set `legend` to one of {', '.join(LEGENDS)}, or list the `bare` classes"
-        )
-    return {str(code).casefold() for code in bare}, {str(code).casefold() for code in ice}
+        return LEGENDS["worldcover"]
+    raise InputError(
+        f"{name}: the meaning of its classes ({listed(sorted(present), 20)}) is unknown; "
+        f"set `legend` to one of {', '.join(LEGENDS)}, or list the `bare` classes"
+    )

@@ -1,13 +1,14 @@
 """From the ``basins`` section of a recipe to `Basin` objects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reconstruct.basins.bands import NOMINAL_ELEVATION_M, band_index, build_bands
 from reconstruct.basins.ice import IceReader
-from reconstruct.basins.rows import Row, read_rows
+from reconstruct.basins.rows import BasinRow, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.basins.tasks import Map, in_tasks
 from reconstruct.basins.terrain import (
@@ -43,45 +44,43 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None, map: 
             files.paths()
         tasks = [(part, settings, len(rows) == 1) for part in (in_tasks(rows) if settings.dem else [rows])]
         outlets = {row.id for row in rows if settings.dem and not row.outlined}
-        for loaded, found in map(_read_terrain, tasks) if len(tasks) != 1 else [_read_terrain(tasks[0])]:
+        for loaded, more in map(_read_terrain, tasks) if len(tasks) != 1 else [_read_terrain(tasks[0])]:
             basins += loaded
-            report.add(*found)
+            report.add(*more)
         if outlets:
-            from reconstruct.basins.delineation import note_nesting
+            from reconstruct.basins.delineation import nesting
 
-            note_nesting({basin.id: basin.geometry for basin in basins if basin.id in outlets}, report)
+            outlines = {basin.id: basin.geometry for basin in basins if basin.id in outlets}
+            for basin, parent in nesting(outlines).items():
+                report.note(f"it is nested in basin {parent}", basin)
     return basins
 
 
-def _read_terrain(task: tuple[Sequence[Row], BasinSettings, bool]) -> tuple[list[Basin], list[Finding]]:
+def _read_terrain(task: tuple[Sequence[BasinRow], BasinSettings, bool]) -> tuple[list[Basin], list[Finding]]:
     """Make basins of some rows, given the settings and whether the recipe has a single basin."""
     rows, settings, alone = task
     basins, findings = [], Findings()
-    rows = _with_outlines(rows, settings, findings)
+    if settings.dem and (outlets := [row for row in rows if not row.outlined]):
+        from reconstruct.basins.delineation import delineate_rows
+
+        rows = [row for row in rows if row.outlined] + delineate_rows(outlets, settings, findings)
     region = [row.shape.bounds for row in rows if row.outlined]
     ice = IceReader(settings.glaciers, region, alone, findings)
     dem = mosaics(settings.dem) if settings.dem else None
-    for row in rows:
+    for row in sorted(rows, key=lambda row: row.id):
         with findings.collecting(row.id):
             basins.append(_basin(row, settings, dem(row.id) if dem else None, ice, findings))
     return basins, findings.items
 
 
-def _with_outlines(rows: Sequence[Row], settings: BasinSettings, findings: Findings) -> Sequence[Row]:
-    """Delineate the basins that have no polygon, if there is a DEM."""
-    outlined, outlets = [row for row in rows if row.outlined], [row for row in rows if not row.outlined]
-    if not outlets or not settings.dem:
-        return rows
-    from reconstruct.basins.delineation import delineate_rows
-
-    return sorted(outlined + delineate_rows(outlets, settings, findings), key=lambda row: row.id)
-
-
 def _basin(
-    row: Row, settings: BasinSettings, dem: "Mosaic | None", ice: IceReader, findings: Findings
+    row: BasinRow, settings: BasinSettings, dem: "Mosaic | None", ice: IceReader, findings: Findings
 ) -> Basin:
     with naming(file_name(settings.file)):
-        area_km2, lon, lat, outlet = _place(row, settings, findings)
+        outlet = row.position(settings.crs)
+        area_km2 = _area_km2(row, outlet is not None, file_name(settings.file), findings)
+    row = row if row.outlined else replace(row, shape=None)
+    lon, lat = outlet if outlet and not row.outlined else row.shape.centroid.coords[0]
     if dem:
         terrain = terrain_from_dem(row.id, row.shape, area_km2, dem, findings)
     else:
@@ -103,32 +102,26 @@ def _basin(
     )
 
 
-def _place(
-    row: Row, settings: BasinSettings, findings: Findings
-) -> tuple[float, float, float, tuple[float, float] | None]:
-    """Return a basin's area, its longitude and latitude, and its outlet where that is known."""
+def _area_km2(row: BasinRow, has_outlet: bool, file: str, findings: Findings) -> float:
+    """Return the area of a basin's polygon, or else the one that it reports."""
     reported = row.figures.get("area_km2")
     if reported is not None and not 0 < reported < _LARGEST_BASIN_KM2:
         raise InputError(f"its area of {reported:g} km2 is impossible; give it in square kilometres")
-    outlet = row.position(settings.crs)
     if not row.outlined:
-        row.shape = None
-        if reported is None or outlet is None:
+        if reported is None or not has_outlet:
             lacking = "lat and lon" if reported else "area_km2"
             raise InputError(f"it has neither a polygon nor {lacking}; add that, or a `dem` to delineate on")
-        return reported, *outlet, outlet
+        return reported
     west, _, east, _ = row.shape.bounds
     if east - west > 180 or east > 180:
-        raise InputError(
-            "its outline crosses the 180th meridian, which is not supported; give it as a table row"
-        )
+        raise InputError("its outline crosses the 180th meridian, which is not supported; give a table row")
     area_km2 = shapes.area_km2(row.shape)
     if reported is not None:
-        check_areas(area_km2, reported, file_name(settings.file), row.id, findings)
-    return area_km2, row.shape.centroid.x, row.shape.centroid.y, outlet
+        check_areas(area_km2, reported, file, row.id, findings)
+    return area_km2
 
 
-def _tabled_terrain(row: Row, findings: Findings) -> Terrain:
+def _tabled_terrain(row: BasinRow, findings: Findings) -> Terrain:
     mean_m = row.figures.get("elevation_m")
     heights = [*row.percentiles.values(), mean_m or 0]
     if not shapes.LAND_M[0] < min(heights) <= max(heights) < shapes.LAND_M[1]:

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 from unicodedata import normalize
 
@@ -34,7 +36,8 @@ _FIGURES = {
     "glacier_frac": ("glacierfrac", "glacierfraction"),
     "glacier_year": ("glacieryear",),
 }
-_UNITS = {"elevation_m": "m", "glacier_frac": "1"}
+_UNITS = {"elevation_m": "m", "glacier_frac": "1", "area_km2": "km2"}
+_KM2_MARKS = ("grdcno", "gaugelat")
 _NAMES = (
     *("name", "basinname", "gaugename", "stationname", "stationnm", "nameen", "nameeng", "название", "имя"),
     *("station", "gauge", "place"),
@@ -44,7 +47,7 @@ _AREAS = ("areakm2", "area", "catchmentarea", "drainagearea", "basinarea", "area
 
 
 @dataclass
-class Row:
+class BasinRow:
     """One basin of the file. `figures` and `percentiles` lack what is missing; `shape` is in WGS84."""
 
     id: str
@@ -80,38 +83,34 @@ class Row:
         return lon - 360 if lon > 180 else lon, lat
 
 
-def read_rows(settings: BasinSettings, findings: Findings) -> list[Row]:
+def read_rows(settings: BasinSettings, findings: Findings) -> list[BasinRow]:
     """Read every basin, in the order of the ids. Those with a faulty row go to `findings` instead."""
     if settings.per_basin:
         files = [(path, basin) for basin in settings.values_of("basin") for path in settings.paths(basin)]
     else:
         files = [(path, "") for path in settings.paths()]
-    rows: list[Row] = []
-    own = Findings()
+    rows, report = [], Findings()
     for path, basin in files:
-        table, shapes = _read(path, settings)
+        if is_vector(path):
+            frame = read_vector(path, layer=settings.layer, crs=settings.crs)
+            table, shapes = (
+                frame.drop(columns=frame.geometry.name).set_axis(frame.index + 1),
+                [*frame.geometry],
+            )
+        else:
+            table = read_table(path, settings.sheet, [settings.id] if settings.id else ID_NAMES)
+            shapes = [None] * len(table)
         with naming(file_name(path)):
-            rows += _rows(table, shapes, basin, file_name(path), settings, own)
-    known = [*(row.id for row in rows), *(fault.basin for fault in own.errors if fault.basin)]
-    if unknown := sorted(set(settings.only) - set(known)):
-        raise InputError(f"{file_name(settings.file)} has no basin {', '.join(unknown)}; correct `only`")
-    wanted = {None, *(settings.only or known)}
-    findings.add(*(finding for finding in own.items if finding.basin in wanted))
-    rows = [row for row in rows if row.id in wanted]
-    twice = [basin for basin, count in Counter(row.id for row in rows).items() if count > 1]
-    for basin in twice:
-        findings.error(
-            f"{file_name(settings.file)}: its id appears more than once; keep one row, or set `id`", basin
-        )
-    return sorted((row for row in rows if row.id not in twice), key=lambda row: row.id)
-
-
-def _read(path: str, settings: BasinSettings) -> tuple[pd.DataFrame, list | None]:
-    if is_vector(path):
-        frame = read_vector(path, layer=settings.layer, crs=settings.crs)
-        table = pd.DataFrame(frame.drop(columns=frame.geometry.name))
-        return table.set_axis(table.index + 1), list(frame.geometry)
-    return read_table(path, settings.sheet, [settings.id] if settings.id else ID_NAMES), None
+            rows += _rows(table, shapes, basin, file_name(path), settings, report)
+    counts, name = Counter(row.id for row in rows), file_name(settings.file)
+    if unknown := sorted(set(settings.only) - set(counts)):
+        raise InputError(f"{name} has no basin {', '.join(unknown)}; correct `only`")
+    for basin in (basin for basin, count in counts.items() if count > 1):
+        report.error(f"{name}: its id appears more than once; keep one row, or set `id`", basin)
+    wanted = {None, *(settings.only or counts)}
+    findings.add(*(finding for finding in report.items if finding.basin in wanted))
+    sound = wanted - {error.basin for error in report.errors}
+    return sorted((row for row in rows if row.id in sound), key=lambda row: row.id)
 
 
 def as_text(value: Any) -> str:
@@ -121,108 +120,90 @@ def as_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
 
 
+def locate_column(headings: Sequence[str], given: str | None, usual: Sequence[str]) -> int | None:
+    """Find the column that a user has named, or else the first that has a usual heading."""
+    return require_column(headings, given) if given else find_column(headings, usual)
+
+
 def _rows(
-    table: pd.DataFrame,
-    shapes: list | None,
-    basin: str,
-    file: str,
-    settings: BasinSettings,
-    findings: Findings,
-) -> list[Row]:
+    table: pd.DataFrame, shapes: list, basin: str, file: str, settings: BasinSettings, findings: Findings
+) -> list[BasinRow]:
     if not len(table):
         raise InputError("it holds no basins; add one row or polygon for each")
     if len(table) > MAX_BASINS:
         raise InputError(f"it has more than the limit of {MAX_BASINS:,} basins; split the recipe by region")
     headings = [str(name) for name in table.columns]
 
-    def locate(given: str | None, names: tuple[str, ...]) -> int | None:
-        return require_column(headings, given) if given else find_column(headings, names)
+    def texts(given: str | None, usual: Sequence[str], otherwise: str = "") -> list[str]:
+        column = locate_column(headings, given, usual)
+        return [otherwise] * len(table) if column is None else list(map(as_text, table.iloc[:, column]))
 
-    def texts(column: int | None) -> list[str]:
-        return [""] * len(table) if column is None else [as_text(value) for value in table.iloc[:, column]]
+    def figures(column: int, scale: float = 1.0) -> Iterator[tuple[BasinRow, float]]:
+        """Pair the rows that have a number in a column with it."""
+        values = _numbers(table.iloc[:, column], ids, file, settings.decimal, findings)
+        known = ~np.isnan(values) & ~sentinel_mask(np.minimum(values, 0))
+        return compress(zip(rows, (values * scale).tolist(), strict=True), known)
 
-    at_id = locate(settings.id, () if basin else ID_NAMES)
-    if at_id is None and not basin:
-        raise InputError(
-            f"no column is plainly the id; set `id` to one of {', '.join(headings) or 'its columns'}"
-        )
-    ids = texts(at_id) if at_id is not None else [basin] * len(table)
+    if not basin and locate_column(headings, settings.id, ID_NAMES) is None:
+        columns = ", ".join(headings) or "its columns"
+        raise InputError(f"no column is plainly the id; set `id` to one of {columns}")
+    ids = texts(settings.id, () if basin else ID_NAMES, basin)
     if "" in ids:
         raise InputError(f"row {table.index[ids.index('')]} has no id; give it one, or remove it")
+    labels = zip(ids, texts(settings.name, _NAMES), texts(settings.group, _GROUPS), shapes, strict=True)
     # macOS writes accents apart from their letters.
-    names, groups = (
-        [normalize("NFC", text) for text in texts(locate(given, usual))]
-        for given, usual in ((settings.name, _NAMES), (settings.group, _GROUPS))
-    )
-    rows = [Row(*values) for values in zip(ids, names, groups, shapes or [None] * len(ids), strict=True)]
-    faulty: set[str] = set()
-
-    def figures(column: int) -> list[float]:
-        values = _figures(
-            table.iloc[:, column],
-            ids,
-            faulty,
-            f"{file}, column {headings[column]!r}",
-            settings.decimal,
-            findings,
-        )
-        return np.where(sentinel_mask(np.minimum(values, 0)), np.nan, values).tolist()
-
-    for key, known in _FIGURES.items():
-        if (column := find_column(headings, known)) is not None:
+    rows = [
+        BasinRow(id, normalize("NFC", name), normalize("NFC", group), shape)
+        for id, name, group, shape in labels
+    ]
+    at = {key: find_column(headings, usual) for key, usual in _FIGURES.items()}
+    at["area_km2"] = area = _area_column(headings, settings, any(row.outlined for row in rows))
+    for key, column in at.items():
+        if column is not None:
             stated = split_heading(headings[column])[1]
             scale = units.conversion(stated, _UNITS[key])[0] if stated and key in _UNITS else 1.0
-            _store([row.figures for row in rows], key, np.multiply(figures(column), scale))
-    outlined = any(shape is not None and shape.area for shape in shapes or [])
-    if area := _area_column(headings, settings, outlined):
-        _store([row.figures for row in rows], "area_km2", np.multiply(figures(area[0]), area[1]))
-        if folded(headings[area[0]]) == "areagages2" and not settings.area:
-            findings.note(f"{file}: areas are those of {headings[area[0]]}; set `area` to use another column")
+            for row, value in figures(column, scale):
+                row.figures[key] = value
+    if area is not None and folded(headings[area]) == "areagages2" and not settings.area:
+        findings.note(f"{file}: areas are those of {headings[area]}; set `area` to use another column")
     for column, heading in enumerate(headings):
         if match := re.fullmatch(r"elev(?:ation)?[ _]?p(\d+(?:\.\d+)?)", heading, re.IGNORECASE):
-            _store([row.percentiles for row in rows], float(match[1]), np.array(figures(column)))
+            for row, value in figures(column):
+                row.percentiles[float(match[1])] = value
     for name in settings.attributes:
-        for row, value in zip(rows, figures(require_column(headings, name)), strict=True):
+        for row, value in figures(require_column(headings, name)):
             row.attributes[name] = value
-            if np.isnan(value) and row.id not in faulty:
-                findings.note(f"{file}: the attribute {name} is missing", row.id)
-    return [row for row in rows if row.id not in faulty]
+        for row in (row for row in rows if name not in row.attributes):
+            row.attributes[name] = np.nan
+            findings.note(f"{file}: the attribute {name} is missing", row.id)
+    return rows
 
 
-def _figures(
-    cells: pd.Series, ids: list[str], faulty: set[str], place: str, decimal: str | None, findings: Findings
+def _numbers(
+    cells: pd.Series, ids: list[str], file: str, decimal: str | None, findings: Findings
 ) -> np.ndarray:
     """Read a column of numbers, and blame each cell that is not one on its own basin."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan)
-    cells = cells.map(as_text)
+    cells, column = cells.map(as_text), f"column {str(cells.name)!r}"
     for (line, cell), basin in zip(cells.items(), ids, strict=True):
         try:
             if not is_number(cell):
                 numbers(cells[[line]])
         except InputError as fault:
-            findings.error(f"{place}, {fault}", basin)
-            faulty.add(basin)
+            findings.error(f"{file}, {column}, {fault}", basin)
             cells[line] = ""
-    with naming(place.partition(", ")[2]):
+    with naming(column):
         return numbers(cells, decimal)
 
 
-def _store(targets: list[dict], key: object, values: np.ndarray) -> None:
-    for target, value in zip(targets, values.tolist(), strict=True):
-        if not np.isnan(value):
-            target[key] = value
-
-
-def _area_column(headings: list[str], settings: BasinSettings, outlined: bool) -> tuple[int, float] | None:
-    """Find the reported area, and its size in km2. A bare ``area`` is km2 for GRDC and Caravan alone."""
-    column = require_column(headings, settings.area) if settings.area else find_column(headings, _AREAS)
-    if column is None:
-        return None
-    stated = split_heading(headings[column])[1]
-    known = settings.area or folded(headings[column]) in ("areakm2", "areagages2")
-    if stated or known or find_column(headings, ("grdcno", "gaugelat")) is not None:
-        return column, units.conversion(stated or "km2", "km2")[0]
+def _area_column(headings: list[str], settings: BasinSettings, outlined: bool) -> int | None:
+    """Find the reported area, if its units are known. A bare ``area`` is km2 for GRDC and Caravan alone."""
+    column = locate_column(headings, settings.area, _AREAS)
+    if column is None or settings.area or split_heading(headings[column])[1]:
+        return column
+    if folded(headings[column]) in ("areakm2", "areagages2") or find_column(headings, _KM2_MARKS) is not None:
+        return column
     if outlined:
         return None
     raise InputError(

@@ -7,8 +7,8 @@ from pydantic import Field, field_validator
 from reconstruct.core.source import Files, Source
 
 
-class Shapes(Files):
-    """Files of shapes. `crs` stands in for a missing or wrong one, and `layer` picks one of several."""
+class GeoFiles(Files):
+    """Files of geodata. `crs` stands in for a missing or wrong one, and `layer` picks one of several."""
 
     crs: str | None = None
     layer: str | None = None
@@ -25,13 +25,11 @@ class Shapes(Files):
         try:
             CRS(code)
         except CRSError:
-            raise ValueError(
-                f"{given!r} is not a coordinate system; give a code such as EPSG:32643"
-            ) from None
+            raise ValueError(f"{given!r} is not a coordinate system; give a code like EPSG:32643") from None
         return code
 
 
-class GlacierSettings(Shapes):
+class GlacierSettings(GeoFiles):
     """Glacier outlines, or a table of ice by elevation.
 
     Attributes
@@ -48,11 +46,11 @@ class GlacierSettings(Shapes):
 
     year: int | None = Field(default=None, ge=1700, le=2200)
     thickness: Files | None = None
-    other_years: dict[int, Shapes] = Field(default_factory=dict)
+    other_years: dict[int, GeoFiles] = Field(default_factory=dict)
     mass_balance: Source | None = None
 
 
-class LandCoverSettings(Shapes):
+class LandCoverSettings(GeoFiles):
     """A raster of classes, or polygons with a `column` of classes.
 
     `legend` names a known product. For any other, `bare` and `glacier` list the classes that are not
@@ -65,7 +63,7 @@ class LandCoverSettings(Shapes):
     column: str | None = None
 
 
-class BasinSettings(Shapes):
+class BasinSettings(GeoFiles):
     """Polygons, a table, or outlets to delineate on the `dem`.
 
     Attributes

@@ -45,7 +45,7 @@ class Terrain:
         """Tell how much of each patch lies under a WGS84 polygon that is clipped to the basin."""
         if self.raster is None or self.inside is None or shape.is_empty:
             return np.zeros(len(self.share))
-        cells, covered = self.raster.coverage(shape)
+        cells, covered = self.raster.coverages([shape])[0]
         under = np.zeros(self.raster.values.size)
         under[cells] = covered
         return np.minimum(under[self.cells] / self.inside, 1)
@@ -75,17 +75,11 @@ def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | No
     """
     levels, heights = np.array(sorted(percentiles.items())).T
     if levels[0] != 0 or levels[-1] != 100:
-        raise InputError(
-            "its hypsometry needs both elevation_p0 and elevation_p100, and none beyond; add them"
-        )
+        raise InputError("its hypsometry needs elevation_p0 and elevation_p100, and none beyond; add them")
     if (np.diff(heights) < 0).any():
-        raise InputError(
-            "its elevation percentiles fall; elevation_p0 is the lowest point, elevation_p100 the top"
-        )
+        raise InputError("its elevation percentiles fall; elevation_p0 is the lowest, elevation_p100 the top")
     if mean_m is not None and not heights[0] <= mean_m <= heights[-1]:
-        raise InputError(
-            f"its elevation_m of {mean_m:g} lies outside its own hypsometry; correct one of them"
-        )
+        raise InputError(f"its elevation_m of {mean_m:g} lies outside its hypsometry; correct one of them")
     position = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * 100
     elevation = np.interp(position, levels, heights)
     if mean_m is not None:
@@ -101,17 +95,13 @@ def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | No
 def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: "Mosaic", findings: Findings) -> Terrain:
     """Weigh each DEM cell by its true area inside a WGS84 outline."""
     raster = dem.read_heights(outline.bounds, MAX_PIXELS)
-    cells, inside = raster.coverage(outline)
+    cells, inside = raster.coverages([outline])[0]
     elevation = raster.values.ravel()[cells].astype(np.float64)
     area = raster.cell_areas_m2().ravel()[cells] * inside
     valid = ~np.isnan(elevation) & (area > 0)
     zero = elevation == 0
     # A DEM that was clipped to the outline and lost its nodata tag has zeros along the rim.
-    if (
-        zero.any()
-        and area[zero].sum() < 0.05 * area.sum()
-        and elevation[valid & ~zero].min(initial=9000) > 200
-    ):
+    if 0 < area[zero].sum() < 0.05 * area.sum() and elevation[valid & ~zero].min(initial=9000) > 200:
         valid &= ~zero
     covered = area[valid].sum() / 1e6 / area_km2
     message = f"{dem.name}: the DEM has heights for {covered:.0%} of the basin"
@@ -124,7 +114,6 @@ def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: "Mosaic", f
     towards_pole = north if outline.centroid.y >= 0 else -north
     sloping = (np.abs(north) > np.abs(east)) & (np.hypot(east, north) > np.tan(np.radians(FLAT_DEGREES)))
     # Ground that rises towards the pole faces the sun.
-    aspect = np.where(
-        sloping, np.where(towards_pole > 0, ASPECTS.index("south"), ASPECTS.index("north")), _NEUTRAL
-    )
+    facing = np.where(towards_pole > 0, ASPECTS.index("south"), ASPECTS.index("north"))
+    aspect = np.where(sloping, facing, _NEUTRAL)
     return Terrain(elevation[valid], area[valid] / area[valid].sum(), aspect, raster, cells, inside[valid])

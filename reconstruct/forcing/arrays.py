@@ -1,8 +1,9 @@
 """Forcing from NetCDF and Zarr: scan the files, weigh the basins, then read each block once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,87 +17,76 @@ from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.source import Files
 from reconstruct.core.wording import listed
-from reconstruct.forcing.blocks import Layout, Reading, plan_blocks, read_grids
-from reconstruct.forcing.feeds import Feed, Piece, Wanted, make_feed, scan_forcing
+from reconstruct.forcing.blocks import BlockMeans, plan_blocks, read_grids
+from reconstruct.forcing.joining import JoinedSource, Piece, join_files, scan_forcing
 from reconstruct.forcing.overlap import LEAST_COVERAGE
-from reconstruct.forcing.series import Slab, Stored, Tally, save_timeline
-from reconstruct.forcing.variables import variable_of
-from reconstruct.forcing.weights import Surveyor, Weights, series_weights
+from reconstruct.forcing.series import Slab, StoredSeries, Tally
+from reconstruct.forcing.sources import NamedSource, SourceFiles, about
+from reconstruct.forcing.weights import BasinWeigher, Weights, series_weights
 from reconstruct.io.grids.files import open_raw
 from reconstruct.io.grids.geometry import Grid, find_grid
-from reconstruct.io.grids.layers import Layer
+from reconstruct.io.grids.variables import FileVariable
 from reconstruct.io.tables.names import loose_id
 
 
-class Request(NamedTuple):
-    """A source, the basins that share its files, and those files."""
+class Weighing(NamedTuple):
+    """A request for a basin's weights on the layout of `variable`, which has a `number` in the reader."""
 
-    wanted: Wanted
-    basins: tuple[str, ...]
-    paths: list[str]
-
-
-class Frame(NamedTuple):
-    """What must be known to weigh basins on some of a source's files, which share one layout."""
-
-    wanted: Wanted
-    layer: Layer
+    number: int
+    named: NamedSource
+    variable: FileVariable
     banded: bool
 
 
 @dataclass
-class _Stream:
-    """The pieces of a feed that share a layout, and the basins' weights on it."""
+class _Layout:
+    """The pieces of a source that share a grid and its chunks, and all that is read from them by basin."""
 
-    feed: Feed
+    number: int
+    joined: JoinedSource
     pieces: list[Piece] = field(default_factory=list)
     weights: dict[str, Weights] = field(default_factory=dict)
+    slabs: dict[str, list[Slab]] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    seen: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def weigh_basins(
-    task: tuple[Sequence[tuple[Basin, Mapping[int, Frame]]], Files | None],
+    task: tuple[Sequence[tuple[Basin, list[Weighing]]], Files | None],
 ) -> tuple[dict[tuple[int, str], Weights], list[Finding]]:
-    """Weigh some basins, each on its numbered frames."""
-    work, files = task
-    dem = mosaics(files) if files else None
-    findings, weights = Findings(), {}
+    """Weigh some basins. Return the weights by the layout's number and the basin, and the findings."""
+    work, dem = task
+    tiles, findings, weights = mosaics(dem) if dem else None, Findings(), {}
     grids: dict[str, Grid | None] = {}
-    for basin, frames in work:
-        surveyor = Surveyor(basin, dem, findings)
-        for number, (wanted, layer, banded) in frames.items():
-            lapsed = variable_of(wanted.name).lapsed
-            if layer.grid and layer.grid not in grids:
-                with open_raw(layer.path) as dataset:
-                    grids[layer.grid] = find_grid(dataset, layer.names[0], wanted.source.crs)
-            try:
-                if grid := grids.get(layer.grid or ""):
-                    weights[number, basin.id] = surveyor.weigh(
-                        grid, layer, wanted.source, banded=banded, lapsed=lapsed
-                    )
+    rows_by_id = cache(_rows_by_id)
+    for basin, weighings in work:
+        weigher = BasinWeigher(basin, tiles, findings)
+        for number, named, variable, banded in weighings:
+            if variable.grid and variable.grid not in grids:
+                with open_raw(variable.path) as dataset:
+                    grids[variable.grid] = find_grid(dataset, variable.names[0], named.source.crs)
+            with about(f"{named.name}: {variable.label}", findings, basin.id):
+                if grid := grids.get(variable.grid or ""):
+                    weights[number, basin.id] = weigher.weigh(grid, variable, named, banded)
+                elif variable.ids is None or (len(variable.ids) == 1 and named.source.per_basin):
+                    weights[number, basin.id] = series_weights(basin, named)
                 else:
-                    row = _row_of(basin.id, layer, wanted)
-                    weights[number, basin.id] = series_weights(basin, wanted.source, row, lapsed=lapsed)
-            except InputError as fault:
-                findings.error(f"{wanted.name}: {layer.label}: {fault}", basin.id)
+                    exact, loose = rows_by_id(variable.ids)
+                    rows = exact[basin.id] or loose[loose_id(basin.id)]
+                    if len(rows) != 1:
+                        held = f"{listed(variable.ids)}, and {len(rows) or 'none'} for this basin"
+                        raise InputError(f"it has series for {held}; make the ids agree")
+                    weights[number, basin.id] = series_weights(basin, named, rows[0])
     return weights, findings.items
 
 
-def _row_of(basin: str, layer: Layer, wanted: Wanted) -> int:
-    if layer.ids is None or (len(layer.ids) == 1 and wanted.source.per_basin):
-        return 0
-    rows = _rows_by_id(layer.ids).get(basin) or _rows_by_id(layer.ids, loose_id).get(loose_id(basin), [])
-    if len(rows) != 1:
-        found = f"{listed(layer.ids)}, and {len(rows) or 'none'} for this basin"
-        raise InputError(f"it has series for {found}; make the ids agree")
-    return rows[0]
-
-
-@lru_cache(maxsize=16)
-def _rows_by_id(labels: tuple[str, ...], key: Callable[[str], str] = str) -> dict[str, list[int]]:
-    rows: dict[str, list[int]] = {}
+def _rows_by_id(labels: tuple[str, ...]) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+    """Index an array's rows by their exact ids, and by what a spreadsheet leaves of them."""
+    exact, loose = defaultdict(list), defaultdict(list)
     for row, label in enumerate(labels):
-        rows.setdefault(key(label), []).append(row)
-    return rows
+        exact[label].append(row)
+        loose[loose_id(label)].append(row)
+    return exact, loose
 
 
 @dataclass
@@ -112,152 +102,121 @@ class ArrayReader:
     map: Map
 
     def read(
-        self, requests: Sequence[Request], periods: Mapping[str, Period | None]
-    ) -> dict[tuple[Wanted, str], Stored]:
+        self, sources: Sequence[SourceFiles], periods: Mapping[str, Period | None]
+    ) -> dict[tuple[NamedSource, str], StoredSeries]:
         """Return what is stored for each source and basin. Those with a fault are absent."""
-        feeds = list(self._scan(requests, periods))
-        twins = _same_temperatures(feeds)
-        streams = self._weigh([feed for feed in feeds if feed not in twins])
+        joined = list(self._scan(sources, periods))
+        twins = _same_temperatures(joined)
+        layouts = self._weigh([source for source in joined if twins[source] is source])
         # Temperature goes first, because the cells that it masks count for no other variable either.
-        warm = [
-            number for number, stream in enumerate(streams) if variable_of(stream.feed.wanted.name).lapsed
-        ]
-        read = self._read({number: streams[number] for number in warm})
-        masked = self._masked_cells(streams, read)
-        others = {number: stream for number, stream in enumerate(streams) if number not in warm}
-        for stream in others.values():
-            for basin in masked.keys() & stream.weights.keys():
-                stream.weights[basin] = stream.weights[basin].without(masked[basin])
-        read |= self._read(others)
-        by_feed: dict[Feed, list[int]] = {}
-        for number, stream in enumerate(streams):
-            by_feed.setdefault(stream.feed, []).append(number)
-        stored: dict[tuple[Wanted, str], Stored] = {}
-        for feed, numbers in by_feed.items():
-            if all(number in read for number in numbers):
-                timeline = save_timeline(feed.timeline, self.folder / f"{numbers[0]}.days")
-                found = _collect(feed, timeline, [(streams[number], *read[number]) for number in numbers])
-                stored |= {(feed.wanted, basin): one for basin, one in found}
-        for twin, feed in twins.items():
-            for basin in twin.basins:
-                if one := stored.get((feed.wanted, basin)):
-                    rows = one.rows if twin.wanted.name in self.banded else 1
-                    stored[twin.wanted, basin] = replace(one, rule=twin.rule, rows=rows)
-        return stored
-
-    def _scan(self, requests: Sequence[Request], periods: Mapping[str, Period | None]) -> Iterator[Feed]:
-        by_path: dict[str, dict[Wanted, None]] = {}
-        for request in requests:
-            for path in request.paths:
-                by_path.setdefault(path, {})[request.wanted] = None
-        tasks = [(path, list(wanted)) for path, wanted in by_path.items()]
-        scanned = {
-            (path, one): results
-            for (path, wanted), found in zip(tasks, self.map(scan_forcing, tasks), strict=True)
-            for one, results in zip(wanted, found, strict=True)
-        }
-        for wanted, basins, paths in requests:
-            try:
-                results = [result for path in paths for result in scanned[path, wanted]]
-                yield make_feed(wanted, basins, results, periods[wanted.name], self.findings)
-            except InputError as fault:
-                self.findings.error(f"{wanted.name}: {fault}", basins[0] if wanted.source.per_basin else None)
-
-    def _weigh(self, feeds: Sequence[Feed]) -> list[_Stream]:
-        layouts: dict[object, _Stream] = {}
-        for feed in feeds:
-            for piece in feed.pieces:
-                key = (feed, piece.layer.grid, piece.layer.ids, piece.layer.chunks[1:])
-                layouts.setdefault(key, _Stream(feed)).pieces.append(piece)
-        streams = list(layouts.values())
-        frames: dict[str, dict[int, Frame]] = {}
-        for number, stream in enumerate(streams):
-            wanted = stream.feed.wanted
-            for basin in stream.feed.basins:
-                frames.setdefault(basin, {})[number] = Frame(
-                    wanted, stream.pieces[0].layer, wanted.name in self.banded
-                )
-        work = [(self.basins[basin], own) for basin, own in frames.items()]
-        tasks = [(part, self.dem) for part in in_tasks(work)]
-        for weights, found in self.map(weigh_basins, tasks):
-            self.findings.add(*found)
-            for (number, basin), one in weights.items():
-                streams[number].weights[basin] = one
-        return streams
-
-    def _read(self, streams: Mapping[int, _Stream]) -> dict[int, tuple[Layout, list[Reading]]]:
-        layouts = {}
-        for number, stream in streams.items():
-            if stream.weights:
-                least = 1e-12 if stream.feed.wanted.name in self.covariates else LEAST_COVERAGE
-                weights = list(stream.weights.values())
-                layouts[number] = plan_blocks(
-                    stream.feed, stream.pieces, weights, least, self.folder / str(number)
-                )
-        results = iter(
-            self.map(read_grids, [block for layout in layouts.values() for block in layout.blocks])
-        )
-        read = {}
-        for number, layout in layouts.items():
-            readings, feed = list(islice(results, len(layout.blocks))), streams[number].feed
-            faults = [fault for fault in readings if isinstance(fault, InputError)]
-            for fault in faults:
-                self.findings.error(
-                    f"{feed.wanted.name}: {fault}", feed.basins[0] if feed.wanted.source.per_basin else None
-                )
-            if not faults:
-                read[number] = (layout, readings)
-        return read
-
-    def _masked_cells(
-        self, streams: Sequence[_Stream], read: Mapping[int, tuple[Layout, list[Reading]]]
-    ) -> dict[str, np.ndarray]:
-        """Name each basin's cells that never have a temperature."""
-        names: dict[str, tuple[list[np.ndarray], list[np.ndarray]]] = {}
-        for number, (layout, readings) in read.items():
-            seen = np.logical_or.reduce([reading.seen for reading in readings])
-            for (basin, weights), place in zip(streams[number].weights.items(), layout.places, strict=True):
-                empty, filled = names.setdefault(basin, ([], []))
-                empty.append(weights.name[~seen[place]])
-                filled.append(weights.name[seen[place]])
-        masked = {
-            basin: np.setdiff1d(np.concatenate(empty), np.concatenate(filled))
-            for basin, (empty, filled) in names.items()
-        }
+        temperatures = [layout for layout in layouts if layout.joined.files.named.variable.lapsed]
+        others = [layout for layout in layouts if not layout.joined.files.named.variable.lapsed]
+        self._read(temperatures)
+        masked = _masked_cells(temperatures)
+        for layout in others:
+            for basin in masked.keys() & layout.weights.keys():
+                layout.weights[basin] = layout.weights[basin].without(masked[basin])
+        self._read(others)
+        by_source = defaultdict(list)
+        for layout in layouts:
+            by_source[layout.joined].append(layout)
         return {
-            basin: cells for basin, cells in masked.items() if len(cells) and any(map(len, names[basin][1]))
+            (source.files.named, basin): stored
+            for number, source in enumerate(joined)
+            for basin, stored in self._stored(source, by_source[twins[source]], number)
         }
 
+    def _scan(
+        self, sources: Sequence[SourceFiles], periods: Mapping[str, Period | None]
+    ) -> Iterator[JoinedSource]:
+        by_path: dict[str, dict[NamedSource, None]] = defaultdict(dict)
+        for files in sources:
+            for path in files.paths:
+                by_path[path][files.named] = None
+        tasks = [(path, list(named)) for path, named in by_path.items()]
+        scans = {
+            path: dict(zip(named, results, strict=True))
+            for (path, named), results in zip(tasks, self.map(scan_forcing, tasks), strict=True)
+        }
+        for files in sources:
+            scanned = [result for path in files.paths for result in scans[path][files.named]]
+            with about(files.named.name, self.findings, files.owner):
+                yield join_files(files, scanned, periods[files.named.name], self.findings)
 
-def _same_temperatures(feeds: Sequence[Feed]) -> dict[Feed, Feed]:
-    """Pair each extreme of sub-daily temperature with a feed that reads the very same values."""
-    first: dict[object, Feed] = {}
-    twins = {}
-    for feed in sorted(feeds, key=lambda feed: feed.wanted.name != "tas"):
-        if variable_of(feed.wanted.name).lapsed and feed.timeline.parts > 1:
-            read = tuple((piece.layer.path, piece.layer.names, piece.steps) for piece in feed.pieces)
-            key = (feed.wanted.source.model_dump_json(), feed.basins, feed.timeline.first, read)
-            if first.setdefault(key, feed) is not feed:
-                twins[feed] = first[key]
+    def _weigh(self, sources: Sequence[JoinedSource]) -> list[_Layout]:
+        layouts: dict[object, _Layout] = {}
+        for source in sources:
+            for piece in source.pieces:
+                key = (source, piece.variable.grid, piece.variable.ids, piece.variable.chunks[1:])
+                layouts.setdefault(key, _Layout(len(layouts), source)).pieces.append(piece)
+        numbered, weighings = list(layouts.values()), defaultdict(list)
+        for layout in numbered:
+            named, variable = layout.joined.files.named, layout.pieces[0].variable
+            for basin in layout.joined.files.basins:
+                weighings[basin].append(Weighing(layout.number, named, variable, named.name in self.banded))
+        tasks = [(part, self.dem) for part in in_tasks([(self.basins[b], w) for b, w in weighings.items()])]
+        for weights, findings in self.map(weigh_basins, tasks):
+            self.findings.add(*findings)
+            for (number, basin), basin_weights in weights.items():
+                numbered[number].weights[basin] = basin_weights
+        return numbered
+
+    def _read(self, layouts: Sequence[_Layout]) -> None:
+        layouts, plans = [layout for layout in layouts if layout.weights], []
+        for layout in layouts:
+            named, stem = layout.joined.files.named, self.folder / str(layout.number)
+            least = 1e-12 if named.name in self.covariates else LEAST_COVERAGE
+            possible = named.variable.possible_in(layout.joined.timeline.parts)
+            plans.append(plan_blocks(layout.pieces, list(layout.weights.values()), least, possible, stem))
+        results = iter(self.map(read_grids, [block for plan in plans for block in plan.blocks]))
+        for layout, plan in zip(layouts, plans, strict=True):
+            means: list[BlockMeans] = list(islice(results, len(plan.blocks)))
+            files, faults = layout.joined.files, [fault for fault in means if isinstance(fault, InputError)]
+            for fault in faults:
+                self.findings.error(f"{files.named.name}: {fault}", files.owner)
+            if faults:
+                continue
+            seen = np.logical_or.reduce([block.seen for block in means])
+            for index, basin in enumerate(layout.weights):
+                row = int(plan.first_rows[index])
+                layout.slabs[basin] = [slab._replace(row=row) for block in means for slab in block.slabs]
+                layout.tallies[basin] = sum((block.tallies[index] for block in means), Tally())
+                layout.seen[basin] = seen[plan.places[index]]
+
+    def _stored(
+        self, source: JoinedSource, layouts: Sequence[_Layout], number: int
+    ) -> Iterator[tuple[str, StoredSeries]]:
+        """Gather each basin's means from the layouts of a source, or from those of its twin."""
+        timeline = source.timeline.save(self.folder / f"{number}.days")
+        for basin in source.files.basins:
+            if all(basin in layout.slabs for layout in layouts):
+                slabs = [slab for layout in layouts for slab in layout.slabs[basin]]
+                tally = sum((layout.tallies[basin] for layout in layouts), Tally())
+                rows = len(layouts[0].weights[basin].share) if source.files.named.name in self.banded else 1
+                yield basin, StoredSeries(source.origin, timeline, slabs, source.rule, tally, rows)
+
+
+def _masked_cells(temperatures: Sequence[_Layout]) -> dict[str, np.ndarray]:
+    """Name each basin's cells that never have a temperature, if others do."""
+    empty: dict[str, set[int]] = defaultdict(set)
+    filled: dict[str, set[int]] = defaultdict(set)
+    for layout in temperatures:
+        for basin, seen in layout.seen.items():
+            empty[basin].update(layout.weights[basin].name[~seen].tolist())
+            filled[basin].update(layout.weights[basin].name[seen].tolist())
+    return {
+        basin: np.array([*cells - filled[basin]]) for basin, cells in empty.items() if cells and filled[basin]
+    }
+
+
+def _same_temperatures(sources: Sequence[JoinedSource]) -> dict[JoinedSource, JoinedSource]:
+    """Map each extreme of sub-daily temperature to a source of the very same values, and others to itself."""
+    first: dict[object, JoinedSource] = {}
+    twins = {source: source for source in sources}
+    for source in sorted(sources, key=lambda source: source.files.named.name != "tas"):
+        named, basins = source.files.named, tuple(source.files.basins)
+        if named.variable.lapsed and source.timeline.parts > 1:
+            steps = tuple((piece.variable.path, piece.variable.names, piece.steps) for piece in source.pieces)
+            key = (named.source.model_dump_json(), basins, source.timeline.first, steps)
+            twins[source] = first.setdefault(key, source)
     return twins
-
-
-def _collect(
-    feed: Feed, timeline: str, parts: Sequence[tuple[_Stream, Layout, list[Reading]]]
-) -> Iterator[tuple[str, Stored]]:
-    places = [{basin: place for place, basin in enumerate(stream.weights)} for stream, _, _ in parts]
-    for basin in (basin for basin in feed.basins if all(basin in known for known in places)):
-        slabs: list[tuple[Slab, int]] = []
-        tally = Tally()
-        for (_, layout, readings), known in zip(parts, places, strict=True):
-            slabs += [
-                (slab, layout.first_rows[known[basin]]) for reading in readings for slab in reading.slabs
-            ]
-            tally = sum((reading.tallies[known[basin]] for reading in readings), tally)
-        slabs.sort(key=lambda pair: pair[0].position)
-        share = parts[0][0].weights[basin].share
-        product = feed.pieces[0].layer.product
-        yield (
-            basin,
-            Stored(feed.label, feed.units, timeline, tuple(slabs), len(share), feed.rule, product, tally),
-        )

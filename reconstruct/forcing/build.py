@@ -1,6 +1,7 @@
 """Build every basin's forcing: through workers and scratch files, or in one plain call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,15 +14,17 @@ from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.source import Files
-from reconstruct.forcing.arrays import ArrayReader, Request
-from reconstruct.forcing.assembly import BasinJob, banded_names
+from reconstruct.forcing.arrays import ArrayReader
+from reconstruct.forcing.assembly import BasinJob
 from reconstruct.forcing.dated_tables import read_tables
-from reconstruct.forcing.feeds import MAX_FILES, Wanted
-from reconstruct.forcing.series import Stored
+from reconstruct.forcing.series import StoredSeries
 from reconstruct.forcing.settings import Covariates, Forcing, Sources
+from reconstruct.forcing.sources import NamedSource, SourceFiles, about
 from reconstruct.io.grids.products import END_STAMPED, NAMES, Description, is_stand_in
 from reconstruct.io.kinds import is_array, is_table
 from reconstruct.io.messages import file_name, in_words, reporting
+
+MAX_FILES = 200_000
 
 
 def read_forcing(
@@ -53,76 +56,61 @@ def read_forcing(
     map
         Runs the tasks. Use processes, because HDF5 holds one lock for all threads.
     """
-    covariates, found = covariates or {}, Findings()
+    covariates, report = covariates or {}, Findings()
     for name in forcing.keys() & covariates.keys():
-        found.error(f"{name} is in both `forcing` and `covariates`; keep one")
-    sources, by_id = {**covariates, **forcing}, {basin.id: basin for basin in basins}
-    sources = {name: sources[name] for name in (*forcing, *covariates)}
-    wanted = [
-        Wanted(name, place, source) for name, listed in sources.items() for place, source in enumerate(listed)
-    ]
-    requests = [request for one in wanted for request in _requests(one, list(by_id), found)]
-    reader = ArrayReader(by_id, banded_names(forcing), frozenset(covariates), dem, folder, found, map)
+        report.error(f"{name} is in both `forcing` and `covariates`; keep one")
+    sources, by_id = {**forcing, **covariates, **forcing}, {basin.id: basin for basin in basins}
+    named = {name: [NamedSource(name, *source) for source in enumerate(sources[name])] for name in sources}
+    files = [group for source in chain(*named.values()) for group in _files_of(source, list(by_id), report)]
+    banded = frozenset(["pr", "pet", *(["tas"] if "tas" in forcing else ["tasmin", "tasmax"])])
+    reader = ArrayReader(by_id, banded, frozenset(covariates), dem, folder, report, map)
     # A splice is adjusted on its whole overlap, inside the period or not.
     periods = {name: period if len(listed) == 1 else None for name, listed in sources.items()}
-    stored = reader.read([request for request in requests if is_array(request.paths[0])], periods)
-    stored |= _read_tables(
-        [request for request in requests if is_table(request.paths[0])], by_id, folder, found, map
-    )
-    findings.add(*found.items)
-    errors, jobs = found.errors, {}
+    stored = reader.read([group for group in files if is_array(group.paths[0])], periods)
+    stored |= _read_tables([group for group in files if is_table(group.paths[0])], by_id, folder, report, map)
+    findings.add(*report.items)
+    errors, jobs = report.errors, {}
     for basin in basins:
-        own = {
-            name: [(one.source, stored.get((one, basin.id))) for one in wanted if one.name == name]
-            for name in sources
-        }
         whole = {
-            name: [(s, part) for s, part in parts if part]
-            for name, parts in own.items()
-            if all(p for _, p in parts)
+            name: [(part.source, stored[part, basin.id]) for part in parts]
+            for name, parts in named.items()
+            if all((part, basin.id) in stored for part in parts)
         }
         faults = tuple(error for error in errors if error.basin in (None, basin.id))
-        jobs[basin.id] = BasinJob(basin, whole, reader.banded, reader.covariates, period, faults)
+        jobs[basin.id] = BasinJob(basin, whole, banded, reader.covariates, period, faults)
     return jobs
 
 
-def _requests(wanted: Wanted, basins: list[str], findings: Findings) -> list[Request]:
-    source, requests = wanted.source, []
-    for basin, group in source.groups(basins):
-        try:
-            paths = source.paths(basin)
+def _files_of(named: NamedSource, basins: list[str], findings: Findings) -> Iterator[SourceFiles]:
+    for owner, group in named.source.groups(basins):
+        with about(named.name, findings, owner):
+            paths = named.source.paths(owner)
             if len(paths) > MAX_FILES:
-                raise InputError(
-                    f"{source.file!r} matches {len(paths):,} files, and the limit is {MAX_FILES:,}; join them"
-                )
+                many = f"{named.source.file!r} matches {len(paths):,} files"
+                raise InputError(f"{many}, and the limit is {MAX_FILES:,}; join them")
             # Downloads come with notes and checksums, which a loose pattern matches too.
             paths = [path for path in paths if is_array(path)] or paths
-            if is_table(paths[0]) and source.select:
+            if is_table(paths[0]) and named.source.select:
                 raise InputError("`select` is for NetCDF and Zarr; remove it, or use `where`")
-            if file_name(paths[0]).lower().endswith((".tif", ".tiff")):
-                raise InputError(
-                    f"{file_name(paths[0])}: weather is not read from GeoTIFF; convert it to NetCDF"
-                )
-            requests.append(Request(wanted, tuple(group), paths))
-        except InputError as fault:
-            findings.error(f"{wanted.name}: {fault}", basin)
-    return requests
+            if (name := file_name(paths[0])).lower().endswith((".tif", ".tiff")):
+                raise InputError(f"{name}: weather is not read from GeoTIFF; convert it to NetCDF")
+            yield SourceFiles(named, group, paths, owner)
 
 
 def _read_tables(
-    requests: Sequence[Request], basins: Mapping[str, Basin], folder: Path, findings: Findings, map: Map
-) -> dict[tuple[Wanted, str], Stored]:
-    served: dict[Wanted, list[Basin]] = {}
-    for request in requests:
-        served.setdefault(request.wanted, []).extend(basins[basin] for basin in request.basins)
-    tasks: list[tuple[Wanted, Sequence[Basin], Path]] = []
-    for wanted, group in served.items():
-        for part in in_tasks(group) if wanted.source.per_basin else [group]:
-            tasks.append((wanted, part, folder / f"table-{len(tasks)}"))
-    stored: dict[tuple[Wanted, str], Stored] = {}
-    for (wanted, _, _), (read, found) in zip(tasks, map(read_tables, tasks), strict=True):
-        stored |= {(wanted, basin): one for basin, one in read.items()}
-        findings.add(*found)
+    tables: Sequence[SourceFiles], basins: Mapping[str, Basin], folder: Path, findings: Findings, map: Map
+) -> dict[tuple[NamedSource, str], StoredSeries]:
+    served: dict[NamedSource, list[Basin]] = {}
+    for files in tables:
+        served.setdefault(files.named, []).extend(basins[basin] for basin in files.basins)
+    tasks: list[tuple[NamedSource, Sequence[Basin], Path]] = []
+    for named, group in served.items():
+        for part in in_tasks(group) if named.source.per_basin else [group]:
+            tasks.append((named, part, folder / f"table-{len(tasks)}"))
+    stored: dict[tuple[NamedSource, str], StoredSeries] = {}
+    for (named, _, _), (by_basin, more) in zip(tasks, map(read_tables, tasks), strict=True):
+        stored |= {(named, basin): series for basin, series in by_basin.items()}
+        findings.add(*more)
     return stored
 
 
@@ -142,8 +130,10 @@ def basin_forcing(
     forcing, covariates
         As in a recipe: names, and for each a path, a mapping of a source's keys, or a list of these
         to splice. An ``xarray.DataArray`` with a ``units`` attribute may stand for a path.
+    basins
+        The basins with their elevation bands, from ``reconstruct.basins.load.load_basins``.
     period
-        The first and last day.
+        The first and last day. By default, each basin gets all the days that its variables share.
     dem
         The DEM on which the basins' bands were drawn. Without it, all bands share the basin's cells.
     findings
@@ -158,21 +148,21 @@ def basin_forcing(
     Raises
     ------
     InputError
-        Listing every fault that was found.
+        Listing every fault: unreadable files, unknown or implausible units, gaps, or basins off a grid.
     """
-    found = Findings()
+    gathered = Findings()
     with TemporaryDirectory() as scratch:
         with in_words():
             sources = TypeAdapter(Forcing).validate_python(_as_files(dict(forcing), Path(scratch)))
             slow = TypeAdapter(Covariates).validate_python(_as_files(dict(covariates or {}), Path(scratch)))
             days = TypeAdapter(Period | None).validate_python(period)
         files = None if dem is None else Files.model_validate(dem)
-        jobs = read_forcing(sources, basins, Path(scratch), found, covariates=slow, period=days, dem=files)
+        jobs = read_forcing(sources, basins, Path(scratch), gathered, covariates=slow, period=days, dem=files)
         results = {basin: job() for basin, job in jobs.items()}
-    found.add(*(finding for _, more in results.values() for finding in more))
+    gathered.add(*(finding for _, more in results.values() for finding in more))
     with reporting(findings) as report:
-        report.add(*found.items)
-    found.raise_errors()
+        report.add(*gathered.items)
+    gathered.raise_errors()
     return {basin: dataset for basin, (dataset, _) in results.items() if dataset is not None}
 
 

@@ -7,9 +7,8 @@ import numpy as np
 import xarray as xr
 
 from reconstruct.core.basin import Basin
-from reconstruct.core.errors import InputError
+from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import as_days, monthly_means
-from reconstruct.forcing.checks import Note
 from reconstruct.forcing.pet import PENMAN_INPUTS, band_pet
 from reconstruct.forcing.splice import Spliced
 from reconstruct.forcing.variables import VARIABLES
@@ -21,7 +20,7 @@ def as_dataset(
     basin: Basin,
     banded: frozenset[str],
     covariates: frozenset[str],
-    note: Note,
+    findings: Findings,
 ) -> xr.Dataset:
     """Build `Case.forcing` from variables that cover the same days.
 
@@ -30,16 +29,16 @@ def as_dataset(
     """
     some = next(iter(variables.values())).series
     time = np.arange(some.first, some.after)
-    values = {name: one.series.values for name, one in variables.items()}
-    flags = {f"{name}_source": one.origin for name, one in variables.items() if len(one.parts) > 1}
-    held = {name: one.series.step for name, one in variables.items() if one.series.step != "daily"}
+    values = {name: joined.series.values for name, joined in variables.items()}
+    flags = {f"{name}_source": joined.places for name, joined in variables.items() if len(joined.parts) > 1}
+    held = {name: joined.series.step for name, joined in variables.items() if joined.series.step != "daily"}
     if driving := sorted(held.keys() & banded - {"pet"}):
         days, time = time, _whole_months(time)
         values, held = {name: _month_means(rows, days) for name, rows in values.items()}, {}
         flags = {name: np.maximum.reduceat(flag, np.searchsorted(days, time)) for name, flag in flags.items()}
-        note(f"the forcing is monthly, for want of daily values of {' and '.join(driving)}")
+        findings.note(f"the forcing is monthly, for want of daily values of {' and '.join(driving)}")
     elif held:
-        note(f"{', '.join(held)}: each value is held over the days of its period")
+        findings.note(f"{', '.join(held)}: each value is held over the days of its period")
     if "tas" not in values and "tasmin" in values and "tasmax" in values:
         values["tas"] = (values["tasmin"] + values["tasmax"]) / 2
     bands = {name: values.pop(name)[1:] for name in ("pr", "tas", "pet") if name in values}
@@ -49,19 +48,24 @@ def as_dataset(
         bands["pet"], method = band_pet(means, bands["tas"], time, basin)
         if method == "oudin" and means.keys() & {"hurs", "rsds", "sfcwind"}:
             lacking = ", ".join(name for name in PENMAN_INPUTS if name not in means)
-            note(f"PET is Oudin's, from temperature, since Penman-Monteith also needs {lacking}")
+            findings.note(
+                f"PET is Oudin's, from temperature, since Penman-Monteith also needs {lacking}",
+                topic="pet method",
+            )
         elif method != "oudin" and (steps := [held[name] for name in (*PENMAN_INPUTS, "ps") if name in held]):
             held["pet"] = max(steps, key=STEPS.index)
     data = {}
     for name, rows in (bands | means).items():
-        attributes = {"units": variables[name].parts[0].units if name in variables else VARIABLES[name].units}
+        attributes = {
+            "units": variables[name].series.origin.units if name in variables else VARIABLES[name].units
+        }
         attributes |= {"covariate": "true"} if name in covariates else {}
         attributes |= {"step": held[name]} if name in held else {}
         data[name] = (("time", "band")[: rows.ndim], np.ascontiguousarray(rows.T, np.float32), attributes)
     if flags:
         flags["source"] = np.maximum.reduce(list(flags.values()))
     coords = {"time": time.astype("datetime64[ns]"), **{name: ("time", flag) for name, flag in flags.items()}}
-    splices = [{"variable": name, **found} for name, one in variables.items() for found in one.splices()]
+    splices = [{"variable": name, **at._asdict()} for name in variables for at in variables[name].splices()]
     return xr.Dataset(data, coords, {"pet_method": method, "splices": json.dumps(splices)})
 
 

@@ -27,12 +27,12 @@ class Timing(NamedTuple):
     rule: DailyRule
 
 
-def find_timing(name: str, source: ForcingSource, about: Description, stamps: Sequence[Stamps]) -> Timing:
+def find_timing(name: str, source: ForcingSource, described: Description, stamps: Sequence[Stamps]) -> Timing:
     """Date the values of the forcing variable `name`, whose files have these stamps."""
     seconds = np.concatenate([part.seconds for part in stamps])
-    distance, window = step_seconds(seconds), about.window_hours * 3600
+    distance, window = step_seconds(seconds), described.window_hours * 3600
     ended = distance <= DAY_S and (source.accumulation == "running" or window == DAY_S)
-    ended |= distance <= DAY_S // 2 and about.short_name in END_STAMPED
+    ended |= distance <= DAY_S // 2 and described.short_name in END_STAMPED
     stamp = source.stamp or ("end" if ended and not stamps[0].centred else "start")
     timeline, days = make_timeline(
         seconds, stamps[0].calendar, step=source.step, stamp=stamp, utc_offset=source.utc_offset
@@ -44,27 +44,27 @@ def find_timing(name: str, source: ForcingSource, about: Description, stamps: Se
             replace(timeline, columns=timeline.columns[:, every - 1 :: every]), days * every, "mean"
         )
     if timeline.parts == 1:
-        _refuse_samples(source, about, timeline, stamps)
-    if timeline.step != "daily" and about.is_native_total:
+        _refuse_samples(source, described, timeline, stamps)
+    if timeline.step != "daily" and described.is_native_total:
         # ECMWF's monthly means are labelled as totals, but hold one day's. Earth Engine's hold the month's.
-        if about.name in ACCUMULATED or about.step_type is not None:
+        if described.name in ACCUMULATED or described.step_type is not None:
             return Timing(timeline, np.ones_like(days), "mean")
         return Timing(timeline, days, "daily or monthly totals")
-    return Timing(timeline, days, _daily_rule(name, source, about))
+    return Timing(timeline, days, _daily_rule(name, source, described))
 
 
-def _daily_rule(name: str, source: ForcingSource, about: Description) -> DailyRule:
+def _daily_rule(name: str, source: ForcingSource, described: Description) -> DailyRule:
     if name in ("tasmin", "tasmax"):
         return "min" if name == "tasmin" else "max"
     if source.accumulation:
         return "running" if source.accumulation == "running" else "mean"
-    if about.short_name in ACCUMULATED:
+    if described.short_name in ACCUMULATED:
         return "hourly or running totals"
     return "mean or running" if variable_of(name).flux else "mean"
 
 
 def _refuse_samples(
-    source: ForcingSource, about: Description, timeline: Timeline, stamps: Sequence[Stamps]
+    source: ForcingSource, described: Description, timeline: Timeline, stamps: Sequence[Stamps]
 ) -> None:
     """Refuse single hours that would pass for a whole day or month, unless the source says what they are."""
     hours = np.concatenate([[], *(part.seconds % DAY_S / 3600 for part in stamps if not part.centred)])
@@ -74,25 +74,25 @@ def _refuse_samples(
                 "only the running totals of 00:00 UTC cover a whole day; download that hour of every day"
             )
         return
-    if about.step_type is None:
+    if described.step_type is None:
         return
-    total = about.short_name in ACCUMULATED and not (source.units or source.accumulation)
-    hourly = about.step_type in ("instant", "accum")
+    total = described.short_name in ACCUMULATED and not (source.units or source.accumulation)
+    hourly = described.step_type in ("instant", "accum")
     odd_hours = not np.isin(hours, _HOURS_OF_MEANS).all()
     if timeline.step != "daily":
-        if (hourly or (odd_hours and not about.step_type)) and (total or source.step is None):
-            also = f" and `units`, such as {about.units}/day" if total else ""
+        if (hourly or (odd_hours and not described.step_type)) and (total or source.step is None):
+            also = f" and `units`, such as {described.units}/day" if total else ""
             raise InputError(
                 "it looks monthly, but holds single hours of ERA5 and not their means; download the monthly "
                 f"means or every hour or, if you averaged it yourself, set `step: {timeline.step}`{also}"
             )
-    elif total and units.is_amount(about.units or ""):
+    elif total and units.is_amount(described.units or ""):
         raise InputError(
-            f"it has one value a day in {about.units}, which can mean three things; set "
-            f"`units: {about.units}/day` for daily sums, `units: {about.units}/h` for daily means of "
+            f"it has one value a day in {described.units}, which can mean three things; set "
+            f"`units: {described.units}/day` for daily sums, `units: {described.units}/h` for daily means of "
             "hourly totals, or `accumulation: running` for ERA5-Land's totals at 00:00"
         )
-    elif odd_hours and source.step is None and about.short_name not in ACCUMULATED:
+    elif odd_hours and source.step is None and described.short_name not in ACCUMULATED:
         raise InputError(
             "it looks daily, but holds one hour of each day of ERA5; download every hour or, if you "
             "averaged it yourself, set `step: daily`"

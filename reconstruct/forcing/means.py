@@ -8,13 +8,13 @@ import xarray as xr
 
 from reconstruct.core.errors import InputError
 from reconstruct.forcing.overlap import LEAST_COVERAGE, overlap
-from reconstruct.forcing.weights import Weights, stack
+from reconstruct.forcing.weights import WeightMatrix, Weights
 from reconstruct.io.grids.geometry import Grid, find_grid
 from reconstruct.io.messages import naming
 
 
 class BasinMeans:
-    """Exact overlaps of a grid's cells with some polygons, to be applied to any array on that grid.
+    """Area-weighted means over polygons, for any array on one grid. The exact overlaps are computed once.
 
     Missing cells are left out. A mean is NaN when less than half of its polygon has values.
 
@@ -26,6 +26,11 @@ class BasinMeans:
         WGS84 polygons by basin id, such as a GeoSeries.
     crs
         The CRS of a projected grid that does not state it.
+
+    Raises
+    ------
+    InputError
+        If the array has no horizontal coordinates, or less than half of a polygon lies on the grid.
 
     Examples
     --------
@@ -46,30 +51,54 @@ class BasinMeans:
             with naming(f"basin {basin}"):
                 cells, _, share = overlap(self._grid, outline)
             self._ids.append(str(basin))
-            weights.append(Weights(cells.row, cells.column, share[None], cells.row))
-        flat = [one.row * grid.sizes[self._grid.dims[1]] + one.column for one in weights]
-        self._used = np.unique(np.concatenate(flat))
-        self._matrix = stack(weights, [np.searchsorted(self._used, own) for own in flat], LEAST_COVERAGE)
+            weights.append(
+                Weights(cells.index, share[None], cells.index @ (grid.sizes[self._grid.dims[1]], 1))
+            )
+        used = np.unique(np.concatenate([basin.name for basin in weights]))
+        places = [np.searchsorted(used, basin.name) for basin in weights]
+        self._matrix = WeightMatrix.stack(weights, used, places, LEAST_COVERAGE)
 
     def __call__(self, values: xr.DataArray) -> xr.DataArray:
-        """Average over each basin. ``basin`` comes first, in place of the grid's two dimensions."""
-        from reconstruct.forcing.kernel import weighted_means
+        """Average over each basin.
 
+        Parameters
+        ----------
+        values
+            An array on the same grid, with any further dimensions.
+
+        Returns
+        -------
+        xarray.DataArray
+            float32 means in the same units. ``basin`` comes first, in place of the grid's two dimensions.
+
+        Raises
+        ------
+        InputError
+            If the array is on another grid.
+        """
         if self._grid_of(values).key != self._grid.key:
             raise InputError("these values are on another grid; make a BasinMeans for it")
         others = [dim for dim in values.dims if dim not in self._grid.dims]
         laid = values.transpose(*others, *self._grid.dims).to_numpy()
-        flat = np.ascontiguousarray(laid, np.result_type(laid, np.float32)).reshape(
-            -1, np.prod(laid.shape[-2:])
-        )
-        means = weighted_means(flat, self._used, *self._matrix)[0].reshape(-1, *laid.shape[:-2])
+        flat = np.ascontiguousarray(laid, np.result_type(laid, np.float32))
+        means, _, _ = self._matrix.means(flat.reshape(-1, np.prod(laid.shape[-2:])), self._matrix.cells)
         kept = {name: coord for name, coord in values.coords.items() if set(coord.dims) <= set(others)}
-        return xr.DataArray(
-            means, {"basin": self._ids, **kept}, ("basin", *others), values.name, values.attrs
-        )
+        coords, dims = {"basin": self._ids, **kept}, ("basin", *others)
+        return xr.DataArray(means.reshape(-1, *laid.shape[:-2]), coords, dims, values.name, values.attrs)
 
     def coverage(self, values: xr.DataArray) -> xr.DataArray:
-        """Give the share of each basin that has values."""
+        """Give the share of each basin that has values.
+
+        Parameters
+        ----------
+        values
+            An array on the same grid, NaN where missing.
+
+        Returns
+        -------
+        xarray.DataArray
+            Shares of the basin's area from 0 to 1, on the dimensions of the means.
+        """
         on_grid = np.add.reduceat(self._matrix.weights, self._matrix.starts[:-1]).astype(np.float32)
         valid = self(values.copy(data=values.notnull().to_numpy()))
         return (valid * xr.DataArray(on_grid, dims="basin")).drop_attrs().rename("coverage")

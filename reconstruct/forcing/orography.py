@@ -7,12 +7,13 @@ import shapely
 
 from reconstruct.basins.terrain import mosaics
 from reconstruct.core import units
+from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
-from reconstruct.io.grids.files import members, open_raw, unreadable
+from reconstruct.io.grids.files import members, open_raw
 from reconstruct.io.grids.geometry import find_grid
-from reconstruct.io.grids.layers import NoSuchVariable, find_layer
-from reconstruct.io.grids.values import plan_windows, read_cells
+from reconstruct.io.grids.values import distinct_cells, read_cells
+from reconstruct.io.grids.variables import NoSuchVariable, find_variable
 from reconstruct.io.kinds import is_array
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import LAND_M
@@ -36,68 +37,57 @@ def dem_means(dem: "Mosaic", outlines: np.ndarray) -> np.ndarray:
     return sums[:, 0] / np.where(sums[:, 1] > 0, sums[:, 1], np.nan)
 
 
-def source_means(source: Source, basin: str, outlines: np.ndarray, expected_m: float) -> np.ndarray:
+def source_means(source: Source, basin: Basin, outlines: np.ndarray) -> np.ndarray:
     """Average an orography, geopotential or DEM over WGS84 outlines."""
-    paths = source.paths(basin)
-    if not is_array(paths[0]):
-        heights = dem_means(mosaics(source)(basin), outlines) * units.conversion(source.units or "m", "m")[0]
-    else:
-        with unreadable(paths[0]):
-            inside = members(paths[0])
-        faults = []
-        for path in [*inside, *paths[1:]]:
+    paths, faults = source.paths(basin.id), []
+    if is_array(paths[0]):
+        for path in [*members(paths[0]), *paths[1:]]:
             try:
-                heights = grid_means(path, source.variable, source.units, outlines, expected_m)
+                heights = grid_means(path, source, basin, outlines)
                 break
             except NoSuchVariable as fault:
                 faults.append(f"{file_name(path)}: {fault}")
         else:
             raise InputError(f"`elevation`: {faults[0]}")
+    else:
+        heights = units.convert(dem_means(mosaics(source)(basin.id), outlines), source.units or "m", "m")
     if np.isnan(heights).all():
         raise InputError(f"{file_name(paths[0])} has no elevations over the basin; correct `elevation`")
     return heights
 
 
-def grid_means(
-    path: str, variable: str | None, given_units: str | None, outlines: np.ndarray, expected_m: float
-) -> np.ndarray:
+def grid_means(path: str, source: Source, basin: Basin, outlines: np.ndarray) -> np.ndarray:
     """Average a gridded orography or geopotential over outlines, which are usually its own cells."""
     with open_raw(path) as dataset:
-        layer = find_layer(dataset, path, "elevation", variable)
-        grid = find_grid(dataset, layer.names[0])
+        variable = find_variable(dataset, path, "elevation", source, {}, None)
+        grid = find_grid(dataset, variable.names[0])
     if grid is None:
-        raise InputError(f"{layer.label} is not on a grid; give `elevation` as a grid, or in metres")
+        raise InputError(f"{variable.label} is not on a grid; give `elevation` as a grid, or in metres")
     cells = grid.cells_in(tuple(shapely.total_bounds(outlines)))
-    if not len(cells.row):
+    if not len(cells.index):
         return np.full(len(outlines), np.nan)
-    windows, place = plan_windows(cells.row, cells.column, layer.chunks)
-    stored = np.hstack([values[0] for _, _, values in read_cells(layer, windows, range(1))])[place]
-    with naming(layer.label):
-        if not (given_units or layer.units):
+    ordered, place = distinct_cells(cells.index, variable.chunks)
+    stored = np.hstack([values[0] for _, _, values in read_cells(variable, ordered, range(1))])[place]
+    with naming(variable.label):
+        if not (given := source.units or variable.units):
             raise InputError("it states no units; give `elevation` a `file` and `units`: m, or m2 s-2")
-        heights = units.convert(stored.astype(float), str(given_units or layer.units), "m")
+        heights = units.convert(stored.astype(float), given, "m")
     outline, cell = shapely.STRtree(cells.outline).query(outlines)
-    area = shapely.area(shapely.intersection(outlines[outline], cells.outline[cell])) * ~np.isnan(
-        heights[cell]
-    )
+    shared = shapely.intersection(outlines[outline], cells.outline[cell])
+    area = shapely.area(shared) * ~np.isnan(heights[cell])
     total = np.bincount(outline, area, len(outlines))
-    known = total > 1e-3 * shapely.area(outlines)
-    means = np.bincount(outline, area * np.nan_to_num(heights[cell]), len(outlines)) / np.where(
-        known, total, np.nan
-    )
-    if known.any():
-        _check_heights(float(means[known].mean()), None if given_units else expected_m, layer.label)
+    total = np.where(total > 1e-3 * shapely.area(outlines), total, np.nan)
+    means = np.bincount(outline, area * np.nan_to_num(heights[cell]), len(outlines)) / total
+    if not np.isnan(means).all():
+        mean_m = float(np.nanmean(means))
+        # Geopotential may be labelled as metres, and metres as geopotential.
+        miss_m, gravity = abs(mean_m - basin.elevation_m), units.GRAVITY_M_S2
+        other_m = mean_m * gravity if mean_m < basin.elevation_m else mean_m / gravity
+        mixed_up = not source.units and miss_m > max(700, 3 * abs(other_m - basin.elevation_m))
+        if mixed_up or not LAND_M[0] < mean_m < LAND_M[1]:
+            raise InputError(
+                f"{variable.label} has implausible units: it puts the basin's cells at {mean_m:.0f} m; give "
+                "`elevation` a `file` and the `units` that its values really have: m, or m2 s-2",
+                "impossible values",
+            )
     return means
-
-
-def _check_heights(mean_m: float, expected_m: float | None, label: str) -> None:
-    """Refuse geopotential that is labelled as metres, and metres that are labelled as geopotential."""
-    mixed_up = False
-    if expected_m is not None and abs(mean_m - expected_m) > 700:
-        other = mean_m * units.GRAVITY_M_S2 ** (1 if mean_m < expected_m else -1)
-        mixed_up = abs(other - expected_m) < abs(mean_m - expected_m) / 3
-    if mixed_up or not LAND_M[0] < mean_m < LAND_M[1]:
-        raise InputError(
-            f"{label} has implausible units: it puts the basin's cells at {mean_m:.0f} m; give `elevation` a "
-            "`file` and the `units` that its values really have: m, or m2 s-2 for geopotential"
-        )

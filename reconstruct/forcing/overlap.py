@@ -8,7 +8,7 @@ import shapely
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import InputError
 from reconstruct.io.grids.geometry import Cells, Grid
-from reconstruct.io.shapes import KM_PER_DEGREE, describe_bounds, polygons_of
+from reconstruct.io.shapes import describe_bounds, polygons_of
 
 #: A basin needs values for this share of its area. The margin is for rounding.
 LEAST_COVERAGE = 0.5 - 1e-6
@@ -36,13 +36,6 @@ def true_areas(shapes: np.ndarray | shapely.Geometry) -> np.ndarray:
     return shapely.area(equal_area)
 
 
-def circle(lon: float, lat: float, area_km2: float) -> shapely.Geometry:
-    """Stand in for the outline of a basin that has only a position and an area."""
-    radius = np.sqrt(area_km2 / np.pi) / KM_PER_DEGREE
-    stretch = (1 / max(np.cos(np.radians(lat)), 0.01), 1)
-    return shapely.transform(shapely.Point(0, 0).buffer(radius), lambda points: points * stretch + (lon, lat))
-
-
 def overlap(grid: Grid, outline: shapely.Geometry) -> Overlap:
     """Cut a WGS84 outline by a grid's cells.
 
@@ -57,14 +50,14 @@ def overlap(grid: Grid, outline: shapely.Geometry) -> Overlap:
         lon, lat = grid.bounds[:2]
         lon += 360 * round((outline.centroid.x - lon) / 360)
         near = outline.distance(shapely.Point(lon, lat)) <= POINT_REACH_DEG
-        cells = Cells(np.zeros(1, int), np.zeros(1, int), np.array([outline]))
+        cells = Cells(np.zeros((1, 2), int), np.array([outline]))
         pieces, share = cells.outline, np.array([float(near)])
     else:
         cells = grid.cells_in(outline.bounds)
         order = np.lexsort(np.round(shapely.bounds(cells.outline)[:, :2], 6).T)
         shapely.prepare(outline)
         order = order[shapely.intersects(outline, cells.outline[order])]
-        cells = Cells(*(part[order] for part in cells))
+        cells = cells.take(order)
         pieces = cells.outline.copy()
         cut = ~shapely.contains(outline, pieces)
         pieces[cut] = shapely.intersection(pieces[cut], outline)
@@ -75,7 +68,7 @@ def overlap(grid: Grid, outline: shapely.Geometry) -> Overlap:
             f"({describe_bounds(grid.bounds)}); use files that cover it, and check the outline's CRS"
         )
     kept = share > _SLIVER
-    return Overlap(Cells(*(part[kept] for part in cells)), pieces[kept], share[kept])
+    return Overlap(cells.take(kept), pieces[kept], share[kept])
 
 
 def band_shares(pieces: np.ndarray, terrain: Terrain, edges_m: np.ndarray) -> np.ndarray:

@@ -31,9 +31,8 @@ def extraterrestrial_radiation(lat: float, day_of_year: Any) -> Any:
     latitude, angle = np.radians(lat), 2 * np.pi * np.asarray(day_of_year) / 365
     declination = 0.409 * np.sin(angle - 1.39)
     sunset = np.arccos(np.clip(-np.tan(latitude) * np.tan(declination), -1, 1))
-    sun = sunset * np.sin(latitude) * np.sin(declination) + np.cos(latitude) * np.cos(declination) * np.sin(
-        sunset
-    )
+    sun = sunset * np.sin(latitude) * np.sin(declination)
+    sun += np.cos(latitude) * np.cos(declination) * np.sin(sunset)
     return np.maximum(24 * 60 / np.pi * 0.0820 * (1 + 0.033 * np.cos(angle)) * sun, 0)
 
 
@@ -78,9 +77,8 @@ def penman_monteith(
     vapour = saturation * (np.minimum(hurs, 100) / 100)
     slope = 4098 * saturation_kpa(mean) / np.square(mean + 237.3)
     psychrometric = 0.665e-3 * pressure_kpa
-    clearness = np.clip(
-        solar_mj / np.maximum(top_mj, 1e-3) * (top_mj > 0) / (0.75 + 2e-5 * elevation_m), 0.3, 1
-    )
+    transmitted = solar_mj / np.maximum(top_mj, 1e-3) * (top_mj > 0)
+    clearness = np.clip(transmitted / (0.75 + 2e-5 * elevation_m), 0.3, 1)
     emitted = 4.903e-9 / 2 * (np.square(np.square(tasmin + 273.16)) + np.square(np.square(tasmax + 273.16)))
     net = 0.77 * solar_mj - emitted * (0.34 - 0.14 * np.sqrt(vapour)) * (1.35 * clearness - 0.35)
     drying = psychrometric * (900 * wind_2m) / (mean + 273) * (saturation - vapour)

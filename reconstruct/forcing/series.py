@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from reconstruct.core import state
 from reconstruct.core.basin import LAPSE_DEGC_PER_M, Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Step
@@ -30,9 +29,17 @@ def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edges[::2], edges[1::2]
 
 
+class Origin(NamedTuple):
+    """A series' variable and files in words, its units, and its ISIMIP3a forcing if it is one."""
+
+    label: str = ""
+    units: str = ""
+    product: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Daily:
-    """Values of shape (row, day), NaN where missing.
+    """A daily series of shape (row, day), NaN where missing.
 
     The first row is the basin's mean, and any others are its bands. If `step` is longer than a day,
     every day holds the mean of its period.
@@ -41,10 +48,19 @@ class Daily:
     first: np.datetime64
     values: np.ndarray
     step: Step = "daily"
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def after(self) -> np.datetime64:
         return self.first + self.values.shape[1] * DAY
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.values[0]
+
+    @property
+    def label(self) -> str:
+        return self.origin.label
 
     def between(self, first: np.datetime64, after: np.datetime64) -> Self:
         """Cut or pad to a span of days."""
@@ -58,7 +74,7 @@ class Daily:
 
     def trimmed(self) -> Self:
         """Drop the missing days at both ends."""
-        valid = ~np.isnan(self.values[0])
+        valid = ~np.isnan(self.mean)
         start = int(valid.argmax())
         stop = len(valid) - int(valid[::-1].argmax()) if valid[start] else start
         return replace(self, first=self.first + start * DAY, values=self.values[:, start:stop])
@@ -70,87 +86,76 @@ class Daily:
             return self
         rise = (basin.bands.elevation_m - basin.elevation_m)[:, None] * lapsed
         spread = mean + (LAPSE_DEGC_PER_M * rise).astype(np.float32)
-        return replace(
-            self, values=np.vstack([mean, np.where(np.isnan(bands), spread, bands) if len(bands) else spread])
-        )
+        bands = np.where(np.isnan(bands), spread, bands) if len(bands) else spread
+        return replace(self, values=np.vstack([mean, bands]))
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What reading one basin's values came across.
+    """Counts of the faults among one basin's `values`.
 
-    `impossible` of the `values` were out of range, with `examples` among them, at these `positions` in
-    time. `partial` means lacked some cells, and the worst of them rests on the share `lowest` of the basin.
+    `partial` means lacked some cells, and the worst of them rests on the share `lowest` of the basin.
+    `impossible` values were out of range, with `examples` among them, at these `positions` in time.
     """
 
     values: int = 0
+    partial: int = 0
+    lowest: float = 1.0
     impossible: int = 0
     examples: tuple[float, ...] = ()
     positions: tuple[int, ...] = ()
-    partial: int = 0
-    lowest: float = 1.0
 
     @classmethod
-    def of(cls, values: np.ndarray, possible: tuple[float, float], position: int = 0) -> Self:
-        """Count the impossible ones among (step, cell) values that start at a position."""
+    def of_impossible(cls, values: np.ndarray, possible: tuple[float, float], position: int = 0) -> Self:
+        """Count only the impossible ones among (step, cell) values that start at a position."""
         wrong = (values < possible[0]) | (values > possible[1])
-        examples, steps = np.unique(values[wrong])[:EXAMPLES], np.flatnonzero(wrong.any(axis=1))
-        return cls(values.size, int(wrong.sum()), (*examples.tolist(),), (*(position + steps).tolist(),))
+        examples, steps = np.unique(values[wrong])[:EXAMPLES], position + np.flatnonzero(wrong.any(axis=1))
+        return cls(impossible=int(wrong.sum()), examples=(*examples.tolist(),), positions=(*steps.tolist(),))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             self.values + other.values,
+            self.partial + other.partial,
+            min(self.lowest, other.lowest),
             self.impossible + other.impossible,
             tuple(dict.fromkeys(self.examples + other.examples))[:EXAMPLES],
             self.positions + other.positions,
-            self.partial + other.partial,
-            min(self.lowest, other.lowest),
         )
 
 
 class Slab(NamedTuple):
-    """A scratch file of float32 (row, step) values that start at a position among the source's values."""
+    """A scratch file of float32 (row, step) values, their position in the source, and a basin's first row."""
 
     path: str
     position: int
     steps: int
+    row: int = 0
 
 
 @dataclass(frozen=True)
-class Stored:
-    """Where one source's values for one basin wait, and how they become days.
+class StoredSeries:
+    """One source's values for one basin, as `rows` rows of scratch files, and how they become days."""
 
-    Attributes
-    ----------
-    label
-        The variable and its files, for messages.
-    slabs
-        Each slab, and the basin's first row in it.
-    """
-
-    label: str
-    units: str
-    timeline: str
-    slabs: tuple[tuple[Slab, int], ...]
+    origin: Origin
+    timeline: Path
+    slabs: list[Slab]
+    rule: DailyRule
+    tally: Tally
     rows: int = 1
-    rule: DailyRule = "mean"
-    product: str = ""
-    tally: Tally = field(default_factory=Tally)
 
     def load(self) -> Daily:
-        timeline = load_timeline(self.timeline)
-        last = self.slabs[-1][0]
-        values = np.empty((self.rows, last.position + last.steps), np.float32)
-        for slab, row in self.slabs:
-            read = np.fromfile(slab.path, np.float32, self.rows * slab.steps, offset=4 * row * slab.steps)
-            values[:, slab.position : slab.position + slab.steps] = read.reshape(self.rows, -1)
+        timeline = Timeline.load(self.timeline)
+        values = np.empty((self.rows, max(slab.position + slab.steps for slab in self.slabs)), np.float32)
+        for path, position, steps, row in self.slabs:
+            read = np.fromfile(path, np.float32, self.rows * steps, offset=4 * row * steps)
+            values[:, position : position + steps] = read.reshape(self.rows, -1)
         parts = timeline.pick(values)
         days = parts[:, :, 0] if timeline.parts == 1 else self._combine(parts, timeline)
-        return Daily(timeline.first, days, timeline.step)
+        return Daily(timeline.first, days, timeline.step, self.origin)
 
     def impossible_days(self) -> np.ndarray:
         """List the days on which any value was impossible."""
-        timeline = load_timeline(self.timeline)
+        timeline = Timeline.load(self.timeline)
         return timeline.first + np.flatnonzero(np.isin(timeline.columns, self.tally.positions).any(axis=1))
 
     def _combine(self, parts: np.ndarray, timeline: Timeline) -> np.ndarray:
@@ -163,18 +168,7 @@ class Stored:
             parts = undo_running(parts, restart, late)
         elif totals and timeline.parts < 24:
             raise InputError(
-                f"{self.label} holds {timeline.parts} of each day's 24 hourly totals, so it misses the rest; "
-                "download every hour or, if each value covers its whole step, set `accumulation: interval`"
+                f"{self.origin.label} holds only {timeline.parts} of each day's 24 hourly totals; download "
+                "every hour or, if each value covers its whole step, set `accumulation: interval`"
             )
         return np.ascontiguousarray(parts).mean(axis=2, dtype=np.float64).astype(np.float32)
-
-
-def save_timeline(timeline: Timeline, path: Path) -> str:
-    saved = {"first": str(timeline.first), "columns": timeline.columns.astype(np.int32)}
-    path.write_bytes(state.dumps({**saved, "step": timeline.step, "restart": timeline.restart}))
-    return str(path)
-
-
-def load_timeline(path: str) -> Timeline:
-    saved = state.loads(Path(path).read_bytes())
-    return Timeline(**{**saved, "first": np.datetime64(saved["first"], "D")})

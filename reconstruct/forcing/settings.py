@@ -1,12 +1,13 @@
 """The ``forcing``, ``covariates`` and ``products`` sections of a recipe."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from reconstruct.basins.settings import BasinSettings
-from reconstruct.core.settings import Settings, suggestion
+from reconstruct.core.settings import Settings
 from reconstruct.core.source import Source
 from reconstruct.forcing.variables import VARIABLES
 
@@ -87,23 +88,22 @@ def _named(sources: dict[str, tuple[ForcingSource, ...]]) -> dict[str, tuple[For
         for source in named[name]:
             source._quantity = name
     # The extremes of one station or product hold at the same elevation as its mean.
-    heights = {(one.file, one.entry): one.elevation for one in named.get("tas", ())}
+    heights = {(source.file, source.entry): source.elevation for source in named.get("tas", ())}
+
+    def at_height_of_mean(source: ForcingSource) -> ForcingSource:
+        height = heights.get((source.file, source.entry))
+        return source.model_copy(update={"elevation": height}) if source.elevation is None else source
+
     for name in named.keys() & {"tasmin", "tasmax"}:
-        named[name] = tuple(
-            one
-            if one.elevation is not None
-            else one.model_copy(update={"elevation": heights.get((one.file, one.entry))})
-            for one in named[name]
-        )
+        named[name] = tuple(map(at_height_of_mean, named[name]))
     return named
 
 
 def _complete(sources: Sources) -> Sources:
-    others = [name for name in sources if name not in KNOWN]
     needs = {"pr": "pr" in sources, "tas": "tas" in sources or {"tasmin", "tasmax"} <= set(sources)}
     for name, present in needs.items():
         if not present:
-            close = [other for other in others if repr(name) in suggestion(other, list(KNOWN))]
+            close = [key for key in sources if get_close_matches(key.lower(), KNOWN, 1) == [name]]
             hint = f"; rename {close[0]!r} to {name!r}" if close else ""
             raise ValueError(f"forcing needs pr, and tas or both tasmin and tasmax{hint}")
     return sources
@@ -123,7 +123,7 @@ Forcing = Annotated[Variables, AfterValidator(_complete)]
 Covariates = Annotated[Variables, AfterValidator(_only_further_inputs)]
 
 
-def _own_forcing(given: Any) -> Any:
+def _none_as_empty(given: Any) -> Any:
     return {} if given is None else given
 
 
@@ -143,7 +143,7 @@ class Products(Settings):
         The model that is fitted to each product. With None, the products are not ranked by streamflow.
     """
 
-    candidates: dict[str, Annotated[Variables, BeforeValidator(_own_forcing)]] = Field(min_length=2)
+    candidates: dict[str, Annotated[Variables, BeforeValidator(_none_as_empty)]] = Field(min_length=2)
     observed: dict[str, Source] = Field(default_factory=dict)
     stations: BasinSettings | None = None
     model: str | dict[str, Any] | None = "hbv"

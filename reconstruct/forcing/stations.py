@@ -1,7 +1,7 @@
 """Scores of forcing products against weather stations."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Observations
 from reconstruct.evaluation.metrics import METRICS
 from reconstruct.evaluation.ranking import rating_index
-from reconstruct.forcing.feeds import scale_to
+from reconstruct.forcing.sources import scale_to
 from reconstruct.forcing.variables import variable_of
 from reconstruct.io.tables.records import DatedSeries
 
@@ -25,6 +25,23 @@ SCORES = ["mae", "nse", "pbias", "r2", "rmse", "rsr"]
 LEAST_PAIRS = 12
 
 _SITE_KM2 = 1e-4
+
+
+@dataclass(frozen=True)
+class StationScores:
+    """The scores of one product's variable against `count` observations of one station."""
+
+    variable: str
+    step: str
+    product: str
+    station: str
+    count: int
+    mae: float
+    nse: float
+    pbias: float
+    r2: float
+    rmse: float
+    rsr: float
 
 
 def load_stations(table: BasinSettings, findings: Findings) -> list[Basin]:
@@ -42,7 +59,7 @@ def load_stations(table: BasinSettings, findings: Findings) -> list[Basin]:
 
 def score_station(
     name: str, record: DatedSeries, place: Basin, products: Mapping[str, xr.Dataset]
-) -> list[dict]:
+) -> list[StationScores]:
     """Score every product on the same observations: at the record's own step, and by month."""
     for product, forcing in products.items():
         if name not in forcing:
@@ -54,9 +71,7 @@ def score_station(
     low, high = variable_of(name).possible
     possible = (observed.value >= low) & (observed.value <= high)
     if possible.mean() < 0.95:
-        raise InputError(
-            f"the observed {name} has implausible units; set `units` to those that it really has"
-        )
+        raise InputError(f"the observed {name} has implausible units; set `units` to its real ones")
     observed = observed[possible]
     for forcing in products.values():
         observed = observed.on_axis(forcing["time"].to_numpy())
@@ -66,16 +81,7 @@ def score_station(
         for product, forcing in products.items():
             sim = obs.means_of(basin_mean(forcing[name], place), forcing["time"].to_numpy())
             scores = {score: float(METRICS[score](sim, obs.value)) for score in SCORES}
-            rows.append(
-                {
-                    "variable": name,
-                    "step": step,
-                    "product": product,
-                    "station": place.id,
-                    "count": len(obs),
-                    **scores,
-                }
-            )
+            rows.append(StationScores(name, step, product, place.id, len(obs), **scores))
     return rows
 
 
@@ -94,7 +100,5 @@ def rank(scores: pd.DataFrame, by: list[str], columns: list[str] = SCORES) -> pd
         return pd.DataFrame(columns=[*by, "product", *columns, "cri"])
     medians = scores.assign(pbias=scores["pbias"].abs()).groupby([*by, "product"])[columns].median()
     medians["cri"] = pd.concat(rating_index(group) for _, group in medians.groupby(by))
-    ranked = medians.reset_index().sort_values(
-        [*by, "cri", "nse"], ascending=[True] * len(by) + [False, False]
-    )
-    return ranked.reset_index(drop=True)
+    ascending = [True] * len(by) + [False, False]
+    return medians.reset_index().sort_values([*by, "cri", "nse"], ascending=ascending, ignore_index=True)

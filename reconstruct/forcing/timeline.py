@@ -1,10 +1,12 @@
 """From a source's own stamps, in any calendar and at any step, to Gregorian days."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 
+from reconstruct.core import records
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Period, Step, period_bounds
 from reconstruct.io.grids.time import DAY_S, from_gregorian, to_gregorian
@@ -24,7 +26,7 @@ class DuplicateDate(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Which of a source's values make up each day.
+    """An index from each day to the values of a source that make it up.
 
     Attributes
     ----------
@@ -47,6 +49,17 @@ class Timeline:
         order = np.argsort(start)
         holder = order[np.searchsorted(start[order], days, side="right") - 1]
         return cls(days[0], step, np.where(days < end[holder], holder, -1)[:, None])
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        saved = records.plain(path.read_bytes())
+        return cls(**saved | {"first": np.datetime64(saved["first"], "D")})
+
+    def save(self, path: Path) -> Path:
+        """Leave it in a scratch file, which spares every task a copy."""
+        compact = {"first": str(self.first), "columns": self.columns.astype(np.int32)}
+        path.write_bytes(records.dumps(vars(self) | compact))
+        return path
 
     @property
     def parts(self) -> int:
@@ -95,39 +108,29 @@ def make_timeline(
     >>> timeline.first, timeline.columns.shape
     (np.datetime64('1970-01-01'), (1, 24))
     """
-    distance = step_seconds(seconds)
+    distance, offset = step_seconds(seconds), round(utc_offset * 3600)
     if distance <= DAY_S // 2:
+        apart = f"its values are {distance / 3600:g} hours apart"
         if step not in (None, "daily"):
-            raise InputError(f"its values are {distance / 3600:g} hours apart, and not {step}; remove `step`")
-        return _sub_daily(seconds, calendar, distance, stamp, utc_offset)
+            raise InputError(f"{apart}, and not {step}; remove `step`")
+        if DAY_S % distance:
+            raise InputError(f"{apart}, which makes no whole day; average it to days")
+        parts, lead = DAY_S // distance, distance // 2 if stamp == "end" else 0
+        timeline = _lay_out((seconds + offset - lead) // distance, calendar, parts)
+        restart = (distance // 2 + offset) // distance % parts
+        return replace(timeline, restart=restart), np.full(len(seconds), 1 / parts)
     if utc_offset:
         raise InputError("`utc_offset` can only move the days of sub-daily values; remove it")
-    if step is None:
+    if step is None and distance > 2 * DAY_S:
         # Stamps that follow no step, such as those of eight-day composites, are days with gaps between.
-        steps = (
-            infer_steps(np.unique(to_gregorian(seconds // DAY_S, calendar))) if distance > 2 * DAY_S else None
-        )
-        step = "daily" if steps is None else STEPS[steps.min()]
+        steps = infer_steps(np.unique(to_gregorian(seconds // DAY_S, calendar)))
+        step = None if steps is None else STEPS[steps.min()]
     day = (seconds - (DAY_S // 2 if stamp == "end" else 0)) // DAY_S
-    if step == "daily":
+    if step is None or step == "daily":
         return _lay_out(day, calendar, 1), np.ones(len(seconds))
     start, end = period_bounds(to_gregorian(day, calendar), step)
     _refuse_duplicates(start, start)
     return Timeline.of_periods(start, end, step), (end - start) / DAY
-
-
-def _sub_daily(
-    seconds: np.ndarray, calendar: str, distance: int, stamp: str, utc_offset: float
-) -> tuple[Timeline, np.ndarray]:
-    if DAY_S % distance:
-        raise InputError(
-            f"its values are {distance / 3600:g} hours apart, which makes no whole day; average it to days"
-        )
-    parts, offset = DAY_S // distance, round(utc_offset * 3600)
-    lead = distance // 2 if stamp == "end" else 0
-    timeline = _lay_out((seconds + offset - lead) // distance, calendar, parts)
-    restart = (distance // 2 + offset) // distance % parts
-    return replace(timeline, restart=restart), np.full(len(seconds), 1 / parts)
 
 
 def _lay_out(slot: np.ndarray, calendar: str, parts: int) -> Timeline:
@@ -137,20 +140,18 @@ def _lay_out(slot: np.ndarray, calendar: str, parts: int) -> Timeline:
     _refuse_duplicates(slot, dates)
     # A stretched 360-day year moves days by up to three.
     days = _days_between(dates.min(), dates.max(), margin=4)
-    own = from_gregorian(days, calendar) - day.min()
+    source_day = from_gregorian(days, calendar) - day.min()
     table = np.full((day.max() - day.min() + 1, parts), -1)
     table[day - day.min(), slot % parts] = np.arange(len(slot))
-    inside = (own >= 0) & (own < len(table))
+    inside = (source_day >= 0) & (source_day < len(table))
     if not inside.any():
         raise InputError("it holds no day of the standard calendar; give more of the record")
-    return Timeline(days[inside][0], "daily", table[own[inside]])
+    return Timeline(days[inside][0], "daily", table[source_day[inside]])
 
 
 def _days_between(first: np.datetime64, last: np.datetime64, margin: int = 0) -> np.ndarray:
     if (last - first) // DAY > 366 * 3000:
-        raise InputError(
-            f"its dates run from {first} to {last}, and the limit is 3,000 years; check its time units"
-        )
+        raise InputError(f"its dates, {first} to {last}, pass the limit of 3,000 years; check its time units")
     return np.arange(first - margin, last + margin + 1)
 
 

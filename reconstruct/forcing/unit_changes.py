@@ -1,6 +1,6 @@
 """Find years of a record whose units differ from the rest, and tell them from droughts and wet years."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ DOUBTFUL, CERTAIN = 4.0, 5.5
 DROUGHT_WEIGHT = 0.8
 #: In the standard deviation, `scatter` counts as this many years: a short record does not show its own.
 _PRIOR_YEARS = 4
+#: A dry season leaves the month of a change open, and most files start in January.
+_JANUARY_WEIGHT = 1.03
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,12 @@ class UnitChange:
 def find_unit_change(series: Daily, variable: Variable) -> UnitChange | None:
     """Find the most distinct group of years, which may start in any month, that is at least doubtful."""
     months, means = _monthly_means(series)
-    yearly = np.convolve(means, np.full(12, 1 / 12), "valid")
-    size = np.abs(yearly) + variable.slight
-    levels = yearly if variable.lapsed else np.log(np.where(size > 0, size, np.nan))
+    yearly = _yearly(means)
+    levels = _level(yearly, variable)
     known = np.flatnonzero(np.isfinite(levels))
     if len(known) <= 12 or np.ptp(levels[known]) < LEAST_JUMP * variable.scatter:
         return None
-    changes = []
+    changes, contrasts, month_levels = [], [], np.nan_to_num(_yearly(_level(means, variable)))
     for month in range(12):
         firsts = known[months[known].astype(int) % 12 == month]
         odd, score = _odd_years(levels[firsts], yearly[firsts], variable)
@@ -49,7 +50,23 @@ def find_unit_change(series: Daily, variable: Variable) -> UnitChange | None:
             ]
             odd_mean, usual_mean = (float(np.median(yearly[firsts[group]])) for group in (odd, ~odd))
             changes.append(UnitChange(periods, odd_mean, usual_mean, score))
-    return max(changes, key=lambda change: change.score, default=None)
+            # A year's mean hardly tells where the change falls, but the levels of its months do.
+            contrast = abs(month_levels[firsts[odd]].mean() - month_levels[firsts[~odd]].mean())
+            contrasts.append(contrast * np.sqrt(odd.sum()) * (_JANUARY_WEIGHT if month == 0 else 1))
+    if not changes:
+        return None
+    return replace(changes[np.argmax(contrasts)], score=max(change.score for change in changes))
+
+
+def _yearly(monthly: np.ndarray) -> np.ndarray:
+    """Average the twelve months that start with each month."""
+    return np.convolve(monthly, np.full(12, 1 / 12), "valid")
+
+
+def _level(means: np.ndarray, variable: Variable) -> np.ndarray:
+    """Put means on the scale on which a change of units is a step: logarithms, but for temperature."""
+    size = np.abs(means) + variable.slight
+    return means if variable.lapsed else np.log(np.where(size > 0, size, np.nan))
 
 
 def _odd_years(levels: np.ndarray, means: np.ndarray, variable: Variable) -> tuple[np.ndarray, float]:
@@ -76,7 +93,7 @@ def _odd_years(levels: np.ndarray, means: np.ndarray, variable: Variable) -> tup
 def _monthly_means(series: Daily) -> tuple[np.ndarray, np.ndarray]:
     """Average the basin's mean by calendar month. A month with under ten days of values is NaN."""
     months = np.arange(series.first.astype("datetime64[M]"), (series.after - DAY).astype("datetime64[M]") + 1)
-    starts, known = np.maximum((as_days(months) - series.first) // DAY, 0), ~np.isnan(series.values[0])
+    starts, known = np.maximum((as_days(months) - series.first) // DAY, 0), ~np.isnan(series.mean)
     days = np.add.reduceat(known, starts, dtype=int)
-    totals = np.add.reduceat(np.where(known, series.values[0], 0), starts, dtype=float)
+    totals = np.add.reduceat(np.where(known, series.mean, 0), starts, dtype=float)
     return months, totals / np.where(days >= 10, days, np.nan)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import shapely
@@ -14,9 +14,11 @@ from reconstruct.core.basin import LAPSE_DEGC_PER_M, Basin
 from reconstruct.core.errors import Findings
 from reconstruct.core.source import Source
 from reconstruct.forcing import orography
-from reconstruct.forcing.overlap import Overlap, band_shares, circle, overlap
+from reconstruct.forcing.overlap import Overlap, band_shares, overlap
+from reconstruct.forcing.sources import NamedSource
 from reconstruct.io.grids.geometry import Grid
-from reconstruct.io.grids.layers import Layer
+from reconstruct.io.grids.variables import FileVariable
+from reconstruct.io.shapes import KM_PER_DEGREE
 
 if TYPE_CHECKING:
     from reconstruct.io.dem import Mosaic
@@ -24,86 +26,128 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """One basin on one grid.
+    """The weights of one basin on one grid.
 
     Attributes
     ----------
-    row, column : (cell,)
+    cells : (cell, 2)
+        Rows and columns.
     share : (mean, cell)
         The share of the basin in each cell: first of the whole, then of each band, if these are wanted.
     name : (cell,)
         A number for each cell that is the same in every file on that grid.
-    mean_m : (mean,), cell_m : (cell,)
-        The elevations to and from which temperature is carried, or None if it is not.
+    lapse : (mean, cell)
+        What is added to each cell's temperature to carry it to the elevation of each mean.
     """
 
-    row: np.ndarray
-    column: np.ndarray
+    cells: np.ndarray
     share: np.ndarray
     name: np.ndarray
-    mean_m: np.ndarray | None = None
-    cell_m: np.ndarray | None = None
-
-    def shifts(self) -> np.ndarray:
-        """What is added to each cell's temperature, (mean, cell)."""
-        if self.mean_m is None or self.cell_m is None:
-            return np.zeros(self.share.shape)
-        return LAPSE_DEGC_PER_M * (self.mean_m[:, None] - self.cell_m)
+    lapse: np.ndarray | float = 0.0
 
     def without(self, names: np.ndarray) -> Self:
         """Give some cells no weight."""
         return replace(self, share=self.share * ~np.isin(self.name, names))
 
 
-class Matrix(NamedTuple):
-    """The weights of many basins as the arguments of `kernel.weighted_means`."""
+@dataclass(frozen=True, eq=False)
+class WeightMatrix:
+    """The weights of many basins on `cells`, as `kernel.weighted_means` takes them, and their first rows."""
 
-    starts: np.ndarray
     cells: np.ndarray
+    first_rows: np.ndarray
+    starts: np.ndarray
+    columns: np.ndarray
     weights: np.ndarray
     shifts: np.ndarray
     least: np.ndarray
 
+    @classmethod
+    def stack(
+        cls, basins: Sequence[Weights], cells: np.ndarray, places: Sequence[np.ndarray], least: float
+    ) -> Self:
+        """Put basins below one another. A basin's mean needs the share `least`, and a band's any at all."""
+        parts = []
+        for basin, place in zip(basins, places, strict=True):
+            mean, cell = used = np.nonzero(basin.share)
+            needed = np.where(np.arange(len(basin.share)) == 0, least, 1e-12)
+            counts, lapse = (
+                np.bincount(mean, minlength=len(needed)),
+                np.broadcast_to(basin.lapse, basin.share.shape),
+            )
+            parts.append((counts, place[cell], basin.share[used], lapse[used], needed))
+        counts, *others = map(np.concatenate, zip(*parts, strict=True))
+        first_rows = np.cumsum([0, *(len(basin.share) for basin in basins[:-1])])
+        return cls(cells, first_rows, np.append(0, np.cumsum(counts)), *others)
 
-def stack(weights: Sequence[Weights], places: Sequence[np.ndarray], least: float) -> Matrix:
-    """Put basins below one another. A basin's mean needs the share `least`, and a band's any at all."""
-    parts = []
-    for one, place in zip(weights, places, strict=True):
-        mean, cell = np.nonzero(one.share)
-        needed = np.where(np.arange(len(one.share)) == 0, least, 1e-12)
-        counts = np.bincount(mean, minlength=len(one.share))
-        parts.append((counts, place[cell], one.share[mean, cell], one.shifts()[mean, cell], needed))
-    counts, *others = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return Matrix(np.append(0, np.cumsum(counts)), *others)
+    def means(self, values: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Apply `kernel.weighted_means` to (time, any) values, of which the columns `used` are the cells."""
+        from reconstruct.forcing.kernel import weighted_means
+
+        return weighted_means(values, used, self.starts, self.columns, self.weights, self.shifts, self.least)
 
 
 def outline_of(basin: Basin) -> shapely.Geometry:
-    return basin.geometry if basin.geometry is not None else circle(basin.lon, basin.lat, basin.area_km2)
+    """Return a basin's outline, or else a circle of its area around its position."""
+    if basin.geometry is not None:
+        return basin.geometry
+    circle = shapely.Point(0, 0).buffer(np.sqrt(basin.area_km2 / np.pi) / KM_PER_DEGREE)
+    stretch = (1 / max(np.cos(np.radians(basin.lat)), 0.01), 1)
+    return shapely.transform(circle, lambda points: points * stretch + (basin.lon, basin.lat))
 
 
-def series_weights(
-    basin: Basin, source: Source, row: int, *, lapsed: bool, stated_m: float | None = None
-) -> Weights:
+def series_weights(basin: Basin, named: NamedSource, row: int = 0, stated_m: float | None = None) -> Weights:
     """Weigh a series that stands for a whole basin. Without an elevation, it lies at the basin's mean."""
-    weights = Weights(np.array([row]), np.zeros(1, int), np.ones((1, 1)), np.array([-1]))
-    elevation = stated_m if source.elevation is None else source.elevation
-    if not lapsed or elevation is None or not has_elevation(basin):
+    weights = Weights(np.array([[row, 0]]), np.ones((1, 1)), np.array([-1]))
+    elevation = stated_m if named.source.elevation is None else named.source.elevation
+    if not named.variable.lapsed or elevation is None or not has_elevation(basin):
         return weights
     if isinstance(elevation, Source):
-        outlines = np.array([outline_of(basin)])
-        elevation = orography.source_means(elevation, basin.id, outlines, basin.elevation_m).item()
-    return replace(weights, mean_m=np.array([basin.elevation_m]), cell_m=np.array([elevation]))
+        elevation = orography.source_means(elevation, basin, np.array([outline_of(basin)])).item()
+    return replace(weights, lapse=LAPSE_DEGC_PER_M * (basin.elevation_m - elevation))
 
 
-class Surveyor:
+class BasinWeigher:
     """Weighs one basin on any number of grids, reading its DEM and cutting each grid only once."""
 
     def __init__(self, basin: Basin, dem: "Callable[[str], Mosaic] | None", findings: Findings) -> None:
         self._basin, self._findings = basin, findings
         self._dem = dem if basin.geometry is not None else None
-        self._overlaps: dict[str, Overlap] = {}
-        self._bands: dict[str, np.ndarray] = {}
+        self._overlaps: dict[Grid, Overlap] = {}
+        self._bands: dict[Grid, np.ndarray] = {}
         self._heights: dict[object, np.ndarray] = {}
+
+    def weigh(self, grid: Grid, variable: FileVariable, named: NamedSource, banded: bool) -> Weights:
+        """Weigh the basin, and its bands too if the variable is `banded`."""
+        basin = self._basin
+        if grid not in self._overlaps:
+            self._overlaps[grid] = self._cut(grid)
+        cells, pieces, share = self._overlaps[grid]
+        share, mean_m = share[None], np.array([basin.elevation_m])
+        if banded and self._terrain:
+            if grid not in self._bands:
+                self._bands[grid] = band_shares(pieces, self._terrain, basin.bands.edges_m)
+            share, mean_m = np.vstack([share, self._bands[grid]]), np.append(mean_m, basin.bands.elevation_m)
+        corners = np.round(shapely.bounds(cells.outline) * 1000).astype(np.int64)
+        weights = Weights(cells.index, share, corners @ (2**45, 2**30, 2**15, 1))
+        if not named.variable.lapsed or not has_elevation(basin):
+            return weights
+        key = (grid, named.source.elevation, variable.orography)
+        if key not in self._heights:
+            self._heights[key] = self._cell_heights(cells.outline, variable, named.source.elevation)
+        return replace(weights, lapse=LAPSE_DEGC_PER_M * (mean_m[:, None] - self._heights[key]))
+
+    def _note(self, message: str) -> None:
+        self._findings.note(message, self._basin.id)
+
+    def _cut(self, grid: Grid) -> Overlap:
+        cut = overlap(grid, outline_of(self._basin))
+        if self._basin.geometry is None and not grid.is_point:
+            self._note("it has no outline, so grids are averaged over a circle of its area")
+        if cut.share.sum() < 0.995:
+            covered = f"its coverage by a grid is {cut.share.sum():.0%}, and the mean of that part is used"
+            self._note(f"the basin is partly off the grid: {covered}")
+        return cut
 
     @cached_property
     def _terrain(self) -> Terrain | None:
@@ -112,58 +156,23 @@ class Surveyor:
             return None
         return terrain_from_dem(basin.id, basin.geometry, basin.area_km2, self._dem(basin.id), Findings())
 
-    def weigh(self, grid: Grid, layer: Layer, source: Source, *, banded: bool, lapsed: bool) -> Weights:
-        basin, found = self._basin, self._overlap(grid)
-        share, mean_m = found.share[None], np.array([basin.elevation_m])
-        if banded and self._terrain:
-            if grid.key not in self._bands:
-                self._bands[grid.key] = band_shares(found.pieces, self._terrain, basin.bands.edges_m)
-            share, mean_m = (
-                np.vstack([share, self._bands[grid.key]]),
-                np.append(mean_m, basin.bands.elevation_m),
-            )
-        corners = np.round(shapely.bounds(found.cells.outline) * 1000).astype(np.int64)
-        weights = Weights(found.cells.row, found.cells.column, share, corners @ (2**45, 2**30, 2**15, 1))
-        if not lapsed or not has_elevation(basin):
-            return weights
-        key = (grid.key, source.elevation, layer.orography)
-        if key not in self._heights:
-            self._heights[key] = self._cell_heights(found, layer, source)
-        return replace(weights, mean_m=mean_m, cell_m=self._heights[key])
-
-    def _overlap(self, grid: Grid) -> Overlap:
+    def _cell_heights(
+        self, cells: np.ndarray, variable: FileVariable, given: float | Source | None
+    ) -> np.ndarray:
         basin = self._basin
-        if grid.key not in self._overlaps:
-            found = self._overlaps[grid.key] = overlap(grid, outline_of(basin))
-            if basin.geometry is None and not grid.is_point:
-                self._findings.note(
-                    "it has no outline, so grids are averaged over a circle of its area", basin.id
-                )
-            if found.share.sum() < 0.995:
-                covered = (
-                    f"its coverage by a grid is {found.share.sum():.0%}, and the mean of that part is used"
-                )
-                self._findings.note(f"the basin is partly off the grid: {covered}", basin.id)
-        return self._overlaps[grid.key]
-
-    def _cell_heights(self, found: Overlap, layer: Layer, source: Source) -> np.ndarray:
-        basin, outlines = self._basin, found.cells.outline
-        if isinstance(source.elevation, Source):
-            heights = orography.source_means(source.elevation, basin.id, outlines, basin.elevation_m)
-        elif source.elevation is not None:
-            heights = np.full(len(outlines), source.elevation)
-        elif layer.orography:
-            heights = orography.grid_means(layer.path, layer.orography, None, outlines, basin.elevation_m)
+        if isinstance(given, Source):
+            heights = orography.source_means(given, basin, cells)
+        elif given is None and variable.orography:
+            inside = Source(file=variable.path, variable=variable.orography)
+            heights = orography.grid_means(variable.path, inside, basin, cells)
         else:
-            heights = np.full(len(outlines), np.nan)
-        if np.isnan(heights).any() and self._dem:
-            unknown = np.isnan(heights)
-            dem, cells = self._dem(basin.id), shapely.union_all(outlines[unknown])
-            heights[unknown] = orography.dem_means(dem, outlines[unknown])
-            if cells.intersection(dem.extent).area < cells.area / 2:
-                self._findings.note(
+            heights = np.full(len(cells), np.nan if given is None else given)
+        if (unknown := np.isnan(heights)).any() and self._dem:
+            dem, area = self._dem(basin.id), shapely.union_all(cells[unknown])
+            heights[unknown] = orography.dem_means(dem, cells[unknown])
+            if area.intersection(dem.extent).area < area.area / 2:
+                self._note(
                     "the DEM covers under half of its temperature cells, so their elevations are uncertain; "
-                    "extend the DEM, or give the grid's orography as `elevation`",
-                    basin.id,
+                    "extend the DEM, or give the grid's orography as `elevation`"
                 )
         return np.where(np.isnan(heights), basin.elevation_m, heights)

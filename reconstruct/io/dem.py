@@ -21,7 +21,7 @@ from rasterio.windows import Window
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name, naming
-from reconstruct.io.raster import Raster, placed
+from reconstruct.io.raster import Raster
 from reconstruct.io.shapes import LAND_M, WGS84, Bounds, describe_bounds, transformer
 
 MAX_CELLS = 150_000_000
@@ -46,22 +46,15 @@ def _opened(path: str) -> Iterator[Any]:
             with rasterio.open(local_file(path)) as raster:
                 yield raster
         except RasterioError:
-            raise InputError(
-                "it cannot be read as a raster; download it again, or save it as GeoTIFF"
-            ) from None
+            raise InputError("it cannot be read as a raster; download it again, or save as GeoTIFF") from None
 
 
 @lru_cache(maxsize=50_000)
 def _tile(path: str, modified_ns: int) -> Tile:
     with _opened(path) as raster:
         if not raster.crs:
-            raise InputError(
-                "it has no coordinate reference system (CRS); assign one, as gdal_edit -a_srs does"
-            )
-        x, y = raster.transform @ (
-            np.array([0, 0, 1, 1]) * raster.width,
-            np.array([0, 1, 0, 1]) * raster.height,
-        )
+            raise InputError("it has no coordinate reference system (CRS); assign one with gdal_edit -a_srs")
+        x, y = raster.transform @ np.meshgrid([0, raster.width], [0, raster.height])
         corners = (x.min(), y.min(), x.max(), y.max())
         bounds = transformer(raster.crs, WGS84).transform_bounds(*corners)
         return Tile(path, raster.crs, raster.transform, corners, bounds)
@@ -73,7 +66,7 @@ def _cell_height_deg(tile: Tile) -> float:
 
 
 class Mosaic:
-    """Raster files that are located at once, the finest first, and read only where they are asked for."""
+    """A mosaic of raster tiles, the finest first, which are read only where they are asked for."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.name = file_name(paths[0])
@@ -126,12 +119,9 @@ def _grid_over(tiles: Sequence[Tile], bounds: Bounds, max_pixels: int | None) ->
     wanted = transformer(WGS84, crs).transform_bounds(*bounds)
     size = np.array([math.hypot(grid.a, grid.d), math.hypot(grid.b, grid.e)])
     origin = np.array([grid.c, grid.f])
-    low = np.maximum(
-        np.floor((wanted[:2] - origin) / size) - 1, np.round((covered[:, :2].min(0) - origin) / size)
-    )
-    high = np.minimum(
-        np.ceil((wanted[2:] - origin) / size) + 1, np.round((covered[:, 2:].max(0) - origin) / size)
-    )
+    asked, available = ((np.reshape(box, (-1, 2)) - origin) / size for box in (wanted, covered))
+    low = np.maximum(np.floor(asked[0]) - 1, np.round(available.min(axis=0)))
+    high = np.minimum(np.ceil(asked[1]) + 1, np.round(available.max(axis=0)))
     counts = np.maximum(high - low, 1)
     stride = math.ceil(math.sqrt(counts.prod() / max_pixels)) if max_pixels else 1
     width, height = np.ceil(counts / stride).astype(int)
@@ -151,13 +141,9 @@ def _joined(
     target = {"crs": grid.crs, "transform": grid.transform, "width": width, "height": height}
     for tile in tiles:
         west, south, east, north = _corners_in(tile, grid.crs)
-        (left, right), (top, bottom) = placed(
-            ~grid.transform, np.array([west, east]), np.array([north, south])
-        )
-        rows, columns = (
-            slice(*np.clip([low - 2, high + 2], 0, size).astype(int))
-            for low, high, size in ((top, bottom, height), (left, right, width))
-        )
+        (left, top), (right, bottom) = ~grid.transform @ (west, north), ~grid.transform @ (east, south)
+        rows = slice(*np.clip([top - 2, bottom + 2], 0, height).astype(int))
+        columns = slice(*np.clip([left - 2, right + 2], 0, width).astype(int))
         empty = np.isnan(values[rows, columns])
         if not empty.any():
             continue

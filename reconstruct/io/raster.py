@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -18,9 +18,16 @@ from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
 _LATTICE = 33
 
 
+class Coverage(NamedTuple):
+    """The flat indices of the cells that a polygon touches, and the exact share of each under it."""
+
+    cells: np.ndarray
+    share: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Raster:
-    """float32 `values` with NaN for nodata, on cells placed by an affine `transform` in `crs`."""
+    """A raster in memory: float32 `values` with NaN for nodata, placed by an affine `transform` in `crs`."""
 
     values: np.ndarray
     transform: Affine
@@ -31,27 +38,21 @@ class Raster:
         """Positions, and metres east and north for each column and row, at points spread over the raster."""
         rows, columns = np.meshgrid(*(np.linspace(0, n, _LATTICE) for n in self.values.shape), indexing="ij")
         to_degrees = transformer(self.crs, WGS84).transform
-        lon, lat = to_degrees(*placed(self.transform, columns, rows))
+        transform: Any = self.transform  # Its annotations allow no arrays.
+        lon, lat = to_degrees(*transform @ (columns, rows))
         fields = {"lon": lon, "lat": lat}
         for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
-            beside = to_degrees(*placed(self.transform, columns + across, rows + down))
+            beside = to_degrees(*transform @ (columns + across, rows + down))
             azimuth, _, metres = Geod(ellps="WGS84").inv(lon, lat, *beside)
             fields[f"east_by_{axis}"] = 1e3 * metres * np.sin(np.radians(azimuth))
             fields[f"north_by_{axis}"] = 1e3 * metres * np.cos(np.radians(azimuth))
-        fields["area"] = (
-            fields["east_by_column"] * fields["north_by_row"]
-            - fields["east_by_row"] * fields["north_by_column"]
-        )
+        fields["area"] = fields["east_by_column"] * fields["north_by_row"]
+        fields["area"] -= fields["east_by_row"] * fields["north_by_column"]
         return fields
 
     def _spread(self, name: str, dtype: type = np.float64) -> np.ndarray:
         """Interpolate a field of the lattice to the centre of every cell."""
-        down, across = (
-            np.maximum(
-                1 - np.abs((np.arange(n)[:, None] + 0.5) / n * (_LATTICE - 1) - np.arange(_LATTICE)), 0
-            )
-            for n in self.values.shape
-        )
+        down, across = map(_interpolation, self.values.shape)
         return (down @ self._lattice[name]).astype(dtype) @ across.T.astype(dtype)
 
     @property
@@ -59,6 +60,9 @@ class Raster:
         """The extent in WGS84."""
         lon, lat = self._lattice["lon"], self._lattice["lat"]
         return lon.min(), lat.min(), lon.max(), lat.max()
+
+    def equals(self, other: "Raster") -> bool:
+        return self.transform == other.transform and np.array_equal(self.values, other.values, equal_nan=True)
 
     def cell_areas_m2(self) -> np.ndarray:
         """The true area of each cell."""
@@ -75,26 +79,27 @@ class Raster:
         by_row, by_column = np.gradient(self.values)
         names = ("east_by_column", "east_by_row", "north_by_column", "north_by_row", "area")
         east_column, east_row, north_column, north_row, area = (self._spread(n, np.float32) for n in names)
-        return (
-            (by_column * north_row - by_row * north_column) / area,
-            (by_row * east_column - by_column * east_row) / area,
-        )
+        east = (by_column * north_row - by_row * north_column) / area
+        return east, (by_row * east_column - by_column * east_row) / area
 
-    def coverage(self, shape: shapely.Geometry) -> tuple[np.ndarray, np.ndarray]:
-        """Return the flat indices of the cells that a WGS84 polygon touches, and the exact share of each."""
-        return self.coverages(np.array([shape]))[0]
-
-    def coverages(self, shapes: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Find the `coverage` of many polygons at once."""
+    def coverages(self, shapes: np.ndarray | list[shapely.Geometry]) -> list[Coverage]:
+        """Find the cells under each of some WGS84 polygons."""
         height, width = self.values.shape
         moved = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
         # In units of cells, with rows counted from the bottom, every raster is north-up.
         to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
-        outlines = shapely.transform(moved, partial(placed, to_cells), interleaved=False)
+        outlines = shapely.transform(moved, lambda x, y: to_cells @ (x, y), interleaved=False)
         features = _Outlines(shapely.to_wkb(outlines))
         cells = NumPyRasterSource(np.zeros((height, width), np.int8), 0, 0, width, height)
-        found = (feature["properties"] for feature in exact_extract(cells, features, ["cell_id", "coverage"]))
-        return [(np.asarray(one["cell_id"], np.int64), np.asarray(one["coverage"], float)) for one in found]
+        ids, shares = "cell_id", "coverage"
+        results = (feature["properties"] for feature in exact_extract(cells, features, [ids, shares]))
+        return [Coverage(np.asarray(row[ids], np.int64), np.asarray(row[shares], float)) for row in results]
+
+
+def _interpolation(cells: int) -> np.ndarray:
+    """Return the (cell, lattice point) weights that interpolate linearly along one axis."""
+    centres = (np.arange(cells)[:, None] + 0.5) / cells * (_LATTICE - 1)
+    return np.maximum(1 - np.abs(centres - np.arange(_LATTICE)), 0)
 
 
 class _Outline(JSONFeature):
@@ -111,8 +116,3 @@ class _Outline(JSONFeature):
 class _Outlines(JSONFeatureSource):
     def __iter__(self) -> Iterator[_Outline]:
         return map(_Outline, self.src)
-
-
-def placed(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
-    """Apply an affine transformation to numbers or arrays."""
-    return transform @ (x, y)

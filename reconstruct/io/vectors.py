@@ -36,32 +36,27 @@ def read_vector(
             layers = [name for name, kind in pyogrio.list_layers(local) if kind]
             if layer not in layers and (layer or len(layers) != 1):
                 raise InputError(f"set `layer` to one of its layers of shapes: {', '.join(layers) or 'none'}")
-            about = pyogrio.read_info(local, layer=layer or layers[0])
-            if about["features"] > MAX_FEATURES:
+            layer = layer or layers[0]
+            info = pyogrio.read_info(local, layer=layer)
+            if info["features"] > MAX_FEATURES:
+                raise InputError(f"it has over the limit of {MAX_FEATURES:,} features; cut it to the region")
+            if not (crs := crs or info["crs"]):
                 raise InputError(
-                    f"it has more than the limit of {MAX_FEATURES:,} features; cut it to the region"
+                    "it has no coordinate reference system (CRS); restore its .prj, or set `crs`"
                 )
-            own = crs or about["crs"]
-            if not own:
-                raise InputError(
-                    "it has no coordinate reference system (CRS); restore its .prj file, or set `crs`"
-                )
-            boxes = [shapely.box(*transformer(WGS84, own).transform_bounds(*one)) for one in within]
+            boxes = [shapely.box(*transformer(WGS84, crs).transform_bounds(*bounds)) for bounds in within]
             mask = shapely.union_all(boxes) if boxes else None
-            frame = pyogrio.read_dataframe(
-                local, layer=layer or layers[0], mask=mask, force_2d=True, on_invalid="fix"
-            )
+            frame = pyogrio.read_dataframe(local, layer=layer, mask=mask, force_2d=True, on_invalid="fix")
         except (DataSourceError, DataLayerError) as fault:
             reason = str(fault).replace(f"{Path(local).parent}/", "").partition(";")[0]
             raise InputError(f"it cannot be read as shapes ({reason}); keep all its files together") from None
         except UnicodeDecodeError:
             raise InputError("its text is not in the encoding that it must have; save it as UTF-8") from None
-        if about["driver"] == "ESRI Shapefile" and not any(
-            s.lower().endswith(".cpg") for s in sidecars(path)
-        ):
+        code_page = any(name.lower().endswith(".cpg") for name in sidecars(path))
+        if info["driver"] == "ESRI Shapefile" and not code_page:
             _decode_attributes(frame)
-        frame = frame.set_crs(own, allow_override=True)
-        frame.geometry = to_wgs84(frame.geometry.to_numpy(), own)
+        frame = frame.set_crs(WGS84, allow_override=True)
+        frame.geometry = _to_wgs84(frame.geometry.to_numpy(), crs)
     return frame.set_crs(WGS84, allow_override=True)
 
 
@@ -70,15 +65,14 @@ def _decode_attributes(frame: "gpd.GeoDataFrame") -> None:
     cells = [*frame.columns, *frame.select_dtypes(["object", "string"]).to_numpy().ravel()]
     foreign = list(dict.fromkeys(cell for cell in cells if isinstance(cell, str) and not cell.isascii()))
     with suppress(UnicodeEncodeError):  # The table's own header named one.
-        for_cell = dict(
-            zip(foreign, decode("\x1f".join(foreign).encode("latin-1")).split("\x1f"), strict=False)
-        )
+        decoded = decode("\x1f".join(foreign).encode("latin-1")).split("\x1f")
+        for_cell = dict(zip(foreign, decoded, strict=False))
         for name in frame.select_dtypes(["object", "string"]) if foreign else ():
             frame[name] = frame[name].map(lambda cell: for_cell.get(cell, cell))
         frame.rename(columns=for_cell, inplace=True)
 
 
-def to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
+def _to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
     """Reproject and repair shapes, with longitudes from -180 to 180."""
     shapes = reproject(shapes, crs, WGS84)
     west, south, east, north = shapely.bounds(shapes).T

@@ -242,7 +242,7 @@ def test_hourly_temperature_is_read_once_for_its_mean_and_its_extremes(mountains
     expected = basin_forcing(apart, basins, dem=dem)["A"]
     read, paths = blocks.read_cells, []
     monkeypatch.setattr(
-        blocks, "read_cells", lambda layer, *rest: paths.append(layer.path) or read(layer, *rest)
+        blocks, "read_cells", lambda variable, *rest: paths.append(variable.path) or read(variable, *rest)
     )
     together = apart | dict.fromkeys(["tasmin", "tasmax"], apart["tas"])
     xr.testing.assert_identical(basin_forcing(together, basins, dem=dem)["A"], expected)

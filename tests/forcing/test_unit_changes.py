@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from reconstruct.core.errors import InputError
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.forcing.build import basin_forcing
 from reconstruct.forcing.series import Daily
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.unit_changes import CERTAIN, find_unit_change
@@ -81,6 +82,23 @@ def test_a_month_of_one_undeclared_code_stays_a_gap(build, grid, save):
     assert "31 days in 1 gaps" in notes
 
 
+def test_variable_rain_is_dated_to_the_month():
+    rng = np.random.default_rng(2)
+    for _ in range(20):
+        rain = rng.gamma(0.2, 10, len(DAYS)) * np.where((DAYS.year > 1984) & (DAYS.year < 1989), 10, 1)
+        change = find_unit_change(Daily(np.datetime64("1981-01-01"), rain[None]), variable_of("pr"))
+        assert list(map(str, change.periods[0])) == ["1985-01-01", "1988-12-31"]
+
+
+def test_findings_on_impossible_values_say_so_to_other_code(table, flat_basin):
+    findings, sources = Findings(), {"pr": table(spoilt("tenths", "1981", "1984"))}
+    with pytest.raises(InputError):
+        basin_forcing(
+            sources | {"tas": table(spoilt("kelvin", "1981", "1981"))}, [flat_basin()], findings=findings
+        )
+    assert [error.topic for error in findings.errors] == ["impossible values"] * 2
+
+
 def test_separate_stretches_are_all_named(build, table):
     series = spoilt("tenths", "1983", "1983")
     series["1995":"1996"] *= 10
@@ -119,7 +137,8 @@ def test_deserts_and_warming_are_not_refused():
 @pytest.mark.parametrize(("daily_mm", "refused"), [(900, True), (110, False)])
 def test_weeks_of_downpour_are_dated(build, table, daily_mm, refused):
     series = spoilt("tenths", "1970", "1970")
-    series["1991-02-05" : "1991-03-16" if refused else "1991-02-14"] = daily_mm
+    days = 40 if refused else 10
+    series[pd.date_range("1991-02-05", periods=days)] = daily_mm + np.linspace(-5, 5, days)
     if refused:
         with pytest.raises(InputError, match="36,000 mm from 1991-02-05 to 1991-03-16"):
             build(pr=table(series))

@@ -43,16 +43,11 @@ def inflate_cells(variable: Any, during: slice, row: np.ndarray, column: np.ndar
             return None
         inside = (row[cells] - top) * width + column[cells] - left
         if variable.shuffle:
-            wanted = (
-                np.frombuffer(inflated, np.uint8).reshape(len(firsts), size, length, -1).take(inside, axis=3)
-            )
-            for byte in range(size):
-                planes[:, :, cells, byte] = wanted[:, byte]
+            shuffled = np.frombuffer(inflated, np.uint8).reshape(len(firsts), size, length, -1)
+            for byte, plane in enumerate(shuffled.take(inside, axis=3).swapaxes(0, 1)):
+                planes[:, :, cells, byte] = plane
         else:
-            values[:, :, cells] = (
-                np.frombuffer(inflated, variable.dtype).reshape(len(firsts), length, -1).take(inside, axis=2)
-            )
-    lead = during.start - firsts[0]
-    return values.reshape(-1, len(row))[lead : lead + during.stop - during.start].astype(
-        variable.dtype.newbyteorder("="), copy=False
-    )
+            whole = np.frombuffer(inflated, variable.dtype).reshape(len(firsts), length, -1)
+            values[:, :, cells] = whole.take(inside, axis=2)
+    wanted = values.reshape(-1, len(row))[during.start - firsts[0] : during.stop - firsts[0]]
+    return wanted.astype(variable.dtype.newbyteorder("="), copy=False)

@@ -1,6 +1,7 @@
 """Open NetCDF files and Zarr stores, wherever they lie and however they were packed for download."""
 
 import errno
+import re
 import shutil
 import zipfile
 import zlib
@@ -9,42 +10,35 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from reconstruct.core.errors import InputError
+from reconstruct.core.records import Dataset
 from reconstruct.core.source import is_url, local_file
 from reconstruct.io.kinds import is_zarr
 from reconstruct.io.messages import file_name
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 #: Past this, one member of a ZIP archive is more likely a fault than a download.
 MAX_UNPACKED_BYTES = 200 * 2**30
+_NETCDF = re.compile(r"(?!.*__MACOSX).*\.nc4?", re.IGNORECASE)
 
 
 def members(path: str) -> list[str]:
     """List the NetCDF files inside a ZIP archive, whatever its name, or else return the path itself."""
     if is_zarr(path) or path.startswith("zip://"):
         return [path]
-    local = local_file(path)
-    with Path(local).open("rb") as stream:
+    with unreadable(path), Path(local_file(path)).open("rb") as stream:
         if stream.read(4) != b"PK\x03\x04":
             return [path]
-    with unreadable(path), zipfile.ZipFile(local) as archive:
         inside = [
-            member
-            for member in archive.infolist()
-            if member.filename.lower().endswith((".nc", ".nc4")) and "__MACOSX" not in member.filename
+            member for member in zipfile.ZipFile(stream).infolist() if _NETCDF.fullmatch(member.filename)
         ]
     if not inside:
         raise InputError(f"{file_name(path)} is a ZIP archive without NetCDF files; unpack it, and name one")
     if max(member.file_size for member in inside) > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{file_name(path)} holds a file over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it first"
-        )
+        raise InputError(f"{file_name(path)} holds a file over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it")
     return sorted(f"zip://{member.filename}::{path}" for member in inside)
 
 
@@ -84,7 +78,7 @@ def _unpacked(archive: str, modified_ns: int, member: str) -> TemporaryDirectory
     return folder
 
 
-def _open(path: str, **options: Any) -> "xr.Dataset":
+def _open(path: str, **options: Any) -> Dataset:
     import xarray as xr
 
     with unreadable(path):
@@ -97,13 +91,11 @@ def _open(path: str, **options: Any) -> "xr.Dataset":
         return xr.open_dataset(on_disk(path), engine="netcdf4", **options)
 
 
-def open_dataset(path: str) -> "xr.Dataset":
+def open_dataset(path: str) -> Dataset:
     """Open a file with its times and packed values decoded. It is lazy, unless it is a ZIP archive."""
     import xarray as xr
 
-    with unreadable(path):
-        inside = members(path)
-    if inside == [path]:
+    if (inside := members(path)) == [path]:
         return _open(path, decode_timedelta=False)
     parts = []
     for member in inside:
@@ -112,7 +104,7 @@ def open_dataset(path: str) -> "xr.Dataset":
     return xr.merge(parts, join="outer", compat="override")
 
 
-def open_raw(path: str) -> "xr.Dataset":
+def open_raw(path: str) -> Dataset:
     """Open one of `members` lazily, with every value as it is stored."""
     return _open(path, decode_cf=False, cache=False, create_default_indexes=False)
 

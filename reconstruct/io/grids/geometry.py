@@ -3,14 +3,14 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import shapely
 import xarray as xr
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.shapes import WGS84, Bounds, transformer
+from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
 
 MAX_CELLS_IN_A_BASIN = 1_000_000
 
@@ -23,12 +23,15 @@ _NAMES = {
 _UNITS = {"lon": "degrees_east", "lat": "degrees_north"}
 
 
-class Cells(NamedTuple):
-    """Cells by row and column, with their outlines in WGS84."""
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Grid cells: their (cell, 2) rows and columns, and their outlines in WGS84."""
 
-    row: np.ndarray
-    column: np.ndarray
+    index: np.ndarray
     outline: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Cells":
+        return Cells(self.index[which], self.outline[which])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +70,8 @@ class Grid:
             return self._curvilinear_cells(bounds)
         middle = (bounds[0] + bounds[2]) / 2
         if self.crs:
-            west, south, east, north = transformer(self.crs, WGS84).transform_bounds(
-                *bounds, direction="INVERSE"
-            )
+            to_degrees = transformer(self.crs, WGS84)
+            west, south, east, north = to_degrees.transform_bounds(*bounds, direction="INVERSE")
             x = self.x
         else:
             west, south, east, north = bounds
@@ -82,13 +84,9 @@ class Grid:
         row, column = (index.ravel() for index in np.meshgrid(rows, columns, indexing="ij"))
         outline = shapely.box(x[column, 0], self.y[row, 0], x[column, 1], self.y[row, 1])
         if self.crs:
-
-            def to_degrees(points: np.ndarray) -> np.ndarray:
-                lon, lat = transformer(self.crs, WGS84).transform(*points.T)
-                return np.column_stack([lon + _turns(lon, middle), lat])
-
-            outline = shapely.transform(shapely.segmentize(outline, np.ptp(x[0]) / 3.5), to_degrees)
-        return Cells(row, column, outline)
+            outline = reproject(shapely.segmentize(outline, np.ptp(x[0]) / 3.5), self.crs, WGS84)
+            outline = shapely.transform(outline, lambda x, y: (x + _turns(x, middle), y), interleaved=False)
+        return Cells(np.column_stack([row, column]), outline)
 
     def _curvilinear_cells(self, bounds: Bounds) -> Cells:
         west, south, east, north = bounds
@@ -100,7 +98,9 @@ class Grid:
         x += _turns(x[:, :1], (west + east) / 2)
         near = (x.max(axis=1) > west) & (x.min(axis=1) < east)
         _check_count(int(near.sum()))
-        return Cells(row[near], column[near], shapely.polygons(np.stack([x[near], y[near]], axis=-1)))
+        return Cells(
+            np.column_stack([row, column])[near], shapely.polygons(np.stack([x[near], y[near]], axis=-1))
+        )
 
 
 def _check_count(cells: int) -> None:
@@ -123,9 +123,8 @@ def find_grid(dataset: xr.Dataset, name: str, crs: str | None = None) -> Grid | 
     """Find the grid on which a variable lies, or None if it has no two horizontal dimensions."""
     dims = set(dataset.variables[name].dims)
     lon, lat, x, y = (_coordinate(dataset, role, dims) for role in _NAMES)
-    on_axes = lon is not None and lat is not None and lon.ndim == lat.ndim == 1 and lon.dims != lat.dims
     if lon is not None and lat is not None:
-        if on_axes:
+        if lon.ndim == lat.ndim == 1 and lon.dims != lat.dims:
             return _on_axes(dataset, lon, lat, None)
         if lon.ndim == lat.ndim == 2 and min(lon.shape) > 1 and crs is None:
             return _curvilinear(lon, lat.transpose(*lon.dims))
@@ -135,22 +134,15 @@ def find_grid(dataset: xr.Dataset, name: str, crs: str | None = None) -> Grid | 
 
 
 def _coordinate(dataset: xr.Dataset, role: str, dims: set[Any]) -> xr.Variable | None:
-    usable = {
-        key: found for key, found in dataset.variables.items() if found.dims and set(found.dims) <= dims
-    }
-    for key, found in usable.items():
-        if {str(key).lower(), found.attrs.get("standard_name")} & set(_NAMES[role]):
-            return found
-    # Rotated coordinates are sometimes labelled as if they were true ones.
-    wanted = _UNITS.get(role, "")
-    return next(
-        (
-            v
-            for key, v in usable.items()
-            if v.attrs.get("units") == wanted != "" and key not in ("rlon", "rlat")
-        ),
-        None,
-    )
+    usable = {str(key): axis for key, axis in dataset.variables.items() if axis.dims and {*axis.dims} <= dims}
+    for key, axis in usable.items():
+        if {key.lower(), axis.attrs.get("standard_name")} & set(_NAMES[role]):
+            return axis
+    for key, axis in usable.items():
+        # Rotated coordinates are sometimes labelled as if they were true ones.
+        if role in _UNITS and axis.attrs.get("units") == _UNITS[role] and key not in ("rlon", "rlat"):
+            return axis
+    return None
 
 
 def _projection(dataset: xr.Dataset, name: str, given: str | None) -> str | None:

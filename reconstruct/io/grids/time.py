@@ -35,24 +35,18 @@ def find_time(dataset: xr.Dataset, name: str) -> str | None:
     """Name the coordinate that dates a variable."""
     dims = dataset.variables[name].dims
     dated = [
-        str(key)
-        for key, found in dataset.variables.items()
-        if found.ndim <= 1 and set(found.dims) <= set(dims) and " since " in str(found.attrs.get("units"))
+        (-time.ndim, key != "valid_time", key not in dims, order, str(key))
+        for order, (key, time) in enumerate(dataset.variables.items())
+        if time.ndim <= 1 and set(time.dims) <= set(dims) and " since " in str(time.attrs.get("units"))
     ]
-    return min(
-        dated,
-        key=lambda key: (-dataset.variables[key].ndim, key != "valid_time", key not in dims),
-        default=None,
-    )
+    return min(dated)[-1] if dated else None
 
 
 def read_stamps(dataset: xr.Dataset, coordinate: str, *, use_bounds: bool) -> Stamps:
     """Decode a time coordinate with arithmetic alone, however long it is."""
     time = dataset.variables[coordinate]
     if time.size > MAX_STEPS:
-        raise InputError(
-            f"it has {time.size:,} time steps, and the limit is {MAX_STEPS:,}; average it to days"
-        )
+        raise InputError(f"it has {time.size:,} time steps, and the limit is {MAX_STEPS:,}; average to days")
     units, written = str(time.attrs["units"]), str(time.attrs.get("calendar", "standard")).lower()
     calendar = _SYNONYMS.get(written, written)
     if calendar != "standard" and calendar not in YEAR_DAYS:
@@ -81,21 +75,15 @@ def _seconds(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
     try:
         start = cftime.num2date(0, f"days since {epoch}", calendar)
         if re.fullmatch("months?", unit.lower()):
-            years, months = np.divmod(np.floor(values).astype(int) + start.month - 1, 12)
+            months = (divmod(int(month) + start.month - 1, 12) for month in np.floor(values))
             firsts = [
-                start.replace(year=start.year + y, month=m + 1, day=1)
-                for y, m in zip(years, months, strict=True)
+                start.replace(year=start.year + years, month=month + 1, day=1) for years, month in months
             ]
             return count(firsts).astype(np.int64)
-        length = (
-            1e-9
-            if unit.startswith("nanosec")
-            else (cftime.num2date(1, units, calendar) - start).total_seconds()
-        )
-    except (ValueError, OverflowError) as fault:
-        raise InputError(
-            f"its time units {units!r} are not CF's; rewrite them as 'days since ...'"
-        ) from fault
+        nano = unit.startswith("nanosec")
+        length = 1e-9 if nano else (cftime.num2date(1, units, calendar) - start).total_seconds()
+    except (ValueError, OverflowError):
+        raise InputError(f"its time units {units!r} are not CF's; rewrite them as 'days since ...'") from None
     # Rounding to the minute undoes the error of times that were stored as fractions of days.
     return np.round((count(start) + values * length) / 60).astype(np.int64) * 60
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache
+from itertools import pairwise
 
 import h5py
 import numpy as np
@@ -11,64 +11,48 @@ import xarray as xr
 
 from reconstruct.io.grids.chunks import inflate_cells, is_plainly_deflated
 from reconstruct.io.grids.files import on_disk, open_raw, unreadable
-from reconstruct.io.grids.layers import Layer
 from reconstruct.io.grids.products import FORMULAS
+from reconstruct.io.grids.variables import FileVariable, Packing
 from reconstruct.io.sentinels import LARGEST, SENTINELS
 
 #: One read brings at most this many values into memory, unless a single chunk is larger.
 READ_VALUES = 2**20
 
 
-class Window(NamedTuple):
-    """A rectangle within neighbouring chunks, and the rows and columns of the cells wanted from it."""
+def distinct_cells(cells: np.ndarray, chunks: tuple[int, int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Sort (cell, 2) rows and columns by chunk for `read_cells`, each once. Return each cell's place too.
 
-    rows: slice
-    columns: slice
-    row: np.ndarray
-    column: np.ndarray
-
-
-def plan_windows(
-    row: np.ndarray, column: np.ndarray, chunks: tuple[int, int, int]
-) -> tuple[list[Window], np.ndarray]:
-    """Cover some cells with windows that share no chunk and hold no chunk without one of the cells.
-
-    Returns the windows, and each cell's place among the distinct cells that `read_cells` yields.
-
-    >>> windows, place = plan_windows(np.array([0, 50, 1, 0]), np.array([3, 50, 12, 3]), (1, 10, 10))
-    >>> [(w.rows.start, w.rows.stop, w.columns.start, w.columns.stop) for w in windows], place
-    ([(0, 2, 3, 13), (50, 51, 50, 51)], array([0, 2, 1, 0]))
+    >>> cells, place = distinct_cells(np.array([[0, 3], [50, 50], [1, 12], [0, 3]]), (1, 10, 10))
+    >>> cells.tolist(), place
+    ([[0, 3], [1, 12], [50, 50]], array([0, 2, 1, 0]))
     """
-    keys = np.column_stack([row // chunks[1], column // chunks[2], row, column])
-    cells, place = np.unique(keys, axis=0, return_inverse=True)
-    across = max(1, READ_VALUES // (chunks[0] * chunks[1] * chunks[2]))
-    apart = (np.diff(cells[:, 0]) != 0) | (np.diff(cells[:, 1]) > 1) | (np.diff(cells[:, 1] // across) != 0)
-    windows = []
-    for part in np.split(cells[:, 2:], np.flatnonzero(apart) + 1):
-        low, high = part.min(axis=0), part.max(axis=0) + 1
-        inside = (part - low).T
-        windows.append(Window(slice(int(low[0]), int(high[0])), slice(int(low[1]), int(high[1])), *inside))
-    return windows, place.ravel()
+    keys, place = np.unique(np.hstack([cells // chunks[1:], cells]), axis=0, return_inverse=True)
+    return keys[:, 2:], place.ravel()
 
 
 def read_cells(
-    layer: Layer, windows: list[Window], steps: range
+    variable: FileVariable, cells: np.ndarray, steps: range
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
-    """Yield (steps, cells, values) until all are read: unpacked (time, cell) values, NaN where missing."""
-    with unreadable(layer.path), ExitStack() as files:
-        reader, first_cell = _Reader(layer, files), 0
-        for window in windows:
-            cells = slice(first_cell, first_cell + len(window.row))
+    """Yield places among `steps` and `cells`, and their unpacked (step, cell) values, NaN where missing.
+
+    The cells are read in windows that share no chunk, and hold no chunk without one of the cells.
+    """
+    length, height, width = variable.chunks
+    down, along = (cells // (height, width)).T
+    across = max(1, READ_VALUES // (length * height * width))
+    apart = (np.diff(down) != 0) | (np.diff(along) > 1) | (np.diff(along // across) != 0)
+    with unreadable(variable.path), ExitStack() as files:
+        reader = _Reader(variable, files)
+        for first, after in pairwise([0, *np.flatnonzero(apart) + 1, len(cells)]):
             # Whole chunks are inflated, however little of them the window holds.
-            height, width = (
-                ((part.stop - 1) // chunk - part.start // chunk + 1) * chunk
-                for part, chunk in zip(window[:2], layer.chunks[1:], strict=True)
-            )
-            for run in chunk_runs(steps, layer.chunks[0], READ_VALUES // (height * width)):
-                during = slice(run.start, run.stop)
-                read = [reader.read(name, during, window) for name in layer.names]
-                yield during, cells, FORMULAS[layer.formula].function(*read) if layer.formula else read[0]
-            first_cell = cells.stop
+            inflated = int(along[after - 1] - along[first] + 1) * height * width
+            for run in chunk_runs(steps, length, READ_VALUES // inflated):
+                read = [
+                    reader.read(name, slice(run.start, run.stop), cells[first:after])
+                    for name in variable.names
+                ]
+                values = FORMULAS[variable.formula].function(*read) if variable.formula else read[0]
+                yield slice(run.start - steps.start, run.stop - steps.start), slice(first, after), values
 
 
 def chunk_runs(steps: range, chunk: int, most: int) -> list[range]:
@@ -83,28 +67,20 @@ def chunk_runs(steps: range, chunk: int, most: int) -> list[range]:
 
 
 class _Reader:
-    """Reads a layer's windows straight from its chunks where it can, and through xarray where not."""
+    """Reads a variable's cells straight from its chunks where it can, and through xarray where not."""
 
-    def __init__(self, layer: Layer, files: ExitStack) -> None:
-        self._layer, self._files = layer, files
-        self._direct = {}
-        if layer.deflated:
-            file = files.enter_context(h5py.File(on_disk(layer.path), locking=False))
-            self._direct = {name: file[name] for name in layer.names if is_plainly_deflated(file[name])}
+    def __init__(self, variable: FileVariable, files: ExitStack) -> None:
+        self._variable, self._direct = variable, {}
+        self._dataset = cache(lambda: files.enter_context(open_raw(variable.path)))
+        if variable.deflated:
+            file = files.enter_context(h5py.File(on_disk(variable.path), locking=False))
+            self._direct = {name: file[name] for name in variable.names if is_plainly_deflated(file[name])}
 
-    @cached_property
-    def _dataset(self) -> xr.Dataset:
-        return self._files.enter_context(open_raw(self._layer.path))
-
-    def read(self, name: str, during: slice, window: Window) -> np.ndarray:
-        stored = None
-        if name in self._direct:
-            cells = window.row + window.rows.start, window.column + window.columns.start
-            stored = inflate_cells(self._direct[name], during, *cells)
-        values = unpack(
-            self._select(name, during, window) if stored is None else stored, self._layer.packing[name]
-        )
-        for rule in self._layer.merged.values():
+    def read(self, name: str, during: slice, cells: np.ndarray) -> np.ndarray:
+        stored = inflate_cells(self._direct[name], during, *cells.T) if name in self._direct else None
+        stored = self._select(name, during, cells) if stored is None else stored
+        values = _unpack(stored, self._variable.packing[name])
+        for rule in self._variable.merged.values():
             if rule in ("first", "last"):
                 values = values if rule == "first" else values[::-1]
                 values = np.take_along_axis(values, np.isfinite(values).argmax(axis=0)[None], axis=0)[0]
@@ -112,33 +88,27 @@ class _Reader:
                 values = sum(values[1:], values[0]) / len(values)
         return values
 
-    def _select(self, name: str, during: slice, window: Window) -> np.ndarray:
+    def _select(self, name: str, during: slice, cells: np.ndarray) -> np.ndarray:
         """Return stored values on (merged dimensions, step, cell)."""
-        layer = self._layer
-        where = {dim: part for dim, part in zip(layer.dims, (during, *window[:2]), strict=True) if dim}
-        part = self._dataset.variables[name].isel({**layer.picked, **where})
-        stored = part.to_numpy().transpose([part.dims.index(dim) for dim in (*layer.merged, *where)])
-        stored = np.expand_dims(stored, [axis - 3 for axis, dim in enumerate(layer.dims) if dim is None])
+        variable, low, high = self._variable, cells.min(axis=0), cells.max(axis=0) + 1
+        window = (during, *map(slice, low.tolist(), high.tolist()))
+        where = {dim: part for dim, part in zip(variable.dims, window, strict=True) if dim}
+        part = self._dataset().variables[name].isel({**variable.picked, **where})
+        stored = part.to_numpy().transpose([part.dims.index(dim) for dim in (*variable.merged, *where)])
+        stored = np.expand_dims(stored, [axis - 3 for axis, dim in enumerate(variable.dims) if dim is None])
+        row, column = (cells - low).T
         if not stored.flags.c_contiguous:
-            return stored[..., window.row, window.column]
-        return stored.reshape(*stored.shape[:-2], -1).take(
-            window.row * stored.shape[-1] + window.column, axis=-1
-        )
+            return stored[..., row, column]
+        return stored.reshape(*stored.shape[:-2], -1).take(row * stored.shape[-1] + column, axis=-1)
 
 
-def unpack(stored: np.ndarray, attributes: dict) -> np.ndarray:
+def _unpack(stored: np.ndarray, packing: Packing) -> np.ndarray:
     """Apply a variable's own scale and offset, and put NaN for fill values, declared or not."""
-    packing = {
-        key: attributes[key] for key in ("scale_factor", "add_offset", "_Unsigned") if key in attributes
-    }
-    fills = [value for key in ("_FillValue", "missing_value") for value in np.ravel(attributes.get(key, ()))]
-    fills = [float(fill) for fill in fills]
     values = stored
-    if packing:
-        packed = xr.Variable([f"dim_{axis}" for axis in range(stored.ndim)], stored, packing)
+    if packing.scaling:
+        packed = xr.Variable([f"dim_{axis}" for axis in range(stored.ndim)], stored, packing.scaling)
         values = xr.conventions.decode_cf_variable("values", packed).to_numpy()
-    else:
-        fills += SENTINELS
+    fills = packing.fills + (() if packing.scaling else SENTINELS)
     if values.dtype.kind != "f":
         values = values.astype(np.float64)
     low, high = np.fmin.reduce(stored, axis=None), np.fmax.reduce(stored, axis=None)
