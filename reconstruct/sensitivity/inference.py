@@ -8,15 +8,10 @@ import pandas as pd
 from reconstruct.core.periods import Observations, Period, span
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import Simulator
+from reconstruct.sensitivity import predictive
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.factorial import Factorial, factorial, flow_responses, seasonal_responses
 from reconstruct.sensitivity.likelihood import Likelihood
-from reconstruct.sensitivity.predictive import (
-    interval_scores,
-    prediction_intervals,
-    residual_checks,
-    residuals,
-)
 from reconstruct.sensitivity.problem import Screening, Subset
 from reconstruct.sensitivity.settings import TRANSFORMED, Errors, SensitivitySettings
 
@@ -93,7 +88,7 @@ class BasinSensitivity:
             parts = {
                 "parameters": self.chains[errors].summary(),
                 "correlations": posterior.draws.corr().rename_axis("parameter"),
-                "residual_checks": residual_checks(posterior.residuals),
+                "residual_checks": predictive.residual_checks(posterior.residuals),
                 "bands": pd.concat(posterior.intervals, names=["period"]),
                 "scores": pd.DataFrame(posterior.scores).T.rename_axis("period"),
             }
@@ -132,13 +127,14 @@ def analyse(
     for name, errors in settings.error_models.items():
         if not (run := chains[name]).converged:
             continue
-        likelihood, intervals = inference.likelihood(errors), {}
+        likelihood, intervals, scores = inference.likelihood(errors), {}, {}
         for period, record in periods.items():
             simulator, rng = inference.simulator(record), generator(inference.seed, "bands", period)
-            intervals[period] = prediction_intervals(likelihood, run, simulator, record, rng) * m3s_per_mm_day
-        scores = {period: interval_scores(intervals[period], observed[period]) for period in periods}
+            runoff = predictive.prediction_intervals(likelihood, run, simulator, record, rng)
+            intervals[period] = runoff * m3s_per_mm_day
+            scores[period] = predictive.interval_scores(intervals[period], observed[period])
         draws = pd.DataFrame(run.sets(), columns=run.names)
-        posteriors[name] = Posterior(draws, residuals(likelihood, run), intervals, scores)
+        posteriors[name] = Posterior(draws, predictive.residuals(likelihood, run), intervals, scores)
         if name == TRANSFORMED:
             design = _crossed(inference, likelihood.simulator, run, settings, m3s_per_mm_day)
     return BasinSensitivity(inference.screening.ranks, chains, posteriors, observed, design)

@@ -38,7 +38,7 @@ _TAPS = 8
 _TINY = 1e-9
 
 
-class Drivers(NamedTuple):
+class RunInputs(NamedTuple):
     """The weather of a run and its start.
 
     Attributes
@@ -155,7 +155,7 @@ def _slide(land: Any) -> Any:
 @kernel
 def simulate(
     block: np.ndarray,
-    drivers: Drivers,
+    inputs: RunInputs,
     year_starts: np.ndarray,
     places: np.ndarray,
     history: IceHistory,
@@ -169,7 +169,7 @@ def simulate(
     each year; after `first_year`, ice beyond that mass moves to the foot of the basin. `zeros` is room for
     each place's `UNIT`, (1, unit, field, lane).
     """
-    (weather, summer, steps, settle, wetness), (flow, balance, traces) = drivers, out
+    (weather, summer, steps, settle, wetness), (flow, balance, traces) = inputs, out
     n_land, tracing = len(places) - balance.shape[1], len(traces) > 0
     p = PARAMETER.at(block, 0)
     units, land = UNIT.several_at(zeros, 0, len(places)), UNIT.several_at(zeros, 0, n_land)

@@ -155,7 +155,7 @@ class HBV:
         solstice = 172 if basin.lat >= 0 else 355
         summer = 0.5 + 0.5 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - solstice) / 365.25)
         weather, settle = _weather(basin, forcing, usual, mean_pet), (spin_up_years * 2 // 3) * _YEAR - 1
-        self._drivers = kernel.Drivers(weather, summer.astype("f4"), self._plan.steps, settle, float(wetness))
+        self._inputs = kernel.RunInputs(weather, summer.astype("f4"), self._plan.steps, settle, wetness)
 
     def _blocks(self, parameters: np.ndarray) -> np.ndarray:
         if parameters.ndim != 2 or parameters.shape[1] != len(self.space):
@@ -176,7 +176,7 @@ class HBV:
         def simulate(year_starts: np.ndarray, places: np.ndarray, trace: np.ndarray) -> None:
             zeros = aligned_zeros(1, len(places), len(kernel.UNIT.names))
             out = kernel.BlockRun(flow, balance, trace)
-            kernel.simulate(block, self._drivers, year_starts, places, ice, first, zeros, out)
+            kernel.simulate(block, self._inputs, year_starts, places, ice, first, zeros, out)
 
         if n_ice and self.moving_ice:
             simulate(plan.year_starts, units.table[-n_ice:], trace[:0])
@@ -218,9 +218,8 @@ class HBV:
         traced = run.trace[plan.shown, :, :sets].transpose(1, 2, 0).copy()
         daily, unrouted = dict(zip(kernel.TRACE.names, traced, strict=True)), {"runoff": run.flow}
         if components:
-            unrouted |= {
-                f"runoff_{SOURCES[k]}": flow for k, flow in enumerate(unrouted_components(run.trace))
-            }
+            for source, flow in zip(SOURCES, unrouted_components(run.trace), strict=True):
+                unrouted[f"runoff_{source}"] = flow
         routed = np.empty((len(self.time), 1, LANES), np.float32)
         for name, flow in unrouted.items():
             kernel.route(block, flow, routed, 0)

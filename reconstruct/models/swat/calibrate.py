@@ -121,7 +121,7 @@ def _gauge(discharge: Discharge, basin: Basin) -> Gauge:
             discharge.rename("discharge").to_csv(file, index_label="date")
             return _gauge({"file": str(file), "units": "m3/s"}, basin)
     source, findings = GaugeSource.model_validate(discharge), Findings()
-    # A file with a column of stations is most often named after the right one.
+    # A file with a column of stations is most often named after the station that is meant.
     basin = replace(basin, id=source.basin or Path(source.file).name.partition(".")[0])
     gauges = read_gauges(source, [basin], findings)
     if findings.errors:

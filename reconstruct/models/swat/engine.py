@@ -1,7 +1,6 @@
 """Arrange HRUs and parameter sets in lanes, run the land phase, and route what it yields."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -134,23 +133,17 @@ class _Batch:
             hrus[:, blocks.HRU.names.index(share)] *= places < after
         tables = self.subbasins[None], self.bands[None], self.months
         subbasin, bands, months = (aligned(table[..., member, sub]) for table in tables)
-        run_hrus = partial(
-            run_land,
-            hrus=hrus,
-            profiles=by_vector(self.layers[..., member, hru]),
-            depths=np.maximum(self.depths[hru].max(axis=1), 2),
-            snowpacks=aligned(np.repeat(self.packs[None, ..., member, sub], len(hru), axis=0)),
-            plants=by_vector(self.species[:, member, plan.first_plant[hru]]),
-            waiting=by_vector(plan.table[:, plan.first_operation[hru]]),
-            melt_shares=aligned_zeros(len(hru), 2, len(blocks.MELT_SHARE.names)),
-            schedule=plan.table,
-            species=self.species,
-        )
+        profiles, depths = by_vector(self.layers[..., member, hru]), np.maximum(self.depths[hru].max(1), 2)
+        packs = aligned(np.repeat(self.packs[None, ..., member, sub], len(hru), axis=0))
+        plants = by_vector(self.species[:, member, plan.first_plant[hru]])
+        waiting = by_vector(plan.table[:, plan.first_operation[hru]])
+        melt_shares = aligned_zeros(len(hru), 2, len(blocks.MELT_SHARE.names))
+        land = hrus, profiles, depths, packs, plants, waiting, melt_shares, plan.table, self.species
         yields, pets = aligned_zeros(len(days)), aligned_zeros(len(days))
         for start in range(0, len(days), _STRETCH):
             now = slice(start, start + _STRETCH)
             weather = days[now], self.method, self.airs, self.band_airs
             run_air(subbasin, bands, months, *weather)
-            run_hrus(subbasin, bands, *weather, yields=yields[now], pets=pets[now], traces=self.traces[now])
+            run_land(subbasin, bands, *weather, *land, yields[now], pets[now], self.traces[now])
         pets[:, : self.width] = pets[:, -self.width :]
         return self.over_hrus(yields), pets
