@@ -33,7 +33,7 @@ def swat_recipe(name: str, folder: Path) -> dict[str, Any]:
     assert project.weather is not None
     km2 = project.values["SUB_KM.sub"]
     means = {
-        variable: pd.DataFrame(project.weather.series[variable].T, project.weather.time).mul(km2).sum(axis=1)
+        variable: pd.DataFrame(project.weather.series[variable].T, project.weather.days).mul(km2).sum(axis=1)
         / (km2 @ np.isfinite(project.weather.series[variable]))
         for variable in ("pr", "tasmin", "tasmax")
     }

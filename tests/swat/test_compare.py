@@ -42,7 +42,7 @@ def test_the_papers_network_has_its_layers_and_loss():
 
 def write_recipe(txtinout, folder, spoil_test=False):
     weather = read_project(txtinout).weather
-    table = pd.DataFrame({name: values[0] for name, values in weather.series.items()}, weather.time)
+    table = pd.DataFrame({name: values[0] for name, values in weather.series.items()}, weather.days)
     table["flow"] = simulate_swat(txtinout, {"r__CN2.mgt": 0.1, "v__GW_DELAY.gw": 4})["reach_2"]
     if spoil_test:
         table.loc["2001", "flow"] = np.random.default_rng(0).random(365, np.float32)

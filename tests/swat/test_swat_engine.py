@@ -67,7 +67,7 @@ def test_channels_lose_nothing_but_what_they_are_told_to(project, muskingum):
 
 
 def test_hargreaves_pet_is_that_of_the_equation(project):
-    day = project.weather.time.get_loc("2002-07-01")
+    day = project.weather.days.get_loc("2002-07-01")
     high, low = (float(project.weather.series[name][0, day]) for name in ("tasmax", "tasmin"))
     declination, lat = np.arcsin(0.4 * np.sin(100 / 58.09)), np.radians(46)
     sunset = np.arccos(-np.tan(lat) * np.tan(declination))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reconstruct.core import state
+from reconstruct.core import records
 from reconstruct.core.errors import InputError
 from reconstruct.io.swat.changes import changed, read_changes, read_ranges
 from reconstruct.io.swat.output import read_reach_output
@@ -40,10 +40,10 @@ def test_an_hru_without_a_title_takes_its_plants_name(edited):
 
 
 def test_a_project_survives_being_saved(project):
-    again = Project.from_state(state.loads(state.dumps(project.to_state())))
+    again = records.loads(records.dumps(project), Project)
     assert_same_values(again, project)
     assert again.reaches == project.reaches
-    assert again.weather.time.equals(project.weather.time)
+    assert again.weather.days.equals(project.weather.days)
 
 
 def test_files_resaved_by_an_editor_read_the_same(project, txtinout, tmp_path):

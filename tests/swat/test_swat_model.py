@@ -18,7 +18,6 @@ from reconstruct.evaluation.metrics import nse
 from reconstruct.example import land
 from reconstruct.example.files import outlines
 from reconstruct.example.region import Region, Valley
-from reconstruct.io.swat.project import Project
 from reconstruct.io.swat.soils import read_soils
 from reconstruct.models.conceptual import Calibration
 from reconstruct.models.features import best_lag
@@ -70,7 +69,7 @@ def tabled(tmp_path_factory):
 def test_a_simple_project_has_the_basins_area_land_uses_and_soils(mapped):
     basin, settings, soils = mapped
     model = model_from({"kind": "swat", "soils": str(soils)}, {"basins": settings})
-    project = Project.from_state(model.describe(Case(basin, forcing_for(basin), None)).project)
+    project = model.describe(Case(basin, forcing_for(basin), None)).project
     values, uses = project.values, np.array(project.labels["land_use"])
     km2 = values["HRU_FR.hru"] * values["SUB_KM.sub"][project.subbasin]
     elevation = values["ELEV.sub"][project.subbasin]
@@ -177,7 +176,7 @@ def test_input_selection_finds_a_planted_lag(tabled, variable, summed):
     series = forcing[variable][:, 0].to_series()
     flow = series.rolling(18).sum() if summed else series.shift(17)
     chosen = best_lag(Case(tabled, forcing, Observations.from_series(flow["2002":])))
-    assert (chosen["variable"], chosen["lag"], chosen["summed"]) == (variable, 17, summed)
+    assert (chosen.variable, chosen.lag, chosen.summed) == (variable, 17, summed)
 
 
 def test_a_calibration_follows_from_its_inputs_alone(tabled):

@@ -1,13 +1,12 @@
 """A SWAT project as plain data, apart from the files that it came from."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.state import State
+from reconstruct.core.periods import Period
 
 #: Columns of `Project.operations`. ``day`` counts days of a leap year, and is 0 where heat units decide.
 OPERATION = ("hru", "code", "day", "heat_fraction", "plant", "heat_units", "lai", "biomass", "curve_number")
@@ -26,7 +25,9 @@ class Weather:
 
     Attributes
     ----------
-    series : dict of (subbasin, time) arrays
+    time : (date, date)
+        The first and the last day.
+    series : dict of (subbasin, day) arrays
         ``pr`` and ``pet`` (mm), ``tasmax`` and ``tasmin`` (degC), ``radiation`` (MJ/m2), ``humidity``
         (a fraction, or else a dew point) and ``wind`` (m/s). What is NaN or absent comes from the
         project's monthly statistics.
@@ -34,17 +35,14 @@ class Weather:
         The elevations from which the lapse rates count.
     """
 
-    time: pd.DatetimeIndex
+    time: Period
     series: dict[str, np.ndarray]
     pr_elevation_m: np.ndarray
     tas_elevation_m: np.ndarray
 
-    def to_state(self) -> State:
-        return {**vars(self), "time": [str(day.date()) for day in self.time[[0, -1]]]}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**{**state, "time": pd.date_range(*state["time"])})
+    @property
+    def days(self) -> pd.DatetimeIndex:
+        return pd.date_range(*self.time)
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Reach:
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """What the water balance needs of a project.
+    """A SWAT project: all that its water balance needs.
 
     Attributes
     ----------
@@ -107,18 +105,3 @@ class Project:
         if index not in areas:
             raise InputError(f"the SWAT project has no reach {reach}; its reaches are 1 to {max(areas) + 1}")
         return index, float(areas[index])
-
-    def to_state(self) -> State:
-        """Return all but the file names."""
-        return {
-            **vars(self),
-            "reaches": [vars(reach) for reach in self.reaches],
-            "weather": self.weather.to_state() if self.weather else None,
-            "files": {},
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        reaches = [Reach(**reach) for reach in state["reaches"]]
-        weather = Weather.from_state(state["weather"]) if state["weather"] else None
-        return cls(**{**state, "reaches": reaches, "weather": weather})

@@ -116,7 +116,7 @@ def read_weather(folder: Folder, cio: Text, values: dict[str, np.ndarray]) -> We
             elevations[gauge_name] = np.concatenate(heights)[gauge]
             _check_gaps(series[names[0]], texts[0], gauge)
     series = {name: values.astype(np.float32) for name, values in series.items()}
-    return Weather(time, series, elevations["IRGAGE"], elevations["ITGAGE"])
+    return Weather((time[0].date(), time[-1].date()), series, elevations["IRGAGE"], elevations["ITGAGE"])
 
 
 def _check_gaps(series: np.ndarray, text: Text, gauge: np.ndarray) -> None:

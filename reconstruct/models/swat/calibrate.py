@@ -16,7 +16,7 @@ from reconstruct.core.atomic import make_private
 from reconstruct.core.basin import Bands, Basin
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import Period, covered
+from reconstruct.core.periods import Period
 from reconstruct.core.seeds import generator
 from reconstruct.io.gauge_settings import GaugeSource
 from reconstruct.io.gauges import Gauge, read_gauges
@@ -99,7 +99,7 @@ def calibrate_swat(
 
 
 def _after_warm_up(project: Project) -> Period:
-    start, last = covered(project.weather.time)  # type: ignore[union-attr]
+    start, last = project.weather.time  # type: ignore[union-attr]
     first = date(start.year + max(int(project.values["NYSKIP.cio"][0]), 1), 1, 1)
     if first > last:
         raise InputError("the whole period in file.cio is warm-up; raise NBYR, or lower NYSKIP")

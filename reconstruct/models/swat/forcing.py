@@ -6,7 +6,7 @@ import xarray as xr
 from reconstruct.basins.bands import has_elevation
 from reconstruct.core.basin import LAPSE_DEGC_PER_M, Basin, basin_mean
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import axis_step
+from reconstruct.core.periods import axis_step, covered
 from reconstruct.core.units import convert
 from reconstruct.io.swat.project import Project, Weather
 
@@ -43,4 +43,4 @@ def weather_from(forcing: xr.Dataset, basin: Basin, project: Project) -> Weather
             values = convert(basin_mean(forcing[variable], basin), forcing[variable].attrs["units"], units)
             values = np.clip(values / 100, 0.01, 0.99) if name == "humidity" else values
             series[name] = np.broadcast_to(values, tas.shape)
-    return Weather(time, series, elevation, elevation)
+    return Weather(covered(time), series, elevation, elevation)

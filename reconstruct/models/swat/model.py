@@ -1,6 +1,6 @@
 """``model: swat``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,10 +9,11 @@ from pydantic import Field, ValidationInfo, model_validator
 from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Period, covered
 from reconstruct.core.records import Dataset
 from reconstruct.core.simulator import SOURCES, Simulator
 from reconstruct.core.source import Files
+from reconstruct.io.swat.project import Project
 from reconstruct.models.conceptual import Calibration, Conceptual
 from reconstruct.models.swat.settings import FORCING_RANGES, GrowthCaps
 
@@ -29,7 +30,7 @@ class SwatSetup:
     `first_year_pr` tells the forcing that it was set up on from any other.
     """
 
-    project: dict[str, Any]
+    project: Project
     reach: int
     ranges: dict[str, tuple[float, float]]
     first_year_pr: float
@@ -116,23 +117,23 @@ class Swat(Conceptual):
         weather = project.weather or weather_from(forcing, basin, project)
         more = {} if project.weather else FORCING_RANGES
         ranges = self.parameters or usual_ranges(project, weather, self.changes, more)
-        return SwatSetup(project.to_state(), reach + 1, dict(ranges), _first_year_pr(basin, forcing))
+        # A saved model is published, so it names none of the user's files.
+        return SwatSetup(replace(project, files={}), reach + 1, dict(ranges), _first_year_pr(basin, forcing))
 
     def build(
         self, basin: Basin, forcing: Dataset, period: Period | None, description: SwatSetup | None
     ) -> Simulator:
-        from reconstruct.io.swat.project import Project
         from reconstruct.models.swat.forcing import weather_from
         from reconstruct.models.swat.simulator import SWAT
 
         description = description or self._described(basin, forcing)
-        project, time = Project.from_state(description.project), forcing.indexes["time"]
+        project = description.project
         if project.weather and not np.isclose(_first_year_pr(basin, forcing), description.first_year_pr):
             raise InputError("this model runs on its project's weather alone; fit it with `weather: recipe`")
         return SWAT(
             project,
             description.ranges,
-            period=period or (time[0].date(), time[-1].date()),
+            period=period or covered(forcing.indexes["time"]),
             weather=project.weather or weather_from(forcing, basin, project),
             reach=description.reach,
             fixed=self.changes,

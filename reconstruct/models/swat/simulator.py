@@ -112,7 +112,7 @@ class SWAT:
         self.reach, self.area_km2 = project.outlet(reach)
         self._reaches = sorted(project.drainage())
 
-        covered = weather.time[0].date(), weather.time[-1].date()
+        covered, length = weather.time, len(weather.days)
         first, last = period or covered
         if not covered[0] <= first <= last <= covered[1]:
             raise InputError(f"the weather covers {covered[0]} to {covered[1]}, not {first} to {last}")
@@ -122,8 +122,8 @@ class SWAT:
         self.time = days[self._first :]
         source = np.arange(len(days)) + (start - covered[0]).days
         if source[0] < 0:
-            cycle = round(max(min(len(weather.time) // 365, 4), 1) * 365.25)
-            source = np.where(source < 0, np.minimum(source % cycle, len(weather.time) - 1), source)
+            cycle = round(max(min(length // 365, 4), 1) * 365.25)
+            source = np.where(source < 0, np.minimum(source % cycle, length - 1), source)
         self._engine = Engine(project, weather, days, source, growth_caps or GrowthCaps(), self.reach)
 
     def _parameter(self, text: str, ends: tuple[float, float]) -> Parameter:
