@@ -10,7 +10,9 @@ RECIPE = Path("reconstruct.yaml")
 RecipeArgument = Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe, a YAML file.")]
 WorkspaceOption = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="Where outputs/ and catalogs/ go.  [default: the recipe's folder]"),
+    typer.Option(
+        metavar="DIR", help="Where outputs/, catalogs/ and private/ go.  [default: the recipe's folder]"
+    ),
 ]
 WorkersOption = Annotated[
     int | None,
