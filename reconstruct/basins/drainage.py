@@ -92,9 +92,8 @@ class Drainage:
             raise InputError("the DEM has no heights around its outlet; add the missing tiles")
         heights = _bridged(raster.values)
         missing = np.isnan(heights)
-        filled, directions = pyflwdir.dem.fill_depressions(
-            np.where(missing, _NODATA, heights), nodata=_NODATA
-        )
+        heights = np.where(missing, _NODATA, heights)
+        filled, directions = pyflwdir.dem.fill_depressions(heights, nodata=_NODATA)
         self.raster, self.unknown = raster, missing
         _turn_to_steepest(directions, np.where(missing, np.nan, filled), raster)
         self._flow = pyflwdir.from_array(directions, ftype="d8", check_ftype=False)

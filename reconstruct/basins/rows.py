@@ -93,10 +93,8 @@ def read_rows(settings: BasinSettings, findings: Findings) -> list[BasinRow]:
     for path, basin in files:
         if is_vector(path):
             frame = read_vector(path, layer=settings.layer, crs=settings.crs)
-            table, shapes = (
-                frame.drop(columns=frame.geometry.name).set_axis(frame.index + 1),
-                [*frame.geometry],
-            )
+            shapes, table = list(frame.geometry), frame.drop(columns=frame.geometry.name)
+            table.index += 1
         else:
             table = read_table(path, settings.sheet, [settings.id] if settings.id else ID_NAMES)
             shapes = [None] * len(table)
@@ -138,10 +136,10 @@ def _rows(
         column = locate_column(headings, given, usual)
         return [otherwise] * len(table) if column is None else list(map(as_text, table.iloc[:, column]))
 
-    def figures(column: int, scale: float = 1.0) -> Iterator[tuple[BasinRow, float]]:
-        """Pair the rows that have a number in a column with it."""
+    def figures(column: int, scale: float = 1.0, lowest: float = 0) -> Iterator[tuple[BasinRow, float]]:
+        """Pair the rows that have a number in a column with it. Codes for gaps lie below `lowest`."""
         values = _numbers(table.iloc[:, column], ids, file, settings.decimal, findings)
-        known = ~np.isnan(values) & ~sentinel_mask(np.minimum(values, 0))
+        known = ~np.isnan(values) & ~(sentinel_mask(values) & (values < lowest))
         return compress(zip(rows, (values * scale).tolist(), strict=True), known)
 
     if not basin and locate_column(headings, settings.id, ID_NAMES) is None:
@@ -150,19 +148,17 @@ def _rows(
     ids = texts(settings.id, () if basin else ID_NAMES, basin)
     if "" in ids:
         raise InputError(f"row {table.index[ids.index('')]} has no id; give it one, or remove it")
-    labels = zip(ids, texts(settings.name, _NAMES), texts(settings.group, _GROUPS), shapes, strict=True)
     # macOS writes accents apart from their letters.
-    rows = [
-        BasinRow(id, normalize("NFC", name), normalize("NFC", group), shape)
-        for id, name, group, shape in labels
-    ]
+    names = [normalize("NFC", name) for name in texts(settings.name, _NAMES)]
+    groups = [normalize("NFC", group) for group in texts(settings.group, _GROUPS)]
+    rows = list(map(BasinRow, ids, names, groups, shapes))
     at = {key: find_column(headings, usual) for key, usual in _FIGURES.items()}
     at["area_km2"] = area = _area_column(headings, settings, any(row.outlined for row in rows))
     for key, column in at.items():
         if column is not None:
             stated = split_heading(headings[column])[1]
             scale = units.conversion(stated, _UNITS[key])[0] if stated and key in _UNITS else 1.0
-            for row, value in figures(column, scale):
+            for row, value in figures(column, scale, -180 if key in ("lon", "x") else 0):
                 row.figures[key] = value
     if area is not None and folded(headings[area]) == "areagages2" and not settings.area:
         findings.note(f"{file}: areas are those of {headings[area]}; set `area` to use another column")

@@ -204,9 +204,7 @@ def _masked_cells(temperatures: Sequence[_Layout]) -> dict[str, np.ndarray]:
         for basin, seen in layout.seen.items():
             empty[basin].update(layout.weights[basin].name[~seen].tolist())
             filled[basin].update(layout.weights[basin].name[seen].tolist())
-    return {
-        basin: np.array([*cells - filled[basin]]) for basin, cells in empty.items() if cells and filled[basin]
-    }
+    return {basin: np.array([*empty[basin] - filled[basin]]) for basin in empty if filled[basin]}
 
 
 def _same_temperatures(sources: Sequence[JoinedSource]) -> dict[JoinedSource, JoinedSource]:

@@ -75,9 +75,8 @@ def _runs(pieces: Sequence[Piece], most: int) -> Iterator[tuple[Piece, ...]]:
             if run and not (fits and len(run) < _FILES_IN_A_BLOCK):
                 yield tuple(run)
                 run = []
-            run.append(
-                piece._replace(steps=steps, position=position, scale=scale if np.ptp(scale) else scale[:1])
-            )
+            scale = scale if np.ptp(scale) else scale[:1]
+            run.append(piece._replace(steps=steps, position=position, scale=scale))
     yield tuple(run)
 
 

@@ -93,10 +93,8 @@ def check_mean(series: Daily, rule: DailyRule, usual: tuple[float, float]) -> No
 def check_wet_spells(series: Daily, period: Period, findings: Findings) -> None:
     """Note a week or more of very heavy rain on every day, and refuse one beyond the world's records."""
     for start, stop in zip(*runs(series.mean > HEAVY_RAIN_MM), strict=True):
-        if (
-            stop - start >= HEAVY_RAIN_DAYS
-            and in_period(dates := series.first + np.r_[start:stop], period).any()
-        ):
+        dates = series.first + np.arange(start, stop)
+        if len(dates) >= HEAVY_RAIN_DAYS and in_period(dates, period).any():
             total = series.values[0, start:stop].sum()
             spell = f"{series.label} has {total:,.0f} mm from {dates[0]} to {dates[-1]}"
             # Jennings' envelope of record rainfall, and half as much again for the later records of Reunion.

@@ -11,7 +11,7 @@ from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import as_days, monthly_means
 from reconstruct.forcing.pet import PENMAN_INPUTS, band_pet
 from reconstruct.forcing.splice import Spliced
-from reconstruct.forcing.variables import VARIABLES
+from reconstruct.forcing.variables import variable_of
 from reconstruct.io.steps import STEPS
 
 
@@ -56,9 +56,7 @@ def as_dataset(
             held["pet"] = max(steps, key=STEPS.index)
     data = {}
     for name, rows in (bands | means).items():
-        attributes = {
-            "units": variables[name].series.origin.units if name in variables else VARIABLES[name].units
-        }
+        attributes = {"units": variable_of(name).units or variables[name].series.origin.units}
         attributes |= {"covariate": "true"} if name in covariates else {}
         attributes |= {"step": held[name]} if name in held else {}
         data[name] = (("time", "band")[: rows.ndim], np.ascontiguousarray(rows.T, np.float32), attributes)

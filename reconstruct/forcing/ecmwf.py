@@ -40,9 +40,8 @@ def find_timing(name: str, source: ForcingSource, described: Description, stamps
     if window >= distance and timeline.step == "daily":
         # WeatherBench2's totals overlap, so only those that follow each other are kept.
         every = window // distance
-        return Timing(
-            replace(timeline, columns=timeline.columns[:, every - 1 :: every]), days * every, "mean"
-        )
+        kept = replace(timeline, columns=timeline.columns[:, every - 1 :: every])
+        return Timing(kept, days * every, "mean")
     if timeline.parts == 1:
         _refuse_samples(source, described, timeline, stamps)
     if timeline.step != "daily" and described.is_native_total:

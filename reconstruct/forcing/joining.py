@@ -77,9 +77,8 @@ def join_files(
         if name in ("tasmin", "tasmax") and guessed and whole.parts < 4:
             raise InputError(f"{name} cannot be had from daily means; name a file of it, or leave it out")
     except DuplicateDate as fault:
-        early, late = (
-            file_name(variables[at].path) for at in np.searchsorted(ends, fault.positions, "right")
-        )
+        holders = np.searchsorted(ends, fault.positions, side="right")
+        early, late = (file_name(variables[holder].path) for holder in holders)
         remedy = "; remove one of them" if early == late else f" and in {late}; narrow `file`"
         raise InputError(f"duplicate dates: {fault}, in {early}{remedy}") from None
     except InputError as fault:
@@ -104,9 +103,8 @@ def join_files(
         begin, end = max(start, low), min(stop, high)
         if begin < end:
             scale, offset = scale_to(target, source.units or variable.units, days[begin:end], variable.label)
-            pieces.append(
-                Piece(variable, range(begin - start, end - start), begin - low, sign * scale, offset)
-            )
+            steps = range(begin - start, end - start)
+            pieces.append(Piece(variable, steps, begin - low, sign * scale, offset))
     timeline = replace(timeline, columns=np.maximum(timeline.columns - low, -1))
     return JoinedSource(files, pieces, timeline, rule, Origin(label, target, pieces[0].variable.product))
 

@@ -51,9 +51,8 @@ class BasinMeans:
             with naming(f"basin {basin}"):
                 cells, _, share = overlap(self._grid, outline)
             self._ids.append(str(basin))
-            weights.append(
-                Weights(cells.index, share[None], cells.index @ (grid.sizes[self._grid.dims[1]], 1))
-            )
+            flat_index = cells.index @ (grid.sizes[self._grid.dims[1]], 1)
+            weights.append(Weights(cells.index, share[None], flat_index))
         used = np.unique(np.concatenate([basin.name for basin in weights]))
         places = [np.searchsorted(used, basin.name) for basin in weights]
         self._matrix = WeightMatrix.stack(weights, used, places, LEAST_COVERAGE)

@@ -45,9 +45,8 @@ def find_unit_change(series: Daily, variable: Variable) -> UnitChange | None:
         if score >= DOUBTFUL:
             starts, ends = as_days(months[firsts]), as_days(months[firsts] + 12)
             starts[0], ends[-1] = series.first, series.after
-            periods = [
-                (starts[a].item(), (ends[b - 1] - DAY).item()) for a, b in zip(*runs(odd), strict=True)
-            ]
+            first, after = runs(odd)
+            periods = list(zip(starts[first].tolist(), (ends[after - 1] - DAY).tolist(), strict=True))
             odd_mean, usual_mean = (float(np.median(yearly[firsts[group]])) for group in (odd, ~odd))
             changes.append(UnitChange(periods, odd_mean, usual_mean, score))
             # A year's mean hardly tells where the change falls, but the levels of its months do.

@@ -71,10 +71,8 @@ class WeightMatrix:
         for basin, place in zip(basins, places, strict=True):
             mean, cell = used = np.nonzero(basin.share)
             needed = np.where(np.arange(len(basin.share)) == 0, least, 1e-12)
-            counts, lapse = (
-                np.bincount(mean, minlength=len(needed)),
-                np.broadcast_to(basin.lapse, basin.share.shape),
-            )
+            counts = np.bincount(mean, minlength=len(needed))
+            lapse = np.broadcast_to(basin.lapse, basin.share.shape)
             parts.append((counts, place[cell], basin.share[used], lapse[used], needed))
         counts, *others = map(np.concatenate, zip(*parts, strict=True))
         first_rows = np.cumsum([0, *(len(basin.share) for basin in basins[:-1])])

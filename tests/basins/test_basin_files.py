@@ -202,3 +202,8 @@ def test_providers_station_lists(real):
     assert mopex["01060000"].area_km2 == pytest.approx(365.188, abs=1e-3)
     caravan = real.load("formats/caravan/*.shp")
     assert "camels_01022500" in [basin.id for basin in caravan]
+
+
+def test_a_longitude_of_99_west_is_no_code_for_a_gap(folder):
+    basin = folder.one(folder.text("basins.csv", "id,area_km2,lat,lon,elevation_m\nA,50,31,-99,400\n"))
+    assert (basin.lon, basin.elevation_m) == (-99, 400)

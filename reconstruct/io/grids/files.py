@@ -32,9 +32,8 @@ def members(path: str) -> list[str]:
     with unreadable(path), Path(local_file(path)).open("rb") as stream:
         if stream.read(4) != b"PK\x03\x04":
             return [path]
-        inside = [
-            member for member in zipfile.ZipFile(stream).infolist() if _NETCDF.fullmatch(member.filename)
-        ]
+        packed = zipfile.ZipFile(stream).infolist()
+    inside = [member for member in packed if _NETCDF.fullmatch(member.filename)]
     if not inside:
         raise InputError(f"{file_name(path)} is a ZIP archive without NetCDF files; unpack it, and name one")
     if max(member.file_size for member in inside) > MAX_UNPACKED_BYTES:

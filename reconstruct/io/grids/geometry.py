@@ -98,9 +98,8 @@ class Grid:
         x += _turns(x[:, :1], (west + east) / 2)
         near = (x.max(axis=1) > west) & (x.min(axis=1) < east)
         _check_count(int(near.sum()))
-        return Cells(
-            np.column_stack([row, column])[near], shapely.polygons(np.stack([x[near], y[near]], axis=-1))
-        )
+        corners = np.stack([x[near], y[near]], axis=-1)
+        return Cells(np.column_stack([row, column])[near], shapely.polygons(corners))
 
 
 def _check_count(cells: int) -> None:

@@ -47,10 +47,8 @@ def read_cells(
             # Whole chunks are inflated, however little of them the window holds.
             inflated = int(along[after - 1] - along[first] + 1) * height * width
             for run in chunk_runs(steps, length, READ_VALUES // inflated):
-                read = [
-                    reader.read(name, slice(run.start, run.stop), cells[first:after])
-                    for name in variable.names
-                ]
+                during, window = slice(run.start, run.stop), cells[first:after]
+                read = [reader.read(name, during, window) for name in variable.names]
                 values = FORMULAS[variable.formula].function(*read) if variable.formula else read[0]
                 yield slice(run.start - steps.start, run.stop - steps.start), slice(first, after), values
 

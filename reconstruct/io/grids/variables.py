@@ -24,6 +24,7 @@ MAX_CHUNK_BYTES = 2 * 2**30
 
 _BASIN_DIMENSION = re.compile(r"(basin|gauge|gage|station|catchment|site)s?(_?(id|no))?|id", re.IGNORECASE)
 _ENSEMBLE_DIMENSIONS = ("number", "member", "realization")
+_SCALING = ("scale_factor", "add_offset", "_Unsigned")
 # Unchunked files are read in tiles of this many rows and columns.
 _TILE = 64
 
@@ -40,9 +41,7 @@ class Packing(NamedTuple):
 
     @classmethod
     def of(cls, attributes: Mapping[str, Any]) -> Self:
-        scaling = {
-            key: attributes[key] for key in attributes.keys() & {"scale_factor", "add_offset", "_Unsigned"}
-        }
+        scaling = {key: attributes[key] for key in _SCALING if key in attributes}
         fills = [np.ravel(attributes.get(key, ())) for key in ("_FillValue", "missing_value")]
         return cls(scaling, tuple(map(float, chain(*fills))))
 
@@ -110,21 +109,19 @@ class FileVariable:
 def _choose(dataset: xr.Dataset, quantity: str, variable: str | None) -> tuple[tuple[str, ...], str | None]:
     """Find the variables that hold a quantity, and the formula that combines them."""
     present = {str(name).lower(): str(name) for name in dataset.variables if name not in dataset.dims}
-    present = {products.SHORT_NAMES.get(key, key): name for key, name in present.items()} | present
+    aliases = {products.SHORT_NAMES.get(key, key): name for key, name in present.items()} | present
     if variable in dataset.variables:
         return (str(variable),), None
     for name in [variable.lower()] if variable else products.NAMES.get(quantity, quantity.lower()).split():
-        if name in present:
-            return (present[name],), None
+        if name in aliases:
+            return (aliases[name],), None
     widest = max((array.ndim for array in dataset.variables.values()), default=0)
-    fields = [
-        name for name in dict.fromkeys(present.values()) if dataset.variables[name].ndim >= min(widest, 2)
-    ]
+    fields = [name for name in present.values() if dataset.variables[name].ndim >= min(widest, 2)]
     fields = [name for name in fields if not re.search("bnds|bounds", name)]
     if variable is None:
         formula = products.FORMULAS.get(quantity)
-        if formula and all(name in present for name in formula.names):
-            return tuple(present[name] for name in formula.names), quantity
+        if formula and all(name in aliases for name in formula.names):
+            return tuple(aliases[name] for name in formula.names), quantity
         if quantity in ("tasmin", "tasmax"):  # The extremes of sub-daily temperature.
             return _choose(dataset, "tas", None)
         if quantity not in products.NAMES and len(fields) == 1:
