@@ -1,7 +1,6 @@
 """Download cut-outs of ISIMIP3a's daily forcing through ``isimip-client``."""
 
 import hashlib
-import json
 import logging
 import math
 import re
@@ -9,11 +8,13 @@ import shutil
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import requests
+from isimip_client.client import ISIMIPClient
+from pydantic import BaseModel
 
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.periods import Period
@@ -29,12 +30,28 @@ POLL_SECONDS = 10.0
 _ATTEMPTS = 4
 _WORK_FOLDER = ".fetch"
 
-#: West, east, south and north, in the order of ISIMIP's own interface.
-Box = tuple[float, float, float, float]
+
+class Box(NamedTuple):
+    """A bounding box in degrees, in the order of ISIMIP's interface."""
+
+    west: float
+    east: float
+    south: float
+    north: float
+
+
+class _Receipt(BaseModel):
+    """The record of a downloaded cut-out: what it was cut from, and its checksum."""
+
+    format: int = RECEIPT_FORMAT
+    source: str
+    source_checksum: str
+    box: Box
+    sha512: str
 
 
 class Order(NamedTuple):
-    """One variable of one forcing, the folder that is to hold it, and the period if not all is wanted."""
+    """An order for one variable of one forcing: its folder, and its period if not all is wanted."""
 
     forcing: str
     scenario: str
@@ -47,8 +64,7 @@ class Order(NamedTuple):
         return f"{self.forcing}_{self.scenario}_{self.variable}_"
 
 
-@dataclass(frozen=True)
-class _Decade:
+class _Decade(NamedTuple):
     """One global file of the repository, and the place of its cut-out."""
 
     order: Order
@@ -69,15 +85,14 @@ class _Decade:
         if not self.receipt.exists():
             return any(self.order.folder.glob(f"{self.order.prefix}*_{self.years}.nc"))
         try:
-            receipt = json.loads(self.receipt.read_bytes())
-            west, east, south, north = receipt["box"]
-            covers = west <= box[0] and east >= box[1] and south <= box[2] and north >= box[3]
-            return (
-                covers
-                and receipt["source_checksum"] == self.checksum
-                and receipt["sha512"] == _sha512(self.target)
+            receipt = _Receipt.model_validate_json(self.receipt.read_bytes())
+            west, east, south, north = receipt.box
+            covers = west <= box.west and east >= box.east and south <= box.south and north >= box.north
+            return covers and (receipt.source_checksum, receipt.sha512) == (
+                self.checksum,
+                _sha512(self.target),
             )
-        except (OSError, ValueError, KeyError):
+        except (OSError, ValueError):
             return False
 
 
@@ -85,11 +100,11 @@ def box_around(bounds: Sequence[float]) -> Box:
     """Widen (west, south, east, north) to whole cells, and by one more.
 
     >>> box_around((74.3, 42.4, 74.7, 42.6))
-    (73.5, 75.5, 41.5, 43.5)
+    Box(west=73.5, east=75.5, south=41.5, north=43.5)
     """
     west, south = ((math.floor(edge / CELL_DEG) - 1) * CELL_DEG for edge in bounds[:2])
     east, north = ((math.ceil(edge / CELL_DEG) + 1) * CELL_DEG for edge in bounds[2:])
-    return max(west, -180.0), min(east, 180.0), max(south, -90.0), min(north, 90.0)
+    return Box(max(west, -180.0), min(east, 180.0), max(south, -90.0), min(north, 90.0))
 
 
 def download(
@@ -105,12 +120,10 @@ def download(
     dict
         Every file of the orders, and whether it was downloaded now.
     """
-    from isimip_client.client import ISIMIPClient
-
     client = ISIMIPClient(data_url=data_url, files_api_url=files_url)
     fresh: dict[Path, bool] = {}
     jobs = []
-    with _reaching("ISIMIP"):
+    try:
         # Every job is queued before any is awaited, so that the server cuts while we download.
         for order in orders:
             decades = _decades(client, order)
@@ -119,78 +132,62 @@ def download(
             if lacking:
                 jobs.append((lacking, client.cutout_bbox([decade.path for decade in lacking], *box)))
         for number, (lacking, job) in enumerate(jobs, 1):
-            log.info(
-                "Fetching %s* (%d of %d): %d files", lacking[0].order.prefix, number, len(jobs), len(lacking)
-            )
-            _receive(client, _finished(client, job, lacking[0].order), lacking, box)
+            prefix = lacking[0].order.prefix
+            log.info("Fetching %s* (%d of %d): %d files", prefix, number, len(jobs), len(lacking))
+            _receive(client, _finished(client, job, prefix), lacking, box)
+    except requests.RequestException as fault:
+        raise ReconstructError(
+            f"cannot reach ISIMIP ({type(fault).__name__}); check the connection, and fetch again to resume"
+        ) from fault
     return fresh
 
 
-@contextmanager
-def _reaching(name: str) -> Iterator[None]:
-    import requests
-
-    try:
-        yield
-    except requests.RequestException as fault:
-        raise ReconstructError(
-            f"cannot reach {name} ({type(fault).__name__}); check the connection, and fetch again to resume"
-        ) from fault
-
-
-def _decades(client: Any, order: Order) -> list[_Decade]:
-    specifiers = {
-        "climate_forcing": order.forcing,
-        "climate_scenario": order.scenario,
-        "climate_variable": order.variable,
-    }
+def _decades(client: ISIMIPClient, order: Order) -> list[_Decade]:
     page = client.datasets(
-        simulation_round="ISIMIP3a", product="InputData", page_size=100, paginate=True, **specifiers
+        simulation_round="ISIMIP3a",
+        product="InputData",
+        climate_forcing=order.forcing,
+        climate_scenario=order.scenario,
+        climate_variable=order.variable,
+        page_size=100,
+        paginate=True,
     )
     if page is None:
         raise ReconstructError("ISIMIP's search refused the request; fetch again later")
-    found = {}
+    start, end = (order.period[0].year, order.period[1].year) if order.period else (0, 9999)
+    name, offered = (
+        re.compile(rf"(?:.*/)?{re.escape(order.prefix)}global_daily_((\d{{4}})_(\d{{4}}))\.nc"),
+        {},
+    )
     for file in (file for dataset in page["results"] for file in dataset["files"]):
-        named = re.fullmatch(
-            rf"{re.escape(order.prefix)}global_daily_((\d{{4}})_(\d{{4}}))\.nc",
-            PurePosixPath(file["path"]).name,
-        )
-        if named and (
-            not order.period
-            or (int(named[2]) <= order.period[1].year and int(named[3]) >= order.period[0].year)
-        ):
-            found[int(named[2]), -int(named[3])] = _Decade(order, file["path"], file["checksum"], named[1])
-    if not found:
+        if (years := name.fullmatch(file["path"])) and int(years[2]) <= end and int(years[3]) >= start:
+            offered[int(years[2]), -int(years[3])] = _Decade(order, file["path"], file["checksum"], years[1])
+    if not offered:
         raise ReconstructError(
             f"ISIMIP3a has no daily {order.prefix}* for the period; check the variable's name and `period`"
         )
     # Releases that were extended keep their old last file, such as 2011_2016 beside 2011_2019.
     decades, covered = [], 0
-    for (first, last), decade in sorted(found.items()):
+    for (first, last), decade in sorted(offered.items()):
         if first > covered:
             decades.append(decade)
             covered = -last
     return decades
 
 
-def _finished(client: Any, job: dict[str, Any] | None, order: Order) -> str:
+def _finished(client: ISIMIPClient, job: Mapping[str, str] | None, prefix: str) -> str:
     while job and job["status"] in ("queued", "started"):
         job = client.get_job(job["job_url"])
         time.sleep(POLL_SECONDS if job and job["status"] in ("queued", "started") else 0)
     if not job or job["status"] != "finished":
-        raise ReconstructError(f"ISIMIP could not cut {order.prefix}* out; fetch again later to resume")
-    return str(job["file_url"])
+        raise ReconstructError(f"ISIMIP could not cut {prefix}* out; fetch again later to resume")
+    return job["file_url"]
 
 
-def _receive(client: Any, url: str, decades: Sequence[_Decade], box: Box) -> None:
-    import requests
-
+def _receive(client: ISIMIPClient, url: str, decades: Sequence[_Decade], box: Box) -> None:
     # A folder for each request keeps half of one archive from being continued with another.
-    request = hashlib.sha256(repr((url, box, [decade.checksum for decade in decades])).encode()).hexdigest()[
-        :16
-    ]
-    order = decades[0].order
-    partial = order.folder / _WORK_FOLDER / f"{order.prefix}{request}"
+    request, order = repr((url, box, [decade.checksum for decade in decades])), decades[0].order
+    partial = order.folder / _WORK_FOLDER / (order.prefix + hashlib.sha256(request.encode()).hexdigest()[:16])
     for attempt in range(1, _ATTEMPTS + 1):
         try:
             client.download(url, path=partial)
@@ -207,8 +204,7 @@ def _receive(client: Any, url: str, decades: Sequence[_Decade], box: Box) -> Non
                     f"{order.prefix}* failed its checksum {attempt} times; fetch again later"
                 ) from fault
     for done in partial.parent.glob(f"{order.prefix}*/"):
-        if done.is_dir():
-            shutil.rmtree(done)
+        shutil.rmtree(done)
 
 
 def _unpack(path: Path, decades: Sequence[_Decade], box: Box) -> None:
@@ -226,10 +222,11 @@ def _unpack(path: Path, decades: Sequence[_Decade], box: Box) -> None:
             part = path.with_suffix(".part")
             with archive.open(member) as packed, part.open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)
-            receipt = {"format": RECEIPT_FORMAT, "source": decade.path, "source_checksum": decade.checksum}
-            # The receipt goes first: a file without one would count as the user's own.
-            receipt_text = json.dumps({**receipt, "box": box, "sha512": _sha512(part)}, indent=1)
-            decade.receipt.write_text(receipt_text, "utf-8")
+            receipt = _Receipt(
+                source=decade.path, source_checksum=decade.checksum, box=box, sha512=_sha512(part)
+            )
+            # The receipt goes first: a file without one would count as the user's.
+            decade.receipt.write_text(receipt.model_dump_json(indent=1), "utf-8")
             part.replace(decade.target)
             _drop_superseded(decade)
 

@@ -38,7 +38,7 @@ def _numbers(text: str, change: str) -> list[int]:
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """A way to change one of a project's values, in the places that `where` marks.
+    """A change to one parameter of a project, in the places that `where` marks.
 
     `how` is ``v`` to replace, ``r`` to multiply by one plus the amount, or ``a`` to add.
     """
@@ -123,23 +123,23 @@ def _amounts(path: Path | str | None, more: Sequence[str], example: str) -> dict
     """Read lines that are like `example`, as many as a heading in SWAT-CUP's style asks for."""
     text = decode(Path(path).read_bytes()) if path else ""
     lines = [(f"{path}, line {n}: ", line) for n, line in enumerate(text.splitlines(), 1)]
-    found: dict[str, list[float]] = {}
+    amounts: dict[str, list[float]] = {}
     most = None
     for place, line in [*lines, *(("", line) for line in more)]:
         words = line.partition("#")[0].replace("=", " ").split()
         if count := re.match(r"\s*(\d+)\s*:\s*(number of param)?", line, re.IGNORECASE):
             most = int(count[1]) if count[2] else most
-        if not words or count or len(found) == most:
+        if not words or count or len(amounts) == most:
             continue
-        if words[0] in found:
+        if words[0] in amounts:
             raise InputError(f"{place}{words[0]} is given twice; keep one")
         with suppress(ValueError):
-            found[words[0]] = [float(word) for word in words[1:]]
-        if len(found.get(words[0], ())) != len(example.split()) - 1:
+            amounts[words[0]] = [float(word) for word in words[1:]]
+        if len(amounts.get(words[0], ())) != len(example.split()) - 1:
             raise InputError(f"{place}cannot read {line.strip()!r}; write it like {example!r}")
-    if path and not found:
+    if path and not amounts:
         raise InputError(f"{path} lists no change; write lines like {example!r}")
-    return found
+    return amounts
 
 
 def read_changes(path: Path | str | None, more: Sequence[str] = ()) -> dict[str, float]:

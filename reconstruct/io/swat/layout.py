@@ -6,8 +6,8 @@ Lines count from 1, as in an editor.
 from typing import NamedTuple
 
 
-class Row(NamedTuple):
-    """Fixed-width numbers that run over one or more lines."""
+class Columns(NamedTuple):
+    """The fixed-width columns of a list of numbers, which may run over several lines."""
 
     lines: tuple[int, ...]
     per_line: int
@@ -56,12 +56,12 @@ OPTIONAL_FROM = {"bsn": 69, "rte": 12, "hru": 25, "gw": 11}
 
 ROWS = {
     "sub": {
-        "ELEVB": Row((16,), 10, 8), "ELEVB_FR": Row((18,), 10, 8), "SNOEB": Row((20,), 10, 8),
-        "RFINC": Row((37, 39), 6, 8), "TMPINC": Row((41, 43), 6, 8), "RADINC": Row((45, 47), 6, 8),
-        "HUMINC": Row((49, 51), 6, 8),
+        "ELEVB": Columns((16,), 10, 8), "ELEVB_FR": Columns((18,), 10, 8), "SNOEB": Columns((20,), 10, 8),
+        "RFINC": Columns((37, 39), 6, 8), "TMPINC": Columns((41, 43), 6, 8),
+        "RADINC": Columns((45, 47), 6, 8), "HUMINC": Columns((49, 51), 6, 8),
     },
     "sol": {
-        name: Row((line,), 10, 12, indent=27)
+        name: Columns((line,), 10, 12, indent=27)
         for name, line in {
             "SOL_Z": 8, "SOL_BD": 9, "SOL_AWC": 10, "SOL_K": 11, "SOL_CLAY": 13, "SOL_ALB": 17,
         }.items()

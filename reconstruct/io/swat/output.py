@@ -20,8 +20,10 @@ def read_reach_output(path: Path | str, *, project: Path | str | None = None) ->
 
     Parameters
     ----------
+    path : path
+        The output file.
     project : path, optional
-        The folder whose ``file.cio`` dates the rows, which hold no year. By default the file's own.
+        The folder whose ``file.cio`` dates the rows, which hold no year. By default, the output's folder.
 
     Returns
     -------
@@ -30,22 +32,22 @@ def read_reach_output(path: Path | str, *, project: Path | str | None = None) ->
         (reach, time). Months and years are dated on their first day, and SWAT's summary rows are left out.
     """
     path = Path(path)
-    lines = pd.read_csv(path, sep="\0", header=None, names=["line"], dtype=str, encoding="latin-1", quoting=3)
-    is_row = lines["line"].str.startswith("REACH")
-    headings = lines["line"][lines["line"].str.match(r"\s+RCH\s")]
+    lines = pd.read_csv(path, sep="\0", header=None, dtype=str, encoding="latin-1", quoting=3)[0]
+    is_row, headings = lines.str.startswith("REACH"), lines[lines.str.match(r"\s+RCH\s")]
     if headings.empty or not is_row.any():
         raise InputError(f"{path} is not SWAT2012's output.rch: it has no RCH heading above REACH rows")
     before, _, after = headings.iloc[0].partition("AREAkm2")
     names = [name for name in re.findall(r"(\w+?)cms", after) if name in _FLOWS]
     dates = before.split()[2:]
-    words = lines["line"][is_row].str[5:].str.split(n=len(dates) + 3 + len(names), expand=True)
-    table = words.iloc[:, : len(dates) + 3 + len(names)].apply(pd.to_numeric, errors="coerce")
-    if table.shape[1] < len(dates) + 3 + len(names) or table.isna().any(axis=None):
+    width = len(dates) + 3 + len(names)
+    words = lines[is_row].str[5:].str.split(n=width, expand=True).reindex(columns=range(width))
+    table = words.apply(pd.to_numeric, errors="coerce")
+    if table.isna().any(axis=None):
         raise InputError(f"{path} has a broken row; run SWAT again, and let it finish")
     reaches = table[0].unique()
     if len(table) % len(reaches):
         raise InputError(f"{path} ends in the middle of a time step; run SWAT again, and let it finish")
-    steps = table.to_numpy().reshape(-1, len(reaches), table.shape[1])
+    steps = table.to_numpy().reshape(-1, len(reaches), width)
     if len(dates) == 3:
         month, day, year = steps[:, 0, 2:5].T
         time = pd.DatetimeIndex(pd.to_datetime({"year": year, "month": month, "day": day}))

@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from reconstruct.core.errors import InputError
+from reconstruct.core.wording import listed
 from reconstruct.io.swat import project as swat
-from reconstruct.io.swat.layout import NOT_MODELLED, PLANT_WORDS, ROWS, Row
+from reconstruct.io.swat.layout import NOT_MODELLED, PLANT_WORDS, ROWS, Columns
 from reconstruct.io.swat.project import Project, Reach
-from reconstruct.io.swat.text import Folder, Text
+from reconstruct.io.swat.text import Folder, InputFile
 from reconstruct.io.swat.weather import read_statistics, read_weather
 
 _FILE_NAME = re.compile(r"\S+?\.(hru|mgt|sol|chm|gw|ops|sep|sdr|rte|swq)", re.IGNORECASE)
@@ -18,7 +20,7 @@ _FILE_NAME = re.compile(r"\S+?\.(hru|mgt|sol|chm|gw|ops|sep|sdr|rte|swq)", re.IG
 _REFUSED_COMMANDS = {
     "routres": "reservoirs",
     "transfer": "water transfers",
-    **dict.fromkeys(["rechour", "recday", "recmon", "recyear"], "point sources or inlets"),
+    **dict.fromkeys(["rechour", "recday", "recmon", "recyear", "reccnst"], "point sources or inlets"),
 }
 _REFUSED_OPERATIONS = {2: "irrigation", 9: "grazing", 10: "irrigation", 13: "impoundments", 16: "burning"}
 #: Fertiliser, pesticide and street sweeping move no water.
@@ -36,15 +38,19 @@ def read_project(folder: Path | str, *, weather: bool = True) -> Project:
     weather : bool
         Whether to read its gauge files too.
 
+    Returns
+    -------
+    Project
+
     Raises
     ------
     InputError
         If a file is faulty, or the project uses processes that are not modelled. All of those are named.
     """
-    return _Reading(Folder(folder)).project(weather)
+    return _ProjectReader(Folder(folder)).project(weather)
 
 
-def plant_lines(text: Text) -> list[list[int]]:
+def plant_lines(text: InputFile) -> list[list[int]]:
     """Return the numbers of each plant's five lines in plant.dat."""
     filled = [n for n, line in enumerate(text.lines, 1) if line.strip()]
     if len(filled) % 5:
@@ -52,8 +58,8 @@ def plant_lines(text: Text) -> list[list[int]]:
     return [filled[first : first + 5] for first in range(0, len(filled), 5)]
 
 
-class _Reading:
-    """What has been gathered so far from one folder."""
+class _ProjectReader:
+    """A reader of one TxtInOut folder, with what it has gathered so far."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
@@ -69,12 +75,9 @@ class _Reading:
     def project(self, weather: bool) -> Project:
         cio = self.folder.open("file.cio")
         self.take(cio, "cio")
-        self.take(self.folder.open_named(cio, 47), "bsn")
-        self.plants(self.folder.open_named(cio, 49))
-        subbasins, channels, reaches = self.network(self.folder.open_named(cio, 7))
-        for index, name in enumerate(subbasins):
-            self.read_subbasin(index, self.folder.open(name))
-            self.take(self.folder.open(channels[index]), "rte")
+        self.take(self.folder.open(cio.field(47)), "bsn")
+        self.plants(self.folder.open(cio.field(49)))
+        reaches = self.network(self.folder.open(cio.field(7)))
         self.paving(cio)
         self.refuse_the_rest()
         values = {name: np.array(rows) for name, rows in self.values.items()}
@@ -94,14 +97,14 @@ class _Reading:
         self.check(project)
         return project
 
-    def take(self, text: Text, extension: str) -> None:
+    def take(self, text: InputFile, extension: str) -> None:
         self.files[extension].append(text.path.name)
         for name, value in text.values(extension).items():
             self.values[name].append(value)
             if name in NOT_MODELLED and value > 0:
                 self.refused[NOT_MODELLED[name]].append(f"{name.partition('.')[0]} in {text.path.name}")
 
-    def plants(self, text: Text) -> None:
+    def plants(self, text: InputFile) -> None:
         self.files["plant.dat"].append(text.path.name)
         for lines in plant_lines(text):
             self.plant_names.append("".join(text.line(lines[0]).split()[1:-1]))
@@ -110,68 +113,68 @@ class _Reading:
                 value = text.number(lines[line], words[word], name) if word < len(words) else 0.0
                 self.values[f"{name}.plant.dat"].append(value)
 
-    def plant_index(self, text: Text, line: int, number: float) -> int:
+    def plant_index(self, text: InputFile, line: int, number: float) -> int:
         if number not in self.values["ICNUM.plant.dat"]:
             raise text.fault(line, f"plant {number:g} is not in {self.files['plant.dat'][0]}; add it there")
         return self.values["ICNUM.plant.dat"].index(number)
 
-    def network(self, fig: Text) -> tuple[list[str], dict[int, str], list[Reach]]:
-        """Follow fig.fig's hydrographs, to find what enters each reach."""
+    def network(self, fig: InputFile) -> list[Reach]:
+        """Follow fig.fig's hydrographs to find what enters each reach, and read each subbasin and channel."""
         subbasins, channels, reaches = {}, {}, []
-        flows: dict[int, tuple[list[int], list[int]]] = {}
+        # A hydrograph is held as a reach that it would enter.
+        flows: dict[int, Reach] = {}
         for n, line in enumerate(fig.lines, 1):
-            if not line[:10].strip() or line.startswith("*"):
-                continue
-            command = line.split()[0].lower()
+            command = line.split()[0].lower() if line[:10].strip() and not line.startswith("*") else ""
             if command == "finish":
                 break
-            if command in ("save", "saveconc", "structure", "autocal"):
+            if command in ("", "save", "saveconc", "structure", "autocal"):
                 continue
-            _, out, first, second = fig.row(Row((n,), 4, 6, indent=10), command).astype(int).tolist()
+            _, out, first, second = fig.row(Columns((n,), 4, 6, indent=10), command).astype(int).tolist()
             inputs = {"route": [second], "add": [first, second]}.get(command, [])
             if not set(inputs) <= flows.keys():
                 raise fig.fault(n, f"{command} uses a hydrograph that no earlier line makes")
             if command == "subbasin":
-                subbasins[first - 1], flows[out] = fig.line(n + 1).strip(), ([first - 1], [])
+                subbasins[first - 1], flows[out] = fig.line(n + 1).strip(), Reach(out, [first - 1], [])
             elif command == "route":
-                channels[first - 1], flows[out] = fig.line(n + 1)[10:23].strip(), ([], [first - 1])
-                reaches.append(Reach(first - 1, *flows[second]))
+                channels[first - 1], flows[out] = fig.line(n + 1)[10:23].strip(), Reach(out, [], [first - 1])
+                reaches.append(replace(flows[second], index=first - 1))
                 if fig.number(n, line[40:46], "FLOW_OVN"):
                     self.refused["overland routing between subbasins"].append(f"{fig.path.name}, line {n}")
             elif command == "add":
-                flows[out] = (flows[first][0] + flows[second][0], flows[first][1] + flows[second][1])
+                left, right = flows[first], flows[second]
+                flows[out] = Reach(out, left.subbasins + right.subbasins, left.upstream + right.upstream)
             else:
-                flows[out] = ([], [])
+                flows[out] = Reach(out, [], [])
                 # ArcSWAT gives every subbasin a constant point source, most often of nothing.
-                if command != "reccnst" or self.discharges(self.folder.open_named(fig, n + 1)):
-                    what = _REFUSED_COMMANDS.get("recday" if command == "reccnst" else command, command)
-                    self.refused[what].append(f"{fig.path.name}, line {n}")
+                if command != "reccnst" or self.discharges(self.folder.open(fig.field(n + 1))):
+                    self.refused[_REFUSED_COMMANDS.get(command, command)].append(f"{fig.path.name}, line {n}")
         every = list(range(len(subbasins)))
         if not every or sorted(subbasins) != every or sorted(reach.index for reach in reaches) != every:
             raise InputError(f"{fig.path}: subbasins must be numbered from 1, and each reach routed once")
         for entering in ([s for r in reaches for s in r.subbasins], [u for r in reaches for u in r.upstream]):
             if len(set(entering)) < len(entering):
                 raise InputError(f"{fig.path}: a hydrograph is added or routed twice; use each once")
-        return [subbasins[index] for index in every], channels, reaches
+        for index in every:
+            self.read_subbasin(index, self.folder.open(subbasins[index]))
+            self.take(self.folder.open(channels[index]), "rte")
+        return reaches
 
     @staticmethod
-    def discharges(source: Text) -> bool:
+    def discharges(source: InputFile) -> bool:
         return source.number(7, "".join(source.line(7).split()[:1]), "FLOCNST") != 0
 
-    def read_subbasin(self, index: int, sub: Text) -> None:
+    def read_subbasin(self, index: int, sub: InputFile) -> None:
         self.take(sub, "sub")
-        generator = self.folder.open_named(sub, 12)
+        generator = self.folder.open(sub.field(12))
         for name, months in read_statistics(generator).items():
             self.climate[name].append(months)
         if self.values["LATITUDE.sub"][-1] <= 0:  # SWAT takes a southern latitude for a missing one.
             self.values["LATITUDE.sub"][-1] = generator.number(2, generator.line(2)[12:19], "LATITUDE")
         if ".sno" in sub.line(14).lower():
             self.refused["snow parameters by band"].append(sub.path.name)
-        self.take(self.folder.open_named(sub, 31), "pnd")
-        use = self.folder.open_named(sub, 33)
-        if any(
-            use.number(n, w, "water use") for n, line in enumerate(use.lines[3:], 4) for w in line.split()
-        ):
+        self.take(self.folder.open(sub.field(31)), "pnd")
+        use = self.folder.open(sub.field(33))
+        if any(use.number(n, w, "water use") for n, row in enumerate(use.lines[3:], 4) for w in row.split()):
             self.refused["consumptive water use"].append(use.path.name)
         for n in range(62, 62 + int(self.values["HRUTOT.sub"][-1])):
             names = {match[1].lower(): match[0] for match in _FILE_NAME.finditer(sub.line(n))}
@@ -191,19 +194,19 @@ class _Reading:
         if self.values["R2ADJ.hru"][-1] not in (0, 1):
             self.refused["an adjusted retention parameter"].append(f"R2ADJ in {names['hru']}")
         for label, word in {"land_use": "Luse", "slope": "Slope"}.items():
-            found = re.search(rf"{word}:?\s*(\S+)", texts["hru"].line(1))
-            self.labels[label].append(found[1] if found else "")
+            match = re.search(rf"{word}:?\s*(\S+)", texts["hru"].line(1))
+            self.labels[label].append(match[1] if match else "")
         for label, line in {"group": 3, "texture": 7}.items():
             self.labels[label].append(texts["sol"].line(line).partition(":")[2].strip())
         standing = self.values["PLANT_ID.mgt"][-1] if self.values["IGRO.mgt"][-1] else None
         plants = [] if standing is None else [self.plant_index(texts["mgt"], 5, standing)]
         before = len(self.operations)
         self.schedule(texts["mgt"])
-        plants += [int(row[4]) for row in self.operations[before:] if row[1] == swat.PLANT]
+        plants += [int(plant) for _, code, _, _, plant, *_ in self.operations[before:] if code == swat.PLANT]
         if plants and not self.labels["land_use"][-1]:
             self.labels["land_use"][-1] = self.plant_names[plants[0]]
 
-    def schedule(self, mgt: Text) -> None:
+    def schedule(self, mgt: InputFile) -> None:
         fields = {"MONTH": (0, 3), "DAY": (3, 6), "HUSC": (6, 15), "MGT_OP": (15, 18), "PLANT_ID": (18, 23)}
         fields |= {"MGT4": (30, 43), "MGT5": (43, 50), "MGT6": (50, 62), "MGT9": (74, 80)}
         for n, line in enumerate(mgt.lines[30:], 31):
@@ -227,24 +230,19 @@ class _Reading:
                 details = (0, 0, 0, 0, fourth if code in (swat.HARVEST_AND_KILL, swat.TILL) else 0)
             self.operations.append((len(self.subbasin), code, day, heat, *details))
 
-    def paving(self, cio: Text) -> None:
+    def paving(self, cio: InputFile) -> None:
         """Look up the impervious shares of urban HRUs."""
-        kinds = [
-            kind * (on > 0)
-            for on, kind in zip(self.values["IURBAN.mgt"], self.values["URBLU.mgt"], strict=True)
-        ]
+        kinds = np.where(np.array(self.values["IURBAN.mgt"]) > 0, self.values["URBLU.mgt"], 0)
         table = {0.0: [0.0, 0.0, 0.0]}
         if any(kinds):
-            text = self.folder.open_named(cio, 53)
+            text = self.folder.open(cio.field(53))
             rows = [(n, line.split()) for n, line in enumerate(text.lines, 1) if line.strip()]
             for (n, first), (_, second) in zip(rows[::2], rows[1::2], strict=False):
                 number, *shares = (text.number(n, w, "a value") for w in [first[0], *first[-2:], second[-1]])
                 table[number] = shares
         for kind, file in zip(kinds, self.files["mgt"], strict=True):
             if kind not in table:
-                raise InputError(
-                    f"{self.folder.path / file}: URBLU {kind:g} is not in urban.dat; add it there"
-                )
+                raise InputError(f"{self.folder.path / file}: URBLU {kind:g} is not in urban.dat; add it")
             for name, value in zip(("FIMP", "FCIMP", "URBCN2"), table[kind], strict=True):
                 self.values[f"{name}.mgt"].append(value)
 
@@ -255,10 +253,7 @@ class _Reading:
         if "lup.dat" in self.folder and any(self.folder.open("lup.dat").lines):
             self.refused["land-use updates"].append("lup.dat")
         if self.refused:
-            uses = [
-                f"{what} ({places[0]}{f' and {len(places) - 1} more' * (len(places) > 1)})"
-                for what, places in self.refused.items()
-            ]
+            uses = [f"{what} ({listed(places, 1)})" for what, places in self.refused.items()]
             raise InputError(
                 f"{self.folder.path} uses what is not modelled here: {'; '.join(uses)}. "
                 "Turn these off in a copy of the project, or run it with SWAT itself"
@@ -269,18 +264,16 @@ class _Reading:
         shares = np.bincount(project.subbasin, values["HRU_FR.hru"], len(self.files["sub"]))
         bands = values["ELEVB_FR.sub"].sum(axis=1)
         depths = values["SOL_Z.sol"]
-        faults = [
-            ("sub", values["SUB_KM.sub"] <= 0, "SUB_KM must be above 0"),
-            ("sub", abs(values["LATITUDE.sub"]) >= 90, "LATITUDE must be in degrees"),
-            ("sub", abs(shares - 1) > 0.05, "the HRU_FR of its HRUs must sum to 1"),
-            ("sub", (bands > 0) & (abs(bands - 1) > 0.05), "ELEVB_FR must sum to 1"),
-            (
-                "sol",
-                np.isnan(depths[:, 0]) | (np.diff(depths) <= 0).any(axis=1),
-                "layer depths must increase",
-            ),
-            ("rte", (values["CH_W2.rte"] <= 0) | (values["CH_D.rte"] <= 0), "CH_W2 and CH_D must be above 0"),
-        ]
-        for extension, wrong, rule in faults:
+
+        def refuse(extension: str, wrong: np.ndarray, rule: str) -> None:
             if wrong.any():
                 raise InputError(f"{self.folder.path / self.files[extension][wrong.argmax()]}: {rule}")
+
+        refuse("sub", values["SUB_KM.sub"] <= 0, "SUB_KM must be above 0")
+        refuse("sub", abs(values["LATITUDE.sub"]) >= 90, "LATITUDE must be in degrees")
+        refuse("sub", abs(shares - 1) > 0.05, "the HRU_FR of its HRUs must sum to 1")
+        refuse("sub", (bands > 0) & (abs(bands - 1) > 0.05), "ELEVB_FR must sum to 1")
+        refuse("sol", np.isnan(depths[:, 0]) | (np.diff(depths) <= 0).any(1), "layer depths must increase")
+        refuse(
+            "rte", np.minimum(values["CH_W2.rte"], values["CH_D.rte"]) <= 0, "CH_W2 and CH_D must be above 0"
+        )

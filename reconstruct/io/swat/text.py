@@ -2,18 +2,19 @@
 
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.swat.layout import LINES, OPTIONAL_FROM, ROWS, Row
+from reconstruct.io.swat.layout import LINES, OPTIONAL_FROM, ROWS, Columns
 
 _LABEL = re.compile(r"\|\s*(\w+)")
 
 
-class Text:
-    """A file's lines. Bytes that are not UTF-8, as in ArcSWAT's comments, pass through untouched."""
+class InputFile:
+    """A SWAT input file. Bytes that are not UTF-8, as in ArcSWAT's comments, pass through untouched."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -36,17 +37,18 @@ class Text:
             raise self.fault(line, "the file ends early; write it again from ArcSWAT, QSWAT or SWAT Editor")
         return self.lines[line - 1]
 
+    def field(self, line: int) -> str:
+        """Return what stands before a line's label."""
+        return self.line(line).partition("|")[0].strip()
+
     def number(self, line: int, word: str, name: str) -> float:
         """Read one word or fixed-width field of a line. A blank is 0, as it is to SWAT."""
-        try:
-            value = float(word.strip() or 0)
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise self.fault(line, f"{name} is {word.strip()!r}; write a number, with a point for decimals")
-        return value
+        with suppress(ValueError):
+            if math.isfinite(value := float(word.strip() or 0)):
+                return value
+        raise self.fault(line, f"{name} is {word.strip()!r}; write a number, with a point for decimals")
 
-    def row(self, row: Row, name: str) -> np.ndarray:
+    def row(self, row: Columns, name: str) -> np.ndarray:
         """Read fixed-width numbers."""
         starts = range(row.indent, row.indent + row.per_line * row.width, row.width)
         fields = [(n, self.line(n)[start : start + row.width]) for n in row.lines for start in starts]
@@ -54,20 +56,17 @@ class Text:
 
     def values(self, extension: str) -> dict[str, np.ndarray | float]:
         """Read all that the layout lists for this kind of file, under names such as ``CN2.mgt``."""
-        found: dict[str, np.ndarray | float] = {}
-        lines = LINES.get(extension, {})
+        lines, values = LINES.get(extension, {}), {}
         for name, line in lines.items():
             absent = line > len(self.lines) and line >= OPTIONAL_FROM.get(extension, math.inf)
-            text = "" if absent else self.line(line)
-            label = _LABEL.search(text)
+            label = None if absent else _LABEL.search(self.line(line))
             if label and lines.get(label[1], line) != line:
                 raise self.fault(
                     line, f"{label[1]} stands where SWAT reads {name}; undo the added or lost line"
                 )
-            words = text.partition("|")[0].split()
-            found[name] = self.number(line, words[0] if words else "", name)
-        found |= {name: self.row(row, name) for name, row in ROWS.get(extension, {}).items()}
-        return {f"{name}.{extension}": value for name, value in found.items()}
+            values[name] = 0.0 if absent else self.number(line, "".join(self.field(line).split()[:1]), name)
+        rows = {name: self.row(row, name) for name, row in ROWS.get(extension, {}).items()}
+        return {f"{name}.{extension}": value for name, value in (values | rows).items()}
 
 
 class Folder:
@@ -83,12 +82,8 @@ class Folder:
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._names
 
-    def open(self, name: str) -> Text:
+    def open(self, name: str) -> InputFile:
         if name not in self:
             raise InputError(f"{self.path} has no file {name!r}; give a whole SWAT2012 TxtInOut folder")
         exact = self.path / name
-        return Text(exact if exact.is_file() else self._names[name.lower()])
-
-    def open_named(self, text: Text, line: int) -> Text:
-        """Open the file whose name starts a line of another."""
-        return self.open(text.line(line).partition("|")[0].strip())
+        return InputFile(exact if exact.is_file() else self._names[name.lower()])

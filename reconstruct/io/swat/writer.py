@@ -2,18 +2,18 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from reconstruct.core.atomic import replacing
 from reconstruct.core.errors import InputError
 from reconstruct.io.swat.changes import Amounts, changed
 from reconstruct.io.swat.layout import LINES, PLANT_WORDS, ROWS, SWITCHES
 from reconstruct.io.swat.reader import plant_lines, read_project
-from reconstruct.io.swat.text import Folder, Text
+from reconstruct.io.swat.text import Folder, InputFile
 
 
 def refuse_taken(target: Path, project: Path) -> None:
@@ -25,11 +25,10 @@ def refuse_taken(target: Path, project: Path) -> None:
 def new_folder(target: Path, project: Path) -> Iterator[Path]:
     """Give a folder to fill, which then appears as `target` whole or not at all."""
     refuse_taken(target, project)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-        (filled := Path(scratch, "new")).mkdir()
-        yield filled
-        filled.rename(target)
+    with replacing(target) as draft:
+        draft.mkdir()
+        yield draft
+        refuse_taken(target, project)
 
 
 def copy_swat(source: Path | str, target: Path | str, changes: Amounts) -> Path:
@@ -40,13 +39,18 @@ def copy_swat(source: Path | str, target: Path | str, changes: Amounts) -> Path:
     Parameters
     ----------
     source, target : path
-        The project, and a new folder for its copy, which is returned.
+        The project, and a new folder for its copy.
     changes : mapping or Series
         Amounts by name, such as ``{"r__CN2.mgt": -0.1}``.
+
+    Returns
+    -------
+    pathlib.Path
+        The copy's folder.
     """
     folder, target = Folder(source), Path(target)
     project = read_project(folder.path, weather=False)
-    edited: dict[str, Text] = {}
+    edited: dict[str, InputFile] = {}
     for key, values in changed(project, changes).values.items():
         extension = key.partition(".")[2]
         for place in np.argwhere((values != project.values[key]) & np.isfinite(values)):
@@ -71,7 +75,7 @@ def _fixed_width(value: float, width: int) -> str:
     return f"{value:#{width}.{min(max(width - whole - 2, 0), 8)}f}"
 
 
-def _put(text: Text, key: str, position: int, value: float) -> None:
+def _put(text: InputFile, key: str, position: int, value: float) -> None:
     """Replace one number. `position` is the layer, band, month or plant, where the value has one."""
     name, _, extension = key.partition(".")
     if extension == "plant.dat":
