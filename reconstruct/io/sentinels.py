@@ -49,7 +49,9 @@ def gap_codes(values: np.ndarray) -> np.ndarray:
     doubtful = [at for at in suspects[~sure] if counts[at] >= 5 and _is_spike(at, distinct, counts)]
     top = len(distinct) - 1 - np.count_nonzero(distinct[suspects[sure]] > 0)
     if top > 30 and counts[top] >= 5 and distinct[top] > 1.5 * distinct[top - 1] > 0:
-        doubtful.append(top)
+        # The mean of the wettest month may have been written on each of its days.
+        span = np.ptp(np.flatnonzero(values == distinct[top]))
+        doubtful += [top] if span >= min(counts[top], 31) else []
     for at in doubtful:
         if _comes_by_jumps(values, distinct[at], distinct):
             raise InputError(

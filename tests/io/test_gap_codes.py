@@ -54,6 +54,12 @@ def test_ceilings_flat_lines_and_lone_peaks_are_measurements():
     assert not any(len(gap_codes(values)) for values in (humidity, under_ice, np.array([310, 999, 620.0])))
 
 
+def test_monthly_means_that_are_repeated_daily_hold_no_code():
+    means = np.random.default_rng(3).uniform(1, 50, 120)
+    means[70] = 200
+    assert not len(gap_codes(means.repeat(31)))
+
+
 def test_real_records_hold_no_codes_in_any_unit(real_data):
     with xr.open_dataset(real_data / "corpus/world/world.nc") as corpus:
         flows = corpus["q_obs"].to_numpy()[::4].astype(float)
