@@ -1,6 +1,8 @@
 """Invented basin results with every variable that a release can hold, made without fitting a model."""
 
+from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +10,16 @@ import shapely
 import xarray as xr
 from scipy.signal import lfilter
 
-from reconstruct.archive.record import BasinRecord
+from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.archive.manifest import AnalysisRecord
+from reconstruct.archive.record import BasinResults, BasinSummary, NewRelease
 from reconstruct.core.basin import Bands, Basin
 from reconstruct.core.flags import FLAG_DTYPE, Flag
 from reconstruct.core.periods import Observations, Split, in_period, monthly_means
 from reconstruct.core.seeds import generator
 from reconstruct.evaluation.metrics import scores
+from reconstruct.pipeline.assess import analysis_rows
+from reconstruct.pipeline.regional import regional_tables
 
 
 def invented_basin(name: str, rng: np.random.Generator) -> Basin:
@@ -30,7 +36,7 @@ def invented_basin(name: str, rng: np.random.Generator) -> Basin:
     return Basin(name, 29000 * radius**2, lat, lon, bands, f"River {name}", group, geometry=outline)
 
 
-def invented_record(name: str, first_year: int = 1901, last_year: int = 2019, seed: int = 0) -> BasinRecord:
+def invented_record(name: str, first_year: int = 1901, last_year: int = 2019, seed: int = 0) -> BasinResults:
     """Return a melt-fed basin with storms, a trend, and a licensed record of the last twelve years."""
     rng = generator(seed, name)
     basin = invented_basin(name, generator(0, name, "basin"))
@@ -83,16 +89,29 @@ def invented_record(name: str, first_year: int = 1901, last_year: int = 2019, se
         for label, key in (("corrected", "discharge"), ("raw", "discharge_raw"))
     ]
     area = 0.08 * basin.area_km2 * np.linspace(1.3, 0.9, len(years))
-    return BasinRecord(
+    return BasinResults(
         basin,
         daily=dataset(series, time.to_numpy(), flag),
         monthly=dataset(monthly, months, flag[time.is_month_start]),
         yearly=xr.Dataset({"glacier_area_km2": ("year", area)}, {"year": years}),
         skill=pd.DataFrame(skill),
-        summary={"grade": "good" if skill[2]["nse"] > 0.6 else "poor"},
+        summary=BasinSummary("good" if skill[2]["nse"] > 0.6 else "poor"),
         split=split,
         observed=observed,
         licensed=observed,
         license="CC0-1.0",
         source="invented gauges",
     )
+
+
+def analysed_release(
+    records: Sequence[BasinResults], splices: Sequence[date] = (), **about: Any
+) -> NewRelease:
+    """Describe the dataset ``demo`` of these basins, with the tables that a run's regional stage makes."""
+    settings = AnalysisSettings()
+    rows = {record.basin.id: analysis_rows(record, settings, splices) for record in records}
+    tables = regional_tables(
+        rows, {record.basin.id: record.basin.group for record in records}, settings.alpha
+    )
+    analysis = AnalysisRecord(settings.periods, settings.alpha, tuple(splices))
+    return NewRelease("demo", list(rows), tables=tables, analysis=analysis, **about)

@@ -19,14 +19,18 @@ import xarray as xr
 from benchmarks.invented_records import invented_record
 from benchmarks.tables import Tables
 from benchmarks.timing import best_time
+from reconstruct.analysis.settings import AnalysisSettings
 from reconstruct.archive.diff import diff
-from reconstruct.archive.parts import pack_basin
+from reconstruct.archive.manifest import AnalysisRecord
+from reconstruct.archive.parts import BasinPart, pack_basin
 from reconstruct.archive.published import Published
-from reconstruct.archive.record import BasinRecord, Release
+from reconstruct.archive.record import BasinResults, NewRelease
 from reconstruct.archive.series_csv import COLUMNS
 from reconstruct.archive.verify import verify
 from reconstruct.archive.writer import publish
-from reconstruct.core import state
+from reconstruct.core.records import dumps, loads, plain
+from reconstruct.pipeline.assess import analysis_rows
+from reconstruct.pipeline.regional import regional_tables
 from reconstruct.report.page import PAGE, write_page
 
 #: The number of basins and the first year. The largest has fewer years, to spare the disk.
@@ -34,6 +38,7 @@ SIZES = [(5, 1901), (89, 1901), (890, 1990)]
 #: So many basins are packed, and larger releases repeat them under other ids.
 DISTINCT = 20
 PEER_BASINS = 3
+SETTINGS, SPLICE = AnalysisSettings(), date(2000, 1, 1)
 QUIET_CHROMIUM = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
@@ -44,22 +49,27 @@ def once(job: Callable[[], Any]) -> float:
     return best_time(job, 1)[0]
 
 
-def pack(record: BasinRecord, path: Path) -> None:
-    path.write_bytes(state.dumps(pack_basin(record, splices=[date(2000, 1, 1)])))
+def pack(record: BasinResults, path: Path) -> None:
+    path.with_suffix(".rows").write_bytes(dumps(analysis_rows(record, SETTINGS, [SPLICE])))
+    path.write_bytes(dumps(pack_basin(record)))
 
 
 def publish_copies(packed: list[Path], folder: Path) -> Published:
-    def part(at: int) -> state.State:
-        loaded = state.loads(packed[at].read_bytes())
-        loaded["row"]["basin"] = f"B{at}"
+    def part(name: str, path: Path) -> BasinPart:
+        loaded = loads(path.read_bytes(), BasinPart)
+        loaded.row["basin"] = name
         return loaded
 
-    release = Release("invented", [f"B{at}" for at in range(len(packed))])
+    paths = {f"B{at}": path for at, path in enumerate(packed)}
+    rows = {name: plain(path.with_suffix(".rows").read_bytes()) for name, path in paths.items()}
+    tables = regional_tables(rows, dict.fromkeys(rows, ""), SETTINGS.alpha)
+    analysis = AnalysisRecord(SETTINGS.periods, SETTINGS.alpha, (SPLICE,))
+    release = NewRelease("invented", list(paths), tables=tables, analysis=analysis)
     places = {"outputs": folder / "outputs", "catalogs": folder / "catalogs"}
-    return publish(release, map(part, range(len(packed))), page=write_page, **places)
+    return publish(release, map(part, paths, packed), page=write_page, **places)
 
 
-def usual_way(records: list[BasinRecord], folder: Path) -> None:
+def usual_way(records: list[BasinResults], folder: Path) -> None:
     for step in ("daily", "monthly"):
         series = [getattr(record, step) for record in records]
         xr.concat(series, "basin").chunk(basin=1).to_zarr(folder / f"{step}.zarr", zarr_format=2, mode="w")

@@ -5,6 +5,7 @@ They are in intake's second format, because the first quietly ignores a paramete
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,25 @@ import yaml
 from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
-from reconstruct.archive.manifest import has_escapes, public_text
+from reconstruct.archive.manifest import Manifest
 from reconstruct.archive.names import file_stem
-from reconstruct.archive.published import Location, Published, StorageOptions
+from reconstruct.archive.published import Location, Published
+from reconstruct.archive.redaction import public_text
 from reconstruct.archive.staging import work_folder
 from reconstruct.archive.versions import dataset_url, list_versions
 from reconstruct.core.atomic import replace_file
 from reconstruct.core.csv_tables import reader_options
 from reconstruct.core.errors import ReconstructError
 
-_XARRAY = ("Zarr", "XArrayDatasetReader", "xarray:Dataset")
-_PANDAS = ("CSV", "PandasCSV", "pandas:DataFrame")
-_CATALOG = ("YAMLFile", "YAMLCatalogReader", "intake.readers.entry:Catalog")
 PROJECTIONS = "projections"
+
+_XARRAY, _PANDAS, _CATALOG = "xarray:Dataset", "pandas:DataFrame", "intake.readers.entry:Catalog"
+#: By what an entry gives: intake's type of its files, and their reader.
+_READERS = {
+    _XARRAY: ("Zarr", "XArrayDatasetReader"),
+    _PANDAS: ("CSV", "PandasCSV"),
+    _CATALOG: ("YAMLFile", "YAMLCatalogReader"),
+}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -35,85 +42,82 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-class Catalog:
-    """A catalog being put together."""
+class _CatalogFile:
+    """An intake catalog being put together, which takes its description from the last of some versions."""
 
-    def __init__(self, manifest: dict[str, Any], versions: list[str]) -> None:
-        metadata = {"name": manifest["name"], "versions": versions} | manifest["metadata"]
+    def __init__(self, manifests: list[Manifest]) -> None:
+        metadata = {"name": manifests[-1].name, "versions": [manifest.version for manifest in manifests]}
+        metadata |= manifests[-1].metadata.model_dump(mode="json", exclude_defaults=True)
         self.content: dict[str, Any] = {"version": 2, "metadata": metadata}
         self.content |= {key: {} for key in ("user_parameters", "aliases", "data", "entries")}
 
-    def add(self, manifests: list[dict[str, Any]], folder: str, prefix: str = "") -> None:
+    def add(self, manifests: list[Manifest], folder: str, prefix: str = "") -> None:
         """List what any of these versions holds. The last is the default."""
         parameters = self.content["user_parameters"]
-        parameters[f"{prefix}version"] = manifests[-1]["version"]
-        escaping = set(map(has_escapes, manifests))
+        parameters[f"{prefix}version"] = manifests[-1].version
+        parameters.setdefault("basin", next(iter(manifests[-1].basins.values())).file)
+        escaping = {manifest.has_escapes for manifest in manifests}
         table_options = reader_options(any(escaping))
         for manifest in manifests:
-            for step in manifest["stores"]:
-                self._entry(prefix + step, _XARRAY, f"{folder}/{step}.zarr", {"consolidated": True})
+            for step in manifest.stores:
+                self._file(prefix + step, _XARRAY, f"{folder}/{step}.zarr", {"consolidated": True})
                 if step != "yearly":
                     options = table_options | {"parse_dates": ["date"]}
-                    self._entry(f"{prefix}{step}_csv", _PANDAS, f"{folder}/{step}/{{basin}}.csv", options)
-            for name, path in manifest["tables"].items():
-                self._entry(prefix + name, _PANDAS, f"{folder}/{path}", table_options)
+                    self._file(f"{prefix}{step}_csv", _PANDAS, f"{folder}/{step}/{{basin}}.csv", options)
+            for name, path in manifest.tables.items():
+                self._file(prefix + name, _PANDAS, f"{folder}/{path}", table_options)
                 if len(escaping) > 1:
                     self._read_as_its_release_does(prefix, name, folder)
-        parameters.setdefault("basin", next(iter(manifests[-1]["basins"].values()))["file"])
 
     def _read_as_its_release_does(self, prefix: str, table: str, folder: str) -> None:
-        """Pass a table on to the chosen version's own catalog, as formats differ in the reader's options."""
-        self._entry(f"{prefix}release", _CATALOG, f"{folder}/catalog.yaml", {})
-        steps = [
-            [f"{{data({prefix}release)}}", [], {}],
-            ["{func(intake.readers.transform:GetItem)}", [table], {}],
-            # Intake reads a reader before it calls a method on it.
-            ["{func(intake.readers.transform:Method)}", [], {"method_name": "copy"}],
-        ]
-        outputs = [_CATALOG[2], "intake.readers.readers:PandasCSV", _PANDAS[2]]
-        self.content["entries"][prefix + table] |= {
-            "reader": "intake.readers.convert:Pipeline",
-            "kwargs": {"steps": steps, "out_instances": outputs},
-        }
+        """Pass a table on to the chosen version's own catalog, as formats differ in the reader's options.
 
-    def _entry(self, name: str, kind: tuple[str, str, str], url: str, options: dict[str, Any]) -> None:
-        datatype, reader, output = kind
-        empty: dict[str, Any] = {"metadata": {}, "user_parameters": {}}
+        These are two calls of methods, because a pipeline of intake drops the keywords given to ``read``.
+        """
+        release, reader = f"{prefix}release", f"{prefix}{table}_reader"
+        self._file(release, _CATALOG, f"{folder}/catalog.yaml", {})
+        getting = {"args": [f"{{data({release})}}", table], "method_name": "__getitem__"}
+        self._entry(reader, "transform:Method", "intake.readers.readers:PandasCSV", getting)
+        reading = {"args": [f"{{data({reader})}}"], "method_name": "read"}
+        self._entry(prefix + table, "transform:Method", _PANDAS, reading)
+
+    def _file(self, name: str, output: str, url: str, options: dict[str, Any]) -> None:
+        datatype, reader = _READERS[output]
         self.content["aliases"][name] = name
-        self.content["data"][f"{name}_files"] = empty | {
+        self.content["data"][f"{name}_files"] = {"metadata": {}, "user_parameters": {}} | {
             "datatype": f"intake.readers.datatypes:{datatype}",
             "kwargs": {"url": url, "storage_options": "{STORAGE_OPTIONS}"},
         }
-        self.content["entries"][name] = empty | {
-            "reader": f"intake.readers.readers:{reader}",
-            "output_instance": output,
-            "kwargs": {"args": [f"{{data({name}_files)}}"], **options},
-        }
+        self._entry(name, f"readers:{reader}", output, {"args": [f"{{data({name}_files)}}"], **options})
+
+    def _entry(self, name: str, reader: str, output: str, keywords: dict[str, Any]) -> None:
+        described = {"reader": f"intake.readers.{reader}", "output_instance": output, "kwargs": keywords}
+        self.content["entries"][name] = {"metadata": {}, "user_parameters": {}, **described}
 
     def text(self) -> bytes:
         """Return YAML in ASCII, which reads the same under any locale."""
         return yaml.dump(self.content, Dumper=_Dumper, sort_keys=False, default_flow_style=None).encode()
 
 
-def release_catalog(manifest: dict[str, Any]) -> bytes:
+def release_catalog(manifest: Manifest) -> bytes:
     """Return the catalog that opens a release wherever its folder is moved or served."""
-    catalog = Catalog(manifest, [manifest["version"]])
+    catalog = _CatalogFile([manifest])
     catalog.add([manifest], "{CATALOG_DIR}")
     return catalog.text()
 
 
-def _manifests(outputs: Location, name: str, storage_options: StorageOptions) -> list[dict[str, Any]]:
+def _manifests(outputs: Location, name: str) -> list[Manifest]:
     manifests = []
-    for version in list_versions(outputs, name, storage_options):
+    for version in list_versions(outputs, name):
         # One damaged version must not take the others out of the catalog; `verify` reports it.
         with suppress(ReconstructError):
-            manifest = Published(f"{dataset_url(outputs, name)}/{version}", storage_options).manifest
-            manifests.append(manifest | {"version": version, "files": None, "sizes": None})
+            manifest = Published(f"{dataset_url(outputs, name)}/{version}").description
+            manifests.append(replace(manifest, version=version, files={}, sizes={}))
     return manifests
 
 
-def _seen_from(catalogs: Path, url: str, storage_options: StorageOptions) -> str:
-    fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
+def _seen_from(catalogs: Path, url: str) -> str:
+    fs, root = fsspec.url_to_fs(url)
     if not isinstance(fs, LocalFileSystem):
         return public_text(url)
     # Windows has no relative path from one drive to another.
@@ -126,24 +130,18 @@ def _seen_from(catalogs: Path, url: str, storage_options: StorageOptions) -> str
     return "{CATALOG_DIR}/" + Path(relative).as_posix()
 
 
-def refresh_catalog(
-    outputs: Location, name: str, catalogs: Path, storage_options: StorageOptions = None
-) -> Path:
+def refresh_catalog(outputs: Location, name: str, catalogs: Path) -> None:
     """Make ``catalogs/<name>.yaml`` list the versions that exist, and those of the dataset's projections."""
     catalogs.mkdir(parents=True, exist_ok=True)
     path = catalogs / f"{file_stem(name)}.yaml"
-    work = work_folder(outputs, catalogs)
-    with FileLock(work / f"{path.name}.lock"):
-        manifests = _manifests(outputs, name, storage_options)
-        if not manifests:
-            return path
-        catalog = Catalog(manifests[-1], [manifest["version"] for manifest in manifests])
-        folder = _seen_from(catalogs, dataset_url(outputs, name), storage_options)
-        catalog.add(manifests, f"{folder}/{{version}}")
-        if projections := _manifests(outputs, f"{name}-{PROJECTIONS}", storage_options):
-            folder = _seen_from(catalogs, dataset_url(outputs, f"{name}-{PROJECTIONS}"), storage_options)
+    with FileLock(work_folder(outputs, catalogs) / f"{path.name}.lock"):
+        if not (manifests := _manifests(outputs, name)):
+            return
+        catalog = _CatalogFile(manifests)
+        catalog.add(manifests, f"{_seen_from(catalogs, dataset_url(outputs, name))}/{{version}}")
+        if projections := _manifests(outputs, f"{name}-{PROJECTIONS}"):
+            folder = _seen_from(catalogs, dataset_url(outputs, f"{name}-{PROJECTIONS}"))
             catalog.add(projections, f"{folder}/{{{PROJECTIONS}_version}}", f"{PROJECTIONS}_")
         text = catalog.text()
         if not path.is_file() or path.read_bytes() != text:
             replace_file(path, text)
-    return path

@@ -6,6 +6,8 @@ from typing import Any
 import yaml
 
 from reconstruct.archive.documents import citation, summary, title
+from reconstruct.archive.manifest import Manifest
+from reconstruct.archive.metadata import Author
 
 #: The format's `license` takes only the SPDX identifiers of May 2021. These are the ones used for data.
 _LICENCES = [
@@ -22,31 +24,30 @@ _DOI = re.compile(r"10\.\d{4,9}(\.\d+)?/[A-Za-z0-9:/_;\-.()\[\]\\]+")
 _URL = re.compile(r"(https?|s?ftp)://\S+")
 
 
-def citation_file(manifest: dict[str, Any]) -> bytes:
+def citation_file(manifest: Manifest) -> bytes:
     """Describe a release. What the format's own fields refuse is said in the abstract."""
-    metadata = manifest["metadata"]
-    authors = [_author(**author) for author in metadata.get("authors", ())]
-    content = {
+    metadata = manifest.metadata
+    authors = list(map(_author, metadata.authors))
+    content: dict[str, Any] = {
         "cff-version": "1.2.0",
         "message": f"Please cite this dataset as: {citation(manifest)}",
         "type": "dataset",
         "title": title(manifest),
         "abstract": summary(manifest),
-        "version": manifest["version"],
-        "date-released": manifest["created"][:10],
+        "version": manifest.version,
+        "date-released": manifest.created[:10],
         "authors": [author for place, author in enumerate(authors) if author not in authors[:place]]
-        or [{"name": f"The producers of {manifest['name']}"}],
+        or [{"name": f"The producers of {manifest.name}"}],
     }
-    fields = {
-        "doi": ("DOI", lambda doi: _DOI.fullmatch(doi) and doi),
-        "url": ("Address", lambda url: _URL.fullmatch(url) and url),
-        "license": ("Licence", _licence),
-    }
-    for key, (label, accepted) in fields.items():
-        if key in metadata and (value := accepted(metadata[key])):
-            content[key] = value
-        elif key in metadata:
-            content["abstract"] += f" {label}: {metadata[key]}."
+    for key, label, given, accepted in (
+        ("doi", "DOI", metadata.doi, _DOI.fullmatch(metadata.doi) and metadata.doi),
+        ("url", "Address", metadata.url, _URL.fullmatch(metadata.url) and metadata.url),
+        ("license", "Licence", metadata.license, _licence(metadata.license)),
+    ):
+        if accepted:
+            content[key] = accepted
+        elif given:
+            content["abstract"] += f" {label}: {given}."
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True).encode()
 
 
@@ -60,11 +61,11 @@ def _licence(expression: str) -> str | list[str] | None:
     return identifiers if len(identifiers) > 1 else identifiers[0]
 
 
-def _author(name: str, kind: str | None = None, affiliation: str = "", orcid: str = "") -> dict[str, str]:
+def _author(author: Author) -> dict[str, str]:
     """Split a name only if it is known to be a person's. Any other is cited as it is written."""
-    if kind == "person" or (kind is None and orcid):
-        family, _, given = map(str.strip, name.partition(","))
-        fields = {"family-names": family, "given-names": given, "affiliation": affiliation}
+    if author.kind == "person" or (author.kind is None and author.orcid):
+        family, _, given = map(str.strip, author.name.partition(","))
+        fields = {"family-names": family, "given-names": given, "affiliation": author.affiliation}
     else:
-        fields = {"name": f"{name} ({affiliation})" if affiliation else name}
-    return {key: value for key, value in (fields | {"orcid": orcid}).items() if value}
+        fields = {"name": f"{author.name} ({author.affiliation})" if author.affiliation else author.name}
+    return {key: value for key, value in (fields | {"orcid": author.orcid}).items() if value}

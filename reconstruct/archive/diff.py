@@ -2,24 +2,39 @@
 
 from collections.abc import Container, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from reconstruct.archive.basin_table import published_scores
+from reconstruct.archive.manifest import WITHHELD, Manifest
 from reconstruct.archive.published import Location, Published, as_published
 from reconstruct.archive.stores import StoreReader
 
-COLUMNS = ["basin", "what", "item", "old", "new", "cause"]
-_Change = tuple[str, str, str, Any, Any]
-
 _SCORES = ("nse", "kge", "pbias", "rsr", "s_test", "coverage")
+#: The scores, grades and trends of a release, each by basin and item.
+_Cells = dict[str, dict[tuple[str, str], Any]]
+
+
+class _Change(NamedTuple):
+    """A row of the result of `diff`, before it has its cause."""
+
+    basin: str
+    what: str
+    item: str
+    old: Any = None
+    new: Any = None
 
 
 def diff(old: Published | Location, new: Published | Location) -> pd.DataFrame:
     """List the changes from one release to another.
+
+    Parameters
+    ----------
+    old, new : Published, path or URL
+        One version each. Only the series whose checksums differ are read.
 
     Returns
     -------
@@ -27,31 +42,32 @@ def diff(old: Published | Location, new: Published | Location) -> pd.DataFrame:
         One row for each change: the ``basin`` (empty for the whole release); ``what`` changed (period,
         metadata, input, basin, values, score, grade or trend) and which ``item``; the ``old`` and ``new``
         value; and as ``cause``, those of the basin's inputs that differ. For values, ``old`` and ``new``
-        are means over the times that both releases have.
+        are means over the times that both releases have, in the variable's unit.
+
+    Raises
+    ------
+    ReconstructError
+        If either is no release, or a file that is read is missing or has been altered.
     """
     old, new = as_published(old), as_published(new)
-    before, after = old.manifest["basins"], new.manifest["basins"]
-    shared = [basin for basin in after if basin in before]
+    before, after = old.description.basins, new.description.basins
     causes = {
-        basin: ", ".join(_differing(before[basin]["fingerprints"], after[basin]["fingerprints"]))
-        for basin in shared
+        basin: ", ".join(entry.fingerprints.differing(before[basin].fingerprints))
+        for basin, entry in after.items()
+        if basin in before
     }
-    causes |= {basin: new.manifest["missing"].get(basin, "") for basin in before if basin not in after}
+    shared, removed = list(causes), [basin for basin in before if basin not in after]
+    causes |= {basin: new.description.missing.get(basin, "") for basin in removed}
     changes = [
-        *_description(old.manifest, new.manifest),
-        *((basin, "basin", "added", None, None) for basin in after if basin not in before),
-        *((basin, "basin", "removed", None, None) for basin in before if basin not in after),
+        *_description(old.description, new.description),
+        *(_Change(basin, "basin", "added") for basin in after if basin not in before),
+        *(_Change(basin, "basin", "removed") for basin in removed),
         *_values(old, new, shared),
-        *_cells("score", _scores(old), _scores(new), shared),
-        *_cells("grade", _grades(old), _grades(new), shared),
-        *_cells("trend", _trends(old), _trends(new), shared),
+        *_cells(_judgements(old), _judgements(new), set(shared)),
     ]
-    table = pd.DataFrame(changes, columns=COLUMNS[:-1], dtype=object)
-    table["cause"] = [
-        # Significance is judged across all basins, so it can change in a basin that did not.
-        causes.get(basin) or ("other basins" if what == "trend" else "")
-        for basin, what, *_ in changes
-    ]
+    table = pd.DataFrame(changes, columns=list(_Change._fields), dtype=object)
+    # Significance is judged across all basins, so it can change in a basin that did not.
+    table["cause"] = [causes.get(row.basin) or "other basins" * (row.what == "trend") for row in changes]
     return table
 
 
@@ -59,28 +75,29 @@ def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return [key for key in old | new if old.get(key) != new.get(key)]
 
 
-def _description(old: dict[str, Any], new: dict[str, Any]) -> Iterator[_Change]:
-    if old["period"] != new["period"]:
-        yield "", "period", "period", " to ".join(old["period"]), " to ".join(new["period"])
-    for key in _differing(old["metadata"], new["metadata"]):
-        yield "", "metadata", key, old["metadata"].get(key), new["metadata"].get(key)
-    for name in _differing(old["inputs"], new["inputs"]):
-        was, now = old["inputs"].get(name), new["inputs"].get(name)
+def _description(old: Manifest, new: Manifest) -> Iterator[_Change]:
+    if old.period != new.period:
+        yield _Change("", "period", "period", *("{} to {}".format(*side.period) for side in (old, new)))
+    before, after = (side.metadata.model_dump(mode="json", exclude_defaults=True) for side in (old, new))
+    for key in _differing(before, after):
+        yield _Change("", "metadata", key, before.get(key), after.get(key))
+    for name in _differing(old.inputs, new.inputs):
+        was, now = old.inputs.get(name), new.inputs.get(name)
         # Without both checksums, there is no telling.
-        if was and now and "withheld" in (was, now):
+        if was and now and WITHHELD in (was, now):
             continue
         # A file that only moved is no change.
-        if (was and was not in new["inputs"].values()) or (now and now not in old["inputs"].values()):
-            yield "", "input", name, was and was[:12], now and now[:12]
+        if (was and was not in new.inputs.values()) or (now and now not in old.inputs.values()):
+            yield _Change("", "input", name, was and was[:12], now and now[:12])
 
 
 def _values(old: Published, new: Published, shared: list[str]) -> Iterator[_Change]:
     """Compare the series, reading only those whose checksums differ."""
-    for step in old.manifest["stores"] | new.manifest["stores"]:
-        if step in old.manifest["stores"] and step in new.manifest["stores"]:
+    for step in old.description.stores | new.description.stores:
+        if step in old.description.stores and step in new.description.stores:
             yield from _store_values(StoreReader(old, step), StoreReader(new, step), step, shared)
         else:
-            yield "", "values", f"{step} series {_fate(step, new.manifest['stores'])}", None, None
+            yield _Change("", "values", f"{step} series {_fate(step, new.description.stores)}")
 
 
 def _fate(name: str, new: Container[str]) -> str:
@@ -94,15 +111,15 @@ def _store_values(old: StoreReader, new: StoreReader, step: str, basins: list[st
         for name in _differing(old.checksums(basin), after):
             whole = [series for store in (old, new) if (series := store.series(name, basin)) is not None]
             if len(whole) < 2:
-                yield basin, "values", f"{step} {name} {_fate(name, after)}", None, None
+                yield _Change(basin, "values", f"{step} {name} {_fate(name, after)}")
                 continue
             was, now = (
                 series.isel(at, missing_dims="ignore").data
                 for series, at in zip(whole, overlap(), strict=True)
             )
             if moved := np.count_nonzero((was != now) & ~(np.isnan(was) & np.isnan(now))):
-                means = (None, None) if name == "flag" else (_mean(was), _mean(now))
-                yield basin, "values", f"{step} {name}: {moved} of {was.size} values", *means
+                means = () if name == "flag" else (_mean(was), _mean(now))
+                yield _Change(basin, "values", f"{step} {name}: {moved} of {was.size} values", *means)
 
 
 def _overlap(old: xr.Dataset, new: xr.Dataset) -> list[dict[Any, np.ndarray]]:
@@ -123,32 +140,23 @@ def _mean(values: np.ndarray) -> float | None:
     return float(known.mean(dtype=float)) if known.size else None
 
 
-def _scores(release: Published) -> dict[tuple[str, str], Any]:
-    return {
-        (row["basin"], f"{row['step']} {row['period']} {score}"): row[score]
-        for row in published_scores(release.table("skill")).to_dict("records")
-        for score in _SCORES
-        if score in row
-    }
+def _judgements(release: Published) -> _Cells:
+    cells: _Cells = {"score": {}, "grade": {}, "trend": {}}
+    for row in published_scores(release.table("skill")).to_dict("records"):
+        for score in filter(row.__contains__, _SCORES):
+            cells["score"][row["basin"], f"{row['step']} {row['period']} {score}"] = row[score]
+    for row in release.table("basins").to_dict("records"):
+        cells["grade"][row["basin"], "grade"] = row.get("grade")
+    for row in release.table("trends").to_dict("records"):
+        for column in ("slope_per_year", "significant"):
+            cells["trend"][row["basin"], f"{row['variable']} {column}"] = row[column]
+    return cells
 
 
-def _grades(release: Published) -> dict[tuple[str, str], Any]:
-    return {(row["basin"], "grade"): row.get("grade") for row in release.table("basins").to_dict("records")}
-
-
-def _trends(release: Published) -> dict[tuple[str, str], Any]:
-    return {
-        (row["basin"], f"{row['variable']} {column}"): row[column]
-        for row in release.table("trends").to_dict("records")
-        for column in ("slope_per_year", "significant")
-    }
-
-
-def _cells(
-    what: str, old: dict[tuple[str, str], Any], new: dict[tuple[str, str], Any], basins: list[str]
-) -> Iterator[_Change]:
-    shared = set(basins)
-    for basin, item in old | new:
-        was, now = (None if pd.isna(value := cells.get((basin, item))) else value for cells in (old, new))
-        if basin in shared and was != now:
-            yield basin, what, item, was, now
+def _cells(old: _Cells, new: _Cells, basins: set[str]) -> Iterator[_Change]:
+    for what in old:
+        for basin, item in old[what] | new[what]:
+            values = (side[what].get((basin, item)) for side in (old, new))
+            was, now = (None if pd.isna(value) else value for value in values)
+            if basin in basins and was != now:
+                yield _Change(basin, what, item, was, now)

@@ -1,10 +1,10 @@
-"""The words of a release: its README, its citation file and its stores' attributes."""
+"""The words of a release: its README, its citation and its stores' attributes."""
 
 import re
-from typing import Any
 
 import pandas as pd
 
+from reconstruct.archive.manifest import Manifest
 from reconstruct.archive.published import Published
 from reconstruct.archive.variables import ATTRIBUTES
 from reconstruct.core.errors import Finding
@@ -28,44 +28,42 @@ _FILES = {
 }
 
 
-def title(manifest: dict[str, Any]) -> str:
-    return manifest["metadata"].get("title") or manifest["name"]
+def title(manifest: Manifest) -> str:
+    return manifest.metadata.title or manifest.name
 
 
-def summary(manifest: dict[str, Any]) -> str:
+def summary(manifest: Manifest) -> str:
     """Say what the dataset is."""
-    basins, (first, last) = len(manifest["basins"]), manifest["period"]
-    steps = "daily and monthly" if "daily" in manifest["stores"] else "monthly"
+    basins, (first, last) = len(manifest.basins), manifest.period
+    steps = "daily and monthly" if "daily" in manifest.stores else "monthly"
     facts = f"Simulated {steps} discharge of {basins} basin{'s' * (basins != 1)}, {first} to {last}."
-    return f"{manifest['metadata'].get('summary', '').strip()} {facts}".strip()
+    return f"{manifest.metadata.summary.strip()} {facts}".strip()
 
 
-def citation(manifest: dict[str, Any]) -> str:
+def citation(manifest: Manifest) -> str:
     """Return the recipe's citation, or compose one."""
-    metadata = manifest["metadata"]
-    authors = "; ".join(author["name"] for author in metadata.get("authors", ()))
-    link = f"https://doi.org/{metadata['doi']}" if "doi" in metadata else metadata.get("url", "")
-    dated = f"{authors} ({manifest['created'][:4]}). " if authors else ""
-    return (
-        metadata.get("citation") or f"{dated}{title(manifest)}, version {manifest['version']}. {link}".strip()
-    )
+    metadata = manifest.metadata
+    authors = "; ".join(author.name for author in metadata.authors)
+    link = f"https://doi.org/{metadata.doi}" if metadata.doi else metadata.url
+    dated = f"{authors} ({manifest.created[:4]}). " if authors else ""
+    return metadata.citation or f"{dated}{title(manifest)}, version {manifest.version}. {link}".strip()
 
 
-def store_attributes(manifest: dict[str, Any], step: str) -> dict[str, str]:
-    metadata = manifest["metadata"]
-    source = f"streamflow-reconstruct {manifest['software'].get('streamflow-reconstruct', '')}".strip()
+def store_attributes(manifest: Manifest, step: str) -> dict[str, str]:
+    metadata = manifest.metadata
+    source = f"streamflow-reconstruct {manifest.software.get('streamflow-reconstruct', '')}".strip()
     attributes = {
         "Conventions": "CF-1.10",
         "featureType": "timeSeries" if step != "yearly" else "",
         "title": f"{title(manifest)}: {step} values",
         "summary": summary(manifest),
-        "product_version": manifest["version"],
+        "product_version": manifest.version,
         "source": source,
-        "history": f"{manifest['created']} written by {source}",
-        "creator_name": "; ".join(author["name"] for author in metadata.get("authors", ())),
+        "history": f"{manifest.created} written by {source}",
+        "creator_name": "; ".join(author.name for author in metadata.authors),
         "references": citation(manifest),
-        "license": metadata.get("license"),
-        "doi": metadata.get("doi"),
+        "license": metadata.license,
+        "doi": metadata.doi,
     }
     return {name: value for name, value in attributes.items() if value}
 
@@ -89,9 +87,9 @@ def observation_terms(basins: pd.DataFrame) -> list[str]:
     return terms
 
 
-def notes(manifest: dict[str, Any]) -> list[str]:
+def notes(manifest: Manifest) -> list[str]:
     """Put the notes on the inputs into lines, with those that many basins share folded together."""
-    return grouped(Finding("note", note["message"], note["basin"]) for note in manifest["notes"])
+    return grouped(Finding("note", note.message, note.basin) for note in manifest.notes)
 
 
 def _plain(text: str) -> str:
@@ -100,9 +98,9 @@ def _plain(text: str) -> str:
 
 
 def readme(release: Published) -> bytes:
-    manifest = release.manifest
-    present = {path.partition("/")[0] for path in manifest["files"]}
-    variables = dict.fromkeys(name for names in manifest["stores"].values() for name in names)
+    manifest = release.description
+    present = {path.partition("/")[0] for path in manifest.files}
+    variables = dict.fromkeys(name for names in manifest.stores.values() for name in names)
     lines = [
         f"# {_plain(title(manifest))}, version {release.version}",
         "",
@@ -129,10 +127,10 @@ def readme(release: Published) -> bytes:
         + ", ".join(f"{bit.value} {name.lower()}" for name, bit in Flag.__members__.items())
         + ".",
     ]
-    licence = manifest["metadata"].get("license")
+    licence = manifest.metadata.license
     sections = {
-        "Missing basins": [f"{basin}: {reason}" for basin, reason in manifest["missing"].items()],
-        f"Changes since {manifest['previous']}": manifest["changes"],
+        "Missing basins": [f"{basin}: {reason}" for basin, reason in manifest.missing.items()],
+        f"Changes since {manifest.previous}": manifest.changes,
         "Notes": notes(manifest),
         "Terms": [
             f"Licence: {licence}." if licence else NO_LICENCE,

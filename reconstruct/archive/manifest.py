@@ -2,91 +2,154 @@
 
 import hashlib
 import json
-import platform
 import re
-from contextlib import suppress
-from importlib import metadata
+from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
+from pydantic import ConfigDict, TypeAdapter, with_config
+
+from reconstruct.archive.metadata import Metadata
 from reconstruct.core.errors import ReconstructError
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 2
+#: In place of the checksum of an input file that holds restricted observations.
+WITHHELD = "withheld"
 
-_LIBRARIES = ("streamflow-reconstruct", "numpy", "scipy", "pandas", "xarray", "zarr", "numba", "torch")
 _BLANK = b"0" * 64
-_OWN_CHECKSUM = re.compile(rb'(?<="checksum": ")[0-9a-f]{64}(?="\n}\n\Z)')
-
-_ROOT = r"(?:file://|~|[A-Za-z]:|\\|\.\.)?[/\\]"
-_WHOLE_PATH = re.compile(rf"\A{_ROOT}(?:[^\n]*[/\\])?")
-#: A folder in a sentence. Its name may hold spaces, but not after what looks like a file's name.
-_FOLDER = r"""(?![^/\\\n]*\.\w+[,;:.]?\s)[^\s/\\'"`][^\n/\\'"`;:]*(?<!\s)[/\\]+"""
-_FOLDERS = re.compile(rf"""(?<![^\s'"`(\[=,;]){_ROOT}(?:{_FOLDER})+""")
-_URL = re.compile(r"""\b([a-z][a-z0-9+]*://)(?:[^\s/]*@)?([^\s?'"]*)(?:\?[^\s'"]*)?""")
-_SECRET_KEYS = ("storage_options",)
+_STATED_CHECKSUM = re.compile(rb'(?<="checksum": ")[0-9a-f]{64}(?="\n}\n\Z)')
 
 
-def has_escapes(manifest: dict[str, Any]) -> bool:
-    """Tell whether a release's tables escape their text, as they do from format 2."""
-    return manifest["format_version"] >= 2
+def _in_words(name: str) -> str:
+    return name.replace("_", " ")
 
 
-def checksum(data: bytes) -> str:
+@with_config(ConfigDict(alias_generator=_in_words))
+@dataclass(frozen=True)
+class Fingerprints:
+    """A hash of each thing that a basin's values depend on. They choose the version and explain changes."""
+
+    gauge: str | None = None
+    forcing: str | None = None
+    basin: str | None = None
+    test_period: str | None = None
+    settings: str | None = None
+    code: str | None = None
+    shared_networks: str | None = None
+    climate_models: str | None = None
+
+    def differing(self, other: "Fingerprints") -> list[str]:
+        """Name the things that differ, as a change list quotes them."""
+        return [_in_words(name) for name, digest in vars(self).items() if digest != getattr(other, name)]
+
+
+@dataclass(frozen=True)
+class ListedBasin:
+    """A published basin: the stem of its files' names, and what its values depend on."""
+
+    file: str
+    fingerprints: Fingerprints
+
+
+@dataclass(frozen=True)
+class InputNote:
+    """A finding about the inputs of one basin or of all, without the producer's paths."""
+
+    basin: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class AnalysisRecord:
+    """The periods that the analysis compared, its false-discovery rate, and where it tested for a step."""
+
+    periods: tuple[tuple[int, int], ...]
+    alpha: float
+    splices: tuple[date, ...]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The description of one release. The file has these fields, in this order.
+
+    Attributes
+    ----------
+    changes
+        What differs from the `previous` version, in sentences.
+    missing
+        Why each basin that is left out is.
+    inputs, files
+        The SHA-256 of each input file, and of each file of the release, by path.
+    run
+        The record of the command that made the release, as plain data for `records.build`.
+    stores, tables
+        The variables of each Zarr store, and the path of each table, by their names in the catalog.
+    basins
+        In the order of the stores' ``basin`` axis.
+    sizes
+        Each file's length in bytes, if it is known.
+    has_escapes
+        Whether the CSV tables escape their text. Only a migration sets it.
+    """
+
+    format_version: int
+    name: str
+    version: str
+    previous: str | None
+    created: str
+    period: tuple[date, date]
+    metadata: Metadata
+    changes: list[str]
+    missing: dict[str, str]
+    notes: list[InputNote]
+    recipe: dict[str, Any]
+    analysis: AnalysisRecord | None
+    software: dict[str, str]
+    inputs: dict[str, str]
+    run: dict[str, Any]
+    stores: dict[str, list[str]]
+    tables: dict[str, str]
+    basins: dict[str, ListedBasin]
+    files: dict[str, str]
+    sizes: dict[str, int | None]
+    has_escapes: bool = True
+
+
+_ADAPTER = TypeAdapter(Manifest)
+
+
+def checksum(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def stream_checksum(file: Any) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def software() -> dict[str, str]:
-    """Name the versions of the code that values depend on."""
-    versions = {"python": platform.python_version()}
-    for library in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[library] = metadata.version(library)
-    return versions
-
-
-def public_text(text: str) -> str:
-    """Take the producer's folders, passwords and tokens out of a sentence.
-
-    >>> public_text("/data/my gauges/a.csv has gaps of 3 mm/day; see https://me:pw@host/x.nc?token=1")
-    'a.csv has gaps of 3 mm/day; see https://host/x.nc'
-    """
-    return _URL.sub(r"\1\2", _FOLDERS.sub("", text))
-
-
-def public_path(path: str) -> str:
-    """Reduce a path that leaves the recipe's folder to the file's name."""
-    return public_text(_WHOLE_PATH.sub("", path.rstrip("/\\")))
-
-
-def public_data(data: Any) -> Any:
-    """Apply `public_path` to the settings in a recipe, and drop any credentials."""
-    if isinstance(data, dict):
-        return {key: public_data(value) for key, value in data.items() if key not in _SECRET_KEYS}
-    if isinstance(data, list | tuple):
-        return [public_data(item) for item in data]
-    return public_path(data) if isinstance(data, str) else data
-
-
-def dump_manifest(manifest: dict[str, Any]) -> bytes:
+def dump_manifest(manifest: Manifest) -> bytes:
     """Serialise a manifest, ending with the checksum that it has when that checksum is all zeros."""
-    content = {key: value for key, value in manifest.items() if key != "checksum"}
+    content = _ADAPTER.dump_python(manifest, by_alias=True, exclude_defaults=True)
     text = json.dumps(content | {"checksum": _BLANK.decode()}, indent=1, ensure_ascii=False, default=str)
     blank = f"{text}\n".encode()
-    return _OWN_CHECKSUM.sub(checksum(blank).encode(), blank)
+    return _STATED_CHECKSUM.sub(checksum(blank).encode(), blank)
 
 
-def load_manifest(data: bytes, where: str) -> dict[str, Any]:
-    """Read a manifest, refusing one that is damaged or of a later format."""
-    stated = _OWN_CHECKSUM.search(data)
-    if not stated or stated[0].decode() != checksum(_OWN_CHECKSUM.sub(_BLANK, data)):
+def parse_manifest(data: bytes, where: str) -> dict[str, Any]:
+    """Return a manifest's JSON as it is stored, refusing one that is damaged or of a later format."""
+    stated = _STATED_CHECKSUM.search(data)
+    if not stated or stated[0].decode() != checksum(_STATED_CHECKSUM.sub(_BLANK, data)):
         raise ReconstructError(f"{where}/{MANIFEST} does not match its own checksum; restore it from a copy")
-    manifest = json.loads(data)
-    if manifest["format_version"] > FORMAT_VERSION:
+    stored = json.loads(data)
+    if stored["format_version"] > FORMAT_VERSION:
         raise ReconstructError(
-            f"{where} has release format {manifest['format_version']}; upgrade this package to read it"
+            f"{where} has release format {stored['format_version']}; upgrade this package to read it"
         )
-    return manifest
+    return stored
+
+
+def manifest_of_any_format(stored: dict[str, Any]) -> Manifest:
+    return _ADAPTER.validate_python(_from_format_1(stored) if stored["format_version"] == 1 else stored)
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 recorded no sizes, escaped no text, and allowed an author without a name."""
+    named = [author for author in stored["metadata"].get("authors", ()) if re.search(r"\w", author["name"])]
+    metadata = stored["metadata"] | {"authors": named}
+    return stored | {"metadata": metadata, "sizes": dict.fromkeys(stored["files"]), "has_escapes": False}

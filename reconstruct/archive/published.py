@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from reconstruct.archive.manifest import MANIFEST, checksum, has_escapes, load_manifest, public_text
+from reconstruct.archive.manifest import MANIFEST, Manifest, checksum, manifest_of_any_format, parse_manifest
+from reconstruct.archive.redaction import public_text
 from reconstruct.core.csv_tables import read_table
 from reconstruct.core.errors import InputError, ReconstructError
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Location = str | Path
-StorageOptions = dict[str, Any] | None
 
 
 @contextmanager
@@ -37,9 +37,30 @@ def reaching(url: str) -> Iterator[None]:
 
 
 class Published:
-    """One version of a dataset: a folder or URL that holds ``manifest.json``."""
+    """A release: one version of a dataset, in a folder or at a URL that holds ``manifest.json``.
 
-    def __init__(self, location: Location, storage_options: StorageOptions = None) -> None:
+    Parameters
+    ----------
+    location : path or URL
+        Such as ``outputs/example/1.0.0``. Nothing is read until it is asked for.
+    storage_options : dict, optional
+        What fsspec needs to reach a URL, such as credentials.
+
+    Attributes
+    ----------
+    name, version, url : str
+    steps : list of str
+        ``daily`` and ``monthly``, or ``monthly`` alone.
+    manifest : dict
+        ``manifest.json`` as it is stored.
+
+    Raises
+    ------
+    InputError
+        If the location cannot be reached or, on first use, holds no release.
+    """
+
+    def __init__(self, location: Location, storage_options: dict[str, Any] | None = None) -> None:
         self.storage_options = storage_options
         url = re.sub(r"[/\\]+(manifest\.json|catalog\.yaml)?$", "", str(location))
         with reaching(url):
@@ -53,46 +74,92 @@ class Published:
     def manifest(self) -> dict[str, Any]:
         try:
             with reaching(self.url):
-                return load_manifest(self.fs.cat_file(f"{self.root}/{MANIFEST}"), self.url)
+                return parse_manifest(self.fs.cat_file(f"{self.root}/{MANIFEST}"), self.url)
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(
                 f"{self.url} is not a release: it has no {MANIFEST}. "
                 "Give the folder of one version, such as outputs/<name>/1.0.0"
             ) from None
 
+    @cached_property
+    def description(self) -> Manifest:
+        """The manifest as a typed record, which is alike for every format. The package reads only this."""
+        return manifest_of_any_format(self.manifest)
+
     @property
     def name(self) -> str:
-        return self.manifest["name"]
+        return self.description.name
 
     @property
     def version(self) -> str:
-        return self.manifest["version"]
+        return self.description.version
 
     @property
     def steps(self) -> list[str]:
-        """``daily`` and ``monthly``, or ``monthly`` alone."""
-        return [step for step in ("daily", "monthly") if step in self.manifest["stores"]]
+        return [step for step in ("daily", "monthly") if step in self.description.stores]
 
     def read(self, path: str) -> bytes:
-        """Return a file's content, having checked it against the manifest."""
+        """Read one file, and check it against its checksum.
+
+        Parameters
+        ----------
+        path : str
+            Inside the release, such as ``daily/N1.csv``.
+
+        Returns
+        -------
+        bytes
+
+        Raises
+        ------
+        ReconstructError
+            If the file is missing or has been altered.
+        """
         try:
             data = self.fs.cat_file(f"{self.root}/{path}")
         except FileNotFoundError:
             raise ReconstructError(f"{path} is missing from {self.url}; restore it from a copy") from None
-        if checksum(data) != self.manifest["files"].get(path):
+        if checksum(data) != self.description.files.get(path):
             raise ReconstructError(f"{path} has been altered in {self.url}; restore it from a copy")
         return data
 
     def table(self, name: str) -> "pd.DataFrame":
-        """Read a table by its catalog name, such as ``skill``. One that the release lacks is empty."""
+        """Read one table, and check it against its checksum.
+
+        Parameters
+        ----------
+        name : str
+            As in the catalog, such as ``basins``, ``skill`` or ``trends``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With ids as text. A table that the release lacks has a column ``basin`` and no rows.
+
+        Raises
+        ------
+        ReconstructError
+            If the file is missing or has been altered.
+        """
         import pandas as pd
 
-        if name not in self.manifest["tables"]:
+        if name not in self.description.tables:
             return pd.DataFrame({"basin": []})
-        return read_table(self.read(self.manifest["tables"][name]), is_escaped=has_escapes(self.manifest))
+        return read_table(self.read(self.description.tables[name]), is_escaped=self.description.has_escapes)
 
     def store(self, step: str) -> "xr.Dataset":
-        """Open the ``daily``, ``monthly`` or ``yearly`` store lazily."""
+        """Open one Zarr store lazily. Its chunks are not checked: see `verify`.
+
+        Parameters
+        ----------
+        step : {"daily", "monthly", "yearly"}
+
+        Returns
+        -------
+        xarray.Dataset
+            Discharge in m3/s on (basin, time), or glaciers and weather on (basin, year). Projections also
+            have the dimensions ``scenario`` and ``climate_model``. What a basin lacks is NaN.
+        """
         import xarray as xr
 
         options = {"storage_options": self.storage_options} if self.storage_options else {}
@@ -101,13 +168,23 @@ class Published:
         )
 
     def load_lines(self, folder: str | None = None) -> str:
-        """Return the Python that opens this release, as it lies here or in `folder`."""
+        """Write the lines of Python that open this release with intake.
+
+        Parameters
+        ----------
+        folder : str, optional
+            Where the reader will find the release. By default, where it is.
+
+        Returns
+        -------
+        str
+        """
         catalog = f"{self.url if folder is None else folder}/catalog.yaml"
         return (
             "import intake\n"
             f"catalog = intake.open_catalog({catalog!r})\n"
             f"flow = catalog[{self.steps[0]!r}].read()\n"
-            f"flow['discharge'].sel(basin={next(iter(self.manifest['basins']))!r})"
+            f"flow['discharge'].sel(basin={next(iter(self.description.basins))!r})"
         )
 
 

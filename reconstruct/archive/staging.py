@@ -4,6 +4,7 @@ On a disk that step is a rename. An object store has none, so there each writer 
 its own and goes on only if it then sees no other. The manifest, without which no version counts, goes last.
 """
 
+import hashlib
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -14,9 +15,9 @@ import fsspec
 from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
-from reconstruct.archive.manifest import MANIFEST, checksum, stream_checksum
+from reconstruct.archive.manifest import MANIFEST, checksum
 from reconstruct.archive.names import file_stem
-from reconstruct.archive.published import Location, StorageOptions, reaching
+from reconstruct.archive.published import Location, reaching
 from reconstruct.archive.versions import dataset_url
 from reconstruct.core.errors import ReconstructError
 
@@ -27,12 +28,8 @@ _ENTRANCES = (".zmetadata", "catalog.yaml", MANIFEST)
 def work_folder(outputs: Location, catalogs: Path) -> Path:
     """Return the local folder for drafts and locks: beside the releases, unless they are remote."""
     protocol, path = fsspec.core.split_protocol(str(outputs))
-    local = (
-        Path(path).expanduser()
-        if protocol in (None, *LocalFileSystem.protocol)
-        else catalogs.parent / "outputs"
-    )
-    work = local.absolute() / ".staging"
+    is_local = protocol in (None, *LocalFileSystem.protocol)
+    work = (Path(path).expanduser() if is_local else catalogs.parent / "outputs").absolute() / ".staging"
     work.mkdir(parents=True, exist_ok=True)
     return work
 
@@ -43,9 +40,9 @@ class Draft:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.checksums: dict[str, str] = {}
-        self.sizes: dict[str, int] = {}
+        self.sizes: dict[str, int | None] = {}
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes | memoryview) -> None:
         relative = PurePosixPath(name)
         if relative.is_absolute() or ".." in relative.parts or name in self.checksums:
             raise ValueError(f"{name!r} is outside the release, or is already in it")
@@ -59,16 +56,16 @@ class Draft:
         for path in sorted(self.folder.iterdir()):
             if path.is_file() and path.name not in self.checksums:
                 with path.open("rb") as file:
-                    self.checksums[path.name] = stream_checksum(file)
+                    self.checksums[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
                 self.sizes[path.name] = path.stat().st_size
 
 
 class Destination:
     """The folder of a dataset's versions. Use it inside `drafting`."""
 
-    def __init__(self, url: str, storage_options: StorageOptions, ticket: Path) -> None:
+    def __init__(self, url: str, ticket: Path) -> None:
         with reaching(url):
-            self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
+            self.fs, self.root = fsspec.url_to_fs(url)
         self._ticket = ticket
         self._claim: str | None = None
 
@@ -138,9 +135,7 @@ class Destination:
 
 
 @contextmanager
-def drafting(
-    outputs: Location, name: str, catalogs: Path, storage_options: StorageOptions
-) -> Iterator[tuple[Draft, Destination]]:
+def drafting(outputs: Location, name: str, catalogs: Path) -> Iterator[tuple[Draft, Destination]]:
     """Wait for any other writer of this dataset, and give an empty draft that never outlives the block."""
     try:
         work = work_folder(outputs, catalogs)
@@ -148,9 +143,7 @@ def drafting(
         with FileLock(work / f"{folder.name}.lock"):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            destination = Destination(
-                dataset_url(outputs, name), storage_options, folder.with_suffix(".ticket")
-            )
+            destination = Destination(dataset_url(outputs, name), folder.with_suffix(".ticket"))
             try:
                 yield Draft(folder), destination
             finally:

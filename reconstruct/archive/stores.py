@@ -7,6 +7,7 @@ web server, and in GDAL.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +20,6 @@ from reconstruct.archive.published import Published
 from reconstruct.archive.variables import ATTRIBUTES
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.flags import FLAG_DTYPE
-from reconstruct.core.state import State
 
 CODEC = Blosc("zstd", clevel=1, shuffle=Blosc.SHUFFLE)
 # Blosc's own threads finish blocks in any order, which would give equal values unequal checksums.
@@ -30,19 +30,37 @@ _WHOLE = ("member", "time", "year")
 _TIME_ENCODING = {"units": "days since 1900-01-01", "calendar": "proleptic_gregorian", "dtype": "int32"}
 
 
-def pack_store(dataset: xr.Dataset) -> State:
+@dataclass(frozen=True)
+class StoredVariable:
+    """A variable's dimensions after ``basin``, and its CF attributes."""
+
+    dims: list[str]
+    attrs: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class PackedStore:
+    """One basin's share of a store. The keys of its compressed `chunks` have ``{}`` for its position."""
+
+    axes: dict[str, np.ndarray | list[str]]
+    variables: dict[str, StoredVariable]
+    chunks: dict[str, np.ndarray]
+
+
+def pack_store(dataset: xr.Dataset) -> PackedStore:
     """Compress one basin's variables, and note their axes and attributes."""
     variables, chunks = {}, {}
-    for name, variable in dataset.data_vars.items():
-        outer = [dim for dim in variable.dims if dim not in _WHOLE]
+    for name in map(str, dataset):
+        variable = dataset.variables[name]
+        outer = [str(dim) for dim in variable.dims if dim not in _WHOLE]
         dims = outer + [dim for dim in _WHOLE if dim in variable.dims]
-        values: np.ndarray = np.ascontiguousarray(variable.variable.transpose(*dims), _dtype(str(name)))
-        variables[name] = {"dims": dims, "attrs": {} if name in ATTRIBUTES else variable.attrs}
+        values: np.ndarray = np.ascontiguousarray(variable.transpose(*dims), _dtype(name))
+        variables[name] = StoredVariable(dims, ATTRIBUTES.get(name) or variable.attrs)
         for index in np.ndindex(values.shape[: len(outer)]):
             key = "".join(f".{i}" for i in (*index, *[0] * (len(dims) - len(outer))))
             chunks[f"{name}/{{}}{key}"] = np.frombuffer(CODEC.encode(values[index]), np.uint8)
-    axes = {dim: _plain_axis(dataset[dim].to_numpy()) for dim in dataset.dims}
-    return {"axes": axes, "variables": variables, "chunks": chunks}
+    axes = {str(dim): _plain_axis(dataset[dim].to_numpy()) for dim in dataset.dims}
+    return PackedStore(axes, variables, chunks)
 
 
 def _dtype(name: str) -> type:
@@ -60,18 +78,18 @@ class StoreLayout:
 
     def __init__(self) -> None:
         self.axes: dict[str, Any] = {}
-        self.variables: dict[str, State] = {}
+        self.variables: dict[str, StoredVariable] = {}
 
-    def add(self, packed: State, position: int, basin: str) -> Iterator[tuple[str, bytes]]:
+    def add(self, packed: PackedStore, position: int, basin: str) -> Iterator[tuple[str, memoryview]]:
         """Take in one basin, and yield its chunks under their keys."""
-        for dim, labels in packed["axes"].items():
+        for dim, labels in packed.axes.items():
             if not np.array_equal(self.axes.setdefault(dim, labels), labels):
                 raise ReconstructError(
                     f"basin {basin}: its {dim} axis differs from that of the basins before it; "
                     "set `period` to days that the forcing of every basin covers"
                 )
-        self.variables |= packed["variables"]
-        for key, chunk in packed["chunks"].items():
+        self.variables |= packed.variables
+        for key, chunk in packed.chunks.items():
             yield key.format(position), chunk.data
 
     def metadata(self, basins: pd.DataFrame, attributes: dict[str, str]) -> dict[str, bytes]:
@@ -95,8 +113,7 @@ class StoreLayout:
         group = zarr.open_group(store, mode="r+", zarr_format=2)
         del group.attrs["coordinates"]
         for name, variable in self.variables.items():
-            dims = ["basin", *variable["dims"]]
-            described = ATTRIBUTES.get(name) or variable["attrs"]
+            dims = ["basin", *variable.dims]
             group.create_array(
                 name,
                 shape=[len(axes[dim]) for dim in dims],
@@ -105,11 +122,12 @@ class StoreLayout:
                 compressors=CODEC,
                 # A fill value would make xarray read the flags as floats.
                 fill_value=None if name == "flag" else np.nan,
-                attributes={key: np.asarray(value).tolist() for key, value in described.items()}
+                attributes={key: np.asarray(value).tolist() for key, value in variable.attrs.items()}
                 | {"coordinates": on_basin, "_ARRAY_DIMENSIONS": dims},
             )
         zarr.consolidate_metadata(store, zarr_format=2)
-        return {key: content.to_bytes() for key, content in files.items()}
+        # xarray writes the coordinates in an order that differs from one process to the next.
+        return {key: files[key].to_bytes() for key in sorted(files)}
 
 
 class StoreReader:
@@ -122,11 +140,11 @@ class StoreReader:
         self._release, self._step = release, step
         self._chunks: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._descriptions = []
-        basins = list(release.manifest["basins"])
-        for path in release.manifest["files"]:
+        basins = list(release.description.basins)
+        for path in release.description.files:
             if path.startswith(f"{step}.zarr/"):
                 *_, name, key = path.split("/")
-                if name in release.manifest["stores"][step] and not key.startswith("."):
+                if name in release.description.stores[step] and not key.startswith("."):
                     self._chunks[basins[int(key.partition(".")[0])]][name].append(path)
                 else:
                     self._descriptions.append(path)
@@ -140,7 +158,7 @@ class StoreReader:
 
     def checksums(self, basin: str) -> dict[str, list[str]]:
         """Return the checksums of each variable that a basin has."""
-        files = self._release.manifest["files"]
+        files = self._release.description.files
         return {name: [files[path] for path in paths] for name, paths in self._chunks[basin].items()}
 
     def series(self, name: str, basin: str) -> xr.Variable | None:

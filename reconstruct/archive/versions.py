@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from datetime import date
 
 import fsspec
 from packaging.version import InvalidVersion, Version
 
-from reconstruct.archive.manifest import MANIFEST
+from reconstruct.archive.manifest import MANIFEST, ListedBasin
 from reconstruct.archive.names import file_stem
-from reconstruct.archive.published import Location, Published, StorageOptions, reaching
+from reconstruct.archive.published import Location, Published, reaching
 from reconstruct.core.errors import InputError
-
-FIRST = "1.0.0"
 
 
 def dataset_url(outputs: Location, name: str) -> str:
@@ -28,11 +26,11 @@ def _is_version(text: str) -> bool:
     return bool(re.fullmatch(r"[\w.-]+", text))
 
 
-def list_versions(outputs: Location, name: str, storage_options: StorageOptions = None) -> list[str]:
+def list_versions(outputs: Location, name: str) -> list[str]:
     """List the finished versions, lowest first."""
     url = dataset_url(outputs, name)
     with reaching(url):
-        fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
+        fs, root = fsspec.url_to_fs(url)
         fs.invalidate_cache()
         try:
             folders = [path.rstrip("/").rpartition("/")[2] for path in fs.ls(root, detail=False)]
@@ -42,20 +40,18 @@ def list_versions(outputs: Location, name: str, storage_options: StorageOptions 
     return sorted(finished, key=Version)
 
 
-def latest(
-    outputs: Location, name: str, storage_options: StorageOptions = None, below: str | None = None
-) -> Published | None:
+def latest(outputs: Location, name: str, below: str | None = None) -> Published | None:
     """Return the highest version, or the highest `below` another."""
-    versions = list_versions(outputs, name, storage_options)
+    versions = list_versions(outputs, name)
     versions = [v for v in versions if below is None or Version(v) < Version(below)]
-    return Published(f"{dataset_url(outputs, name)}/{versions[-1]}", storage_options) if versions else None
+    return Published(f"{dataset_url(outputs, name)}/{versions[-1]}") if versions else None
 
 
-def check_version(outputs: Location, name: str, version: str, storage_options: StorageOptions = None) -> None:
+def check_version(outputs: Location, name: str, version: str) -> None:
     """Refuse a version that is malformed or already published."""
     if not _is_version(version):
         raise InputError(f"{version!r} is not a version; use numbers and dots, such as 1.2.0 or 2.0.0rc1")
-    for existing in list_versions(outputs, name, storage_options):
+    for existing in list_versions(outputs, name):
         if Version(existing) == Version(version):
             raise InputError(
                 f"version {existing} of {name} already exists, and a release is never overwritten; "
@@ -74,23 +70,20 @@ def bumped(version: str, place: int) -> str:
 
 
 def next_version(
-    previous: Published | None, fingerprints: Mapping[str, Mapping[str, str]], period: Any
+    previous: Published | None, basins: Mapping[str, ListedBasin], period: tuple[date, date]
 ) -> str:
-    """Choose a version from what has changed, given each published basin's fingerprints.
+    """Choose a version from what has changed.
 
     Major: a basin is gone, the period shrinks at either end, or the settings differ. Minor: any other
     input, the period or the list of basins differs. Patch: only the description does.
     """
     if previous is None:
-        return FIRST
-    before = {basin: entry["fingerprints"] for basin, entry in previous.manifest["basins"].items()}
-    first, last = previous.manifest["period"]
-    shrinks = period[0] > first or period[1] < last
+        return "1.0.0"
+    before = previous.description
+    shrinks = period[0] > before.period[0] or period[1] < before.period[1]
     if shrinks or any(
-        basin not in fingerprints or old.get("settings") != fingerprints[basin].get("settings")
-        for basin, old in before.items()
+        basin not in basins or old.fingerprints.settings != basins[basin].fingerprints.settings
+        for basin, old in before.basins.items()
     ):
-        return bumped(previous.version, 0)
-    return bumped(
-        previous.version, 2 if before == fingerprints and previous.manifest["period"] == period else 1
-    )
+        return bumped(before.version, 0)
+    return bumped(before.version, 2 if (before.basins, before.period) == (basins, period) else 1)

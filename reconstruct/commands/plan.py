@@ -1,5 +1,6 @@
 """The work that a run would do, and why."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -55,7 +56,7 @@ def plan(
 
 def _due(study: Study) -> list[tuple[str, str, str]]:
     built = study.runner.find("forcing", forcing_keys(study.recipe, study.basins.values(), study.runner))
-    before = study.latest.manifest["basins"] if study.latest else {}
+    before = study.latest.description.basins if study.latest else {}
     rows: list[tuple[str, str, str]] = []
     to_fit: dict[str, str] = {}
     for fit in plans(study):
@@ -65,9 +66,8 @@ def _due(study: Study) -> list[tuple[str, str, str]]:
             rows.append(("(all)", f"train the {fit.role} fit's shared networks", str(fit.why_retrain)))
     for name, now in fingerprints(study).items():
         if name in before:
-            moved = " and ".join(
-                cause for cause in now if before[name]["fingerprints"].get(cause) != now[cause]
-            )
+            # The shared networks are not known before the fit, and have a row of their own.
+            moved = " and ".join(now.differing(replace(before[name].fingerprints, shared_networks=None)))
             reason = f"{moved} changed" if moved else to_fit.get(name)
         else:
             reason = "the basin is new" if study.latest else "there is no release yet"

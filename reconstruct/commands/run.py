@@ -1,6 +1,5 @@
 """From a recipe to a release."""
 
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,12 @@ import pandas as pd
 from reconstruct.archive.basin_table import finest_test_scores
 from reconstruct.archive.published import Published
 from reconstruct.archive.versions import check_version
-from reconstruct.core.errors import Finding, ReconstructError
-from reconstruct.core.wording import grouped
 from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.stages import fit_basins
 from reconstruct.pipeline.publish.contents import describe_run, model_files
-from reconstruct.pipeline.publish.packing import pack_all
 from reconstruct.pipeline.publish.provenance import run_key
 from reconstruct.pipeline.publish.publishing import publish_if_new, remember, remembered
+from reconstruct.pipeline.regional import combine_basins
 from reconstruct.pipeline.simulate import simulate_basins
 from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
@@ -105,21 +102,17 @@ def plans(study: Study) -> list[FitPlan]:
 
 
 def _build(study: Study, version: str | None) -> RunResult:
+    from reconstruct.pipeline.publish.packing import pack_all
     from reconstruct.report.page import write_page
 
     fitted = [fit_basins(plan) for plan in plans(study)]
     simulated = [simulate_basins(fit) for fit in fitted]
-    parts = pack_all(study, simulated[0].done, simulated[-1].done)
+    regional = combine_basins(study, simulated[0], simulated[-1])
+    parts = pack_all(study, regional)
+    if parts.failed:
+        # What holds across basins must rest on the published ones alone.
+        regional = combine_basins(study, simulated[0], simulated[-1], regional.missing | parts.failed)
     study.runner.workers.close()
-    missing = dict(sorted(ChainMap(parts.failed, *(outcome.failed for outcome in simulated)).items()))
-    if not parts.done:
-        reasons = grouped(Finding("error", reason, name) for name, reason in missing.items())
-        raise ReconstructError("\n".join(["no basin could be fitted, so nothing was published", *reasons]))
-    fits = [
-        (fit, {name: outcome.done[name] for name in parts.done})
-        for fit, outcome in zip(fitted, simulated, strict=True)
-    ]
-    release = describe_run(study, fits, parts.done, missing)
-    return RunResult(
-        *publish_if_new(study, release, parts.done, version, write_page, model_files(fits)), missing
-    )
+    release, models = describe_run(study, fitted, regional, parts.done), model_files(fitted, regional)
+    published, written = publish_if_new(study, release, parts.done, version, write_page, models)
+    return RunResult(published, written, regional.missing)

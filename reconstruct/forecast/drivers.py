@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.archive.manifest import public_data
+from reconstruct.archive.redaction import public_data
 from reconstruct.core.basin import Basin, Case, basin_mean
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import axis_step

@@ -32,7 +32,7 @@ class Contents:
 
     @cached_property
     def _stores(self) -> dict[str, StoreReader]:
-        return {step: StoreReader(self.release, step) for step in self.release.manifest["stores"]}
+        return {step: StoreReader(self.release, step) for step in self.release.description.stores}
 
     def axis(self, step: str, dim: str) -> pd.Index:
         return self._stores[step].dataset.indexes[dim]
@@ -65,7 +65,7 @@ class Contents:
         return found if variable is None else [row for row in found if row["variable"] == variable]
 
     def basin(self, basin: str) -> Row:
-        if basin not in (known := self.release.manifest["basins"]):
+        if basin not in (known := self.release.description.basins):
             raise InputError(f"the release has no basin {basin!r}; {suggestion(str(basin), list(known))}")
         return self.rows("basins", basin)[0]
 

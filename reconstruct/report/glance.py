@@ -26,7 +26,7 @@ _STEPPED = {
 def headlines(contents: Contents) -> Iterator[tuple[str, str]]:
     """Yield figures, each with what it means."""
     basins, skill = contents.table("basins"), published_scores(contents.table("skill"))
-    asked = len(basins) + len(contents.release.manifest["missing"])
+    asked = len(basins) + len(contents.release.description.missing)
     if "grade" not in basins:
         yield f"{len(basins)} of {asked}", "basins are published"
     elif asked == 1:
@@ -50,13 +50,13 @@ def headlines(contents: Contents) -> Iterator[tuple[str, str]]:
 
 
 def limits(contents: Contents) -> Iterator[str]:
-    manifest, basins = contents.release.manifest, contents.table("basins").set_index("basin")
+    manifest, basins = contents.release.description, contents.table("basins").set_index("basin")
     yield (
         "Every value is simulated. Skill is known only for the test years; other years rest on the forcing, "
         "and on the basin behaving as it did in the training years."
     )
-    if manifest["missing"]:
-        yield f"Missing from this release: {listed(manifest['missing'])}. The reasons are under Notes."
+    if manifest.missing:
+        yield f"Missing from this release: {listed(manifest.missing)}. The reasons are under Notes."
     if "scores_from" in basins:
         yield (
             "The published series come from a final fit on all observed years. Scores are from a fit "
@@ -71,7 +71,7 @@ def limits(contents: Contents) -> Iterator[str]:
         "Graded fair or poor, so use with care": column("grade").isin(["fair", "poor"]),
         "Too few test observations for a grade": column("grade") == "untested",
         "Daily values are unverified, as the gauge reports only longer means": (
-            basins["gauge_step"].isin(["ten-day", "monthly"]) & ("daily" in manifest["stores"])
+            basins["gauge_step"].isin(["ten-day", "monthly"]) & ("daily" in manifest.stores)
         ),
         f"Trained on fewer than {SHORT_TRAINING_YEARS} years": training_days.dt.days
         < 365 * SHORT_TRAINING_YEARS,
@@ -92,7 +92,7 @@ def limits(contents: Contents) -> Iterator[str]:
             named = "every basin" if which.sum() == len(basins) else listed(which.index[which], 5)
             yield f"{limit}: {named}." if len(basins) > 1 else f"{limit}."
     yield from _splices(contents)
-    if "license" not in manifest["metadata"]:
+    if not manifest.metadata.license:
         yield NO_LICENCE
 
 

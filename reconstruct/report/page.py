@@ -56,12 +56,12 @@ def save_page(
 ) -> None:
     """Write a release's page. With `observed`, runoff in mm/day by basin, it is the private page."""
     contents = Contents(release, observed)
-    release, manifest = contents.release, contents.release.manifest
+    release, manifest = contents.release, contents.release.description
     steps = release.steps
-    if "daily" in steps and len(contents.days["daily"]) * len(manifest["basins"]) > MOST_DAILY_VALUES:
+    if "daily" in steps and len(contents.days["daily"]) * len(manifest.basins) > MOST_DAILY_VALUES:
         steps = ["monthly"]
-    labels = [label(contents.basin(basin)) for basin in manifest["basins"]]
-    shared = {"ids": list(manifest["basins"]), "labels": labels, "shapes": shapes(contents)}
+    labels = [label(contents.basin(basin)) for basin in manifest.basins]
+    shared = {"ids": list(manifest.basins), "labels": labels, "shapes": shapes(contents)}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS),
         autoescape=True,
@@ -95,10 +95,10 @@ def save_page(
 
 
 def _payloads(contents: Contents, steps: list[str]) -> Iterator[Markup]:
-    notes: dict[str, list[str]] = {}
-    for note in contents.release.manifest["notes"]:
-        notes.setdefault(note["basin"], []).append(note["message"])
-    for basin in contents.release.manifest["basins"]:
+    notes: dict[str | None, list[str]] = {}
+    for note in contents.release.description.notes:
+        notes.setdefault(note.basin, []).append(note.message)
+    for basin in contents.release.description.basins:
         row = contents.basin(basin)
         content = {
             "facts": basin_facts(row, contents.rows("bands", basin)),

@@ -11,9 +11,8 @@ import yaml
 from scipy.signal import lfilter
 
 import reconstruct
-from benchmarks.invented_records import invented_record
+from benchmarks.invented_records import analysed_release, invented_record
 from reconstruct.archive.parts import pack_basin
-from reconstruct.archive.record import Release
 from reconstruct.archive.writer import publish
 
 
@@ -29,7 +28,7 @@ def release_in():
     """Publish records as the dataset ``demo`` in a workspace."""
 
     def make(workspace, records, files=(), about=None, **options):
-        release = Release(**{"name": "demo", "basins": [r.basin.id for r in records]} | (about or {}))
+        release = analysed_release(records, **about or {})
         options = {"outputs": workspace / "outputs", "catalogs": workspace / "catalogs"} | options
         return publish(release, map(pack_basin, records), files, **options)
 

@@ -12,6 +12,7 @@ import pytest
 
 from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.archive.diff import diff
+from reconstruct.archive.published import Published
 from reconstruct.archive.staging import Destination
 from reconstruct.archive.verify import lost_files, verify
 from reconstruct.archive.versions import list_versions
@@ -51,10 +52,10 @@ import os, signal, sys
 from pathlib import Path
 from benchmarks.invented_records import invented_record
 from reconstruct.archive.parts import pack_basin
-from reconstruct.archive.record import Release
+from reconstruct.archive.record import NewRelease
 from reconstruct.archive.writer import publish
 workspace = Path(sys.argv[1])
-publish(Release("demo", ["Z9"]), [pack_basin(invented_record("Z9", 2005))], outputs=workspace / "outputs",
+publish(NewRelease("demo", ["Z9"]), [pack_basin(invented_record("Z9", 2005))], outputs=workspace / "outputs",
         catalogs=workspace / "catalogs", page=lambda draft: os.kill(os.getpid(), signal.SIGKILL))
 """
 
@@ -108,7 +109,8 @@ def s3():
         }
         for name, value in settings.items():
             patch.setenv(f"AWS_{name}", value)
-        fsspec.filesystem("s3", **options).mkdir("bucket")
+        patch.setitem(fsspec.config.conf, "s3", options)
+        fsspec.filesystem("s3").mkdir("bucket")
         yield options
     server.stop()
 
@@ -119,9 +121,9 @@ def small(record, seed=0):
 
 
 def test_releases_go_to_s3_and_open_from_there(tmp_path, record, release_in, s3):
-    options = {"outputs": "s3://bucket/plain", "storage_options": s3}
+    options = {"outputs": "s3://bucket/plain"}
     old, new = (release_in(tmp_path, [small(record, seed)], **options) for seed in (0, 1))
-    assert verify(new) == lost_files(new) == []
+    assert verify(Published(old.url, s3)) == verify(new) == lost_files(new) == []
     assert "values" in set(diff(old, new)["what"])
     assert b"dummy" not in (tmp_path / "catalogs/demo.yaml").read_bytes() + new.read("catalog.yaml")
     local = intake.open_catalog(str(tmp_path / "catalogs/demo.yaml"), storage_options=s3)
@@ -137,7 +139,7 @@ def test_releases_go_to_s3_and_open_from_there(tmp_path, record, release_in, s3)
 def test_a_broken_upload_is_no_version_and_only_its_workspace_resumes_it(
     tmp_path, record, release_in, s3, monkeypatch
 ):
-    options = {"outputs": "s3://bucket/broken", "storage_options": s3}
+    options = {"outputs": "s3://bucket/broken"}
     fs = fsspec.filesystem("s3", **s3)
 
     def cut_off(self, draft, version):
@@ -149,7 +151,7 @@ def test_a_broken_upload_is_no_version_and_only_its_workspace_resumes_it(
     with pytest.raises(KeyboardInterrupt):
         release_in(tmp_path / "first", [small(record)], **options)
     monkeypatch.undo()
-    assert list_versions("s3://bucket/broken", "demo", s3) == []
+    assert list_versions("s3://bucket/broken", "demo") == []
     with pytest.raises(InputError, match="another run is writing it"):
         release_in(tmp_path / "second", [small(record)], version="1.0.0", **options)
     resumed = release_in(tmp_path / "first", [small(record)], **options)

@@ -20,15 +20,16 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reconstruct.archive.manifest import public_data, public_text
+from reconstruct.archive.metadata import Metadata
 from reconstruct.archive.names import file_stems
-from reconstruct.archive.parts import pack_basin
-from reconstruct.archive.record import BasinRecord, Metadata, Release
+from reconstruct.archive.parts import BasinPart, pack_basin
+from reconstruct.archive.record import BasinResults, NewRelease
+from reconstruct.archive.redaction import public_data, public_text
 from reconstruct.archive.verify import verify
 from reconstruct.archive.writer import publish
-from reconstruct.core import state
 from reconstruct.core.errors import Finding, ReconstructError
 from reconstruct.core.flags import Flag
+from reconstruct.core.records import dumps, loads
 from reconstruct.report.page import write_page
 
 ODD_IDS = [
@@ -233,12 +234,12 @@ def test_projections_join_their_parents_catalog(tmp_path, record, release_in):
     base = record("A1").monthly
     monthly = (base[["discharge"]] * factors).astype("f4").assign(flag=base["flag"].broadcast_like(factors))
     part = pack_basin(
-        BasinRecord(record("A1").basin, monthly, tables={"peak_water": pd.DataFrame({"year": [2040]})}), None
+        BasinResults(record("A1").basin, monthly, tables={"peak_water": pd.DataFrame({"year": [2040]})})
     )
     places = {"outputs": tmp_path / "outputs", "catalogs": tmp_path / "catalogs"}
     publish(
-        Release("demo-projections", ["A1"], parent="demo"),
-        [state.loads(state.dumps(part))],
+        NewRelease("demo-projections", ["A1"], parent="demo"),
+        [loads(dumps(part), BasinPart)],
         page=write_page,
         **places,
     )
@@ -350,19 +351,19 @@ def test_flags_are_described_and_counted(tmp_path, record, release_in):
 
 
 def test_the_writer_lets_go_of_each_basin(tmp_path, record):
-    packed, alive = state.dumps(pack_basin(record("A1"))), []
+    packed, alive = dumps(pack_basin(record("A1"))), []
 
     def parts():
         for at in range(10):
-            part = state.loads(packed)
-            part["row"]["basin"] = str(at)
-            alive.append(weakref.ref(part["stores"]["daily"]["chunks"]["discharge/{}.0"]))
-            # The first part describes the release, and the last two may still be in hand.
-            assert sum(reference() is not None for reference in alive) <= 4
+            part = loads(packed, BasinPart)
+            part.row["basin"] = str(at)
+            alive.append(weakref.ref(part.stores["daily"].chunks["discharge/{}.0"]))
+            # The last two may still be in hand.
+            assert sum(reference() is not None for reference in alive) <= 3
             yield part
 
     publish(
-        Release("demo", list("0123456789")),
+        NewRelease("demo", list("0123456789")),
         parts(),
         outputs=tmp_path / "outputs",
         catalogs=tmp_path / "catalogs",

@@ -12,10 +12,11 @@ import pytest
 import shapely
 import xarray as xr
 
-from benchmarks.invented_records import invented_record
+from benchmarks.invented_records import analysed_release, invented_record
 from benchmarks.release import QUIET_CHROMIUM
+from reconstruct.archive.metadata import Metadata
 from reconstruct.archive.parts import pack_basin
-from reconstruct.archive.record import BasinRecord, Metadata, Release
+from reconstruct.archive.record import BasinResults, BasinSummary, NewRelease
 from reconstruct.archive.writer import publish
 from reconstruct.core.errors import Finding, InputError
 from reconstruct.report import page as pages
@@ -37,7 +38,10 @@ def records():
     return [
         plain,
         replace(
-            odd, basin=replace(odd.basin, name=MARKUP, group=MARKUP), license=None, summary={"grade": "poor"}
+            odd,
+            basin=replace(odd.basin, name=MARKUP, group=MARKUP),
+            license=None,
+            summary=BasinSummary("poor"),
         ),
         replace(
             coarse,
@@ -52,14 +56,14 @@ def records():
 @pytest.fixture(scope="module")
 def release(tmp_path_factory, records):
     workspace = tmp_path_factory.mktemp("report")
-    about = Release(
-        "demo",
-        [r.basin.id for r in records],
-        Metadata(title=MARKUP),
+    about = analysed_release(
+        records,
+        [date(1979, 1, 1)],
+        metadata=Metadata(title=MARKUP),
         missing={"X9": MARKUP},
         notes=[Finding("note", MARKUP, SCRIPT)],
     )
-    parts = (pack_basin(record, splices=[date(1979, 1, 1)]) for record in records)
+    parts = map(pack_basin, records)
     return publish(
         about, parts, outputs=workspace / "outputs", catalogs=workspace / "catalogs", page=pages.write_page
     )
@@ -257,15 +261,15 @@ def test_drawing_changes_no_global_setting_and_embeds_truetype_fonts(release, tm
 
 
 def test_the_limits_tell_of_a_shared_step_and_of_a_trend_that_the_gauge_lacks(tmp_path):
-    parts = []
+    records = []
     for name in ("A1", "B2"):
         record = invented_record(name, 1960)
         monthly = record.monthly[["discharge"]] / (1 + (record.monthly["time"].dt.year < 1979))
         fading = 1 - 0.07 * (name == "B2") * (record.observed.years - 2008)
         observed = replace(record.observed, value=record.observed.value * fading)
-        record = replace(record, daily=None, monthly=monthly, observed=observed)
-        parts.append(pack_basin(record, splices=[date(1979, 1, 1)]))
-    release = publish(Release("demo", ["A1", "B2"]), parts, outputs=tmp_path, catalogs=tmp_path)
+        records.append(replace(record, daily=None, monthly=monthly, observed=observed))
+    about = analysed_release(records, [date(1979, 1, 1)])
+    release = publish(about, map(pack_basin, records), outputs=tmp_path, catalogs=tmp_path)
     text = "\n".join(limits(Contents(release)))
     assert "differs significantly from the gauge's, so do not rely on it: B2." in text
     assert "Over the basins together, runoff steps by +" in text
@@ -323,7 +327,7 @@ def test_meagre_releases_still_have_a_page(tmp_path, record, release_in, visit, 
         changes = {
             "skill": whole.skill[:0],
             "split": replace(whole.split, test=None),
-            "summary": {"grade": "untested"},
+            "summary": BasinSummary("untested"),
         }
     release_in(tmp_path, [whole])
     release = release_in(tmp_path, [replace(whole, **series, **changes)], page=pages.write_page)
@@ -339,8 +343,8 @@ def test_projections_show_each_scenario(tmp_path, record, visit):
     )
     flow = (xr.ones_like(record("A1").monthly[["discharge"]]) * factors).astype("f4")
     places = {"outputs": tmp_path / "outputs", "catalogs": tmp_path / "catalogs"}
-    part = pack_basin(BasinRecord(record("A1").basin, flow), None)
-    release = publish(Release("demo-projections", ["A1"]), [part], page=pages.write_page, **places)
+    part = pack_basin(BasinResults(record("A1").basin, flow))
+    release = publish(NewRelease("demo-projections", ["A1"]), [part], page=pages.write_page, **places)
     assert read_out(visit(f"{release.root}/report.html"), "scenarios")[1] == {
         "historical": "1",
         "ssp585": "3",

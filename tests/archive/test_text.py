@@ -4,7 +4,9 @@ import csv
 import io
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import intake
 import pandas as pd
@@ -16,7 +18,7 @@ from hypothesis import strategies as st
 from reconstruct.archive import writer
 from reconstruct.archive.citation import citation_file
 from reconstruct.archive.diff import diff
-from reconstruct.archive.record import Metadata
+from reconstruct.archive.metadata import Metadata
 from reconstruct.core.csv_tables import csv_bytes, read_table
 
 IDS = ["=1+1", "+1", "-1", "@A1", "\t=1", "a\\b", "a;=1", "007"]
@@ -43,6 +45,7 @@ def test_ids_are_exact_in_both_formats_through_one_catalog(tmp_path, record, rel
 
     with monkeypatch.context() as patch:
         patch.setattr(writer, "FORMAT_VERSION", 1)
+        patch.setattr(writer, "Manifest", partial(writer.Manifest, has_escapes=False))
         patch.setattr(writer, "csv_bytes", lambda table, **_: table.to_csv(index=False).encode())
         old = release_in(tmp_path / "made", records(0))
     new = release_in(tmp_path / "made", records(1))
@@ -59,9 +62,9 @@ def test_ids_are_exact_in_both_formats_through_one_catalog(tmp_path, record, rel
 
 
 def cited(**metadata):
-    manifest = {"name": "demo", "version": "1.0.0", "created": "2020-01-01", "period": ["2000", "2001"]}
-    metadata = Metadata(**metadata).model_dump(mode="json", exclude_defaults=True)
-    return yaml.safe_load(citation_file(manifest | {"basins": {}, "stores": {}, "metadata": metadata}))
+    described = {"name": "demo", "version": "1.0.0", "created": "2020-01-01", "period": ["2000", "2001"]}
+    manifest = SimpleNamespace(**described, basins={}, stores={}, metadata=Metadata(**metadata))
+    return yaml.safe_load(citation_file(manifest))
 
 
 @pytest.mark.parametrize(

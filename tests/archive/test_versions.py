@@ -8,9 +8,10 @@ import pytest
 
 from reconstruct.archive.change_list import summarise
 from reconstruct.archive.diff import diff
-from reconstruct.archive.manifest import dump_manifest
+from reconstruct.archive.manifest import Fingerprints, dump_manifest
+from reconstruct.archive.metadata import Metadata
 from reconstruct.archive.published import Published
-from reconstruct.archive.record import Metadata
+from reconstruct.archive.record import BasinSummary
 from reconstruct.archive.verify import verify
 from reconstruct.core.errors import InputError, ReconstructError
 
@@ -51,10 +52,10 @@ def test_a_version_is_never_overwritten(tmp_path, record, release_in):
 def history(tmp_path_factory, record, release_in):
     """Versions in which, in turn: a gauge changes, only the title does, and a basin fails."""
     workspace = tmp_path_factory.mktemp("history")
-    revised = record("A1", seed=1, summary={"grade": "fair"})
+    revised = record("A1", seed=1, summary=BasinSummary("fair"))
 
     def about(gauge, **more):
-        return {"fingerprints": {"A1": {"gauge": gauge, "settings": "s"}}, "inputs": {"q.csv": gauge}} | more
+        return {"fingerprints": {"A1": Fingerprints(gauge, settings="s")}, "inputs": {"q.csv": gauge}} | more
 
     return [
         release_in(workspace, [record("A1"), record("B2")], about=about("old")),
@@ -139,7 +140,7 @@ def test_a_damaged_version_is_named_and_does_not_stop_the_next(tmp_path, record,
 
 
 def test_a_later_format_asks_for_an_upgrade(history, tmp_path):
-    (tmp_path / "manifest.json").write_bytes(dump_manifest(history[0].manifest | {"format_version": 3}))
+    (tmp_path / "manifest.json").write_bytes(dump_manifest(replace(history[0].description, format_version=3)))
     with pytest.raises(ReconstructError, match="upgrade"):
         _ = Published(tmp_path).manifest
 

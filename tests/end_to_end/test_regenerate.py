@@ -42,7 +42,9 @@ def test_a_new_year_at_one_gauge_refits_that_basin_alone(published, computed):
 
     release = published.run().release
     assert release.version == "1.1.0"
-    assert computed == {stage: ["N3"] for stage in ("calibration", "fit", "simulation", "scoring", "packing")}
+    assert computed == {
+        stage: ["N3"] for stage in ("calibration", "fit", "simulation", "assessment", "packing")
+    }
     before, after = published.daily("1.0.0"), published.daily("1.1.0")
     xr.testing.assert_equal(before.drop_sel(basin="N3"), after.drop_sel(basin="N3"))
     assert "Values changed in N3 (cause: gauge)." in release.manifest["changes"]
@@ -80,7 +82,7 @@ def test_a_pruned_cache_is_rebuilt_from_the_release_and_gives_no_new_version(pub
     assert reconstruct.prune(published.folder)[0] == 0
     assert reconstruct.prune(published.folder, days=0)[1] > 100_000
     assert not published.run().written
-    assert set(computed) == {"forcing", "simulation", "scoring", "packing"}
+    assert set(computed) == {"forcing", "simulation", "assessment", "packing"}
 
 
 def test_versions_follow_the_rule_and_every_one_stays_in_the_catalog(published, computed):

@@ -9,19 +9,18 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.analysis.annual import annual_statistics
-from reconstruct.archive.parts import pack_basin
-from reconstruct.archive.record import BasinRecord
+from reconstruct.archive.parts import BasinPart, pack_basin
+from reconstruct.archive.record import BasinResults, BasinSummary
 from reconstruct.climate.changes import flow_changes, peak_water, spread
 from reconstruct.climate.response import warming_response
 from reconstruct.climate.settings import HISTORICAL, Years
 from reconstruct.core.basin import Basin
 from reconstruct.core.flags import FLAG_DTYPE
 from reconstruct.core.periods import Observations
-from reconstruct.core.state import State
 from reconstruct.evaluation.grade import grade
 from reconstruct.execution.cache import Entry
-from reconstruct.pipeline.publish.scoring import score
-from reconstruct.pipeline.simulate import Fit
+from reconstruct.pipeline.assess import score
+from reconstruct.pipeline.simulate import Fit, Simulation
 from reconstruct.postprocess.series import Series
 
 #: By scenario and climate model.
@@ -75,9 +74,10 @@ def _tables(runs: _Runs, basin: Basin, axes: ProjectionAxes) -> dict[str, pd.Dat
 
 def pack(
     scored: Fit, fit: Fit, licensed: Observations, results: Mapping[str, Entry], axes: ProjectionAxes
-) -> State:
+) -> BasinPart:
     """Gather one basin's simulations, by climate model, into its part of the release."""
-    site, skill = scored.site, score(scored, scored.site.observed, licensed).released.drop(columns="basin")
+    site, simulation = scored.site, scored.result.load(Simulation)
+    skill = score(site, simulation, site.observed, licensed).released.drop(columns="basin")
     runs = {
         (scenario, model): run
         for model, entry in results.items()
@@ -86,15 +86,14 @@ def pack(
     days = pd.date_range(date(axes.baseline[0], 1, 1), axes.last, name="time")
     baseline = site.forcing().sel(time=slice(*map(str, axes.baseline)))
     response = pd.DataFrame([warming_response(site.basin, baseline, fit.load().simulate)])
-    summary = {"grade": grade(skill, site.doubtful), "has_band": None, "has_glue": None}
-    record = BasinRecord(
+    record = BasinResults(
         site.basin,
         _stacked(runs, "monthly", axes.scenarios, days[days.is_month_end] - pd.offsets.MonthBegin()),
         _stacked(runs, "daily", axes.scenarios, days) if site.step == "daily" else None,
         _stacked(runs, "annual", axes.scenarios, pd.Index(days.year.unique(), name="year")),
         skill.drop(columns=skill.filter(regex="^(coverage|interval)").columns),
-        summary | {"gauge_step": site.observed.step},
+        BasinSummary(grade(skill, site.doubtful), gauge_step=site.observed.step),
         site.split,
         tables=_tables(runs, site.basin, axes) | {"warming_response": response},
     )
-    return pack_basin(record, analysis=None)
+    return pack_basin(record)

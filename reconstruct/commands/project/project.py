@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reconstruct.archive.catalog import PROJECTIONS
-from reconstruct.archive.manifest import public_text
 from reconstruct.archive.published import Published
-from reconstruct.archive.record import Release
+from reconstruct.archive.record import NewRelease
+from reconstruct.archive.redaction import public_text
 from reconstruct.archive.versions import check_version
 from reconstruct.climate.reading import Ensemble
 from reconstruct.climate.selection import Ranking, rank_models
@@ -114,7 +114,7 @@ def _describe(
     chosen: Mapping[str, list[str]],
     parts: Outcome,
     notes: Findings,
-) -> Release:
+) -> NewRelease:
     recipe, settings, digests = study.recipe, climate_of(study), study.runner.digests
     left_out = {model: public_text(reason) for model, reason in ensemble.left_out.items()}
     models, kind = sorted({model for models in chosen.values() for model in models}), recipe.model.kind
@@ -124,7 +124,7 @@ def _describe(
     causes = fingerprints(study)
     for basin, hashes in causes.items():
         weather = {model: ensemble.runs_in(basin, model) for model in ensemble.runs}
-        hashes |= {"settings": method, "climate models": digests.of(weather)}
+        causes[basin] = replace(hashes, settings=method, climate_models=digests.of(weather))
     # The archive's DOI and citation are not this dataset's.
     labels = {"title": f"Climate projections of {recipe.name}", "doi": "", "citation": "", "url": ""}
     metadata, tables = recipe.metadata.model_copy(update=labels), {}
@@ -132,7 +132,7 @@ def _describe(
         unranked = {model: reason for model, reason in left_out.items() if model in ensemble.offered}
         tables = {"climate_model_ranks": ranking.table(unranked), "climate_model_sets": ranking.sets}
     texts = [csv_bytes(table, None) for table in tables.values()]
-    return Release(
+    return NewRelease(
         name,
         list(parts.done),
         metadata=metadata,
@@ -141,7 +141,7 @@ def _describe(
         fingerprints=causes,
         missing=parts.failed,
         notes=[*study.findings.notes, *notes.notes, *ensemble.remarks.notes],
-        extra={"content": digests.of([parts.done, sorted(parts.failed), metadata, about, texts]), **about},
+        run={"content": digests.of([parts.done, sorted(parts.failed), metadata, about, texts]), **about},
         tables=tables,
         parent=recipe.name,
     )

@@ -15,7 +15,7 @@ from reconstruct.core.flags import Flag
 from reconstruct.core.periods import Period, covered
 from reconstruct.core.seeds import generator
 from reconstruct.execution.cache import Entry
-from reconstruct.pipeline.publish.packing import yearly_weather
+from reconstruct.pipeline.assess import yearly_weather
 from reconstruct.pipeline.simulate import Fit
 from reconstruct.pipeline.study.inputs import Site
 from reconstruct.postprocess.series import Series

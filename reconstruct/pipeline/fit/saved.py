@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from reconstruct.archive.manifest import public_data
 from reconstruct.archive.published import Published, as_published
+from reconstruct.archive.redaction import public_data
 from reconstruct.core import records
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError

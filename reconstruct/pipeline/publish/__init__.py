@@ -1,1 +1,1 @@
-"""Scoring and packing each basin, and publishing a release if it would differ from the newest."""
+"""Packing each basin, and publishing a release if it would differ from the newest."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from reconstruct.archive.manifest import WITHHELD, Fingerprints
 from reconstruct.core.source import input_files, is_url
 from reconstruct.evaluation.disclosure import whole_blocks
 from reconstruct.pipeline.study.inputs import values_of
@@ -29,24 +30,22 @@ def input_checksums(study: Study, *more: object) -> dict[str, str]:
             for path in input_files(section, basin):
                 inside = not is_url(path) and Path(path).is_relative_to(recipe.folder)
                 name = Path(path).relative_to(recipe.folder).as_posix() if inside else path
-                checksums[name] = "withheld" if withheld else study.runner.digests.file(path)
+                checksums[name] = WITHHELD if withheld else study.runner.digests.file(path)
     return checksums
 
 
-def fingerprints(study: Study) -> dict[str, dict[str, str]]:
-    """Name, for each basin, each thing that its values depend on. A change list quotes these words."""
+def fingerprints(study: Study) -> dict[str, Fingerprints]:
+    """Hash, for each basin, each thing that its values depend on."""
     digests = study.runner.digests
-    common = {
-        "settings": digests.of(study.recipe.method),
-        "code": study.runner.key("code", study.recipe.model.revisions()),
-    }
+    settings, code = digests.of(study.recipe.method), study.runner.key("code", study.recipe.model.revisions())
     return {
-        name: {
-            "gauge": digests.of(whole_blocks(site.observed, study.gauges[name].licensed)),
-            "forcing": digests.of(values_of(site.forcing())),
-            "basin": digests.of(site.basin),
-            "test period": digests.of(site.split.test),
-            **common,
-        }
+        name: Fingerprints(
+            gauge=digests.of(whole_blocks(site.observed, study.gauges[name].licensed)),
+            forcing=digests.of(values_of(site.forcing())),
+            basin=digests.of(site.basin),
+            test_period=digests.of(site.split.test),
+            settings=settings,
+            code=code,
+        )
         for name, site in study.sites.items()
     }

@@ -2,25 +2,24 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.archive.published import Published
-from reconstruct.archive.record import Release
+from reconstruct.archive.record import NewRelease
 from reconstruct.archive.verify import lost_files
 from reconstruct.archive.versions import latest
 from reconstruct.core import records
 from reconstruct.core.wording import listed
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.progress import tracked
-from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import Study, run_record
 
 log = logging.getLogger(__name__)
 
 
 def remember(study: Study, key: str, release: Published) -> None:
     """Record that the inputs and code named by `key` give all of a release."""
-    study.runner.cache.store("runs", key, records.dumps({"content": release.manifest["run"]["content"]}))
+    study.runner.cache.store("runs", key, records.dumps(run_record(release).content))
 
 
 def remembered(study: Study, key: str, name: str) -> Published | None:
@@ -28,24 +27,25 @@ def remembered(study: Study, key: str, name: str) -> Published | None:
     entry = study.runner.cache.find("runs", key)
     # A run goes on to `publish_if_new`, which tells of any damage.
     warn = study.workspace.read_only
-    return _newest_with(study, name, entry.load()["content"], warn) if entry else None
+    return _newest_with(study, name, entry.load(str), warn) if entry else None
 
 
 def publish_if_new(
     study: Study,
-    release: Release,
+    release: NewRelease,
     parts: Mapping[str, Entry],
     version: str | None,
-    page: Callable[..., Any],
-    files: Iterable[Any] = (),
+    page: Callable[[Published], None],
+    files: Iterable[tuple[str, bytes]] = (),
 ) -> tuple[Published, bool]:
     """Return the release with this content, and whether it had to be written. A `version` always is."""
     study.runner.digests.confirm()
-    if version is None and (newest := _newest_with(study, release.name, release.extra["content"])):
+    if version is None and (newest := _newest_with(study, release.name, release.run["content"])):
         return newest, False
+    from reconstruct.archive.parts import BasinPart
     from reconstruct.archive.writer import publish
 
-    loaded = tracked((entry.load() for entry in parts.values()), "Publishing", len(parts))
+    loaded = tracked((entry.load(BasinPart) for entry in parts.values()), "Publishing", len(parts))
     outputs, catalogs = study.outputs, study.workspace.catalogs
     written = publish(release, loaded, files, outputs=outputs, catalogs=catalogs, version=version, page=page)
     return written, True
@@ -53,7 +53,7 @@ def publish_if_new(
 
 def _newest_with(study: Study, name: str, content: str, warn: bool = True) -> Published | None:
     newest = latest(study.outputs, name)
-    if newest is None or newest.manifest["run"].get("content") != content:
+    if newest is None or run_record(newest).content != content:
         return None
     if lost := lost_files(newest):
         if warn:

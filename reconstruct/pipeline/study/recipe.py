@@ -18,8 +18,8 @@ from pydantic import (
 )
 
 from reconstruct.analysis.settings import AnalysisSettings
+from reconstruct.archive.metadata import Metadata
 from reconstruct.archive.names import file_stem
-from reconstruct.archive.record import Metadata
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.bias_correction.chain import Chain, chain_from
 from reconstruct.climate.settings import Climate

@@ -88,7 +88,7 @@ def save_figures(
     """Save the main maps and each basin's figures as ``png``, ``pdf`` or ``svg``, and list the files."""
     folder, paths = outside_releases(Path(folder)), []
     contents = Contents(release, observed)
-    wanted = [basins] if isinstance(basins, str) else basins or contents.release.manifest["basins"]
+    wanted = [basins] if isinstance(basins, str) else basins or contents.release.description.basins
     rows = [contents.basin(basin) for basin in wanted]
     outlines = shapes(contents)
     for key, colouring in colourings(contents).items():
