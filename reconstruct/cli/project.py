@@ -22,11 +22,14 @@ def command(
 ) -> None:
     """Run the basins under climate scenarios, and publish the release <name>-projections."""
     import reconstruct
+    from reconstruct.climate.settings import ProjectionRecord
+    from reconstruct.core.records import build
 
     result = reconstruct.project(recipe, workspace, version=version, workers=workers, scheduler=scheduler)
     release = result.release
     if result.written:
-        spread, (first, last) = release.table("flow_change_spread"), release.manifest["run"]["baseline"]
+        first, last = build(ProjectionRecord, release.description.run).baseline
+        spread = release.table("flow_change_spread")
         period = spread["period"].max()
         mean = spread[(spread["statistic"] == "mean") & (spread["period"] == period)]
         shown = mean[["basin", "scenario", "models", "median", "lowest", "highest"]]

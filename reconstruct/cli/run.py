@@ -52,14 +52,16 @@ def command(
 
 
 def _report(result: "RunResult") -> None:
+    from reconstruct.pipeline.study.study import run_record
+
     release = result.release
     if not result.written:
         say(f"Nothing changed, so no new version was written: {release.name} {release.version} is current.")
     else:
-        final = "final" in release.manifest["run"]["fits"]
+        final = "final" in run_record(release).fits
         _show_skill(result.skill, "Skill on test years" + (", of the held-out fit" if final else ""))
         say(f"\nPublished {release.name} {release.version} in {release.url}")
-        for line in release.manifest["changes"]:
+        for line in release.description.changes:
             say(f"  {line}")
         say("Read report.html there before you rely on it.")
     say(f"\n{release.load_lines()}")

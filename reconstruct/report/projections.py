@@ -45,7 +45,7 @@ def _peaks(peaks: pd.DataFrame) -> pd.DataFrame:
 
 def projection_section(release: Published) -> Section:
     """Describe a release of projections from its own tables."""
-    about = build(ProjectionRecord, release.manifest["run"])
+    about = build(ProjectionRecord, release.description.run)
     first, last = about.baseline
     spread, response = release.table("flow_change_spread"), release.table("warming_response")
     ranks, models = release.table("climate_model_ranks"), ", ".join(about.climate_models)

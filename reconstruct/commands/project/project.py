@@ -17,6 +17,7 @@ from reconstruct.commands.project.models import choose_models, climate_of, note_
 from reconstruct.commands.run import RunResult
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings
+from reconstruct.core.records import build
 from reconstruct.execution.stages import Outcome
 from reconstruct.pipeline.publish.provenance import fingerprints, input_checksums, run_key
 from reconstruct.pipeline.publish.publishing import publish_if_new, remember, remembered
@@ -79,7 +80,7 @@ def project(
         if version is not None:
             check_version(study.outputs, name, version)
         elif current := remembered(study, key, name):
-            return Projection(current, False, {}, current.manifest["run"]["left_out"])
+            return Projection(current, False, {}, build(ProjectionRecord, current.description.run).left_out)
         result = _build(study, name, version)
         if not result.missing and not result.faulty:
             remember(study, key, result.release)

@@ -181,11 +181,11 @@ def load_model(release: Published | str | Path, basin: str) -> SavedModel:
         If the release lacks the basin or its model, or needs a package that is not installed.
     """
     release = as_published(release)
-    basins = release.manifest["basins"]
+    basins = release.description.basins
     if basin not in basins:
         raise InputError(f"{release.url} has no basin {basin!r}: {suggestion(str(basin), list(basins))}")
-    file = basin_file("models", basins[basin]["file"])
-    if file not in release.manifest["files"]:
+    file = basin_file("models", basins[basin].file)
+    if file not in release.description.files:
         raise InputError(f"{release.url} holds no models; open the release that it was made from")
     stored = records.plain(release.read(file))
     shared = [release.read(shared_file("models", part)) for part in range(stored["shared_parts"])]

@@ -116,7 +116,7 @@ def _existing(plan: FitPlan, keys: Mapping[str, str]) -> dict[str, Entry]:
         return fits
     for name, record in earlier.basins.items():
         if name not in fits and record.key == keys.get(name):
-            file = basin_file(earlier.folder, release.manifest["basins"][name]["file"])
+            file = basin_file(earlier.folder, release.description.basins[name].file)
             fitted = records.loads(plan.released(file), StoredModel).fitted
             fits[name] = runner.cache.store("fit", record.key, records.dumps(fitted))
     return fits

@@ -248,7 +248,7 @@ def open_study(
 
 
 def run_record(release: Published | None) -> RunRecord:
-    return records.build(RunRecord, release.manifest["run"] if release else {})
+    return records.build(RunRecord, release.description.run if release else {})
 
 
 def _remember(results: Cache, name: str, digests: Digests) -> None:
