@@ -273,7 +273,8 @@ def test_restricted_observations_move_no_table_or_series_but_their_trend(tmp_pat
         if contents[1].manifest["files"][name] != digest
     }
     assert {name for name in differing if not name.endswith(dated)} == {"analysis/observed_trends.csv"}
-    assert len(contents[1].table("observed_trends")) == 1
+    (slope,) = contents[1].table("observed_trends")["observed_slope_per_year"]
+    assert slope == pytest.approx(float(f"{slope:.2g}"), rel=1e-12)
     with xr.open_dataset(f"{contents[1].root}/daily.nc") as copy:
         assert "discharge_observed" not in copy
 

@@ -260,6 +260,14 @@ def test_monthly_forcing_gives_monthly_projections(place):
     assert release.store("monthly")["discharge"].sel(scenario="ssp585").notnull().all()
 
 
+def test_a_damaged_release_is_followed_by_a_whole_one(place, caplog):
+    chunk = "daily.zarr/discharge/0.1.0.0"
+    (place.folder / "outputs/small-projections/1.0.0" / chunk).write_bytes(b"")
+    result = place.project()
+    assert (result.written, result.release.version, reconstruct.verify(result.release)) == (True, "1.0.1", [])
+    assert caplog.text.count(f"is damaged (lost or cut: {chunk})") == 1
+
+
 def test_an_unchanged_projection_reads_nothing_and_a_changed_file_is_seen(place, monkeypatch):
     place.set(models="Invented-C", scenarios="ssp585").project()
     with monkeypatch.context() as patch:
