@@ -1,1 +1,1 @@
-"""From a recipe to a release, in this order: `study`, `fit`, `simulate`, `regional`, `publish`."""
+"""From a recipe to a release, in this order: `study`, `fit`, `simulate`, `assess`, `regional`, `publish`."""
