@@ -87,9 +87,7 @@ def load_forcing(entry: Entry) -> Dataset:
 
 def values_of(forcing: Dataset) -> dict[str, Any]:
     """Return the numbers that a model can read, without what describes them."""
-    # Versions of pandas keep dates in different units.
-    time = forcing["time"].to_numpy().astype("datetime64[s]")
-    return {"time": time} | {str(name): variable.to_numpy() for name, variable in forcing.items()}
+    return {str(name): forcing[name].to_numpy() for name in ("time", *forcing.data_vars)}
 
 
 def unlabelled(basin: Basin) -> Basin:
