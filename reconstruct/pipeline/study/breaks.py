@@ -80,8 +80,9 @@ def _distance_km(basin: Basin, other: Basin) -> float:
 
 
 def stretches(breaks: Sequence[Break], side: Side) -> list[Period]:
-    """Cut all time at the breaks that count. Unless the recipe names a side, those are the clear ones."""
-    counted = [step for step in breaks if side != "nearest" or (step.clear and not step.forcing)]
+    """Cut all time at the breaks that count. For ``nearest`` and ``latest``, those are the clear ones."""
+    clear = [step for step in breaks if step.clear and not step.forcing]
+    counted = clear if side in ("nearest", "latest") else breaks
     days = [] if side == "all" else [step.day for step in counted]
     return [(first, after - timedelta(1)) for first, after in pairwise([date.min, *days, date.max])]
 
@@ -90,7 +91,7 @@ def fitted_stretch(breaks: Sequence[Break], side: Side, split: Split) -> Period:
     """Choose the days that may be fitted. By default, they hold the training years nearest to the test."""
     periods = stretches(breaks, side)
     if side != "nearest":
-        return periods[-1 if side == "after" else 0]
+        return periods[0 if side == "before" else -1]
     day = split.train[1] if split.test and split.test[0] > split.train[1] else split.train[0]
     return next(period for period in periods if day <= period[1])
 

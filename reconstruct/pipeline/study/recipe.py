@@ -72,8 +72,8 @@ class SplitSettings(Settings):
         return self
 
 
-#: Which side of a break is fitted. ``nearest`` is the side nearest to the test years.
-Side = Literal["nearest", "before", "after", "all"]
+#: Which side of a break is fitted. ``nearest`` is the side nearest to the test years, and ``latest`` today's.
+Side = Literal["nearest", "latest", "before", "after", "all"]
 
 
 class BasinBreaks(Settings):

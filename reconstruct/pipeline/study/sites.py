@@ -95,16 +95,16 @@ class Joining:
         given, test = self.recipe.split, self.inherited.default_tests.get(basin.id)
         return choose_split(usable, given.train, given.test, test)
 
-    def _splits_anew(self, basin: Basin) -> bool:
+    def _splits_anew(self, basin: Basin, *also: str) -> bool:
         """Whether the recipe names a side and no split, so that the side comes first and is then split."""
-        given = self.recipe.split
-        return self.recipe.breaks.side_of(basin.id) in ("before", "after") and not (given.train or given.test)
+        given, side = self.recipe.split, self.recipe.breaks.side_of(basin.id)
+        return side in ("before", "after", *also) and not (given.train or given.test)
 
     def _settle(self, draft: _Draft, breaks: policy.Breaks) -> Site | None:
         basin, split, reported = draft.site.basin, draft.site.split, breaks.reported
         side = self.recipe.breaks.side_of(basin.id)
         stretch = policy.fitted_stretch(breaks.deciding, side, split)
-        if self._splits_anew(basin) and len(kept := draft.usable.within(stretch)):
+        if self._splits_anew(basin, "latest") and len(kept := draft.usable.within(stretch)):
             split = self._split(basin, kept)
             split = replace(split, test=split.test and overlap(split.test, stretch))
         split = replace(split, train=overlap(split.train, stretch))
