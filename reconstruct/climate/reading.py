@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import xarray as xr
 
-from reconstruct.climate.screening import ImpossibleError, RegionalWeather, screened
+from reconstruct.climate.screening import RegionalWeather, screened
 from reconstruct.climate.settings import HISTORICAL, Climate, Years, has_temperature
 from reconstruct.climate.sources import Inventory, Sources
 from reconstruct.climate.years import choose_baseline, in_years, whole_years
@@ -67,7 +67,7 @@ class Ensemble:
     def leave_out(self, name: str, fault: InputError) -> None:
         self.runs.pop(name, None)
         self.left_out[name] = str(fault)
-        if not isinstance(fault, ImpossibleError):
+        if fault.topic != "impossible values":
             self.faulty.append(name)
 
     def require(self, scenarios: Sequence[str]) -> None:
@@ -181,22 +181,24 @@ def _read_model(
         try:
             runs[scenario] = _read_run(model, sources, read, ensemble.remarks)
         except InputError as fault:
-            if scenario == HISTORICAL or isinstance(fault, ImpossibleError):
-                raise type(fault)(f"{scenario}: {fault}") from fault
+            if scenario == HISTORICAL or fault.topic == "impossible values":
+                raise InputError(f"{scenario}: {fault}", fault.topic) from fault
             ensemble.leave_out(f"{model} {scenario}", fault)
     return runs if len(runs) > 1 else {}
 
 
-def _read_run(model: str, sources: Sources, read: Reader, findings: Findings) -> Mapping[str, Loader]:
-    found = Findings()
-    run = read(sources, found)
-    if not found.errors:
-        # PET is computed anew after adjustment, so what was said of it does not hold.
-        notes = [note for note in found.notes if not note.message.startswith("PET")]
-        counts = Counter(note.message for note in notes)
-        for note in notes:
-            everywhere = counts[note.message] == len(run)
-            findings.note(f"climate model {model}: {note.message}", None if everywhere else note.basin)
-        return run
-    impossible = [one for one in found.items if "implausible" in one.message or "impossible" in one.message]
-    raise (ImpossibleError if impossible else InputError)(str((impossible or found.errors)[0]))
+def _read_run(model: str, sources: Sources, read: Reader, remarks: Findings) -> Mapping[str, Loader]:
+    findings = Findings()
+    run = read(sources, findings)
+    if findings.errors:
+        # A note on impossible values explains the gaps that they leave.
+        impossible = [finding for finding in findings.items if finding.topic == "impossible values"]
+        cause = (impossible or findings.errors)[0]
+        raise InputError(str(cause), cause.topic)
+    # PET is computed anew after adjustment, so what was said of it does not hold.
+    notes = [note for note in findings.notes if note.topic != "pet method"]
+    counts = Counter(note.message for note in notes)
+    for note in notes:
+        everywhere = counts[note.message] == len(run)
+        remarks.note(f"climate model {model}: {note.message}", None if everywhere else note.basin)
+    return run

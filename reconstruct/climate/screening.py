@@ -20,10 +20,6 @@ _BIAS = {"pr": 10.0} | dict.fromkeys(("tas", "tasmin", "tasmax"), 25.0)
 _JUMP = {"pr": 4.0} | dict.fromkeys(("tas", "tasmin", "tasmax"), 12.0)
 
 
-class ImpossibleError(InputError):
-    """A model holds values that no weather has."""
-
-
 def basin_means(forcing: xr.Dataset, basin: Basin) -> pd.DataFrame:
     """Average band forcing over a basin, giving a column for each variable."""
     columns = {name: basin_mean(variable, basin).astype(float) for name, variable in forcing.items()}
@@ -88,7 +84,8 @@ def _refuse_apart(
     for name in (name for name in limits if name in means and name in others):
         mean, usual, limit = means[name], others[name], limits[name]
         if not usual / limit <= mean <= usual * limit if name == "pr" else abs(mean - usual) > limit:
-            raise ImpossibleError(
+            raise InputError(
                 f"{run}: basin {basin.id}: {name} is implausible: its mean is {mean:.3g} "
-                f"{'mm/day' if name == 'pr' else 'degC'}, against {usual:.3g} in {other}; check its units"
+                f"{'mm/day' if name == 'pr' else 'degC'}, against {usual:.3g} in {other}; check its units",
+                "impossible values",
             )
