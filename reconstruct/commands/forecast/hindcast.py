@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.commands.forecast.inputs import archived_weather, read_archive
+from reconstruct.commands.forecast.inputs import archived_weather, of_todays_river, read_archive
 from reconstruct.commands.forecast.models import ModelFile, forecast_folder, ready_models
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import InputError
@@ -17,7 +17,7 @@ from reconstruct.execution.cache import Entry
 from reconstruct.forecast.saved import load_forecaster
 from reconstruct.forecast.scores import score_by_lead
 from reconstruct.pipeline.study.inputs import Site
-from reconstruct.pipeline.study.recipe import RecipeLike
+from reconstruct.pipeline.study.recipe import RecipeLike, load_recipe
 from reconstruct.pipeline.study.study import Study, open_study
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def hindcast(
     from reconstruct.report.figures.forecast import skill_figure
     from reconstruct.report.figures.style import save
 
-    with open_study(recipe, workspace, workers, scheduler) as study:
+    with open_study(of_todays_river(load_recipe(recipe)), workspace, workers, scheduler) as study:
         sites, archive, folder = study.sites, read_archive(study), forecast_folder(study)
         ready = ready_models(study, archive, models, refit)
         jobs = {

@@ -23,11 +23,19 @@ from reconstruct.pipeline.study.recipe import Recipe
 from reconstruct.pipeline.study.study import Study
 
 
+def of_todays_river(recipe: Recipe) -> Recipe:
+    """Train and test after a record's last clear break, unless the recipe names a side."""
+    if "fit" in recipe.breaks.model_fields_set:
+        return recipe
+    return recipe.model_copy(update={"breaks": recipe.breaks.model_copy(update={"fit": "latest"})})
+
+
 def check_inputs(study: Study) -> None:
     """Add to the study's findings what would stop a forecast, as errors, or cost it a basin, as notes."""
     findings, settings = study.findings, study.recipe.forecast
     with findings.collecting():
-        sites = {name: study.sites[name] for name in chosen_basins(study) if name in study.sites}
+        todays = study.variant(breaks=of_todays_river(study.recipe).breaks).sites
+        sites = {name: todays[name] for name in chosen_basins(study) if name in todays}
         archive, coming = read_archive(study), read_coming(study)
         state_simulator(study.recipe)
         for name, site in sites.items():

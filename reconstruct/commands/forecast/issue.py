@@ -10,7 +10,7 @@ import pandas as pd
 
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import ResultFolder
-from reconstruct.commands.forecast.inputs import archived_weather, read_archive, read_coming, read_past
+from reconstruct.commands.forecast import inputs
 from reconstruct.commands.forecast.models import ModelFile, forecast_folder, ready_models
 from reconstruct.core.basin import Basin
 from reconstruct.core.csv_tables import csv_bytes
@@ -22,7 +22,7 @@ from reconstruct.forecast.drivers import recorded_weather
 from reconstruct.forecast.saved import load_forecaster
 from reconstruct.io.gauges import Gauge
 from reconstruct.pipeline.study.inputs import load_forcing
-from reconstruct.pipeline.study.recipe import RecipeLike
+from reconstruct.pipeline.study.recipe import RecipeLike, load_recipe
 from reconstruct.pipeline.study.study import open_study
 
 log = logging.getLogger(__name__)
@@ -98,9 +98,10 @@ def issue_forecast(
     InputError
         If the recipe or its inputs have a fault.
     """
-    with open_study(recipe, workspace, workers, scheduler) as study:
-        folder, archive, coming = forecast_folder(study), read_archive(study), read_coming(study)
-        ready, forcing = ready_models(study, archive, models, refit), read_past(study)
+    with open_study(inputs.of_todays_river(load_recipe(recipe)), workspace, workers, scheduler) as study:
+        folder = forecast_folder(study)
+        archive, coming = inputs.read_archive(study), inputs.read_coming(study)
+        ready, forcing = ready_models(study, archive, models, refit), inputs.read_past(study)
         plots = {name: f"plots/{stem}.png" for name, stem in file_stems(study.basins).items()}
         basins, gauges, jobs = study.basins, study.gauges, []
         for name, model in ready.done.items():
@@ -137,7 +138,7 @@ def _forecast(
         if job.gauge is None:
             raise InputError("it has no gauge record; add its recent discharge")
         model, forcing = load_forecaster(job.model.path), load_forcing(job.forcing)
-        weather = archived_weather(job.archive, model.weather_ahead, model.leads)
+        weather = inputs.archived_weather(job.archive, model.weather_ahead, model.leads)
         if job.coming:
             weather = recorded_weather(model.basin, load_forcing(job.coming), model.leads)
         table = model.issue(forcing, job.gauge.runoff, day, weather).assign(model=model.variant)

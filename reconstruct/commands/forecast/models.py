@@ -117,6 +117,8 @@ def _is_outdated(study: Study, site: Site, archive: Entry | None, path: Path) ->
     changed = [part for part in now if saved.origin.get(part) != now[part]]
     if site.split.test and saved.forecaster.was_trained_on(site.split.test):
         reason = "it was trained on what are now test years"
+    elif saved.forecaster.trained[0] < site.split.train[0]:
+        reason = f"its training period starts later, on {site.split.train[0]}"
     elif "revision" in changed:
         reason = "another version of this package made it"
     elif changed:
@@ -132,9 +134,10 @@ def _origin(study: Study, site: Site, archive: Entry | None, trained: Period) ->
     recipe, (first, last) = study.recipe, (trained[0], trained[1] - _PROVISIONAL)
     settings, days = recipe.forecast, slice(first.isoformat(), last.isoformat())
     weather = archived_weather(archive, settings.weather_ahead, settings.leads)
+    side = recipe.breaks.side_of(site.basin.id)
     parts = {
         "revision": None,
-        "settings": [settings.method, state_simulator(recipe), recipe.split.train, recipe.seed],
+        "settings": [settings.method, state_simulator(recipe), recipe.split.train, side, recipe.seed],
         "basin": unlabelled(site.basin),
         "discharge": site.observed.within((first, last)),
         "forcing": values_of(site.forcing().sel(time=days)),
