@@ -23,19 +23,31 @@ def private_report(
     figures: str | None = None,
     basins: Sequence[str] | None = None,
 ) -> Path:
-    """Write a page that also shows restricted observations, outside every release, and return its path.
+    """Write a release's report with restricted observations too, outside every release.
 
     Parameters
     ----------
-    version
+    recipe, workspace
+        As for `open_study`.
+    version : str, optional
         By default the newest.
-    out
+    out : path, optional
         The page's folder, by default ``private/<name>/report/<version>``. Where no gauge is restricted, it is
         ``outputs/<name>-private/<version>``.
-    figures
-        ``png``, ``pdf`` or ``svg``: also save the figures there.
-    basins
+    figures : {"png", "pdf", "svg"}, optional
+        Also save the figures there.
+    basins : sequence of str, optional
         Those whose figures are saved, by default all.
+
+    Returns
+    -------
+    pathlib.Path
+        The page, which only its owner can read.
+
+    Raises
+    ------
+    InputError
+        If there is no such release, or `out` lies in one or would share restricted observations.
     """
     from reconstruct.report.page import PAGE, save_page
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
-class Layer:
-    """One element of a chart.
+class Trace:
+    """One line, area or set of marks in a chart.
 
     ========  ==================================================
     line      `y` against `x`, broken at NaN
@@ -20,7 +20,7 @@ class Layer:
     rule      a vertical line at each `x`
     ========  ==================================================
 
-    `x` may be left out where it is the chart's own.
+    `x` may be left out where it is that of the chart.
     """
 
     kind: Literal["line", "points", "area", "bars", "span", "rule"]
@@ -32,7 +32,7 @@ class Layer:
     dash: Literal["solid", "dashed", "dotted"] = "solid"
     width: float = 1.3
     opacity: float = 1.0
-    #: An area stacked on others, whose own value is `y` less `base`.
+    #: An area stacked on others, whose value is `y` less `base`.
     stacked: bool = False
 
 
@@ -45,7 +45,7 @@ class Chart:
     x_label: str
     y_label: str
     x: np.ndarray
-    layers: list[Layer]
+    layers: list[Trace]
     y_scale: Literal["from_zero", "free", "log"] = "from_zero"
     views: dict[str, tuple[float, float]] = field(default_factory=dict)
     caption: str = ""

@@ -1,7 +1,7 @@
 """A release as its figures read it, with any observations that only the producer may see."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Step, as_days, period_bounds
 from reconstruct.core.settings import suggestion
 
-Row = dict[str, Any]
+#: The cells of one row of a release's table, by column.
+TableRow = dict[str, Any]
 
 
 class Contents:
@@ -27,8 +28,8 @@ class Contents:
     ) -> None:
         self.release = as_published(release)
         self.private = observed or {}
-        self._tables: dict[str, pd.DataFrame] = {}
-        self._rows: dict[str, dict[str, list[Row]]] = {}
+        self.table = cache(self.release.table)
+        self._rows: dict[str, dict[str, list[TableRow]]] = {}
 
     @cached_property
     def _stores(self) -> dict[str, StoreReader]:
@@ -47,12 +48,7 @@ class Contents:
         """Whether each basin has series on (scenario, climate_model), as projections do."""
         return "scenario" in self._stores["monthly"].dataset.dims
 
-    def table(self, name: str) -> pd.DataFrame:
-        if name not in self._tables:
-            self._tables[name] = self.release.table(name)
-        return self._tables[name]
-
-    def rows(self, table: str, basin: str, variable: str | None = None) -> list[Row]:
+    def rows(self, table: str, basin: str, variable: str | None = None) -> list[TableRow]:
         """Return one basin's rows of a table, with None for what is missing."""
         if table not in self._rows:
             whole = self.table(table)
@@ -61,18 +57,19 @@ class Contents:
             for values in whole.to_numpy(object, na_value=None).tolist():
                 row = dict(zip(names, values, strict=True))
                 grouped.setdefault(row["basin"], []).append(row)
-        found = self._rows[table].get(basin, [])
-        return found if variable is None else [row for row in found if row["variable"] == variable]
+        return [
+            row for row in self._rows[table].get(basin, []) if not variable or row["variable"] == variable
+        ]
 
-    def basin(self, basin: str) -> Row:
+    def basin(self, basin: str) -> TableRow:
         if basin not in (known := self.release.description.basins):
             raise InputError(f"the release has no basin {basin!r}; {suggestion(str(basin), list(known))}")
         return self.rows("basins", basin)[0]
 
     def series(self, step: str, name: str, basin: str) -> np.ndarray | None:
         """Return one basin's values, or None where it has none."""
-        found = self._stores[step].series(name, basin) if step in self._stores else None
-        return found.data if found is not None and np.isfinite(found.data).any() else None
+        stored = self._stores[step].series(name, basin) if step in self._stores else None
+        return stored.data if stored is not None and np.isfinite(stored.data).any() else None
 
     def observed(self, basin: str) -> Observations | None:
         """Return the observed discharge in m3/s, on periods that the release covers."""
@@ -97,6 +94,6 @@ class Contents:
         return Observations(*period_bounds(self.days[step][known], step), values[known].astype(float))
 
 
-def label(row: Row) -> str:
+def label(row: TableRow) -> str:
     """Name a basin for a heading."""
     return f"{row['name']} ({row['basin']})" if row["name"] and row["name"] != row["basin"] else row["basin"]

@@ -95,10 +95,11 @@ def save_page(
 
 
 def _payloads(contents: Contents, steps: list[str]) -> Iterator[Markup]:
+    manifest = contents.release.description
     notes: dict[str | None, list[str]] = {}
-    for note in contents.release.description.notes:
+    for note in manifest.notes:
         notes.setdefault(note.basin, []).append(note.message)
-    for basin in contents.release.description.basins:
+    for basin in manifest.basins:
         row = contents.basin(basin)
         content = {
             "facts": basin_facts(row, contents.rows("bands", basin)),
@@ -118,16 +119,13 @@ def _rendered(section: Section) -> dict[str, Any]:
     for figure in section.figures:
         described = figure.get_suptitle() or figure.axes[0].get_title("left") or section.title
         images.append((described, base64.b64encode(png(figure, dpi=170)).decode()))
-    tables = {
-        caption: [
+    tables = {}
+    for caption, table in section.tables.items():
+        rows = table.itertuples(index=False)
+        tables[caption] = [
             list(table),
-            *(
-                [number(x) if isinstance(x, float) else x for x in row]
-                for row in table.itertuples(index=False)
-            ),
+            *([number(x) if isinstance(x, float) else x for x in row] for row in rows),
         ]
-        for caption, table in section.tables.items()
-    }
     return {
         "title": section.title,
         "paragraphs": section.text.split("\n\n"),

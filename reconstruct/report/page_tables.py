@@ -8,7 +8,7 @@ import pandas as pd
 
 from reconstruct.archive.basin_table import finest_test_scores
 from reconstruct.evaluation.grade import GRADES
-from reconstruct.report.contents import Contents, Row
+from reconstruct.report.contents import Contents, TableRow
 from reconstruct.report.maps import DEPTH_NAMES
 from reconstruct.report.numbers import number
 
@@ -40,12 +40,8 @@ def basin_table(contents: Contents) -> list[Column]:
     """Return the columns that have something to tell."""
     basins = contents.table("basins").set_index("basin", drop=False)
     tested = finest_test_scores(contents.table("skill")).reindex(basins.index)
-    trends = contents.table("trends")
-    annual = (
-        (trends[trends["variable"] == "runoff_mm"] if len(trends) else trends)
-        .set_index("basin")
-        .reindex(basins.index)
-    )
+    trends = contents.table("trends").set_index("basin")
+    annual = (trends.query("variable == 'runoff_mm'") if len(trends) else trends).reindex(basins.index)
     columns = []
 
     def add(table: pd.DataFrame, key: str, heading: str, show: _Format | None = None) -> None:
@@ -60,12 +56,8 @@ def basin_table(contents: Contents) -> list[Column]:
         add(basins, "name", "Name")
     add(basins, "river_system", "River system")
     if "grade" in basins:
-        add(
-            basins.assign(grade=basins["grade"].map({g: at for at, g in enumerate(GRADES)})),
-            "grade",
-            "Grade",
-            lambda at: GRADES[int(at)],
-        )
+        ranks = basins["grade"].map({grade: rank for rank, grade in enumerate(GRADES)}).to_frame()
+        add(ranks, "grade", "Grade", lambda rank: GRADES[int(rank)])
     if "step" in tested and tested["step"].nunique() > 1:
         add(tested, "step", "Scored")
     for score, (heading, show) in _SCORES.items():
@@ -100,7 +92,7 @@ def skill_table(contents: Contents, basin: str) -> list[list[str]]:
     ]
 
 
-def basin_facts(row: Row, bands: list[Row]) -> list[str]:
+def basin_facts(row: TableRow, bands: list[TableRow]) -> list[str]:
     facts = [f"{number(row['area_km2'])} km², mean elevation {row['elevation_m']:,.0f} m"]
     if all(band["lowest_m"] == band["highest_m"] for band in bands):
         facts[0] += " (no relief data)"
@@ -119,7 +111,7 @@ def system_table(contents: Contents) -> list[list[str]]:
     """Return the median trend of each river system and season, with how many basins rise and fall."""
     systems = contents.table("river_systems")
     if (
-        len(systems) == 0
+        systems.empty
         or len(contents.table("basins")) < 2
         or systems["median_percent_per_decade"].isna().all()
     ):

@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reconstruct.report.chart import Chart, Layer
+from reconstruct.report.chart import Chart, Trace
 from reconstruct.report.figures.style import figure, legend_below, plain_log_scale, styled
 
 
@@ -30,7 +30,7 @@ def _placed(chart: Chart, x: Any) -> np.ndarray:
     return np.asarray(x, "datetime64[D]" if chart.x_kind == "date" else float)
 
 
-def _draw(ax: Axes, chart: Chart, layer: Layer) -> None:
+def _draw(ax: Axes, chart: Chart, layer: Trace) -> None:
     x = _placed(chart, chart.x if layer.x is None else layer.x)
     y, base = np.asarray(layer.y, float), np.asarray(layer.base, float)
     look: dict[str, Any] = {"color": layer.colour, "alpha": layer.opacity, "label": layer.label}

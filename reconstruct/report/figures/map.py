@@ -10,7 +10,7 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as Outline
 
 from reconstruct.report.figures.style import figure, styled
-from reconstruct.report.maps import Colouring, Shape
+from reconstruct.report.maps import Colouring, MapShape
 
 _MOST_NAMED = 12
 _EDGE: dict[str, Any] = {"edgecolor": "0.25", "linewidth": 0.5}
@@ -19,7 +19,7 @@ _MARKERS = {1: ("^", "significant rise"), -1: ("v", "significant fall")}
 
 
 @styled
-def basin_map(shapes: list[Shape], colouring: Colouring) -> Figure:
+def basin_map(shapes: list[MapShape], colouring: Colouring) -> Figure:
     """Draw small basins over large ones, and as a dot any that is too small to see."""
     fig, ax = figure(height=4.6)
     points = np.vstack([ring for shape in shapes for ring in (*shape.rings, np.array(shape.centre))])

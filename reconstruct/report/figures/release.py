@@ -38,13 +38,25 @@ def basin_figure(
 
     Parameters
     ----------
-    kind
-        ``daily`` or ``monthly`` (the hydrograph, by default at the finest step), ``annual``, ``regime``,
-        ``duration``, ``hypsometry``, ``glacier``, or for projections ``scenarios``.
-    period
-        The first and last day of a hydrograph. By default it shows the gauged years.
-    observed
-        Runoff in mm/day by basin, to show observations that the release does not hold.
+    release : Published, path or URL
+        One version.
+    basin : str
+    kind : str, optional
+        ``daily`` or ``monthly`` (the hydrograph in m3/s, by default at the finest step), ``annual``,
+        ``regime``, ``duration``, ``hypsometry``, ``glacier``, or for projections ``scenarios``.
+    period : (str, str), optional
+        The first and last day, month or year of a hydrograph. By default it shows the gauged years.
+    observed : dict, optional
+        Runoff in mm/day by basin, as ``study.gauges[basin].runoff``, to show what the release does not hold.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    InputError
+        If the release has no such basin or figure, or nothing in `period`.
     """
     contents = Contents(release, observed)
     charts = basin_charts(contents, basin)
@@ -68,7 +80,24 @@ def _during(chart: Chart, period: tuple[str, str]) -> Chart:
 
 
 def map_figure(release: Published | Location, colour: str | None = None) -> Figure:
-    """Draw the basins, coloured by a key such as ``grade``, ``kge_daily_test`` or ``trend_jja_mm``."""
+    """Draw a map of a release's basins.
+
+    Parameters
+    ----------
+    release : Published, path or URL
+        One version.
+    colour : str, optional
+        What colours the basins, such as ``grade`` (the default), ``kge_daily_test`` or ``trend_jja_mm``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    InputError
+        If the release has no values for `colour`.
+    """
     contents = Contents(release)
     choices = colourings(contents)
     colour = colour or next(iter(choices))
@@ -85,7 +114,29 @@ def save_figures(
     basins: Sequence[str] | None = None,
     observed: Mapping[str, Observations] | None = None,
 ) -> list[Path]:
-    """Save the main maps and each basin's figures as ``png``, ``pdf`` or ``svg``, and list the files."""
+    """Save a release's main maps and each basin's figures.
+
+    Parameters
+    ----------
+    release : Published, path or URL
+        One version.
+    folder : path
+        It gets ``map_<colour>.<kind>`` and ``basins/<basin>/<figure>.<kind>``.
+    kind : {"png", "pdf", "svg"}
+    basins : sequence of str, optional
+        Those whose figures are saved, by default all.
+    observed : dict, optional
+        Runoff in mm/day by basin, as ``study.gauges[basin].runoff``, to show what the release does not hold.
+
+    Returns
+    -------
+    list of pathlib.Path
+
+    Raises
+    ------
+    InputError
+        If `folder` lies in a release, or `kind` or a basin is unknown.
+    """
     folder, paths = outside_releases(Path(folder)), []
     contents = Contents(release, observed)
     wanted = [basins] if isinstance(basins, str) else basins or contents.release.description.basins
