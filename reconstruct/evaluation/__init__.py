@@ -1,1 +1,1 @@
-"""Scores of simulations and bands against observations, grades and rankings."""
+"""Scores of simulations and intervals against observations, grades and rankings."""

@@ -56,7 +56,7 @@ def day_of_year_mean(train: Observations, at: Observations) -> np.ndarray:
     return np.bincount(which, cycle[calendar_day(dates)]) / at.days
 
 
-def climatological_band(train: Observations, at: Observations) -> tuple[np.ndarray, np.ndarray]:
+def climatological_interval(train: Observations, at: Observations) -> tuple[np.ndarray, np.ndarray]:
     """Return the 5th and 95th percentiles of `train` at the time of year of each period of `at`.
 
     They are those of the periods that start within 15 days of the same calendar day; NaN if none does.
@@ -65,11 +65,11 @@ def climatological_band(train: Observations, at: Observations) -> tuple[np.ndarr
     order = np.argsort(train.value)
     apart = np.abs(days[:, None].astype(np.int16) - calendar_day(train.start[order]).astype(np.int16))
     levels = np.array([1 - LEVEL, 1 + LEVEL]) / 2
-    band, ordered = np.full((len(days), 2), np.nan), train.value[order]
-    for edges, near in zip(band, np.minimum(apart, 365 - apart) <= _WINDOW_DAYS, strict=True):
+    edges, ordered = np.full((len(days), 2), np.nan), train.value[order]
+    for pair, near in zip(edges, np.minimum(apart, 365 - apart) <= _WINDOW_DAYS, strict=True):
         if len(sample := ordered[near]):
-            edges[:] = np.interp(levels * (len(sample) - 1), np.arange(len(sample)), sample)
-    return band[which, 0], band[which, 1]
+            pair[:] = np.interp(levels * (len(sample) - 1), np.arange(len(sample)), sample)
+    return edges[which, 0], band[which, 1]
 
 
 def anomaly_correlation(sim: np.ndarray, obs: Observations) -> float:

@@ -9,7 +9,7 @@ LEVEL = 0.9
 
 
 def coverage(lower: Values, upper: Values, obs: Values, *, dim: str = "time") -> Values:
-    """Return the share of observations inside the band, its edges included (SUFI-2's P-factor).
+    """Return the share of observations inside the interval, its edges included (SUFI-2's P-factor).
 
     >>> float(coverage([0, 0, 0], [1, 1, 1], [1, 2, np.nan]))
     0.5

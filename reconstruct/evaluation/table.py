@@ -6,7 +6,7 @@ from reconstruct.core.periods import Observations
 from reconstruct.evaluation.climatology import (
     SEASONS,
     anomaly_correlation,
-    climatological_band,
+    climatological_interval,
     day_of_year_mean,
     season_of,
 )
@@ -28,15 +28,15 @@ def series_scores(sim: np.ndarray, obs: Observations, train: Observations) -> di
     }
 
 
-def band_scores(
+def interval_scores(
     sim: np.ndarray, lower: np.ndarray, upper: np.ndarray, obs: Observations, train: Observations
 ) -> dict[str, float]:
-    """Score a 90% band, and give its coverage in each season and each third of the simulated flow.
+    """Score a 90% interval, and give its coverage in each season and each third of the simulated flow.
 
     ``interval_skill`` is the share by which its interval score is below that of the climatological
     interval of `train`, on the periods that both cover.
     """
-    low, high = climatological_band(train, obs)
+    low, high = climatological_interval(train, obs)
     shared = np.where(np.isnan(low + lower), np.nan, obs.value)
     third = np.argsort(np.argsort(sim, kind="stable")) * 3 // len(sim)
     groups = {

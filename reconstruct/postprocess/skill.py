@@ -10,7 +10,7 @@ import xarray as xr
 
 from reconstruct.core.basin import Basin
 from reconstruct.core.periods import Observations, Split, Step
-from reconstruct.evaluation.table import band_scores, series_scores
+from reconstruct.evaluation.table import interval_scores, series_scores
 from reconstruct.postprocess.series import Series
 
 #: A climatology at one step needs this many observed days.
@@ -83,5 +83,5 @@ def skill_table(
                 edges = np.stack([store["discharge_lower"], store["discharge_upper"]])
                 lower, upper = pair.obs.means_of(edges, store.indexes["time"])
                 train = at_step(observed.within(split.train), step)
-                rows[-1] |= band_scores(pair.sim, lower, upper, pair.obs, train)
+                rows[-1] |= interval_scores(pair.sim, lower, upper, pair.obs, train)
     return pd.DataFrame(rows)

@@ -7,10 +7,10 @@ from scipy.stats import pearsonr
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.evaluation import intervals, metrics
-from reconstruct.evaluation.climatology import anomaly_correlation, climatological_band, day_of_year_mean
+from reconstruct.evaluation.climatology import anomaly_correlation, climatological_interval, day_of_year_mean
 from reconstruct.evaluation.grade import USABLE, grade
 from reconstruct.evaluation.ranking import compromise_distance, rating_index
-from reconstruct.evaluation.table import band_scores, series_scores
+from reconstruct.evaluation.table import interval_scores, series_scores
 
 SIM, OBS = np.array([2.0, 2, 5, 7]), np.array([1.0, 3, 5, 11])
 
@@ -109,13 +109,13 @@ def test_the_day_of_year_mean_agrees_with_pandas(melt):
     np.testing.assert_allclose(monthly[2:12], expected.groupby(level=0).mean())
 
 
-def test_the_climatological_band_has_no_skill_over_itself(melt):
+def test_the_climatological_interval_has_no_skill_over_itself(melt):
     _, _, train, test = melt
-    lower, upper = climatological_band(train, train)
-    scores = band_scores(lower, lower, upper, train, train)
+    lower, upper = climatological_interval(train, train)
+    scores = interval_scores(lower, lower, upper, train, train)
     assert scores["interval_skill"] == 0
     assert 0.89 < scores["coverage"] < 0.97
-    assert np.isnan(climatological_band(train[:30], test)[0][180])
+    assert np.isnan(climatological_interval(train[:30], test)[0][180])
 
 
 def test_anomaly_correlation_sees_wet_years_and_not_the_seasons(melt):
