@@ -69,7 +69,7 @@ def climatological_interval(train: Observations, at: Observations) -> tuple[np.n
     for pair, near in zip(edges, np.minimum(apart, 365 - apart) <= _WINDOW_DAYS, strict=True):
         if len(sample := ordered[near]):
             pair[:] = np.interp(levels * (len(sample) - 1), np.arange(len(sample)), sample)
-    return edges[which, 0], band[which, 1]
+    return edges[which, 0], edges[which, 1]
 
 
 def anomaly_correlation(sim: np.ndarray, obs: Observations) -> float:

@@ -62,7 +62,7 @@ def _hydrograph(contents: Contents, row: TableRow, observed: Observations | None
                 layers.append(Trace("span", f"{name} years", COLOURS[period], x=(first, last)))
                 ranges[name] = first, last
     if lower is not None and upper is not None:
-        layers.append(Trace("area", "90% prediction band", COLOURS["band"], upper, lower))
+        layers.append(Trace("area", "90% prediction interval", COLOURS["band"], upper, lower))
     if observed:
         values = observed.values_on(days)
         if np.isfinite(values).any():

@@ -10,7 +10,7 @@ from reconstruct.core.wording import listed
 from reconstruct.evaluation.grade import USABLE
 from reconstruct.report.contents import Contents
 
-#: A 90% band that holds less than this of the test observations is called too narrow.
+#: A 90% interval that holds less than this of the test observations is called too narrow.
 NARROW_BAND = 0.8
 #: Weather outside the training range on more than this share of the time is worth a warning.
 OFTEN_EXTRAPOLATED = 0.05
@@ -46,7 +46,7 @@ def headlines(contents: Contents) -> Iterator[tuple[str, str]]:
     tested = finest_test_scores(skill)
     if "coverage" in tested and len(coverage := tested["coverage"].dropna()):
         where = ", in the median basin" * (len(coverage) > 1)
-        yield f"{coverage.median():.0%}", f"of test observations lie in the 90% band{where}"
+        yield f"{coverage.median():.0%}", f"of test observations lie in the 90% interval{where}"
 
 
 def limits(contents: Contents) -> Iterator[str]:
@@ -75,13 +75,13 @@ def limits(contents: Contents) -> Iterator[str]:
         ),
         f"Trained on fewer than {SHORT_TRAINING_YEARS} years": training_days.dt.days
         < 365 * SHORT_TRAINING_YEARS,
-        f"The 90% band held under {NARROW_BAND:.0%} of the test observations": (
+        f"The 90% interval held under {NARROW_BAND:.0%} of the test observations": (
             column("coverage", finest_test_scores(contents.table("skill"))) < NARROW_BAND
         ),
         "The trend of annual runoff differs significantly from the gauge's, so do not rely on it": (
             column("significant", contents.table("observed_trends").set_index("basin")).eq(True)
         ),
-        "No prediction band": column("has_band").eq(False),
+        "No prediction interval": column("has_band").eq(False),
         "No behavioural run, so no GLUE spread": column("has_glue").eq(False),
         f"Weather is outside the training range over {OFTEN_EXTRAPOLATED:.0%} of the time": (
             column("extrapolated_fraction") > OFTEN_EXTRAPOLATED
