@@ -12,13 +12,14 @@ from scipy.signal import lfilter
 
 from benchmarks.real_data import DATA
 from benchmarks.tables import Rows, Tables
-from reconstruct.analysis.breaks import find_breaks
+from reconstruct.analysis.breaks import as_reference, find_breaks
 from reconstruct.analysis.water_balance import WaterBalance, water_balance
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Observations, Step, period_bounds, span
 from reconstruct.forcing.pet import extraterrestrial_radiation, oudin
 from reconstruct.io.gauge_checks import check_against_precipitation, refuse_implausible
 from reconstruct.io.unit_changes import refuse_unit_change
+from reconstruct.pipeline.study.breaks import nearest_basins
 
 SETS = ("us_maurer", "us_daymet", "us_era5", "mopex", "swiss", "world")
 
@@ -27,9 +28,10 @@ SETS = ("us_maurer", "us_daymet", "us_era5", "mopex", "swiss", "world")
 class Record:
     corpus: str
     basin: str
+    place: tuple[float, float]
     area_km2: float
     observed: Observations
-    pr: pd.Series
+    pr: np.ndarray
     balance: WaterBalance
 
 
@@ -37,9 +39,7 @@ def records(half: int) -> Iterator[Record]:
     """Yield the tuning half (0) or the reporting half (1). A gauge, or a Swiss river system, is in one."""
     for name in SETS:
         folder = DATA / "corpus" / name
-        basins = pd.read_csv(folder / "basins.csv", dtype={"basin": str, "downstream": str}).set_index(
-            "basin"
-        )
+        basins = pd.read_csv(folder / "basins.csv", dtype={"basin": str, "downstream": str}, index_col=0)
         corpus = xr.load_dataset(folder / f"{name}.nc")
         tas = corpus["tmean"] if "tmean" in corpus else (corpus["tmin"] + corpus["tmax"]) / 2
         for basin, row in basins.iterrows():
@@ -48,14 +48,13 @@ def records(half: int) -> Iterator[Record]:
                 outlet = basins.at[outlet, "downstream"]
             if zlib.crc32(outlet.removeprefix("hysets_").encode()) % 2 != half:
                 continue
-            pr, warmth, flow = (
-                v.sel(basin=basin).to_series() for v in (corpus["prcp"], tas, corpus["q_obs"])
-            )
+            pr, warmth, flow = (v.sel(basin=basin).to_series() for v in (corpus.prcp, tas, corpus.q_obs))
             pr, warmth = pr.fillna(pr.mean()), warmth.fillna(warmth.mean()).to_numpy()
             pet = oudin(warmth, extraterrestrial_radiation(row["lat"], pr.index.day_of_year))
             observed = Observations.from_series(flow)
             balance = water_balance(pr.index.to_numpy(), pr.to_numpy(), warmth, pet, span(observed))
-            yield Record(name, basin, row["area_km2"], observed, pr, balance)
+            pr = pr.to_numpy()[flow.notna()]
+            yield Record(name, basin, (row["lat"], row["lon"]), row["area_km2"], observed, pr, balance)
 
 
 def reservoir(flow: np.ndarray, days: float) -> np.ndarray:
@@ -65,6 +64,7 @@ def reservoir(flow: np.ndarray, days: float) -> np.ndarray:
 
 
 CHANGES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "None": np.copy,
     "Rating x 1.3": lambda flow: 1.3 * flow,
     "Rating / 1.3": lambda flow: flow / 1.3,
     "Rating x 1.5": lambda flow: 1.5 * flow,
@@ -90,38 +90,36 @@ def _share(hits: Iterable[object]) -> str:
     return f"{100 * np.mean([bool(hit) for hit in hits]):.1f}"
 
 
-def _breaks(corpus: list[Record]) -> Rows:
-    """Plant each change from a day in the middle 40% of every record of twelve years or more."""
-    long = [record for record in corpus if len(record.observed) >= 12 * 365]
-    cases: list[tuple[str, Step]] = [("None", "daily"), ("None", "monthly")]
-    cases += [(name, "daily") for name in CHANGES]
-    cases += [("Rating x 1.3", "ten-day"), ("Rating x 1.3", "monthly"), ("Dam, 180 days", "monthly")]
-    rows = []
-    for name, step in cases:
-        rng, results, errors = np.random.default_rng(0), [], []
-        for record in long:
-            start = int(len(record.observed) * rng.uniform(0.3, 0.7))
-            changed = planted(record.observed, CHANGES.get(name, np.copy), slice(start, None))
-            breaks = find_breaks(_step_of(changed, step), record.balance)
-            results.append((record, breaks))
-            if breaks and name in CHANGES:
-                days = np.array([one.day for one in breaks], "datetime64[D]")
-                errors.append(np.abs(np.searchsorted(changed.start, days) - start).min() / 30.44)
-        wet = [breaks for record, breaks in results if record.observed.value.mean() > 1.5]
-        rows.append(
-            {
-                "Planted": name,
-                "Gauge": step,
-                "Records": len(long),
-                "Reported (%)": _share(breaks for _, breaks in results),
-                "Clear (%)": _share(any(one.clear for one in breaks) for _, breaks in results),
-                "Reported in wet basins (%)": _share(wet),
-                "Dating error, median and 90% (months)": ", ".join(
-                    f"{months:.0f}" for months in (np.quantile(errors, [0.5, 0.9]) if errors else ())
-                ),
-            }
-        )
-    return rows
+def _breaks(corpus: list[Record], name: str, step: Step, neighbours: str) -> dict[str, object]:
+    """Plant a change from a day in the middle 40% of each record, or from one day in all records of a set."""
+    rng, reported, clear, errors = np.random.default_rng(0), [], [], []
+    for group in filter(None, ([record for record in corpus if record.corpus == key] for key in SETS)):
+        days = [record.observed.start[int(len(record.observed) * rng.uniform(0.3, 0.7))] for record in group]
+        days = [np.sort(days)[len(days) // 2]] * len(days) if neighbours == "changed too" else days
+        changed, references = {}, {}
+        for record, day in zip(group, days, strict=True):
+            part = slice(np.searchsorted(record.observed.start, day), None)
+            changed[record.basin] = _step_of(planted(record.observed, CHANGES[name], part), step)
+            source = changed[record.basin] if neighbours == "changed too" else record.observed
+            references[record.basin] = None if neighbours == "none" else as_reference(source, record.balance)
+        nearest = nearest_basins({record.basin: record.place for record in group})
+        for record, day in zip(group, days, strict=True):
+            near = list(filter(None, map(references.get, nearest[record.basin])))
+            breaks = find_breaks(changed[record.basin], record.balance, near=near)
+            reported.append(bool(breaks))
+            clear.append(any(step.clear for step in breaks))
+            errors += [min(abs(step.day - day.item()).days for step in breaks) / 30.44] if breaks else []
+    wet = [record.observed.value.mean() > 1.5 for record in corpus]
+    dating = "" if name == "None" else "{:.0f}, {:.0f}".format(*np.quantile(errors, [0.5, 0.9]))
+    return {
+        "Planted": name,
+        "Gauge": step,
+        "Neighbours": neighbours,
+        f"Reported, of {len(corpus)} (%)": _share(reported),
+        "Clear (%)": _share(clear),
+        "Reported in wet basins (%)": _share(np.compress(wet, reported)),
+        "Dating error, median and 90% (months)": dating,
+    }
 
 
 def _refused(record: Record, observed: Observations) -> bool:
@@ -132,44 +130,53 @@ def _refused(record: Record, observed: Observations) -> bool:
     return False
 
 
-def _units(corpus: list[Record]) -> Rows:
+def _units(corpus: list[Record], step: Step) -> Rows:
     """Multiply or divide a stretch at the start, at the end or inside, in turn, in every second record."""
-    rows, rng = [], np.random.default_rng(0)
-    for step in ("daily", "monthly"):
-        as_it_is = [_refused(record, _step_of(record.observed, step)) for record in corpus]
-        row = {"Gauge": step, "Factor": "none", "Untouched": f"{sum(as_it_is)} of {len(corpus)}"}
-        rows.append(row)
-        for factor in (10, 35.3, 1000):
-            row = {"Gauge": step, "Factor": str(factor)}
-            for name, days in {"3 months (%)": 91, "2 years (%)": 730, "Half (%)": 10**6}.items():
-                hits = []
-                for number, record in enumerate(corpus[::2]):
-                    count, scale = len(record.observed), factor ** (-1) ** number
-                    length = min(days, count // 2)
-                    start = (0, count - length, rng.integers(count - length))[number % 3]
-                    changed = planted(
-                        record.observed, partial(np.multiply, scale), slice(start, start + length)
-                    )
-                    hits.append(_refused(record, _step_of(changed, step)))
-                row[name] = _share(hits)
-            rows.append(row)
+    rng, rows = np.random.default_rng(0), []
+    for factor in (10, 35.3, 1000, "mm/day and m3/s"):
+        row = {"Gauge": step, "Factor": str(factor)}
+        for name, days in {"3 months (%)": 91, "2 years (%)": 730, "Half (%)": 10**6}.items():
+            refused, noticed = [], []
+            for number, record in enumerate(corpus[::2]):
+                size = record.area_km2 / 86.4 if isinstance(factor, str) else factor
+                if isinstance(factor, str) and 0.4 < size < 2.5:
+                    continue
+                count, scale = len(record.observed), partial(np.multiply, size ** (-1) ** number)
+                length = min(days, count // 2)
+                start = (0, count - length, rng.integers(count - length))[number // 2 % (2 + (days < 1000))]
+                changed = _step_of(planted(record.observed, scale, slice(start, start + length)), step)
+                refused.append(_refused(record, changed))
+                noticed.append(refused[-1] or days < 1000 or find_breaks(changed, record.balance))
+            row[name] = _share(refused)
+        rows.append(row | {"Half, error or break (%)": _share(noticed)})
     return rows
 
 
-def _implausible(record: Record, factor: float) -> bool:
-    findings, observed = Findings(), record.observed.scaled(factor)
+def _is_error(record: Record, step: Step, years: int, factor: float) -> bool:
+    """Check the record's first years, all in a wrong unit or as they are, as the only basin of a recipe."""
+    findings, observed = Findings(), record.observed[: 365 * years].scaled(factor)
     with findings.collecting():
         refuse_implausible(observed, "mm/day", record.area_km2)
-        check_against_precipitation(record.basin, observed, record.pr, record.area_km2, findings)
-    return bool(findings.errors)
+        ratio = check_against_precipitation("", observed, record.pr[: 365 * years], record.area_km2, findings)
+    return bool(
+        findings.errors or ratio.scant or (factor == 1 and _refused(record, _step_of(observed, step)))
+    )
 
 
 def measure() -> Tables:
     corpus = list(records(half=1))
-    yield "breaks", _breaks(corpus)
-    yield "units", _units(corpus)
-    factors = {"1": 1, "x 35.3": 35.3, "x 1000": 1000, "/ 35.3": 1 / 35.3, "/ 1000": 1e-3}
-    refused = {
-        name: sum(_implausible(record, factor) for record in corpus) for name, factor in factors.items()
-    }
-    yield "implausible", [{"Factor on the whole record": f"Refused, of {len(corpus)}"} | refused]
+    long = [record for record in corpus if len(record.observed) >= 12 * 365]
+    cases = [(name, "daily", "untouched") for name in CHANGES]
+    cases += [(name, "monthly", "untouched") for name in ("None", "Rating x 1.3", "Dam, 180 days")]
+    cases += [("None", "daily", "none"), *(("Rating x 1.3", "daily", k) for k in ("none", "changed too"))]
+    yield "breaks", [_breaks(long, *case) for case in cases]
+    yield "units", _units(corpus, "daily") + _units(corpus, "monthly")
+    factors = {"x 35.3": 35.3, "x 1000": 1000, "/ 35.3": 1 / 35.3, "/ 1000": 1e-3}
+    columns = {f"Untouched, {step}": (step, 1) for step in ("daily", "monthly")}
+    columns |= {name: ("daily", factor) for name, factor in factors.items()}
+    rows = [
+        {f"Errors in {len(corpus)} records": "Whole" if years == 99 else f"First {years} years"}
+        | {key: sum(_is_error(r, step, years, by) for r in corpus) for key, (step, by) in columns.items()}
+        for years in (2, 4, 99)
+    ]
+    yield "implausible", rows

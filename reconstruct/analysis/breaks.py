@@ -1,10 +1,10 @@
 """Finding and dating breaks in a gauge record, as steps in its relation to the weather.
 
-Monthly flow is regressed on a water balance, and every month is tried as the start of a step in that
-regression. A drought or a wet decade is in the water balance too, and so is no break.
+Monthly flow is regressed on a water balance, and every month is tried as the start of a step. A drought is in
+the water balance too, and so is no break. Neighbouring gauges take out the forcing's regional errors.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
@@ -19,38 +19,23 @@ Signature = Literal["volume", "seasonality", "flashiness"]
 #: The fewest observed months on each side of a break.
 SHORTEST_SIDE = 36
 #: The least size and score of a clear break in each signature, chosen on real records.
-LIMITS: dict[Signature, tuple[float, float]] = {
-    "volume": (0.17, 6.0),
-    "seasonality": (0.08, 7.5),
-    "flashiness": (0.5, 7.0),
-}
+LIMITS = {"volume": (0.17, 6.4), "seasonality": (0.08, 7.5), "flashiness": (0.5, 7.0)}
 #: A step in volume is a possible break with this score and this many months on each side.
 POSSIBLE_SCORE, POSSIBLE_SIDE = 4.5, 48
 #: A break that was clear in a shorter record stays so, on its date, down to this share of the limits.
 _KEEP = 0.6
-#: How many runs of the water balance enter the regression.
-_RUNS = 4
-#: Errors are taken to persist for up to this many months.
-_MEMORY = 12
+#: How many runs of the water balance enter the regression, and for how many months an error may persist.
+_RUNS, _MEMORY = 4, 12
 
 
 @dataclass(frozen=True)
 class Break:
     """A step in a gauge record that the weather does not explain.
 
-    Attributes
-    ----------
-    day : date
-        The first day of the later side.
-    signature : str or None
-        What changes most clearly. None for a break that is known and was not searched for.
-    size : float
-        For volume and flashiness, the logarithm of the later side over the earlier, under the same
-        weather. For seasonality, the share of the flow that has moved to other months.
-    clear : bool
-        False if it is only possible.
-    forcing : str
-        Why the forcing is the likelier cause, if it is.
+    `day` is the first of the later side. `signature` is what changes most clearly, or None for a known break.
+    `size` is the logarithm of the later side over the earlier, under the same weather; for seasonality, the
+    share of the flow that has moved to other months. A break that is not `clear` is only possible.
+    `forcing` says why the forcing is the likelier cause, if it is.
     """
 
     day: date
@@ -62,57 +47,85 @@ class Break:
 
 @dataclass(frozen=True, eq=False)
 class _Step:
-    """A step in a regression.
-
-    Attributes
-    ----------
-    score : float
-        The step over its standard error.
-    shorter_side : int
-        In observed months.
-    abrupt : bool
-        Whether it explains the values better than a steady drift does.
-    before, after : (month,)
-        What each side's regression gives for all the months.
-    """
+    """A step's size over its standard error, and what each side's regression gives for all the months."""
 
     day: date
     score: float
-    shorter_side: int
-    abrupt: bool
+    shorter_side_months: int
     before: np.ndarray
     after: np.ndarray
 
+    def size(self, signature: Signature) -> float:
+        """Return `Break.size`, from a regression of roots."""
+        before, after = self.before**2, self.after**2
+        if signature == "seasonality":
+            return float(np.abs(after / after.sum() - before / before.sum()).sum() / 2)
+        return float(np.log(after.sum() / before.sum()))
 
-def find_breaks(observed: Observations, balance: WaterBalance, earlier: Sequence[date] = ()) -> list[Break]:
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The root of a neighbour's monthly flow, and what the weather leaves unexplained, both standardised."""
+
+    months: np.ndarray
+    flow: np.ndarray
+    residuals: np.ndarray
+
+
+def as_reference(observed: Observations, balance: WaterBalance) -> Reference | None:
+    """Take out a step that the weather alone shows, which would spread to neighbours or hide their steps."""
+    if not _searchable(monthly := observed.monthly()):
+        return None
+    terms, flow = _weather_terms(monthly, balance), np.sqrt(monthly.value)
+    step = _fit_step(monthly.start, flow, terms, _fitted(flow, terms)[:, None], None)
+    if step and step.score >= POSSIBLE_SCORE and abs(step.size("volume")) >= LIMITS["volume"][0]:
+        flow[monthly.start < np.datetime64(step.day)] *= np.exp(step.size("volume") / 2)
+    residuals = flow - _fitted(flow, terms)
+    return Reference(monthly.start, flow / flow.std(), residuals / (residuals.std() + 1e-9))
+
+
+def find_breaks(
+    runoff: Observations, balance: WaterBalance, earlier: Sequence[date] = (), near: Sequence[Reference] = ()
+) -> list[Break]:
     """Find the clearest break, and then those on each side of it. They are returned in order of time.
 
-    Parameters
-    ----------
-    observed : Observations
-        Runoff at any step and with any gaps, inside the months of `balance`.
-    earlier : dates
-        Clear breaks of a shorter record. They stay as long as this one still supports them.
+    `runoff` may have any step and any gaps, inside the months of `balance`. The `earlier` clear
+    breaks of a shorter record stay as long as this one supports them. `near` holds the neighbours.
     """
-    clearest = next(filter(None, (_clearest(observed, balance, day) for day in (*earlier, None))), None)
+    clearest = next(filter(None, (_clearest(runoff, balance, near, day) for day in (*earlier, None))), None)
     if clearest is None:
         return []
     sides = (date.min, clearest.day - timedelta(1)), (clearest.day, date.max)
-    before, after = (find_breaks(observed.within(side), balance, earlier) for side in sides)
+    before, after = (find_breaks(runoff.within(side), balance, earlier, near) for side in sides)
     return [*before, clearest, *after]
 
 
-def _clearest(observed: Observations, balance: WaterBalance, day: date | None) -> Break | None:
+def _clearest(
+    observed: Observations, balance: WaterBalance, near: Sequence[Reference], day: date | None
+) -> Break | None:
+    """Return the clearest of the signatures' steps, at any time or else on `day`, if it is a break."""
+    if not _searchable(monthly := observed.monthly()):
+        return None
+    months, terms, flow = monthly.start, _weather_terms(monthly, balance), np.sqrt(monthly.value)
+    fitted, flashiness = _fitted(flow, terms), _flashiness(observed, monthly)
+    regional, known = _regional_terms(months, flow, fitted, near), np.isfinite(flashiness)
+    steps: dict[Signature, _Step | None] = {
+        "volume": _fit_step(months, flow, np.column_stack([terms, *regional]), fitted[:, None], day),
+        "seasonality": _fit_step(months, flow, terms, np.column_stack([fitted, terms[:, :3]]), day),
+        "flashiness": _fit_step(months[known], flashiness[known], terms[known], terms[known, :1], day),
+    }
     share, ranked = _KEEP if day else 1.0, []
-    for signature, size, step in _candidates(observed, balance, day):
-        least_size, least_score = LIMITS[signature]
+    for signature, step in ((signature, step) for signature, step in steps.items() if step):
+        (least_size, least_score), size = LIMITS[signature], step.size(signature)
         clear = step.score >= share * least_score
-        possible = (
-            signature == "volume" and step.score >= POSSIBLE_SCORE and step.shorter_side >= POSSIBLE_SIDE
-        )
-        if abs(size) >= share * least_size and (step.abrupt or day) and (clear or possible):
-            ranked.append((step.score / least_score, Break(step.day, signature, float(size), clear)))
+        possible = step.score >= POSSIBLE_SCORE and step.shorter_side_months >= POSSIBLE_SIDE
+        if abs(size) >= share * least_size and (clear or (possible and signature == "volume")):
+            ranked.append((step.score / least_score, Break(step.day, signature, size, clear)))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def _searchable(monthly: Observations) -> bool:
+    return len(monthly) >= 2 * SHORTEST_SIDE and monthly.value.std() > 1e-6 * monthly.value.mean()
 
 
 def _weather_terms(monthly: Observations, balance: WaterBalance) -> np.ndarray:
@@ -134,27 +147,22 @@ def _weather_terms(monthly: Observations, balance: WaterBalance) -> np.ndarray:
     return np.column_stack([terms, runs[:, chosen], best[at], np.sqrt(best[previous])])
 
 
-def _candidates(
-    observed: Observations, balance: WaterBalance, day: date | None
-) -> Iterator[tuple[Signature, float, _Step]]:
-    """Yield the likeliest step in each signature with its size, however weak; or else the steps on a day."""
-    if observed.days.sum() < 2 * SHORTEST_SIDE * 28:
-        return
-    monthly = observed.monthly()
-    if len(monthly) < 2 * SHORTEST_SIDE:
-        return
-    terms, flow = _weather_terms(monthly, balance), np.sqrt(monthly.value)
-    fitted = np.maximum(terms @ np.linalg.lstsq(terms, flow)[0], 0)
-    if step := _fit_step(monthly.start, flow, terms, fitted[:, None], day):
-        before, after = step.before**2, step.after**2
-        yield "volume", np.log(after.sum() / before.sum()), step
-    if step := _fit_step(monthly.start, flow, terms, np.column_stack([fitted, terms[:, :3]]), day):
-        before, after = (side**2 / (side @ side) for side in (step.before, step.after))
-        yield "seasonality", np.abs(after - before).sum() / 2, step
-    flashiness = _flashiness(observed, monthly)
-    known = np.isfinite(flashiness)
-    if step := _fit_step(monthly.start[known], flashiness[known], terms[known], terms[known, :1], day):
-        yield "flashiness", 2 * np.log(step.after.mean() / step.before.mean()), step
+def _regional_terms(
+    months: np.ndarray, flow: np.ndarray, fitted: np.ndarray, near: Sequence[Reference]
+) -> np.ndarray:
+    """Return the neighbours' mean flow and mean residual, or no rows. The weather fills their gaps."""
+    total = np.zeros((2, len(months)))
+    for neighbour in near:
+        _, here, there = np.intersect1d(months, neighbour.months, assume_unique=True, return_indices=True)
+        series = np.array([fitted / fitted.std(), 0 * fitted])
+        series[:, here] = neighbour.flow[there], neighbour.residuals[there]
+        # The weights come from the changes between months, which a step leaves as they are.
+        total += series * max(np.diff(series[1]) @ np.diff(flow - fitted), 0) ** 2
+    return total[total.any(axis=1)]
+
+
+def _fitted(flow: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    return np.maximum(terms @ np.linalg.lstsq(terms, flow)[0], 0)
 
 
 def _flashiness(observed: Observations, monthly: Observations) -> np.ndarray:
@@ -193,9 +201,11 @@ def _fit_step(
     before = basis @ (basis.T @ (values - stepped))
     errors = values - before - stepped
 
+    # A steady drift is no break. A step explains three quarters of one.
     drift = changing * (months - months[0]).astype(float)[:, None]
     drift -= basis @ (basis.T @ drift)
-    abrupt = gains[best] > residuals @ drift @ np.linalg.lstsq(drift, residuals)[0]
+    if day is None and gains[best] < 0.9 * residuals @ drift @ np.linalg.lstsq(drift, residuals)[0]:
+        return None
 
     # Bartlett's long-run variance, because a month's error is like those of the months around it.
     weighted = np.cumsum(np.pad(np.linalg.qr(changing)[0] * errors[:, None], ((_MEMORY,), (0,))), axis=0)
@@ -203,12 +213,6 @@ def _fit_step(
     variance = max(persistent, errors.var(), 1e-12 * values.var())
     # Fitting the two sides' levels has taken a part of it out of the errors.
     variance *= (len(values) + _MEMORY) / (len(values) - _MEMORY)
-    score = np.sqrt(max(gains[best], 0) / variance)
-    return _Step(
-        day or months[starts[best]].item(),
-        float(score),
-        min(starts[best], len(values) - starts[best]),
-        bool(abrupt),
-        np.maximum(before, 1e-9),
-        np.maximum(before + change, 1e-9),
-    )
+    score, start = float(np.sqrt(max(gains[best], 0) / variance)), starts[best]
+    before, after = np.maximum([before, before + change], 1e-9)
+    return _Step(day or months[start].item(), score, min(start, len(values) - start), before, after)

@@ -20,13 +20,8 @@ _LEAD_IN_YEARS, _SPIN_UP_MONTHS = 3, 36
 class WaterBalance:
     """Monthly series from the weather alone.
 
-    Attributes
-    ----------
-    months : datetime64[M], (month,)
-    runoff : (month, run)
-        In mm/day, for each set of parameters.
-    pr, warmth : (month,)
-        Precipitation in mm/day, and the mean of the degrees above freezing, which melt ice.
+    `runoff` is (month, run), for each set of parameters. It and `pr` are in mm/day. `warmth` is the mean of
+    the degrees above freezing, which melt ice.
     """
 
     months: np.ndarray

@@ -1,22 +1,23 @@
 """Checks of a gauge record. What would make a result wrong is an error; what real rivers do is a note."""
 
+from dataclasses import dataclass
+
 import numpy as np
-import pandas as pd
 
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import DAY, Observations
 from reconstruct.io.unit_changes import refuse_unit_change
 
 DAYS_PER_YEAR = 365.25
-#: The wettest and driest gauged basins lie well within these means.
-MEAN_RUNOFF_MM_YEAR = (0.05, 15_000.0)
-#: More than any day's rain on record.
-MAX_RUNOFF_MM_DAY = 2000.0
+#: Well above the wettest gauged basin, and more than any day's rain on record.
+MAX_RUNOFF_MM_YEAR, MAX_RUNOFF_MM_DAY = 15_000.0, 2000.0
+#: Precipitation in mm a year, and a runoff ratio below that of any real river that flows all year.
+_RAIN_MM, _LEAST_RATIO = (300, 600, 800, 1650, 1800), (0.0, 0.0002, 0.0015, 0.006, 0.03)
 #: A spring drains more land than lies above it, so a basin this small may yield half as much again.
 SPRING_KM2, SPRING_YIELD = 5.0, 1.5
-LONG_SPELL_DAYS = 30
-MIN_TRAINING_DAYS = 300
-SHORT_TRAINING_YEARS = 5
+#: No record in a unit 35 times too large has this ratio, and few rivers of humid basins have less.
+LOW_RATIO = 0.05
+LONG_SPELL_DAYS, MIN_TRAINING_DAYS = 30, 300
 
 
 def check_areas(area_km2: float, reported_km2: float, reporter: str, basin: str, findings: Findings) -> None:
@@ -39,26 +40,21 @@ def _is_constant(runoff: Observations) -> bool:
 
 def refuse_implausible(runoff: Observations, units: str, area_km2: float) -> None:
     """Refuse runoff, in mm/day, that no river has: its units or its basin's area must be wrong."""
-    if _is_constant(runoff):
-        return
     worst = runoff.value.argmax()
-    # The mean of a few days may be that of a flood or a drought.
+    # The mean of a few days may be that of a flood.
     slack = max(1.0, DAYS_PER_YEAR / runoff.days.sum()) ** 0.5
     yearly = np.average(runoff.value, weights=runoff.days) * DAYS_PER_YEAR
-    least, most = MEAN_RUNOFF_MM_YEAR
-    plausible = least / slack <= yearly <= most * slack * _spring_allowance(area_km2)
-    if not plausible or runoff.value[worst] > MAX_RUNOFF_MM_DAY:
-        refuse_unit_change(runoff, area_km2)
-    if not plausible:
-        raise InputError(
-            f"read as {units} over {area_km2:.6g} km2, the flow is {yearly:.3g} mm a year, which is "
-            "implausible; correct `units`, `variable` or the basin's area"
-        )
-    if runoff.value[worst] > MAX_RUNOFF_MM_DAY:
-        raise InputError(
-            f"the flow of {runoff.start[worst]} is {runoff.value[worst]:.0f} mm/day, which is implausible; "
-            "correct it or, if it is a code for a gap, leave it empty"
-        )
+    plausible = yearly <= MAX_RUNOFF_MM_YEAR * slack * _spring_allowance(area_km2)
+    if _is_constant(runoff) or (plausible and runoff.value[worst] <= MAX_RUNOFF_MM_DAY):
+        return
+    refuse_unit_change(runoff, area_km2)
+    raise InputError(
+        f"the flow of {runoff.start[worst]} is {runoff.value[worst]:.0f} mm/day, which is implausible; "
+        "correct it or, if it is a code for a gap, leave it empty"
+        if plausible
+        else f"read as {units} over {area_km2:.6g} km2, the flow is {yearly:.3g} mm a year, which is "
+        "implausible; correct `units`, `variable` or the basin's area"
+    )
 
 
 def note_oddities(basin: str, runoff: Observations, findings: Findings) -> None:
@@ -80,35 +76,41 @@ def note_oddities(basin: str, runoff: Observations, findings: Findings) -> None:
             findings.note(f"the gauge record has {kind} of {LONG_SPELL_DAYS} days or more", basin)
 
 
+@dataclass(frozen=True)
+class RunoffRatio:
+    """Runoff over precipitation. If no real river has so little, `scant` holds the message."""
+
+    value: float = np.nan
+    scant: str = ""
+
+
 def check_against_precipitation(
-    basin: str, runoff: Observations, pr: pd.Series, area_km2: float, findings: Findings
-) -> None:
-    """Compare runoff with precipitation, both in mm/day, over the time that they share.
+    basin: str, runoff: Observations, pr: np.ndarray, area_km2: float, findings: Findings
+) -> RunoffRatio:
+    """Compare runoff with the precipitation of each observation, both in mm/day.
 
     Ice loss and undercatch put runoff above precipitation in many mountain basins, so that is a note.
-    Ten times as much, or next to nothing in a humid basin or in a river that never runs dry, takes
-    wrong units.
+    Whether a scant ratio is an error depends on the source's other basins, and is left to the caller.
     """
-    shared = runoff.on_axis(pr.index)
-    if shared.days.sum() < MIN_TRAINING_DAYS or _is_constant(shared):
-        return
-    rain = float(np.average(shared.means_of(pr.to_numpy(), pr.index), weights=shared.days))
-    ratio = float(np.average(shared.value, weights=shared.days)) / max(rain, 1e-9)
-    rain_mm = rain * DAYS_PER_YEAR
-    runs_dry = np.quantile(shared.value, 0.02) <= 0.02 * shared.value.mean()
-    scant = (ratio < 0.002 and rain_mm > (900 if runs_dry else 400)) or (ratio < 0.03 and rain_mm > 1500)
-    if scant or ratio > 10 * _spring_allowance(area_km2):
-        findings.error(
-            f"runoff is {ratio:.2g} times precipitation, which is implausible; "
-            "check the `units` of the gauge and of `pr`, and the basin's area",
-            basin,
-        )
-    elif ratio < 0.05 and rain_mm > 800:
-        findings.note(
-            "runoff is a very small share of precipitation: karst, withdrawals or wrong units", basin
-        )
-    elif ratio > 1:
+    if runoff.days.sum() < MIN_TRAINING_DAYS or _is_constant(runoff):
+        return RunoffRatio()
+    years, rain_mm = runoff.days.sum() / DAYS_PER_YEAR, np.average(pr, weights=runoff.days) * DAYS_PER_YEAR
+    value = np.average(runoff.value, weights=runoff.days) * DAYS_PER_YEAR / max(rain_mm, 1e-9)
+    # A river that runs dry, or a short record, which may be all drought, counts as having less rain.
+    runs_dry = np.quantile(runoff.value, 0.1) <= 0.05 * runoff.value.mean()
+    counted_mm = rain_mm - 500 * runs_dry - 150 * max(3 - years, 0)
+    least = max(np.interp(counted_mm, _RAIN_MM, _LEAST_RATIO), 2e-5 if years >= 4 or not runs_dry else 0)
+    fault = (
+        f"runoff is {value:.2g} times precipitation, which is implausible; "
+        "check the `units` of the gauge and of `pr`, and the basin's area"
+    )
+    if value > 10 * _spring_allowance(area_km2):
+        findings.error(fault, basin)
+    elif value > 1:
         findings.note("runoff exceeds precipitation: ice loss, undercatch or a dry product", basin)
+    elif least <= value < (LOW_RATIO if rain_mm > 800 else 0.002):
+        findings.note("runoff is a very small share of precipitation: karst, drought or wrong units", basin)
+    return RunoffRatio(value, fault if value < least else "")
 
 
 def why_unfit(trained: Observations) -> str | None:
@@ -121,9 +123,3 @@ def why_unfit(trained: Observations) -> str | None:
     if _is_constant(trained):
         return "the flow never varies in the training period; check the gauge's file and `variable`"
     return None
-
-
-def note_short_training(basin: str, trained: Observations, findings: Findings) -> None:
-    """Note a training record too short to trust."""
-    if (days := trained.days.sum()) < SHORT_TRAINING_YEARS * 365:
-        findings.note(f"the training record is short: {days / DAYS_PER_YEAR:.1f} years", basin)

@@ -21,23 +21,15 @@ from reconstruct.io.tables.records import DatedSeries
 class Gauge:
     """One basin's observed flow.
 
-    Attributes
-    ----------
-    runoff : Observations
-        In mm/day, from all sources.
-    licensed : Observations
-        The part of `runoff` that came from sources that may be published.
-    license : str or None
-        The licences of those sources.
-    source, name : str
-        Who provides the record, and the station's name where the file gives one.
-    outlet : (lon, lat) or None
+    `runoff` is in mm/day, from the recipe's `sources`. The `licensed` part of it may be published, under
+    `license`. `source` says who provides it. `name` and `outlet` (lon, lat) are the station's, if known.
     """
 
     runoff: Observations
     licensed: Observations
     license: str | None
     source: str
+    sources: Sequence[GaugeSource]
     name: str = ""
     outlet: tuple[float, float] | None = None
 
@@ -59,46 +51,38 @@ def read_gauges(
     notes go to `findings`, and a basin with a fault is absent from the result. So is one without a record,
     for which `unrecorded` receives the reason.
     """
-    sources = [sources] if isinstance(sources, GaugeSource) else list(sources)
-    ids, own = [basin.id for basin in basins], Findings()
-    read: list[dict[str, DatedSeries]] = []
+    ids, checks = [basin.id for basin in basins], Findings()
+    read: list[tuple[GaugeSource, dict[str, DatedSeries]]] = []
     reasons: dict[str, str] = {}
-    for source in sources:
-        if source.basin and source.basin not in ids:
-            own.note(f"{file_name(source.file)} is for basin {source.basin}, which the basins do not include")
-        served = [basin for basin in ids if source.basin in (None, basin)]
+    for source in [sources] if isinstance(sources, GaugeSource) else sources:
+        if not (served := [basin for basin in ids if source.basin in (None, basin)]):
+            checks.note(f"{file_name(source.file)} is for basin {source.basin}, which is not in the basins")
+            continue
         absent: dict[str, str] = {}
-        read.append(
-            read_series(source, served, quantity="discharge", findings=own, absent=absent) if served else {}
-        )
-        if served and len(absent) == len(served):
-            own.error(f"a source of `gauges` serves no basin; for basin {served[0]}, {absent[served[0]]}")
+        records = read_series(source, served, quantity="discharge", findings=checks, absent=absent)
+        read.append((source, records))
+        if len(absent) == len(served):
+            checks.error(f"a source of `gauges` serves no basin; for basin {served[0]}, {absent[served[0]]}")
         reasons = absent | reasons
-    faulty = {finding.basin for finding in own.errors}
-    gauges = {}
+    faulty, gauges = {finding.basin for finding in checks.errors}, {}
     for basin in (basin for basin in basins if basin.id not in faulty):
-        parts = [
-            (source, found[basin.id])
-            for source, found in zip(sources, read, strict=True)
-            if basin.id in found
-        ]
-        with own.collecting(basin.id):
-            if parts and (gauge := _gauge(basin, parts, own)):
+        parts = [(source, records[basin.id]) for source, records in read if basin.id in records]
+        with checks.collecting(basin.id):
+            if parts and (gauge := _gauge(basin, parts, checks)):
                 gauges[basin.id] = gauge
             elif unrecorded is not None and None not in faulty:
                 why = "it holds no valid flow" if parts else reasons.get(basin.id, "no source is for it")
                 unrecorded[basin.id] = f"there is no gauge record: {why}"
-    if ids and not gauges and not own.errors:
-        own.error("no basin's gauge record holds a valid flow; check `file` and `variable` under `gauges`")
-    findings.add(*own.items)
+    if ids and not gauges and not checks.errors:
+        checks.error("no basin's gauge record holds a valid flow; check `file` and `variable` under `gauges`")
+    findings.add(*checks.items)
     return gauges
 
 
 def _gauge(basin: Basin, parts: list[tuple[GaugeSource, DatedSeries]], findings: Findings) -> Gauge | None:
-    places = [_file_name(source, basin) for source, _ in parts]
     records = []
-    for place, (_, series) in zip(places, parts, strict=True):
-        with naming(place):
+    for source, series in parts:
+        with naming(place := _file_name(source, basin)):
             records.append(_runoff(series, basin, place, findings))
     runoff, origin = merge(records)
     if not len(runoff):
@@ -114,6 +98,7 @@ def _gauge(basin: Basin, parts: list[tuple[GaugeSource, DatedSeries]], findings:
         runoff[licensed],
         "; ".join(dict.fromkeys(filter(None, terms.values()))) or None,
         "; ".join(dict.fromkeys(providers)),
+        [source for source, _ in used],
         next((station.name for station in stations if station.name), ""),
         next((station.outlet for station in stations if station.outlet), None),
     )

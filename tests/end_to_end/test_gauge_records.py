@@ -33,8 +33,8 @@ SHIFTED = FLOW.mask(DAYS >= "1994-01-01", 1.3 * FLOW)
 
 @pytest.fixture
 def write(tmp_path):
-    def recipe(flows, weather=None, **keys):
-        rows = [f"{name},86.4,45,{10 * k},500" for k, name in enumerate(flows)]
+    def recipe(flows, weather=None, degrees_apart=10, **keys):
+        rows = [f"{name},86.4,45,{degrees_apart * k},500" for k, name in enumerate(flows)]
         (tmp_path / "basins.csv").write_text("\n".join(["id,area_km2,lat,lon,elevation_m", *rows]))
         for name, flow in flows.items():
             flow.to_csv(tmp_path / f"flow_{name}.csv", float_format="%.4f")
@@ -86,6 +86,29 @@ def test_a_break_at_the_test_years_is_reported_and_steers_only_a_final_fit(write
     assert site.consistent[0].year == 1987
     assert site.doubtful
     assert "about 1987-0" in notes
+
+
+def test_a_neighbour_shows_a_break_with_its_training_years_alone(write):
+    rng = np.random.default_rng(0)
+    erratic = FLOW * np.exp(lfilter([0.03], [1, -0.995], rng.normal(size=len(DAYS))))
+    shifted, other = (
+        erratic.mask(DAYS >= "1994-01-01", 1.3 * erratic),
+        erratic * rng.lognormal(0, 0.2, len(DAYS)),
+    )
+    noisy = other.mask(DAYS.year < 1987, rng.uniform(0, 100, len(DAYS)))
+    ends = [
+        site_and_notes(write({"A": shifted, "B": neighbour}, degrees_apart=apart))[0].split.train[1]
+        for neighbour, apart in ((other, 10), (other, 0.5), (noisy, 0.5))
+    ]
+    assert ends == [date(2004, 12, 31), date(1993, 12, 31), date(1993, 12, 31)]
+
+
+@pytest.mark.parametrize(("others", "level"), [(1, "left out"), (1 / 35.3, "error")])
+def test_too_little_runoff_stops_the_other_basins_only_if_their_units_are_in_doubt(write, others, level):
+    report = reconstruct.check(write({"A": FLOW[:"1984"] / 1000, "B": others * FLOW[:"1984"]}), workers=1)
+    faults = report.query("level != 'note'")
+    assert (faults["basin"].iloc[0], set(faults["level"])) == ("A", {level})
+    assert "the training record is short: 3.0 years" in set(report["message"]) or level == "error"
 
 
 def test_check_names_a_change_of_unit_and_a_misspelt_basin(write):

@@ -7,13 +7,18 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from reconstruct.analysis.breaks import Break, find_breaks
+from reconstruct.analysis.breaks import Break, as_reference, find_breaks
 from reconstruct.analysis.water_balance import water_balance
-from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Split, covered, period_bounds
 from reconstruct.io.unit_changes import refuse_unit_change
-from reconstruct.pipeline.study.breaks import Breaks, blame_forcing, fitted_stretch, is_doubtful
+from reconstruct.pipeline.study.breaks import (
+    Breaks,
+    blame_forcing,
+    fitted_stretch,
+    is_doubtful,
+    nearest_basins,
+)
 
 DAYS = pd.date_range("1981-01-01", "2004-12-31")
 LATE = DAYS >= "1993-05-01"
@@ -74,6 +79,41 @@ def test_a_drought_or_a_wet_decade_is_no_break_and_no_change_of_unit(seed, wette
     refuse_unit_change(gauge(flow), 500, balance.sample(DAYS.to_numpy()))
 
 
+def region(seed):
+    """Return three rivers that share a slow error of the forcing."""
+    rng = np.random.default_rng(seed)
+    shared = lfilter([0.025], [1, -0.995], rng.normal(size=len(DAYS)))
+    return [FLOW * np.exp(shared + rng.normal(0, 0.2, len(DAYS))) for _ in range(3)]
+
+
+def with_neighbours(flow, *others):
+    return find_breaks(gauge(flow), BALANCE, near=[as_reference(gauge(other), BALANCE) for other in others])
+
+
+def test_neighbours_show_a_shift_that_the_errors_of_the_forcing_hide():
+    flow, *others = region(5)
+    shifted = flow.mask(LATE, 1.3 * flow)
+    assert with_neighbours(shifted) == with_neighbours(flow, *others) == []
+    (step,) = with_neighbours(shifted, *others)
+    assert abs(step.day - date(1993, 5, 1)).days < 100
+    assert np.exp(step.size) == pytest.approx(1.3, abs=0.05)
+
+
+def test_a_shift_neither_spreads_to_a_neighbour_nor_hides_behind_one():
+    flow, other = (FLOW * np.random.default_rng(seed).lognormal(0, 0.2, len(DAYS)) for seed in (1, 2))
+    shifted = other.mask(LATE, 1.3 * other)
+    assert with_neighbours(flow, shifted) == []
+    (step,) = with_neighbours(flow.mask(LATE, 1.3 * flow), shifted)
+    assert np.exp(step.size) == pytest.approx(1.3, abs=0.07)
+
+
+def test_neighbours_are_chosen_whatever_the_order_and_across_the_date_line():
+    places = {f"{k:02}": (60.0, -179.9 if k else 179.9) for k in range(15)} | {"far": (50.0, 179.9)}
+    nearest = nearest_basins(places)
+    assert nearest == nearest_basins(dict(reversed(places.items())))
+    assert (nearest["00"], nearest["far"]) == ([f"{k:02}" for k in range(1, 11)], [])
+
+
 def test_a_steady_drift_is_no_break():
     assert find_breaks(gauge(FLOW * np.linspace(1, 1.5, len(DAYS))), BALANCE) == []
 
@@ -101,6 +141,16 @@ def test_a_change_of_unit_is_an_error_with_its_days_and_its_factor(first, last, 
         refuse_unit_change(gauge(flow), 400, BALANCE.sample(DAYS.to_numpy()))
 
 
+@pytest.mark.parametrize("step", ["daily", "monthly"])
+@pytest.mark.parametrize("factor", [10, 0.1, 35.3, 1e-3])
+def test_a_unit_that_changes_half_way_is_an_error_in_an_erratic_river_too(step, factor):
+    erratic = FLOW * np.exp(lfilter([0.2], [1, -0.97], np.random.default_rng(0).normal(size=len(DAYS))))
+    expected = BALANCE.sample(gauge(erratic, step).start)
+    refuse_unit_change(gauge(erratic, step), 100, expected)
+    with pytest.raises(InputError, match=r"1993-0[45]"):
+        refuse_unit_change(gauge(erratic.mask(LATE, factor * erratic), step), 100, expected)
+
+
 def test_years_of_noise_are_no_change_of_unit():
     noise = np.random.default_rng(0).uniform(0, 100, len(DAYS))
     refuse_unit_change(gauge(FLOW.mask(DAYS.year < 1987, noise)), 400, BALANCE.sample(DAYS.to_numpy()))
@@ -111,9 +161,9 @@ def test_a_break_at_a_splice_or_shared_with_neighbours_is_laid_to_the_forcing_an
     split = Split((date(1987, 1, 1), date(2004, 12, 31)), (date(1981, 1, 1), date(1986, 12, 31)))
 
     def last_fitted(splices, broken, spacing_deg=0.1):
-        basins = [Basin(str(k), 100, 42, 75 + k * spacing_deg, None) for k in range(4)]
-        breaks = {basin: Breaks([step] * (k < broken)) for k, basin in enumerate(basins)}
-        deciding = blame_forcing(basins[0], splices, breaks).deciding
+        breaks = {str(k): Breaks([step] * (k < broken)) for k in range(4)}
+        nearest = nearest_basins({name: (42, 75 + int(name) * spacing_deg) for name in breaks})
+        deciding = blame_forcing(breaks["0"], splices, [breaks[name] for name in nearest["0"]]).deciding
         assert is_doubtful(deciding, "nearest", split)
         return fitted_stretch(deciding, "nearest", split)[1].year
 

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from reconstruct.core.basin import Bands, Basin
 from reconstruct.core.errors import Findings
 from reconstruct.core.periods import Observations
-from reconstruct.io.gauge_checks import check_against_precipitation, note_short_training, why_unfit
+from reconstruct.io.gauge_checks import check_against_precipitation, why_unfit
 from reconstruct.io.gauge_settings import GaugeSources
 from reconstruct.io.gauges import read_gauges
 from reconstruct.io.steps import merge
@@ -147,28 +147,36 @@ def test_a_reported_area_must_agree_with_the_basin(read, tmp_path, area_km2, lev
 )
 def test_runoff_against_precipitation(pr, levels):
     findings = Findings()
-    check_against_precipitation("A", Observations.from_series(FLOW), pd.Series(pr, DAYS), 86.4, findings)
-    assert [finding.level for finding in findings.items] == levels
+    ratio = check_against_precipitation("A", Observations.from_series(FLOW), np.full(730, pr), 86.4, findings)
+    assert [finding.level for finding in findings.items] + ["error"] * bool(ratio.scant) == levels
     assert not any(character.isdigit() for note in findings.notes for character in note.message)
 
 
-def test_a_river_that_runs_dry_may_yield_almost_none_of_its_rain_but_a_steady_one_may_not():
-    floods = FLOW.where(DAYS.month == 2, 0)
-    for flow, refused in ((floods, False), (FLOW, True)):
-        findings, runoff = Findings(), Observations.from_series(flow * 0.0012 * 1.6 / flow.mean())
-        check_against_precipitation("A", runoff, pd.Series(1.6, DAYS), 86.4, findings)
-        assert bool(findings.errors) == refused
-
-
 @pytest.mark.parametrize(
-    ("months", "unfit", "short"), [(6, True, True), (24, False, True), (60, False, False)]
+    ("years", "rain_mm", "share", "runs_dry", "scant"),
+    [
+        (5, 600, 0.0012, True, False),
+        (5, 600, 0.0012, False, False),
+        (2, 850, 0.0012, False, False),
+        (1, 1000, 1e-6, True, False),
+        (5, 1700, 0.018, False, False),
+        (2, 900, 0.0004, False, True),
+        (5, 1400, 0.0005, True, True),
+        (5, 250, 1e-6, True, True),
+    ],
 )
-def test_length_counts_days_and_not_values(months, unfit, short):
-    findings = Findings()
+def test_little_runoff_is_a_note_as_far_as_real_rivers_go(years, rain_mm, share, runs_dry, scant):
+    days = pd.date_range("1990-01-01", periods=365 * years)
+    flow = pd.Series(days.month == 2 if runs_dry else 2 + np.sin(days.month), days, float)
+    runoff, findings = Observations.from_series(flow / flow.mean() * share * rain_mm / 365), Findings()
+    ratio = check_against_precipitation("A", runoff, np.full(len(days), rain_mm / 365), 86.4, findings)
+    assert (bool(ratio.scant), len(findings.notes), findings.errors) == (scant, 1 - scant, [])
+
+
+@pytest.mark.parametrize(("months", "unfit"), [(6, True), (24, False)])
+def test_length_counts_days_and_not_values(months, unfit):
     record = pd.Series(np.arange(months), pd.date_range("1990-01-01", periods=months, freq="MS"))
-    trained = Observations.from_series(record, "monthly")
-    note_short_training("A", trained, findings)
-    assert (bool(why_unfit(trained)), bool(findings.notes)) == (unfit, short)
+    assert bool(why_unfit(Observations.from_series(record, "monthly"))) == unfit
 
 
 @given(

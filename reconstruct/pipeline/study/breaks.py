@@ -8,26 +8,21 @@ from itertools import pairwise
 import numpy as np
 
 from reconstruct.analysis.breaks import Break
-from reconstruct.core.basin import Basin
 from reconstruct.core.periods import Observations, Period, Split
 from reconstruct.pipeline.study.recipe import Side
 
 #: Breaks this close are taken for one, since a break is dated only to within a year or two.
 _SAME_TIME = timedelta(730)
-_NEIGHBOURS, _NEIGHBOURHOOD_KM = 5, 300.0
-_KM_PER_DEGREE = 111.2
+#: How many basins serve as references, how many of them are asked about a break, and how far: 300 km.
+_NEIGHBOURS, _ASKED, _REACH_DEGREES = 10, 5, 2.7
 
 
 @dataclass(frozen=True)
 class Breaks:
     """The breaks of one record.
 
-    Attributes
-    ----------
-    deciding
-        Those that may steer the fit: the recipe's dates, or what a search of the training years found.
-    whole
-        What a search of the whole record found. It reads the test years, so it is only reported.
+    The `deciding` ones may steer the fit: the recipe's dates, or what a search of the training years found.
+    The search of the `whole` record reads the test years, so its breaks are only reported.
     """
 
     deciding: Sequence[Break] = ()
@@ -43,43 +38,41 @@ def _together(step: Break, day: date) -> bool:
     return abs(step.day - day) <= _SAME_TIME
 
 
-def blame_forcing(basin: Basin, splices: Sequence[date], breaks: Mapping[Basin, Breaks]) -> Breaks:
+def nearest_basins(places: Mapping[str, tuple[float, float]]) -> dict[str, list[str]]:
+    """Name the neighbours of each (lat, lon), the nearest first. Ties go by id, not by the given order."""
+    names, neighbours = sorted(places), {}
+    lats, lons = np.reshape([places[name] for name in names], (-1, 2)).T
+    for name, (lat, lon) in places.items():
+        degrees = np.hypot(((lons - lon + 180) % 360 - 180) * np.cos(np.radians(lat)), lats - lat)
+        count = min(_NEIGHBOURS + 1, np.count_nonzero(degrees <= _REACH_DEGREES))
+        nearest = np.argsort(degrees, kind="stable")[:count]
+        neighbours[name] = [names[index] for index in nearest if names[index] != name]
+    return neighbours
+
+
+def blame_forcing(breaks: Breaks, splices: Sequence[date], neighbours: Sequence[Breaks]) -> Breaks:
     """Mark the breaks that lie at a splice of the forcing, or that half of the nearest basins share."""
-    its = breaks[basin]
-    if not its.reported:
-        return its
-    distances = {other: _distance_km(basin, other) for other in breaks if other is not basin}
-    nearest = sorted(distances, key=distances.__getitem__)[:_NEIGHBOURS]
-    neighbours = [breaks[other] for other in nearest if distances[other] <= _NEIGHBOURHOOD_KM]
 
     def marked(step: Break, around: list[Sequence[Break]]) -> Break:
         if step.signature in ("volume", "seasonality") and any(_together(step, day) for day in splices):
             return replace(step, forcing="the forcing is spliced then")
-        # Gauges below one dam break together too, but not in volume.
-        alike = sum(
-            any(
-                other.signature == step.signature == "volume"
-                and other.size * step.size > 0
-                and _together(step, other.day)
-                for other in steps
-            )
-            for steps in around
-        )
+        alike = sum(any(_alike(step, other) for other in steps) for steps in around)
         shared = alike >= max(2, len(around) / 2)
         return replace(step, forcing=f"{alike} neighbouring basins break then too") if shared else step
 
     return Breaks(
-        [marked(step, [other.deciding for other in neighbours]) for step in its.deciding],
-        [marked(step, [other.reported for other in neighbours]) for step in its.whole],
+        [marked(step, [other.deciding for other in neighbours[:_ASKED]]) for step in breaks.deciding],
+        [marked(step, [other.reported for other in neighbours[:_ASKED]]) for step in breaks.whole],
     )
 
 
-def _distance_km(basin: Basin, other: Basin) -> float:
-    east = ((other.lon - basin.lon + 180) % 360 - 180) * np.cos(np.radians(basin.lat))
-    return float(np.hypot(east, other.lat - basin.lat)) * _KM_PER_DEGREE
+def _alike(step: Break, other: Break) -> bool:
+    # Gauges below one dam break together too, but not in volume.
+    volumes = other.signature == step.signature == "volume"
+    return volumes and other.size * step.size > 0 and _together(step, other.day)
 
 
-def stretches(breaks: Sequence[Break], side: Side) -> list[Period]:
+def _stretches(breaks: Sequence[Break], side: Side) -> list[Period]:
     """Cut all time at the breaks that count. For ``nearest`` and ``latest``, those are the clear ones."""
     clear = [step for step in breaks if step.clear and not step.forcing]
     counted = clear if side in ("nearest", "latest") else breaks
@@ -89,7 +82,7 @@ def stretches(breaks: Sequence[Break], side: Side) -> list[Period]:
 
 def fitted_stretch(breaks: Sequence[Break], side: Side, split: Split) -> Period:
     """Choose the days that may be fitted. By default, they hold the training years nearest to the test."""
-    periods = stretches(breaks, side)
+    periods = _stretches(breaks, side)
     if side != "nearest":
         return periods[0 if side == "before" else -1]
     day = split.train[1] if split.test and split.test[0] > split.train[1] else split.train[0]
@@ -98,7 +91,7 @@ def fitted_stretch(breaks: Sequence[Break], side: Side, split: Split) -> Period:
 
 def consistent_stretch(breaks: Sequence[Break], side: Side, trained: Observations) -> Period:
     """Choose the days of a fit on all years: those without a break around most of the training years."""
-    return max(stretches(breaks, side), key=lambda period: trained.within(period).days.sum())
+    return max(_stretches(breaks, side), key=lambda period: trained.within(period).days.sum())
 
 
 def is_doubtful(breaks: Sequence[Break], side: Side, split: Split) -> bool:
@@ -130,9 +123,8 @@ def _described(step: Break) -> str:
         "seasonality": "its flow in other seasons",
         "flashiness": f"{direction} flashy flow",
     }[step.signature]
+    cause = f" ({step.forcing}, which points to the forcing and not to the gauge)" if step.forcing else ""
     return (
         f"a {'clear' if step.clear else 'possible'} break in the gauge record about {step.day:%Y-%m}: "
-        f"afterwards the river has {change} for the same weather"
-        + f" ({step.forcing}, which points to the forcing and not to the gauge)"
-        * bool(step.forcing)
+        f"afterwards the river has {change} for the same weather{cause}"
     )

@@ -68,7 +68,7 @@ class Reading:
         joining = Joining(self.recipe, self.inherited(), self.findings, self.left_out)
         for basin in basins:
             if basin.id in gauges and basin.id in entries:
-                joining.add(basin, gauges[basin.id].runoff, entries[basin.id])
+                joining.add(basin, gauges[basin.id], entries[basin.id])
         sites = joining.sites()
         if not sites and not self.findings.errors:
             for name, reason in self.left_out.items():

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
-import pandas as pd
 
-from reconstruct.analysis.breaks import Break, find_breaks
-from reconstruct.analysis.water_balance import water_balance
+from reconstruct.analysis.breaks import Break, as_reference, find_breaks
+from reconstruct.analysis.water_balance import WaterBalance, water_balance
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.errors import Findings
 from reconstruct.core.periods import Observations, Period, Split, axis_step, covered, overlap, span
 from reconstruct.execution.cache import Entry
 from reconstruct.forcing.splice import splice_dates
-from reconstruct.io.gauge_checks import check_against_precipitation, note_short_training, why_unfit
+from reconstruct.io.gauge_checks import LOW_RATIO, RunoffRatio, check_against_precipitation, why_unfit
+from reconstruct.io.gauges import Gauge
 from reconstruct.io.unit_changes import refuse_unit_change
 from reconstruct.pipeline.study import breaks as policy
 from reconstruct.pipeline.study.history import RunRecord
@@ -24,36 +24,32 @@ from reconstruct.pipeline.study.splits import choose_split
 
 @dataclass(frozen=True)
 class _Draft:
-    """A site before its breaks are acted on. `usable` is the part of its record that a model can match."""
+    """A site before its breaks are known. `usable` is the record `inside` the forcing, at its step."""
 
     site: Site
+    gauge: Gauge
+    inside: Observations
     usable: Observations
-    breaks: policy.Breaks
+    ratio: RunoffRatio
+    balance: WaterBalance
     splices: list[date]
 
 
 @dataclass
 class Joining:
-    """The making of a recipe's sites: `add` each basin, then ask for `sites`.
-
-    Attributes
-    ----------
-    inherited : RunRecord
-        What the newest release recorded, of which the test years and the breaks are kept.
-    left_out : dict
-        It receives the reason why a basin cannot be fitted.
-    """
+    """The making of a recipe's sites: `add` each basin, then ask for `sites`. Others go to `left_out`."""
 
     recipe: Recipe
+    #: The newest release's test years and breaks are kept.
     inherited: RunRecord
     findings: Findings
     left_out: dict[str, str]
-    _drafts: list[_Draft] = field(default_factory=list)
+    _drafts: dict[str, _Draft] = field(default_factory=dict)
 
-    def add(self, basin: Basin, observed: Observations, entry: Entry) -> None:
-        """Check a record against its forcing, and search it for breaks."""
+    def add(self, basin: Basin, gauge: Gauge, entry: Entry) -> None:
+        """Check a record against its forcing."""
         forcing = load_forcing(entry)
-        time = forcing.time.to_numpy()
+        time, observed = forcing.time.to_numpy(), gauge.runoff
         usable, inside = observed.on_axis(time), observed.within(covered(time))
         if not len(usable):
             self.left_out[basin.id] = (
@@ -62,49 +58,71 @@ class Joining:
             return
         weather = {name: basin_mean(forcing[name], basin) for name in ("pr", "tas", "pet")}
         balance = water_balance(time, **weather, needed=span(inside))
-        split, known = self._split(basin, usable), self.recipe.breaks.dates_of(basin.id)
         with self.findings.collecting(basin.id):
-            if known is None:
+            if self.recipe.breaks.dates_of(basin.id) is None:
                 refuse_unit_change(inside, basin.area_km2, balance.sample(inside.start))
-            rain = pd.Series(weather["pr"], pd.DatetimeIndex(time))
-            check_against_precipitation(basin.id, usable, rain, basin.area_km2, self.findings)
-            if known is None:
-                earlier = list(self.inherited.breaks.get(basin.id, ()))
-                whole = find_breaks(inside, balance, earlier)
-                trained = (
-                    whole
-                    if self._splits_anew(basin)
-                    else find_breaks(inside.within(split.train), balance, earlier)
-                )
-                breaks = policy.Breaks(trained, whole)
-            else:
-                breaks = policy.Breaks([Break(day) for day in sorted(set(known))])
+            rain = usable.means_of(weather["pr"], time)
+            ratio = check_against_precipitation(basin.id, usable, rain, basin.area_km2, self.findings)
+            split = self._split(basin, usable)
             site = Site(basin, observed, split, covered(time), axis_step(time), entry, covered(time))
-            self._drafts.append(_Draft(site, usable, breaks, splice_dates(forcing)))
+            self._drafts[basin.id] = _Draft(
+                site, gauge, inside, usable, ratio, balance, splice_dates(forcing)
+            )
 
     def sites(self) -> dict[str, Site]:
-        """Act on the breaks, which takes those of all basins, and leave out what cannot be fitted."""
-        everywhere = {draft.site.basin: draft.breaks for draft in self._drafts}
-        sites = (
-            self._settle(draft, policy.blame_forcing(draft.site.basin, draft.splices, everywhere))
-            for draft in self._drafts
-        )
-        return {site.basin.id: site for site in sites if site}
+        """Find the breaks and act on them, which takes all basins, and leave out what cannot be fitted."""
+        drafts, sites = self._drafts, {}
+        nearest = policy.nearest_basins({k: (d.site.basin.lat, d.site.basin.lon) for k, d in drafts.items()})
+        whole = self._search({name: draft.site.covered for name, draft in drafts.items()}, nearest)
+        # A basin that is split anew has no training years yet, so no other basin's fit may rest on it.
+        training = {name: drafts[name].site.split.train for name in drafts if not self._splits_anew(name)}
+        deciding = whole | self._search(training, nearest)
+        breaks = {name: policy.Breaks(deciding[name], whole[name]) for name in drafts}
+        for name, draft in drafts.items():
+            blamed = policy.blame_forcing(breaks[name], draft.splices, [breaks[k] for k in nearest[name]])
+            if draft.ratio.scant and self._units_are_proven(draft):
+                self.left_out[name] = "its runoff is implausibly small for its rain; check the gauge and area"
+            elif draft.ratio.scant:
+                self.findings.error(draft.ratio.scant, name)
+            elif site := self._settle(draft, blamed):
+                sites[name] = site
+        return sites
+
+    def _search(self, periods: dict[str, Period], nearest: dict[str, list[str]]) -> dict[str, list[Break]]:
+        """Search a period of each record, reading no other observation. The recipe's dates come first."""
+        drafts, breaks = self._drafts, {}
+        records = {name: drafts[name].inside.within(period) for name, period in periods.items()}
+        references = {name: as_reference(record, drafts[name].balance) for name, record in records.items()}
+        for name, record in records.items():
+            if (known := self.recipe.breaks.dates_of(name)) is None:
+                earlier = list(self.inherited.breaks.get(name, ()))
+                neighbours = list(filter(None, map(references.get, nearest[name])))
+                breaks[name] = find_breaks(record, drafts[name].balance, earlier, neighbours)
+            else:
+                breaks[name] = [Break(day) for day in sorted(set(known))]
+        return breaks
+
+    def _units_are_proven(self, draft: _Draft) -> bool:
+        """Whether half of the other basins of the same sources have ordinary runoff."""
+        others = [
+            d for d in self._drafts.values() if d is not draft and d.gauge.sources == draft.gauge.sources
+        ]
+        return 2 * sum(other.ratio.value > LOW_RATIO for other in others) >= max(len(others), 1)
 
     def _split(self, basin: Basin, usable: Observations) -> Split:
         given, test = self.recipe.split, self.inherited.default_tests.get(basin.id)
         return choose_split(usable, given.train, given.test, test)
 
-    def _splits_anew(self, basin: Basin, *also: str) -> bool:
+    def _splits_anew(self, name: str, *also: str) -> bool:
         """Whether the recipe names a side and no split, so that the side comes first and is then split."""
-        given, side = self.recipe.split, self.recipe.breaks.side_of(basin.id)
+        given, side = self.recipe.split, self.recipe.breaks.side_of(name)
         return side in ("before", "after", *also) and not (given.train or given.test)
 
     def _settle(self, draft: _Draft, breaks: policy.Breaks) -> Site | None:
         basin, split, reported = draft.site.basin, draft.site.split, breaks.reported
         side = self.recipe.breaks.side_of(basin.id)
         stretch = policy.fitted_stretch(breaks.deciding, side, split)
-        if self._splits_anew(basin, "latest") and len(kept := draft.usable.within(stretch)):
+        if self._splits_anew(basin.id, "latest") and len(kept := draft.usable.within(stretch)):
             split = self._split(basin, kept)
             split = replace(split, test=split.test and overlap(split.test, stretch))
         split = replace(split, train=overlap(split.train, stretch))
@@ -114,7 +132,8 @@ class Joining:
         if reason := why_unfit(trained):
             self.left_out[basin.id] = reason
             return None
-        note_short_training(basin.id, trained, self.findings)
+        if (days := trained.days.sum()) < 5 * 365:
+            self.findings.note(f"the training record is short: {days / 365.25:.1f} years", basin.id)
         site = replace(
             draft.site,
             split=split,
@@ -137,7 +156,5 @@ class Joining:
         }
         if total := sum(counts.values()):
             reasons = ", ".join(f"{count} lie {reason}" for reason, count in counts.items() if count)
-            self.findings.note(
-                f"{total} of {len(observed)} observations are neither fitted nor scored: {reasons}",
-                site.basin.id,
-            )
+            message = f"{total} of {len(observed)} observations are neither fitted nor scored: {reasons}"
+            self.findings.note(message, site.basin.id)
