@@ -1,7 +1,8 @@
 """Breaks and changes of unit planted in real records, and alarms on those records as they are."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -86,10 +87,6 @@ def _step_of(observed: Observations, step: Step) -> Observations:
     return Observations(*period_bounds(starts, step), np.bincount(which, observed.value) / np.bincount(which))
 
 
-def _share(hits: Iterable[object]) -> str:
-    return f"{100 * np.mean([bool(hit) for hit in hits]):.1f}"
-
-
 def _breaks(corpus: list[Record], name: str, step: Step, neighbours: str) -> dict[str, object]:
     """Plant a change from a day in the middle 40% of each record, or from one day in all records of a set."""
     rng, reported, clear, errors = np.random.default_rng(0), [], [], []
@@ -115,25 +112,24 @@ def _breaks(corpus: list[Record], name: str, step: Step, neighbours: str) -> dic
         "Planted": name,
         "Gauge": step,
         "Neighbours": neighbours,
-        f"Reported, of {len(corpus)} (%)": _share(reported),
-        "Clear (%)": _share(clear),
-        "Reported in wet basins (%)": _share(np.compress(wet, reported)),
+        f"Reported, of {len(corpus)} (%)": f"{100 * np.mean(reported):.1f}",
+        "Clear (%)": f"{100 * np.mean(clear):.1f}",
+        "Reported in wet basins (%)": f"{100 * np.mean(np.compress(wet, reported)):.1f}",
         "Dating error, median and 90% (months)": dating,
     }
 
 
-def _refused(record: Record, observed: Observations) -> bool:
-    try:
-        refuse_unit_change(observed, record.area_km2, record.balance.sample(observed.start))
-    except InputError:
-        return True
-    return False
+def _unit_check(record: Record, observed: Observations) -> str:
+    with suppress(InputError):
+        steps = refuse_unit_change(observed, record.area_km2, record.balance.sample(observed.start))
+        return "break" if steps else ""
+    return "error"
 
 
 def _units(corpus: list[Record], step: Step) -> Rows:
     """Multiply or divide a stretch at the start, at the end or inside, in turn, in every second record."""
     rng, rows = np.random.default_rng(0), []
-    for factor in (10, 35.3, 1000, "mm/day and m3/s"):
+    for factor in (1, 10, 35.3, 1000, "mm/day and m3/s"):
         row = {"Gauge": step, "Factor": str(factor)}
         for name, days in {"3 months (%)": 91, "2 years (%)": 730, "Half (%)": 10**6}.items():
             refused, noticed = [], []
@@ -145,10 +141,10 @@ def _units(corpus: list[Record], step: Step) -> Rows:
                 length = min(days, count // 2)
                 start = (0, count - length, rng.integers(count - length))[number // 2 % (2 + (days < 1000))]
                 changed = _step_of(planted(record.observed, scale, slice(start, start + length)), step)
-                refused.append(_refused(record, changed))
-                noticed.append(refused[-1] or days < 1000 or find_breaks(changed, record.balance))
-            row[name] = _share(refused)
-        rows.append(row | {"Half, error or break (%)": _share(noticed)})
+                refused.append((outcome := _unit_check(record, changed)) == "error")
+                noticed.append(bool(outcome or days < 1000 or find_breaks(changed, record.balance)))
+            row[name] = f"{100 * np.mean(refused):.1f}"
+        rows.append(row | {"Half, error or break (%)": f"{100 * np.mean(noticed):.1f}"})
     return rows
 
 
@@ -158,9 +154,8 @@ def _is_error(record: Record, step: Step, years: int, factor: float) -> bool:
     with findings.collecting():
         refuse_implausible(observed, "mm/day", record.area_km2)
         ratio = check_against_precipitation("", observed, record.pr[: 365 * years], record.area_km2, findings)
-    return bool(
-        findings.errors or ratio.scant or (factor == 1 and _refused(record, _step_of(observed, step)))
-    )
+    unit = factor == 1 and _unit_check(record, _step_of(observed, step)) == "error"
+    return bool(findings.errors or ratio.scant or unit)
 
 
 def measure() -> Tables:
@@ -171,12 +166,11 @@ def measure() -> Tables:
     cases += [("None", "daily", "none"), *(("Rating x 1.3", "daily", k) for k in ("none", "changed too"))]
     yield "breaks", [_breaks(long, *case) for case in cases]
     yield "units", _units(corpus, "daily") + _units(corpus, "monthly")
-    factors = {"x 35.3": 35.3, "x 1000": 1000, "/ 35.3": 1 / 35.3, "/ 1000": 1e-3}
     columns = {f"Untouched, {step}": (step, 1) for step in ("daily", "monthly")}
-    columns |= {name: ("daily", factor) for name, factor in factors.items()}
+    columns |= {f"x {factor:.4g}": ("daily", factor) for factor in (35.3, 1000, 1 / 35.3, 0.001)}
     rows = [
-        {f"Errors in {len(corpus)} records": "Whole" if years == 99 else f"First {years} years"}
+        {f"Errors in {len(corpus)} records": name}
         | {key: sum(_is_error(r, step, years, by) for r in corpus) for key, (step, by) in columns.items()}
-        for years in (2, 4, 99)
+        for name, years in {"First 2 years": 2, "First 4 years": 4, "Whole": 99}.items()
     ]
     yield "implausible", rows

@@ -4,35 +4,34 @@ Such a part starts and ends abruptly or, if it is long, rises and falls as the r
 far outside the scatter of the logarithm of flow about the seasons and the weather.
 """
 
+from datetime import date
+
 import numpy as np
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, span
 
-_FACTORS = {
-    10.0: "a moved decimal point",
-    35.3: "ft3/s and m3/s",
-    86.4: "m3/s and thousands of m3 a day",
-    100.0: "a moved decimal point",
-    1000.0: "l/s and m3/s",
-}
+_FACTORS = {35.3: "ft3/s and m3/s", 86.4: "m3/s and thousands of m3 a day", 1000.0: "l/s and m3/s"}
+_FACTORS |= dict.fromkeys([10.0, 100.0], "a moved decimal point")
 #: A smaller step is left to the search for breaks.
-_LEAST_USUAL_FACTOR, _LEAST_OTHER_FACTOR = 2.5, 6.0
+_LEAST_FACTOR = 2.5
 #: The share of the step by which the jump at each end of the part may fall short of it.
 _BLUNT = 0.35
 _YEAR = 12
 
 
-def refuse_unit_change(observed: Observations, area_km2: float, expected: np.ndarray | None = None) -> None:
+def refuse_unit_change(
+    observed: Observations, area_km2: float, expected: np.ndarray | None = None
+) -> dict[date, float]:
     """Raise an `InputError` that names the dates and the factor of a part in another unit.
 
-    `expected` holds (observation, run) of runoff from the weather alone. Without it, only the seasons
-    are allowed for, and fewer changes are found.
+    `expected` holds (observation, run) of runoff from the weather alone. Without it, fewer changes are found.
+    In a record too short to search for breaks, return the day and the log ratio of a step that may be one.
     """
-    flowing = observed[observed.value > 0]
+    flowing, flowing_share = observed[observed.value > 0], np.mean(observed.value > 0)
     months, first = np.unique(flowing.start.astype("datetime64[M]"), return_index=True)
     if len(months) < _YEAR:
-        return
+        return {}
     bounds = np.append(first, len(flowing))
     monthly = np.add.reduceat(np.log(flowing.value), first) / np.diff(bounds)
     angle = months.astype(int) * np.pi / 6
@@ -48,36 +47,39 @@ def refuse_unit_change(observed: Observations, area_km2: float, expected: np.nda
     inside = (begin <= np.arange(len(months))) & (np.arange(len(months)) < end)
     shift = np.median(residuals[inside]) - np.median(residuals[~inside])
     if abs(shift) < np.log(2):
-        return
+        return {}
     start, starts_sharp = _edge(flowing, bounds, begin, shift)
     stop, ends_sharp = _edge(flowing, bounds, end, -shift)
     odd, shorter, sharp = flowing[start:stop], min(inside.sum(), (~inside).sum()), starts_sharp and ends_sharp
     # One value, a few days, or a trickle between dry spells may be the river's own.
-    if len(odd) < 2 or odd.days.sum() < max(28, observed.within(span(odd)).days.sum() / 2):
-        return
+    if len(odd) < 2 or odd.days.sum() < max(28, observed.within(span(odd)).days.sum() * flowing_share / 2):
+        return {}
     # A long part must be a river: follow the weather by a third, or change daily about as much as the rest.
     follows = (np.cov(monthly[s], fitted[s])[0, 1] >= fitted[s].var() / 3 for s in (inside, ~inside))
     jumps = np.abs(np.diff(np.log(flowing.value), prepend=np.log(flowing.value[0])))
     usual_jump = np.delete(jumps, np.s_[start:stop]).mean()
     as_rough = odd.step == "daily" and usual_jump / 1.5 < jumps[start:stop].mean() < 1.5 * usual_jump
     if not (sharp if shorter < _YEAR else as_rough or all(follows)):
-        return
+        return {}
 
     # Low flows scatter most, so the step is measured again on mean flows, with more weight on wet months.
     mended = flowing.value.copy()
     mended[start:stop] /= np.exp(shift)
     means = np.log(np.add.reduceat(mended, first) / np.diff(bounds)) + shift * inside
-    size, scatter = _step_and_scatter(means, inside, terms, np.exp(fitted / 4))
-    size *= np.sign(shift)
+    step, scatter = _step_and_scatter(means, inside, terms, np.exp(fitted / 4))
+    size = step * np.sign(shift)
     factors = _FACTORS | {max(area_km2 / 86.4, 86.4 / area_km2): "mm/day and m3/s in this basin"}
     nearest = min(factors, key=lambda factor: abs(np.log(factor) - size))
-    matches = nearest >= _LEAST_USUAL_FACTOR and abs(np.log(nearest) - size) <= min(0.35, np.log(nearest) / 7)
+    matches = nearest >= _LEAST_FACTOR and abs(np.log(nearest) - size) <= min(0.35, np.log(nearest) / 7)
+    # A step in the forcing leaves the flow itself where it was.
+    matches &= abs(means[inside].mean() - means[~inside].mean()) >= size / 2
     # Floods and droughts look like a unit in a short part, unless the jumps show from one day to the next;
     # and also in a short record, and in a river that runs dry. These limits lie above those of real records.
     least_score = 1.15 + (9 if sharp and odd.step == "daily" else 15) / np.sqrt(shorter)
-    least_score *= (1 + 1200 / len(months) ** 2) * (len(observed) / len(flowing)) ** 2
-    least_score *= 1 if matches else 1.3
-    if size >= least_score * np.hypot(scatter, 0.2) and (matches or size >= np.log(_LEAST_OTHER_FACTOR)):
+    least_score *= (1 + 1200 / len(months) ** 2) / flowing_share**2 * (1 if matches else 1.3)
+    certainty = size / (least_score * np.hypot(scatter, 0.2))
+    huge = shorter >= _YEAR and min(size, abs(shift)) >= np.log(300)
+    if huge or (certainty >= 1 and (matches or size >= np.log(6))):
         raise InputError(
             f"the unit of the gauge record changes: from {span(odd)[0]} to {span(odd)[1]} the flow is about "
             f"{float(f'{np.exp(size):.2g}'):g} times {'higher' if shift > 0 else 'lower'} than in the "
@@ -85,6 +87,8 @@ def refuse_unit_change(observed: Observations, area_km2: float, expected: np.nda
             "part, or list the two under `gauges` with their own `units`. If the river itself changed, give "
             "this basin's `dates` under `breaks`"
         )
+    suspect = certainty >= 0.4 and size >= 1.5 and shorter >= _YEAR and len(months) < 6 * _YEAR
+    return {flowing.start[start or stop].item(): step if start else -step} if suspect else {}
 
 
 def _step_and_scatter(

@@ -176,7 +176,11 @@ def test_the_numbers_equal_the_releases(visit, release):
     for share in (0.2, 0.55, 0.9):
         day, values = read_out(page, "hydrograph", share)
         stored = release.store("daily").sel(basin="A1", time=day)
-        printed = [values["Reconstructed"], values["Observed"], *values["90% prediction interval"].split(" to ")]
+        printed = [
+            values["Reconstructed"],
+            values["Observed"],
+            *values["90% prediction interval"].split(" to "),
+        ]
         expected = [stored[f"discharge{name}"].item() for name in ("", "_observed", "_lower", "_upper")]
         assert list(map(float, printed)) == [float(f"{value:.3g}") for value in expected]
     year, values = read_out(page, "annual")

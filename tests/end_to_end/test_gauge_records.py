@@ -111,6 +111,13 @@ def test_too_little_runoff_stops_the_other_basins_only_if_their_units_are_in_dou
     assert "the training record is short: 3.0 years" in set(report["message"]) or level == "error"
 
 
+def test_a_large_step_in_a_record_too_short_to_search_is_a_possible_break(write):
+    site, notes = site_and_notes(write({"A": FLOW.mask(DAYS >= "1983-07-01", 5 * FLOW)[:"1985"]}))
+    assert "possible break in the gauge record about 1983-07" in notes
+    assert any(f"about {percent}% more" in notes for percent in range(350, 460, 10))
+    assert site.doubtful
+
+
 def test_check_names_a_change_of_unit_and_a_misspelt_basin(write):
     flow = FLOW.mask(DAYS >= "2003-06-14", FLOW / 35.3)
     report = reconstruct.check(write({"A": flow}, breaks={"basins": {"a": {"dates": []}}}), workers=1)

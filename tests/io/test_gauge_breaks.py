@@ -151,6 +151,12 @@ def test_a_unit_that_changes_half_way_is_an_error_in_an_erratic_river_too(step, 
         refuse_unit_change(gauge(erratic.mask(LATE, factor * erratic), step), 100, expected)
 
 
+def test_a_step_in_the_forcing_is_no_change_of_unit():
+    flow, balance = river(4)
+    expected = balance.sample(DAYS.to_numpy()) / np.where(LATE, 4.6, 1)[:, None]
+    assert not refuse_unit_change(gauge(flow), 400, expected)
+
+
 def test_years_of_noise_are_no_change_of_unit():
     noise = np.random.default_rng(0).uniform(0, 100, len(DAYS))
     refuse_unit_change(gauge(FLOW.mask(DAYS.year < 1987, noise)), 400, BALANCE.sample(DAYS.to_numpy()))

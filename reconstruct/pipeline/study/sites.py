@@ -33,6 +33,7 @@ class _Draft:
     ratio: RunoffRatio
     balance: WaterBalance
     splices: list[date]
+    suspected: list[Break]
 
 
 @dataclass
@@ -40,8 +41,7 @@ class Joining:
     """The making of a recipe's sites: `add` each basin, then ask for `sites`. Others go to `left_out`."""
 
     recipe: Recipe
-    #: The newest release's test years and breaks are kept.
-    inherited: RunRecord
+    inherited: RunRecord  # The newest release's test years and breaks are kept.
     findings: Findings
     left_out: dict[str, str]
     _drafts: dict[str, _Draft] = field(default_factory=dict)
@@ -59,21 +59,21 @@ class Joining:
         weather = {name: basin_mean(forcing[name], basin) for name in ("pr", "tas", "pet")}
         balance = water_balance(time, **weather, needed=span(inside))
         with self.findings.collecting(basin.id):
-            if self.recipe.breaks.dates_of(basin.id) is None:
-                refuse_unit_change(inside, basin.area_km2, balance.sample(inside.start))
+            search = self.recipe.breaks.dates_of(basin.id) is None
+            steps = refuse_unit_change(inside, basin.area_km2, balance.sample(inside.start)) if search else {}
             rain = usable.means_of(weather["pr"], time)
             ratio = check_against_precipitation(basin.id, usable, rain, basin.area_km2, self.findings)
             split = self._split(basin, usable)
             site = Site(basin, observed, split, covered(time), axis_step(time), entry, covered(time))
-            self._drafts[basin.id] = _Draft(
-                site, gauge, inside, usable, ratio, balance, splice_dates(forcing)
-            )
+            splices, suspected = splice_dates(forcing), [Break(d, "volume", steps[d], False) for d in steps]
+            self._drafts[basin.id] = _Draft(site, gauge, inside, usable, ratio, balance, splices, suspected)
 
     def sites(self) -> dict[str, Site]:
         """Find the breaks and act on them, which takes all basins, and leave out what cannot be fitted."""
         drafts, sites = self._drafts, {}
         nearest = policy.nearest_basins({k: (d.site.basin.lat, d.site.basin.lon) for k, d in drafts.items()})
         whole = self._search({name: draft.site.covered for name, draft in drafts.items()}, nearest)
+        whole = {name: steps or drafts[name].suspected for name, steps in whole.items()}
         # A basin that is split anew has no training years yet, so no other basin's fit may rest on it.
         training = {name: drafts[name].site.split.train for name in drafts if not self._splits_anew(name)}
         deciding = whole | self._search(training, nearest)
