@@ -98,7 +98,7 @@ def check_against_precipitation(
     value = np.average(runoff.value, weights=runoff.days) * DAYS_PER_YEAR / max(rain_mm, 1e-9)
     # A river that runs dry, or a short record, which may be all drought, counts as having less rain.
     runs_dry = np.quantile(runoff.value, 0.1) <= 0.05 * runoff.value.mean()
-    counted_mm = rain_mm - 500 * runs_dry - 150 * max(3 - years, 0)
+    counted_mm = rain_mm - 550 * runs_dry / np.sqrt(years) - 150 * max(3 - years, 0)
     least = max(np.interp(counted_mm, _RAIN_MM, _LEAST_RATIO), 2e-5 if years >= 4 or not runs_dry else 0)
     fault = (
         f"runoff is {value:.2g} times precipitation, which is implausible; "
