@@ -128,10 +128,11 @@ def test_check_names_a_change_of_unit_and_a_misspelt_basin(write):
 
 def test_dead_gauges_and_short_forcing_cost_the_other_basins_nothing(write):
     flows = {"A": FLOW["1995":], "short": FLOW, "zero": 0 * FLOW, "stuck": 0 * FLOW + 7.3}
+    flows["wet_once"] = (0 * FLOW).mask(DAYS == "1999-05-05", 0.5)
     folder = write(flows, {"short": WEATHER["1996-03-15":"2003"]})
     report, result = reconstruct.check(folder, workers=1), reconstruct.run(folder, workers=1)
     assert report.query("level == 'left out'").set_index("basin")["message"].to_dict() == result.missing
-    assert sorted(result.missing) == ["stuck", "zero"]
+    assert sorted(result.missing) == ["stuck", "wet_once", "zero"]
     assert "untested" not in set(result.skill["grade"])
     days = result.release.store("daily")["discharge"].count("time").to_series().to_dict()
     assert days == {"A": len(DAYS), "short": len(WEATHER["1996-03-15":"2003"])}
