@@ -103,11 +103,9 @@ class Joining:
         return breaks
 
     def _units_are_proven(self, draft: _Draft) -> bool:
-        """Whether half of the other basins of the same sources have ordinary runoff."""
-        others = [
-            d for d in self._drafts.values() if d is not draft and d.gauge.sources == draft.gauge.sources
-        ]
-        return 2 * sum(other.ratio.value > LOW_RATIO for other in others) >= max(len(others), 1)
+        """Whether half of the other live gauges of the same sources have ordinary runoff."""
+        ratios = [d.ratio.value for d in self._drafts.values() if d.gauge.sources == draft.gauge.sources]
+        return bool(2 * np.greater(ratios, LOW_RATIO).sum() >= max(np.isfinite(ratios).sum() - 1, 1))
 
     def _split(self, basin: Basin, usable: Observations) -> Split:
         given, test = self.recipe.split, self.inherited.default_tests.get(basin.id)
