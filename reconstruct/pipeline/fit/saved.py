@@ -200,4 +200,7 @@ def model_of_any_format(stored: dict[str, Any], shared: list[Any]) -> SavedModel
         from reconstruct.pipeline.fit.migrations import from_format_1
 
         stored, shared = from_format_1(stored, shared)
-    return SavedModel.restore(build(StoredModel, stored), shared)
+    try:
+        return SavedModel.restore(build(StoredModel, stored), shared)
+    except ValidationError as faults:
+        raise InputError(f"cannot open the saved model: {'; '.join(described(faults))}") from None
