@@ -175,7 +175,7 @@ class Source(Files):
     decimal : {".", ","}, optional
         The decimal mark, where numbers such as ``1,234`` leave it open.
     missing : list of float, optional
-        The numbers that stand for a gap in a table, besides -999 and its kin. By default they are detected.
+        The numbers that stand for a gap, besides -999 and its kin. By default they are detected.
     entry : str, optional
         The entry that names the files, if `file` is an intake catalog.
     parameters : dict

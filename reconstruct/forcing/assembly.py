@@ -61,8 +61,12 @@ class BasinJob:
             series = stored.load().trimmed()
             checks.check_reading(stored, series, period, findings)
             if name == "pr":
+                if source.missing != () and series.step == "daily":
+                    checks.refuse_gap_codes(series)
                 checks.check_wet_spells(series, period, findings)
             checks.check_steady_units(series, variable, period, source.allow_jumps, findings)
+            if (name == "pr" or variable.lapsed) and not (source.allow_jumps or source.is_climate_model):
+                checks.refuse_odd_months(series, variable, period)
             unbounded = source.is_climate_model and variable.lapsed
             checks.check_mean(series, stored.rule, variable.possible if unbounded else variable.usual)
             if name in self.banded:

@@ -10,19 +10,22 @@ from reconstruct.core.periods import DAY, Period, in_period
 from reconstruct.core.wording import listed
 from reconstruct.forcing.series import EXAMPLES, Daily, DailyRule, StoredSeries, runs
 from reconstruct.forcing.settings import LONGEST_FILL_DAYS
-from reconstruct.forcing.unit_changes import CERTAIN, find_unit_change
+from reconstruct.forcing.unit_changes import CERTAIN, find_odd_months, find_unit_change
 from reconstruct.forcing.variables import Variable
+from reconstruct.io.messages import naming
+from reconstruct.io.sentinels import gap_codes
 
 #: More impossible values than this share show wrong units, and not stray faults.
 IMPOSSIBLE_SHARE = 0.05
 #: So do more days than this in one year that impossible values leave without a mean.
 LOST_DAYS = 18
-HEAVY_RAIN_MM, HEAVY_RAIN_DAYS = 100, 7
+HEAVY_RAIN_MM, HEAVY_SPELL_MM = 100, 700
 FLAT_DAYS = 30
 DRY_DAYS = 730
 _AROUND_DAYS = 30
 _SET_UNITS = "set `units` to those that the values really have"
 _CONVERT = "convert the values of those dates"
+_ALLOW = "set `allow_jumps: true` if they are right"
 _impossible = partial(InputError, topic="impossible values")
 
 
@@ -62,19 +65,44 @@ def check_steady_units(
 ) -> None:
     """Refuse years of the period whose units differ from the rest, or note them if weather may do that."""
     change = find_unit_change(series, variable)
-    if change is None or not any(first <= period[1] and last >= period[0] for first, last in change.periods):
+    if change is None or not any(_meets(days, period) for days in change.periods):
         return
-    dates = listed(f"from {first} to {last}" for first, last in change.periods)
-    units = series.origin.units
+    dates, units = _dates(change.periods), series.origin.units
     means = f"a mean of {change.odd_mean:.3g} {units} {dates}, and of {change.usual_mean:.3g} in other years"
     # Inputs that are often absent, such as snow depth, have no usual level.
     intermittent = variable.units is None and (series.mean == 0).any()
     if change.score >= CERTAIN and not (allowed or intermittent):
         raise _impossible(
-            f"{series.label} has implausible units in some years: {means}; {_CONVERT}, or set "
-            "`allow_jumps: true` if they are right"
+            f"{series.label} has implausible units in some years: {means}; {_CONVERT}, or {_ALLOW}"
         )
     findings.note(f"{series.label} has {means}; check that their units agree")
+
+
+def refuse_odd_months(series: Daily, variable: Variable, period: Period) -> None:
+    """Refuse months of temperature or rain in other units, such as the last ones that were appended."""
+    if odd := [days for days in find_odd_months(series, variable) if _meets(days, period)]:
+        raise _impossible(
+            f"{series.label} has implausible units {_dates(odd)}: those months are unlike the same ones of "
+            f"other years; {_CONVERT}, or {_ALLOW}"
+        )
+
+
+def _meets(days: Period, period: Period) -> bool:
+    return days[0] <= period[1] and days[1] >= period[0]
+
+
+def _dates(periods: list[Period]) -> str:
+    return listed(f"from {first} to {last}" for first, last in periods)
+
+
+def refuse_gap_codes(series: Daily) -> None:
+    """Ask about daily rain such as 888 or 99.9, which is possible and yet behaves as a code."""
+    with naming(series.label):
+        for code in gap_codes(series.mean):
+            raise InputError(
+                f"{code:g} lies beyond all other values; set `missing: [{code:g}]` if it stands for a gap, "
+                "or `missing: []` if it was measured"
+            )
 
 
 def check_mean(series: Daily, rule: DailyRule, usual: tuple[float, float]) -> None:
@@ -91,11 +119,10 @@ def check_mean(series: Daily, rule: DailyRule, usual: tuple[float, float]) -> No
 
 
 def check_wet_spells(series: Daily, period: Period, findings: Findings) -> None:
-    """Note a week or more of very heavy rain on every day, and refuse one beyond the world's records."""
+    """Note days of very heavy rain that add up to a deluge, and refuse one beyond the world's records."""
     for start, stop in zip(*runs(series.mean > HEAVY_RAIN_MM), strict=True):
-        dates = series.first + np.arange(start, stop)
-        if len(dates) >= HEAVY_RAIN_DAYS and in_period(dates, period).any():
-            total = series.values[0, start:stop].sum()
+        dates, total = series.first + np.arange(start, stop), series.mean[start:stop].sum()
+        if total >= HEAVY_SPELL_MM and in_period(dates, period).any():
             spell = f"{series.label} has {total:,.0f} mm from {dates[0]} to {dates[-1]}"
             # Jennings' envelope of record rainfall, and half as much again for the later records of Reunion.
             if total > 1.5 * 422 * (24 * (stop - start)) ** 0.475:

@@ -1,8 +1,9 @@
-"""Find years of a record whose units differ from the rest, and tell them from droughts and wet years."""
+"""Find years or months whose units differ from the rest, and tell them from droughts and wet years."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from reconstruct.core.periods import DAY, Period, as_days
 from reconstruct.forcing.series import Daily, runs
@@ -18,6 +19,10 @@ DROUGHT_WEIGHT = 0.8
 _PRIOR_YEARS = 4
 #: A dry season leaves the month of a change open, and most files start in January.
 _JANUARY_WEIGHT = 1.03
+#: No month's mean temperature lies this far from the median of its calendar month.
+ODD_MONTH_DEGC = 22
+#: Months that are reliably wet never have less, or more, than these shares of their median, three in a row.
+ODD_RAIN_RATIOS, RELIABLE_RAIN_MM_DAY = (0.01, 5), 1.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,23 @@ def find_unit_change(series: Daily, variable: Variable) -> UnitChange | None:
     if not changes:
         return None
     return replace(changes[np.argmax(contrasts)], score=max(change.score for change in changes))
+
+
+def find_odd_months(series: Daily, variable: Variable) -> list[Period]:
+    """Find temperature or rain that its season never has, for too short a time to move a year's mean."""
+    months, means = _monthly_means(series)
+    calendar_months = pd.Series(means).groupby(months.astype(int) % 12)
+    usual = calendar_months.transform("median").where(calendar_months.transform("count") >= 5)
+    if variable.lapsed:
+        odd, fewest = (means - usual).abs() > ODD_MONTH_DEGC, 1
+    else:
+        ratio = means / usual.where(calendar_months.transform("quantile", 0.25) >= RELIABLE_RAIN_MM_DAY)
+        odd, fewest = (ratio > 0) & ~ratio.between(*ODD_RAIN_RATIOS), 3
+    return [
+        (as_days(months[first]).item(), (as_days(months[after - 1] + 1) - DAY).item())
+        for first, after in zip(*runs(odd.to_numpy()), strict=True)
+        if after - first >= fewest
+    ]
 
 
 def _yearly(monthly: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from reconstruct.core.errors import Findings, InputError
 from reconstruct.forcing.build import basin_forcing
 from reconstruct.forcing.series import Daily
 from reconstruct.forcing.settings import ForcingSource
-from reconstruct.forcing.unit_changes import CERTAIN, find_unit_change
+from reconstruct.forcing.unit_changes import CERTAIN, find_odd_months, find_unit_change
 from reconstruct.forcing.variables import variable_of
 
 DAYS = pd.date_range("1981-01-01", "2000-12-31")
@@ -68,6 +68,38 @@ def test_any_years_of_a_daily_or_monthly_grid_are_dated(build, grid, fault, firs
     series = spoilt(fault, first, last).resample(freq).mean()
     with pytest.raises(InputError, match=f"from {first} to {last}"):
         build(**{series.name: grid(series, WEATHER[series.name][1], start=series.index)})
+
+
+@pytest.mark.parametrize("fault", ["metres", "tenths", "Fahrenheit"])
+@pytest.mark.parametrize(("first", "last"), [("1989-12-01", "1990-02-28"), ("2000-10-01", "2000-12-31")])
+def test_one_season_in_other_units_is_dated(build, table, fault, first, last):
+    series = spoilt(fault, first, last)
+    with pytest.raises(InputError, match=f"implausible units from {first} to {last}"):
+        build(**{series.name: table(series)})
+    build(**{series.name: table(series, allow_jumps=True)})
+    build(**{series.name: table(series)}, options={"period": ("1981-01-01", "1988-12-31")})
+
+
+def test_a_season_without_rain_is_a_drought(build, table):
+    assert "units" not in build(pr=table(spoilt("rounded away", "1990-06", "1990-09")))[1]
+
+
+@pytest.mark.parametrize("code", [888, 99.9])
+def test_a_possible_amount_that_is_a_code_in_a_grid_needs_an_answer(build, grid, save, code):
+    rain = WEATHER["pr"][0].copy()
+    rain[100::200] = code
+    source = {"file": save(grid(rain, "mm/day", start=DAYS, name="pr")), "fill_gaps": 1}
+    with pytest.raises(InputError, match=rf"`missing: \[{code}\]`"):
+        build(pr=source)
+    forcing, notes = build(pr=source | {"missing": [code]})
+    assert "37 days in 37 gaps" in notes and forcing["pr"].max() == pytest.approx(rain[rain != code].max())
+    assert build(pr=source | {"missing": []})[0]["pr"].max() == pytest.approx(code)
+
+
+def test_a_few_days_of_deluge_are_noted(build, table):
+    series = spoilt("tenths", "1970", "1970")
+    series["1991-02-05":"1991-02-06"] = [900, 910]
+    assert "1,810 mm from 1991-02-05 to 1991-02-06" in build(pr=table(series))[1]
 
 
 def test_fahrenheit_with_impossible_summers_is_no_gap_to_fill(build, table):
@@ -160,6 +192,8 @@ def test_no_real_record_is_doubted_and_planted_changes_are_refused(real_data):
             variable = variable_of(names[column])
             for row, values in enumerate(corpus[column].values):
                 assert find_unit_change(Daily(first, values[None]), variable) is None
+                if names[column] == "pr" or variable.lapsed:
+                    assert not find_odd_months(Daily(first, values[None]), variable)
                 for fault, (name, scale, offset) in (planted | {"centimetres": ("pr", 0.1, 0)}).items():
                     if name == names[column] and row % 4 == 0:
                         years = rng.choice([1, 4]) if len(values) > 3000 else 1

@@ -40,10 +40,10 @@ class Packing(NamedTuple):
     fills: tuple[float, ...]
 
     @classmethod
-    def of(cls, attributes: Mapping[str, Any]) -> Self:
+    def of(cls, attributes: Mapping[str, Any], missing: tuple[float, ...] = ()) -> Self:
         scaling = {key: attributes[key] for key in _SCALING if key in attributes}
         fills = [np.ravel(attributes.get(key, ())) for key in ("_FillValue", "missing_value")]
-        return cls(scaling, tuple(map(float, chain(*fills))))
+        return cls(scaling, tuple(map(float, chain(*fills, missing))))
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def find_variable(
         dims,
         _chunks(arrays[0], dims),
         (formula and products.FORMULAS[formula].units) or units or None,
-        {name: Packing.of(array.attrs) for name, array in zip(names, arrays, strict=True)},
+        {name: Packing.of(dataset.variables[name].attrs, source.missing or ()) for name in names},
         *_settle(dataset, [dim for dim in further if dim != basin_dim], select),
         grid=grid.key if grid else None,
         ids=None if ids is None else tuple(ids),
