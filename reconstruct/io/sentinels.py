@@ -12,7 +12,7 @@ SENTINELS = (
 LARGEST = 1e19
 
 #: These are codes even if they come only once.
-_NINES = np.array([999, 999.9, 9999, 9999.9, 99999, 999999], np.float32)
+_USUAL = np.array([99.99, 999, 999.9, 999.99, 8888, 9999, 9999.9, 32767, 65535, 99999, 999999], np.float32)
 _RUNS = [99, *(int(digit * length) for digit in "789" for length in range(3, 8))]
 _SIZES = [32767, 65535, *(run / 10**places for run in _RUNS for places in range(4) if run > 10**places)]
 #: Numbers such as 999, 99.9 and -888, which may be codes or measurements.
@@ -44,7 +44,7 @@ def gap_codes(values: np.ndarray) -> np.ndarray:
     suspects = first[last > first]
     peak, size = np.abs(np.delete(distinct, suspects)).max(initial=0), np.abs(distinct[suspects])
     # A large river can really carry 9999 m3/s, but not without flows anywhere near it.
-    lone = np.isin(distinct[suspects], _NINES) & (size > 3 * peak)
+    lone = np.isin(distinct[suspects], _USUAL) & (size > 3 * peak)
     sure = lone | ((counts[suspects] > 1) & (size > max(1.25 * peak, 77)))
     doubtful = [at for at in suspects[~sure] if counts[at] >= 5 and _is_spike(at, distinct, counts)]
     top = len(distinct) - 1 - np.count_nonzero(distinct[suspects[sure]] > 0)

@@ -48,6 +48,11 @@ def test_a_doubtful_code_is_a_question_that_the_recipe_answers(read_text, peak, 
     assert len(read_text(text, missing=[]).observations) == 1095
 
 
+@pytest.mark.parametrize("code", [99.99, 999.99, 8888, 32767, 65535])
+def test_one_usual_code_far_above_the_record_is_a_gap(code):
+    assert gap_codes(np.array([3, 20, code, 11])).tolist() == pytest.approx([code])
+
+
 def test_ceilings_flat_lines_and_lone_peaks_are_measurements():
     humidity = np.minimum(np.random.default_rng(2).normal(88, 9, 2000).round(1), 99.9)
     under_ice = np.r_[np.linspace(400, 101, 99), [99] * 60, np.linspace(102, 900, 99)]

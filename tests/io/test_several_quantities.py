@@ -30,7 +30,15 @@ def test_rows_that_name_the_quantity_are_picked(read_text, kinds):
 
 
 @pytest.mark.parametrize(
-    "kinds", [("PARAM", "1", "2"), ("unit", "m3/s", "m"), ("grandeur_hydro", "QmJ", "HIX")]
+    "kinds",
+    [
+        ("PARAM", "1", "2"),
+        ("unit", "m3/s", "m"),
+        ("Einheit", "m³/s", "cm"),
+        ("grandeur_hydro", "QmJ", "HIX"),
+        ("grandeur_hydro_elab", "QmnJ", "HIXnJ"),
+        ("ts_name", "Q.DayMean", "W.DayMean"),
+    ],
 )
 def test_rows_of_unnamed_quantities_need_where(read_text, kinds):
     with pytest.raises(InputError, match=f"`where: {{{kinds[0]}: "):

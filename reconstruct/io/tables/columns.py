@@ -32,6 +32,21 @@ CARAVAN = {
     "surface_pressure_mean": ("ps", "kPa"),
     "potential_evaporation_sum_FAO_PENMAN_MONTEITH": ("pet", "mm/day"),
 }
+_UNIT_HEADINGS = (
+    *("units", "unit", "unitofmeasure", "uom", "unitname", "unitsymbol", "tsunitname", "tsunitsymbol"),
+    *(
+        "einheit",
+        "unité",
+        "unite",
+        "unidad",
+        "unidade",
+        "unità",
+        "единица",
+        "единицаизмерения",
+        "单位",
+        "単位",
+    ),
+)
 
 
 def column_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
@@ -42,7 +57,7 @@ def column_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     sample = [row for row in sheet.head if row and row.line > heading.after]
     where = {require_column(names, name): value for name, value in source.where.items()}
     labels = _id_columns(sample[:20], heading, query)
-    unit_column = find_column(names, ("units", "unit", "unitofmeasure"))
+    unit_column = find_column(names, _UNIT_HEADINGS)
     unit_column = None if unit_column in dating else unit_column
     keys = {*where, *labels, *([] if unit_column is None else [unit_column])} - dating
     free = [column for column in range(len(names)) if column not in keys | dating]

@@ -24,7 +24,7 @@ QUANTITIES = {name: quantity for quantity, names in _NAMES.items() for name in (
 #: Headings of a column that says which quantity each row holds.
 _PARAMETER = re.compile(
     r"(par[aá]?m(eter|ètre|etro)?|var(iable)?|element|quantity|measure|characteristic|(data|value)?type|kind"
-    r"|observedproperty|grandeur(hydro)?|messgrösse)(cd|code|id|name)?"
+    r"|observedproperty|grandeur(hydro(elab)?)?|messgrösse|ts|timeseries|parametertype)(cd|code|id|name)?"
 )
 
 
