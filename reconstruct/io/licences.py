@@ -38,3 +38,14 @@ def is_open(licence: str) -> bool:
 def _names_open_licence(text: str) -> bool:
     letters = re.sub(r"[^\w?]|[\d_]", "", re.sub(r"\bcc[ -]?0", "cczero", text.casefold()))
     return bool(_LICENCE.fullmatch(letters))
+
+
+def names_grdc(text: str) -> bool:
+    """Tell whether a name or a file's header credits GRDC. Its part of Caravan is open.
+
+    >>> names_grdc("grdc.bafg.de"), names_grdc("Global Runoff Data Centre"), names_grdc("GRDC-Caravan")
+    (True, True, False)
+    """
+    return (
+        bool(re.search(r"\bgrdc|global runoff data", text, re.IGNORECASE)) and "caravan" not in text.lower()
+    )

@@ -1,7 +1,9 @@
 """Which invented gauge records may be published."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from pydantic import TypeAdapter
 
 from reconstruct.core.basin import Bands, Basin
@@ -56,6 +58,14 @@ def test_other_terms_keep_the_record_private_and_the_note_names_the_key(read, li
 def test_no_licence_opens_a_grdc_file(read):
     published, (note,) = read(GRDC, license="CC-BY-4.0", name="Our own")
     assert not published and "GRDC's terms" in note
+
+
+def test_a_rewritten_grdc_file_stays_private(read, tmp_path):
+    assert not read("# GRDC-No.: 7\n" + PLAIN, license="CC-BY-4.0")[0]
+    time = pd.date_range("1990-01-01", periods=2)
+    flow = xr.Dataset({"q": ("time", [1.5, 2.5])}, {"time": time}, {"institution": "GRDC"})
+    flow.to_netcdf(tmp_path / "cut.nc")
+    assert not read(file=str(tmp_path / "cut.nc"), license="CC-BY-4.0")[0]
 
 
 def test_the_users_statement_decides(read):

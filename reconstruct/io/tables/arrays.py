@@ -7,6 +7,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.core.wording import listed
 from reconstruct.io.grids.files import labels_in, open_dataset
+from reconstruct.io.licences import names_grdc
 from reconstruct.io.messages import file_name
 from reconstruct.io.tables.columns import CARAVAN
 from reconstruct.io.tables.contract import Record, SeriesQuery, Station
@@ -28,7 +29,10 @@ def array_records(path: str, query: SeriesQuery) -> list[Record]:
         across = [name for name in across if variable.sizes[name] > 1] or across[:1]
         if len(across) > 1:
             raise InputError(f"{variable.name} lies on {variable.dims}; a gauge array needs (basin, time)")
-        provider = "GRDC" if grdc else "Caravan" if caravan else ""
+        credits = " ".join(
+            str(dataset.attrs.get(key)) for key in ("institution", "references", "creator_name")
+        )
+        provider = "Caravan" if caravan else "GRDC" if grdc or names_grdc(credits) else ""
         units = "m3/s" if grdc else variable.attrs.get("units", variable.attrs.get("unit"))
         units = CARAVAN["streamflow"][1] if caravan and variable.name == "streamflow" else units
         if not across:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from reconstruct.core.wording import listed
 from reconstruct.io.kinds import is_array
 from reconstruct.io.messages import file_name, naming, reporting
 from reconstruct.io.tables.columns import column_records
-from reconstruct.io.tables.contract import NoTable, Reader, Record, SeriesQuery
+from reconstruct.io.tables.contract import NoTable, Reader, Record, SeriesQuery, Station
 from reconstruct.io.tables.ghcn import ghcn_records
 from reconstruct.io.tables.names import Ids
 from reconstruct.io.tables.providers import camels_records, grdc_records, mopex_records, usgs_records, with_id
@@ -183,6 +184,9 @@ def _records_in(sheet: Sheet, query: SeriesQuery) -> list[Record]:
         if records := reader(sheet, query):
             return with_id(records, query.source.where)
     if records := yearbook_records(sheet, query) or column_records(sheet, query):
+        if any(line.lstrip('"').startswith("# GRDC-No") for line in sheet.lines):
+            # Its table was rewritten, and its header shows that the terms are still GRDC's.
+            return [replace(record, station=Station("GRDC")) for record in records]
         return records
     raise NoTable(
         "no dated values were found; the table needs a column of dates such as 1982-01-31 (or set "
