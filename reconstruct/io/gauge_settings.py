@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from reconstruct.core.source import Source
-from reconstruct.io.licences import is_open
+from reconstruct.io.licences import is_open, names_grdc
 
 
 def _as_text(given: Any) -> Any:
@@ -38,7 +38,7 @@ class GaugeSource(Source):
         """Say why the record may not be published, or None if it may. The file's format shows `provider`."""
         if self.may_publish is not None:
             return None if self.may_publish else "`may_publish` is false"
-        if "GRDC" in (provider, self.name):
+        if names_grdc(provider) or names_grdc(self.name or ""):
             return "GRDC's terms forbid passing its records on"
         if not is_open(self.license or ""):
             return f"the licence {self.license!r} is not known to let anyone publish and adapt them"

@@ -60,6 +60,12 @@ def test_no_licence_opens_a_grdc_file(read):
     assert not published and "GRDC's terms" in note
 
 
+@pytest.mark.parametrize("name", ["GRDC", "grdc", "GRDC Koblenz", "The Global Runoff Data Centre"])
+def test_no_licence_opens_a_source_that_credits_grdc(read, name):
+    assert not read(license="CC-BY-4.0", name=name)[0]
+    assert read(license="CC-BY-4.0", name="GRDC-Caravan")[0]
+
+
 def test_a_rewritten_grdc_file_stays_private(read, tmp_path):
     assert not read("# GRDC-No.: 7\n" + PLAIN, license="CC-BY-4.0")[0]
     time = pd.date_range("1990-01-01", periods=2)
