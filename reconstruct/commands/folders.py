@@ -3,11 +3,14 @@
 import logging
 import shutil
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from reconstruct.archive.names import file_stems
 from reconstruct.core.atomic import make_private, replace_file, replace_folder, replacing
+from reconstruct.core.errors import ReconstructError
+from reconstruct.core.wording import listed
 from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -49,3 +52,22 @@ def result_folder(study: Study, name: str, basins: Iterable[str]) -> ResultFolde
         make_private(private)
         shutil.rmtree(shared)
     return ResultFolder(private, private=True)
+
+
+def withdraw_restricted(study: Study) -> None:
+    """Move results of restricted gauges out of ``outputs/``, and warn if a release holds their records."""
+    restricted = [name for name, gauge in study.gauges.items() if gauge.restricted]
+    result_folder(study, "compare", restricted)
+    result_folder(study, "forecast", study.recipe.forecast.basins or restricted)
+    for name, stem in file_stems(list(study.basins)).items():
+        result_folder(study, f"sensitivity/{stem}", [name])
+    if restricted and study.latest:
+        with suppress(ReconstructError):  # A damaged release is reported when the next is published.
+            basins = study.latest.table("basins").query("observations == 'published'")["basin"]
+            if exposed := [name for name in basins if name in restricted and not study.gauges[name].licensed]:
+                log.warning(
+                    "Version %s holds the restricted observations of %s, and earlier ones may too. "
+                    "A release is never changed: remove those versions before you share outputs/.",
+                    study.latest.version,
+                    listed(exposed),
+                )

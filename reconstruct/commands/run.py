@@ -9,6 +9,7 @@ import pandas as pd
 from reconstruct.archive.basin_table import finest_test_scores
 from reconstruct.archive.published import Published
 from reconstruct.archive.versions import check_version
+from reconstruct.commands.folders import withdraw_restricted
 from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.stages import fit_basins
 from reconstruct.pipeline.publish.contents import describe_run, model_files
@@ -106,6 +107,7 @@ def _build(study: Study, version: str | None) -> RunResult:
     from reconstruct.report.page import write_page
 
     fitted = [fit_basins(plan) for plan in plans(study)]
+    withdraw_restricted(study)
     simulated = [simulate_basins(fit) for fit in fitted]
     regional = combine_basins(study, simulated[0], simulated[-1])
     parts = pack_all(study, regional)

@@ -100,3 +100,18 @@ def test_blurred_sums_do_not_follow_one_value():
         np.testing.assert_allclose(hidden.value, flow, rtol=0.011)
         sums.add(hidden.value[::12].sum().round(9))
     assert len(sums) <= 2
+
+
+def test_a_run_withdraws_results_of_a_gauge_that_has_become_restricted(creek, caplog):
+    gauges = {"file": "gauge.csv", "variable": "q", "units": "m3/s"}
+    files = ["forecast/hindcast.nc", "compare/flow_duration.csv", "sensitivity/A1/ranks.csv"]
+    shared, private = creek.folder / "outputs/creek", creek.folder / "private/creek"
+    for file in files:
+        (shared / file).parent.mkdir(parents=True)
+        (shared / file).write_text(file)
+    creek.run(creek.flow, gauges=gauges | {"license": "CC0-1.0"})
+    assert all((shared / file).exists() for file in files)
+    creek.run(creek.flow, gauges=gauges | {"license": "none"})
+    assert [(private / file).read_text() for file in files] == files
+    assert not any((shared / file).exists() for file in files)
+    assert "Version 1.0.0 holds the restricted observations of A1" in caplog.text
