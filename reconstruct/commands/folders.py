@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from reconstruct.archive.manifest import MANIFEST
 from reconstruct.archive.names import file_stems
 from reconstruct.core.atomic import make_private, replace_file, replace_folder, replacing
 from reconstruct.core.errors import ReconstructError
@@ -47,11 +48,15 @@ def result_folder(study: Study, name: str, basins: Iterable[str]) -> ResultFolde
         return ResultFolder(shared, private=False)
     private = study.workspace.private_folder() / name
     if shared.is_dir():
-        log.info("Note: %s moves to %s, since observations behind it are restricted.", shared, private)
-        shutil.copytree(shared, private, dirs_exist_ok=True)
-        make_private(private)
-        shutil.rmtree(shared)
+        _move(shared, private)
     return ResultFolder(private, private=True)
+
+
+def _move(shared: Path, private: Path) -> None:
+    log.info("Note: %s moves to %s, since observations behind it are restricted.", shared, private)
+    shutil.copytree(shared, private, dirs_exist_ok=True)
+    make_private(private)
+    shutil.rmtree(shared)
 
 
 def withdraw_restricted(study: Study) -> None:
@@ -61,6 +66,10 @@ def withdraw_restricted(study: Study) -> None:
     result_folder(study, "forecast", study.recipe.forecast.basins or restricted)
     for name, stem in file_stems(list(study.basins)).items():
         result_folder(study, f"sensitivity/{stem}", [name])
+    # Version 0.2.0 put its private pages here. A dataset of that name would have manifests.
+    pages = study.workspace.outputs.with_name(f"{study.recipe.name}-private")
+    if any(pages.glob("*/report.html")) and not any(pages.glob(f"*/{MANIFEST}")):
+        _move(pages, study.workspace.private_folder() / "report")
     if restricted and study.latest:
         with suppress(ReconstructError):  # A damaged release is reported when the next is published.
             basins = study.latest.table("basins").query("observations == 'published'")["basin"]

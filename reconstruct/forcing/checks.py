@@ -83,7 +83,7 @@ def refuse_odd_months(series: Daily, variable: Variable, period: Period) -> None
     if odd := [days for days in find_odd_months(series, variable) if _meets(days, period)]:
         raise _impossible(
             f"{series.label} has implausible units {_dates(odd)}: those months are unlike the same ones of "
-            f"other years; {_CONVERT}, or {_ALLOW}"
+            f"other years, and the months beside them may be too; {_CONVERT}, or {_ALLOW}"
         )
 
 

@@ -115,3 +115,13 @@ def test_a_run_withdraws_results_of_a_gauge_that_has_become_restricted(creek, ca
     assert [(private / file).read_text() for file in files] == files
     assert not any((shared / file).exists() for file in files)
     assert "Version 1.0.0 holds the restricted observations of A1" in caplog.text
+
+
+@pytest.mark.parametrize("is_dataset", [False, True])
+def test_a_run_moves_private_pages_from_among_the_releases(creek, is_dataset):
+    old = creek.folder / "outputs/creek-private/1.0.0"
+    old.mkdir(parents=True)
+    for name in ["report.html", "manifest.json"][: 1 + is_dataset]:
+        (old / name).write_text("{}")
+    creek.run(creek.flow)
+    assert old.exists() == is_dataset != (creek.folder / "private/creek/report/1.0.0/report.html").exists()
