@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from pydantic import ValidationError
+
 from reconstruct.archive.published import Published, as_published
 from reconstruct.archive.redaction import public_data
 from reconstruct.core import records
@@ -12,6 +14,7 @@ from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.records import Dataset, build, returned_by
 from reconstruct.core.settings import suggestion
+from reconstruct.core.wording import described
 from reconstruct.models.contract import Model, check_like_fitted
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.fit.posterior import PosteriorSets, with_posterior
