@@ -41,7 +41,7 @@ def invented_record(name: str, first_year: int = 1901, last_year: int = 2019, se
     rng = generator(seed, name)
     basin = invented_basin(name, generator(0, name, "basin"))
     time = pd.date_range(f"{first_year}-01-01", f"{last_year}-12-31")
-    day, years = time.dayofyear.to_numpy(), np.arange(first_year, last_year + 1)
+    day, years = time.day_of_year.to_numpy(), np.arange(first_year, last_year + 1)
 
     def noise(memory: float, *shape: int) -> np.ndarray:
         return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.standard_normal((*shape, len(time))))

@@ -43,7 +43,7 @@ def water_balance(
     some years before the days that are `needed`, if the weather does, and ends with them.
     """
     start, end = period_bounds(time, axis_step(time))
-    lead_in = np.datetime64(needed[0], "Y") - _LEAD_IN_YEARS
+    lead_in = np.datetime64(needed[0], "Y") - np.timedelta64(_LEAD_IN_YEARS, "Y")
     kept = slice(*np.searchsorted(start, [lead_in.astype(start.dtype), np.datetime64(needed[1]) + DAY]))
     start, days, pr, tas, pet = (values[kept] for values in (start, (end - start) // DAY, pr, tas, pet))
     month_of = start.astype("datetime64[M]")

@@ -10,7 +10,7 @@ import xarray as xr
 
 from reconstruct.climate.settings import CLIMATE_YEARS, HISTORICAL, LAST_YEAR, SHORTEST_BASELINE, Years
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import DAY, as_days, axis_step, covered
+from reconstruct.core.periods import DAY, MONTH, as_days, axis_step, covered
 
 #: Where CMIP6's scenarios take over. It divides files that hold both history and a scenario.
 SCENARIOS_BEGIN = pd.Timestamp("2015-01-01")
@@ -85,5 +85,5 @@ def repeated(time: pd.DatetimeIndex, source: pd.DatetimeIndex, years: Years) -> 
     months = days.astype("datetime64[M]")
     first = np.datetime64(f"{years[0]}-01")
     month = first + (months - first).astype(int) % (12 * (years[1] - years[0] + 1))
-    wanted = np.minimum(as_days(month) + (days - as_days(months)), as_days(month + 1) - DAY)
+    wanted = np.minimum(as_days(month) + (days - as_days(months)), as_days(month + MONTH) - DAY)
     return np.searchsorted(as_days(source), wanted)

@@ -15,7 +15,7 @@ Period = tuple[date, date]
 #: A month counts when observations cover at least this share of its days.
 COMPLETE_MONTH = 0.8
 
-DAY = np.timedelta64(1, "D")
+DAY, MONTH, YEAR = np.timedelta64(1, "D"), np.timedelta64(1, "M"), np.timedelta64(1, "Y")
 
 
 def as_days(time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def period_bounds(time: pd.DatetimeIndex | np.ndarray, step: Step) -> tuple[np.n
     if step == "daily":
         return days, days + DAY
     month = days.astype("datetime64[M]")
-    first, after = as_days(month), as_days(month + 1)
+    first, after = as_days(month), as_days(month + MONTH)
     if step == "monthly":
         return first, after
     third = np.minimum((days - first) // (10 * DAY), 2)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reconstruct.core.periods import DAY, Observations, as_days
+from reconstruct.core.periods import DAY, YEAR, Observations, as_days
 from reconstruct.evaluation.intervals import LEVEL
 from reconstruct.evaluation.metrics import correlation
 
@@ -32,7 +32,7 @@ def calendar_day(time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
     days = as_days(time)
     year = days.astype("datetime64[Y]")
     day = (days - as_days(year)) // DAY
-    leap = as_days(year + 1) - as_days(year) == 366 * DAY
+    leap = as_days(year + YEAR) - as_days(year) == 366 * DAY
     return day - (leap & (day > 58))
 
 

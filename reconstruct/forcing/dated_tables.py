@@ -8,6 +8,7 @@ import numpy as np
 
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Finding, Findings, InputError
+from reconstruct.core.periods import DAY
 from reconstruct.forcing.ecmwf import Timing, find_timing
 from reconstruct.forcing.series import Origin, Slab, StoredSeries, Tally
 from reconstruct.forcing.sources import NamedSource, about, scale_to
@@ -71,7 +72,7 @@ def _dated(named: NamedSource, series: DatedSeries, described: Description) -> t
         and not source.stamp
         and (source.accumulation == "running" or described.window_hours == 24)
     )
-    timeline = Timeline.of_periods(observed.start - int(ended), observed.end - int(ended), step)
+    timeline = Timeline.of_periods(observed.start - int(ended) * DAY, observed.end - int(ended) * DAY, step)
     unclear = step != "daily" and described.is_native_total
     return observed.value, Timing(timeline, observed.days, "daily or monthly totals" if unclear else "mean")
 

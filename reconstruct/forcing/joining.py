@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import DAY, Period
 from reconstruct.forcing.ecmwf import find_timing
 from reconstruct.forcing.series import DailyRule, Origin
 from reconstruct.forcing.sources import NamedSource, SourceFiles, scale_to
@@ -95,7 +95,7 @@ def join_files(
     timeline = whole.around(period) if period else whole
     used = timeline.columns[timeline.columns >= 0]
     if not len(used):
-        last = whole.first + len(whole.columns) - 1
+        last = whole.first + (len(whole.columns) - 1) * DAY
         raise InputError(f"{label} covers {whole.first} to {last}, outside `period`; change one of them")
     target, sign = files.named.target_units(described.units), -1 if described.short_name in UPWARD else 1
     low, high, pieces = int(used.min()), int(used.max()) + 1, []

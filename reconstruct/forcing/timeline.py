@@ -69,7 +69,7 @@ class Timeline:
         """Keep a period and a year on either side, which filling gaps and running totals may need."""
         start, stop = (int((np.datetime64(day, "D") - self.first) // DAY) for day in period)
         start = max(start - 400, 0)
-        return replace(self, first=self.first + start, columns=self.columns[start : max(stop + 400, 0)])
+        return replace(self, first=self.first + start * DAY, columns=self.columns[start : max(stop + 400, 0)])
 
     def pick(self, values: np.ndarray) -> np.ndarray:
         """Arrange (row, value) as (row, day, part)."""
@@ -152,7 +152,7 @@ def _lay_out(slot: np.ndarray, calendar: str, parts: int) -> Timeline:
 def _days_between(first: np.datetime64, last: np.datetime64, margin: int = 0) -> np.ndarray:
     if (last - first) // DAY > 366 * 3000:
         raise InputError(f"its dates, {first} to {last}, pass the limit of 3,000 years; check its time units")
-    return np.arange(first - margin, last + margin + 1)
+    return np.arange(first - margin * DAY, last + (margin + 1) * DAY)
 
 
 def _refuse_duplicates(keys: np.ndarray, dates: np.ndarray) -> None:

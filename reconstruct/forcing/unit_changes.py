@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reconstruct.core.periods import DAY, Period, as_days
+from reconstruct.core.periods import DAY, MONTH, Period, as_days
 from reconstruct.forcing.series import Daily, runs
 from reconstruct.forcing.variables import Variable
 
@@ -48,7 +48,7 @@ def find_unit_change(series: Daily, variable: Variable) -> UnitChange | None:
         firsts = known[months[known].astype(int) % 12 == month]
         odd, score = _odd_years(levels[firsts], yearly[firsts], variable)
         if score >= DOUBTFUL:
-            starts, ends = as_days(months[firsts]), as_days(months[firsts] + 12)
+            starts, ends = as_days(months[firsts]), as_days(months[firsts] + 12 * MONTH)
             starts[0], ends[-1] = series.first, series.after
             first, after = runs(odd)
             periods = list(zip(starts[first].tolist(), (ends[after - 1] - DAY).tolist(), strict=True))
@@ -73,7 +73,7 @@ def find_odd_months(series: Daily, variable: Variable) -> list[Period]:
         ratio = means / usual.where(calendar_months.transform("quantile", 0.25) >= RELIABLE_RAIN_MM_DAY)
         odd, fewest = (ratio > 0) & ~ratio.between(*ODD_RAIN_RATIOS), 3
     return [
-        (as_days(months[first]).item(), (as_days(months[after - 1] + 1) - DAY).item())
+        (as_days(months[first]).item(), (as_days(months[after - 1] + MONTH) - DAY).item())
         for first, after in zip(*runs(odd.to_numpy()), strict=True)
         if after - first >= fewest
     ]
@@ -113,7 +113,9 @@ def _odd_years(levels: np.ndarray, means: np.ndarray, variable: Variable) -> tup
 
 def _monthly_means(series: Daily) -> tuple[np.ndarray, np.ndarray]:
     """Average the basin's mean by calendar month. A month with under ten days of values is NaN."""
-    months = np.arange(series.first.astype("datetime64[M]"), (series.after - DAY).astype("datetime64[M]") + 1)
+    months = np.arange(
+        series.first.astype("datetime64[M]"), (series.after - DAY).astype("datetime64[M]") + MONTH
+    )
     starts, known = np.maximum((as_days(months) - series.first) // DAY, 0), ~np.isnan(series.mean)
     days = np.add.reduceat(known, starts, dtype=int)
     totals = np.add.reduceat(np.where(known, series.mean, 0), starts, dtype=float)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import DAY, Observations, Step, as_days, period_bounds
+from reconstruct.core.periods import DAY, MONTH, Observations, Step, as_days, period_bounds
 
 STEPS: tuple[Step, ...] = ("daily", "ten-day", "monthly")
 
@@ -31,7 +31,7 @@ def infer_steps(days: np.ndarray) -> np.ndarray | None:
         return np.zeros(len(days), int)
     months, which, counts = np.unique(days.astype("datetime64[M]"), return_inverse=True, return_counts=True)
     number = (days - as_days(months)[which]) // DAY + 1
-    last = days + DAY == as_days(months + 1)[which]
+    last = days + DAY == as_days(months + MONTH)[which]
     crowded = np.append(False, gaps < 5) | np.append(gaps < 5, False)
     on_thirds = np.bincount(which, ~np.isin(number, _TEN_DAY_STAMPS) | crowded) == 0
     on_months = np.bincount(which, ~(np.isin(number, _MONTH_STAMPS) | last) | crowded) == 0

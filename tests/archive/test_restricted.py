@@ -33,7 +33,7 @@ def publish_with(folder, licence):
     flow = pd.Series(lfilter([0.06], [1, -0.9], rain) * AREA_KM2 / 86.4 + 0.1, time, name="q")
     flow[list(PLANTED)] = list(PLANTED.values())
     flow["2002":].to_csv(folder / "gauge.csv")
-    pd.DataFrame({"pr": rain, "tas": 10 - 8 * np.cos(time.dayofyear / 58)}, time).to_csv(
+    pd.DataFrame({"pr": rain, "tas": 10 - 8 * np.cos(time.day_of_year / 58)}, time).to_csv(
         folder / "weather.csv"
     )
     (folder / "basins.csv").write_text(f"id,area_km2,lat,lon,elevation_m\nA1,{AREA_KM2},46,8,500\n")

@@ -128,7 +128,7 @@ def test_the_power_transformation_recovers_a_power_law():
 
 @pytest.mark.parametrize("additive", [False, True])
 def test_smooth_scaling_keeps_monthly_volumes_without_steps(additive):
-    sim = flow() * (1.2 + np.sin(TIME.dayofyear.to_numpy() / 58))
+    sim = flow() * (1.2 + np.sin(TIME.day_of_year.to_numpy() / 58))
     obs = sim * np.array([1, 2, 1.5, 0.6, 0.5, 1, 1.3, 2, 1, 0.7, 0.9, 1.1])[TIME.month - 1]
     smooth, plain = (LinearScaling(smooth=s, shrink=0, additive=additive) for s in (True, False))
     for scaling in (smooth, plain):

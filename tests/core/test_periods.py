@@ -14,7 +14,8 @@ def test_period_means_equal_plain_means(step, months):
     observed = Observations.from_series(pd.Series(1.0, dates), step)
     sim = pd.Series(np.sqrt(np.arange(len(DAYS))), DAYS)
     expected = [
-        sim[first : after - 1].mean() for first, after in zip(observed.start, observed.end, strict=True)
+        sim[first : after - np.timedelta64(1, "D")].mean()
+        for first, after in zip(observed.start, observed.end, strict=True)
     ]
     np.testing.assert_allclose(observed.means_of(sim.to_numpy(), DAYS), expected)
 

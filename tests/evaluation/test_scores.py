@@ -80,7 +80,7 @@ def test_the_true_quantiles_have_the_best_interval_score():
 def melt():
     time = pd.date_range("1981-01-01", "2000-12-31")
     rng = np.random.default_rng(0)
-    cycle = pd.Series(10 + 8 * np.sin(2 * np.pi * time.dayofyear / 365.25), time)
+    cycle = pd.Series(10 + 8 * np.sin(2 * np.pi * time.day_of_year / 365.25), time)
     flow = cycle + rng.normal(size=20)[time.year - 1981] + rng.normal(size=len(time))
     return cycle, flow, Observations.from_series(flow[:"1990"]), Observations.from_series(flow["1991":])
 

@@ -240,7 +240,7 @@ def test_the_how_to_leads_from_downloads_to_a_century(server, recipe, mountains)
     columns = {"grdc_no": [2316200.0], "area": [round(basin.area_km2)]}
     gpd.GeoDataFrame(columns, geometry=[basin.geometry], crs=4326).to_file(grdc / "stationbasins.geojson")
     rows = [
-        f"{day:%Y-%m-%d};--:--; {5 + np.sin(day.dayofyear / 58):.3f}"
+        f"{day:%Y-%m-%d};--:--; {5 + np.sin(day.day_of_year / 58):.3f}"
         for day in pd.date_range("1970", "1981-12-31")
     ]
     header = ["# Title: GRDC STATION DATA FILE", "# GRDC-No.: 2316200", "# DATA", "YYYY-MM-DD;hh:mm; Value"]

@@ -8,7 +8,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.forcing.splice import splice_dates
 
 DAYS = pd.date_range("2000-01-01", "2007-12-31")
-SEASON = np.sin(2 * np.pi * DAYS.dayofyear.to_numpy() / 365.25)
+SEASON = np.sin(2 * np.pi * DAYS.day_of_year.to_numpy() / 365.25)
 RAIN = np.random.default_rng(0).gamma(0.8, 4, len(DAYS))
 WARMTH = 5 + 10 * SEASON + np.random.default_rng(1).normal(0, 2, len(DAYS))
 OLD, NEW = DAYS.year < 2006, DAYS.year > 2001

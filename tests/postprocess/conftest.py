@@ -19,7 +19,7 @@ SPLIT = Split((date(1981, 1, 1), date(2000, 12, 31)), (date(1951, 1, 1), date(19
 def river():
     rng = np.random.default_rng(0)
     time = pd.date_range("1950-01-01", "2005-12-31")
-    season = np.sin(2 * np.pi * time.dayofyear.to_numpy() / 365.25)
+    season = np.sin(2 * np.pi * time.day_of_year.to_numpy() / 365.25)
     pr = rng.gamma(0.4, 7, len(time))
     tas = 5 + 10 * season + rng.normal(0, 2, len(time))
     runoff = 0.2 + lfilter([0.1], [1, -0.9], pr * (1 + 0.6 * season))

@@ -131,7 +131,7 @@ def test_four_degrees_of_warming_and_a_spliced_source_are_flagged(river, publish
 def test_a_basin_without_behavioural_runs_gets_a_flag_and_no_glue_band(river):
     poor = river.prediction.assign(member_nse=river.prediction["member_nse"] - 0.5)
     _, series, _ = publish(river, prediction=poor)
-    assert series.daily[["glue_p05", "glue_p95", "glue_members"]].to_array().isnull().all()
+    assert series.daily[["glue_p05", "glue_p95", "glue_members"]].to_dataarray().isnull().all()
     assert has(series.monthly, Flag.NO_BEHAVIOURAL_RUNS).all()
     assert series.daily["discharge_upper"].notnull().all()
 

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from reconstruct.core.errors import InputError
+from reconstruct.core.periods import DAY, YEAR
 
 DAY_S = 86400
 MAX_STEPS = 10_000_000
@@ -101,7 +102,7 @@ def to_gregorian(day: np.ndarray, calendar: str) -> np.ndarray:
     starts = _month_starts(calendar)
     month = np.searchsorted(starts, within, side="right") - 1
     first, after = ((year * 12 + month + k).astype("datetime64[M]").astype("datetime64[D]") for k in (0, 1))
-    return np.minimum(first + (within - starts[month]), after - 1)
+    return np.minimum(first + (within - starts[month]) * DAY, after - DAY)
 
 
 def from_gregorian(days: np.ndarray, calendar: str) -> np.ndarray:
@@ -117,7 +118,7 @@ def from_gregorian(days: np.ndarray, calendar: str) -> np.ndarray:
         return days.astype(np.int64)
     year = days.astype("datetime64[Y]")
     if calendar == "360_day":
-        first, after = year.astype("datetime64[D]"), (year + 1).astype("datetime64[D]")
+        first, after = year.astype("datetime64[D]"), (year + YEAR).astype("datetime64[D]")
         within = ((days - first).astype(int) + 0.5) * 360 // (after - first).astype(int)
         return year.astype(np.int64) * 360 + within.astype(np.int64)
     month = days.astype("datetime64[M]")

@@ -150,7 +150,7 @@ def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np
     index = np.where(valid, (year - FIRST_YEAR) * 12 + month - 1, 0).astype(np.intp)
     days = _MONTH_STARTS[index] + np.where(valid, day, 1).astype(np.int64) - 1
     time = (days * 86400).view("datetime64[s]")
-    time[~valid | (days >= _MONTH_STARTS[index + 1])] = np.datetime64("NaT")
+    time[~valid | (days >= _MONTH_STARTS[index + 1])] = np.datetime64("NaT", "D")
     return time
 
 

@@ -180,7 +180,7 @@ def _from_columns(text: dict[str, pd.Series]) -> tuple[np.ndarray, Step | None]:
     if finest == "doy":
         time = from_parts(year, np.ones_like(year), 1) + (number - 1).astype("timedelta64[D]")
         return np.where(
-            time.astype("datetime64[Y]").view(np.int64) + 1970 == year, time, np.datetime64("NaT")
+            time.astype("datetime64[Y]").view(np.int64) + 1970 == year, time, np.datetime64("NaT", "D")
         ), None
     if finest == "month":
         return from_parts(year, number, 1), "monthly"
