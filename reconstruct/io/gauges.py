@@ -1,7 +1,7 @@
 """Observed flow from any number of sources, as checked runoff in mm/day."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,7 +29,8 @@ class Gauge:
     licensed: Observations
     license: str | None
     source: str
-    sources: Sequence[GaugeSource]
+    # Left out of hashes, where the files of all the other basins would come with them.
+    sources: Sequence[GaugeSource] = field(compare=False)
     name: str = ""
     outlet: tuple[float, float] | None = None
 

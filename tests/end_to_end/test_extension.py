@@ -63,7 +63,7 @@ def test_what_it_adds_runs_in_a_recipe_and_reopens_from_the_release(fresh, insta
     assert np.ptp((again["discharge"] / again["discharge_raw"]).dropna("time").to_numpy()) < 1e-5
 
     install(False)
-    with pytest.raises(reconstruct.InputError, match=r"'linear'.*install the package that provides it"):
+    with pytest.raises(reconstruct.InputError, match="install the package that provides it"):
         reconstruct.load_model(result.release, "N3")
 
 

@@ -5,7 +5,8 @@ A page's blocks run in order, in a copy of their own:
 - ``python`` blocks share one namespace, and ``sh`` blocks go to bash.
 - A ``yaml`` block that starts with ``# reconstruct.yaml`` replaces those keys of the example's recipe. One
   that starts with another file's name is saved as that file, and any other must be a valid part of a recipe.
-- A block under a line ``<!-- not run: why -->`` is only parsed, and a ``text`` block is output.
+- A block under a line ``<!-- not run: why -->`` is only parsed, and so is ``toml``.
+- A ``text`` block is output.
 """
 
 import os
@@ -14,6 +15,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -71,5 +73,7 @@ def test_the_examples_run_as_written(page, example, tmp_path, monkeypatch, comma
             for line in re.findall(r"^reconstruct (.*)", text.replace("\\\n", ""), re.MULTILINE):
                 status, printed = command(*shlex.split(line, comments=True), "--help")
                 assert status == 0, printed
+        elif language == "toml":
+            tomllib.loads(text)
         else:
             assert language == "text"

@@ -210,7 +210,7 @@ def test_calibration_recovers_flow_made_from_known_parameters(make_basin, make_f
     hbv = HBV(basin, make_forcing(basin), (date(1994, 1, 1), date(1999, 12, 31)), spin_up_years=3)
     truth = hbv(random_sets(hbv, 1, seed=3))[0].astype(float)
     days = hbv.time.to_numpy().astype("datetime64[D]")
-    objective = Objective(hbv, Observations(days, days + 1, truth), criterion)
+    objective = Objective(hbv, Observations(days, days + np.timedelta64(1, "D"), truth), criterion)
     sets, costs = differential_evolution(objective, hbv.space, np.random.default_rng(0))
     flow = hbv(sets[:1])[0]
     assert nse(flow, truth) > 0.95

@@ -81,7 +81,7 @@ def test_bands_hold_nine_in_ten_of_the_test_years(river, no_drift, step):
 def test_the_band_widens_with_distance_from_the_training_years(river, published):
     monthly = published[1].monthly
     width = ((monthly["discharge_upper"] - monthly["discharge_lower"]) / monthly["discharge"]).to_series()
-    assert width[:36].mean() > 1.3 * width[slice(*river.split.train)].mean()
+    assert width[:36].mean() > 1.3 * width[slice(*map(str, river.split.train))].mean()
 
 
 def test_test_observations_change_only_the_test_scores(river, published):

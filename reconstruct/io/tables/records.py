@@ -70,11 +70,8 @@ def checked(record: Record, query: SeriesQuery, note: Note) -> DatedSeries:
     days, readings = as_days(time), None
     if 2 * (days[1:] == days[:-1]).sum() >= max(len(days) - 1, 4) and not np.isnan(values).all():
         readings = pd.Series(values, time)
-        days, values = whole_days(
-            time - np.timedelta64(int(at_end), np.datetime_data(time.dtype)),
-            values,
-            totals=bool(stated and units.is_amount(stated)),
-        )
+        totals = bool(stated and units.is_amount(stated))
+        days, values = whole_days(time - np.timedelta64(int(at_end), "s"), values, totals=totals)
         steps = np.zeros(len(days), int)
     else:
         steps = _steps(days, ~np.isnan(values), source.step or record.step, query.quantity)
