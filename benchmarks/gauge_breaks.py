@@ -17,7 +17,7 @@ from reconstruct.analysis.breaks import as_reference, find_breaks
 from reconstruct.analysis.water_balance import WaterBalance, water_balance
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Observations, Step, period_bounds, span
-from reconstruct.forcing.pet import extraterrestrial_radiation, oudin
+from reconstruct.core.sun import extraterrestrial_radiation, oudin
 from reconstruct.io.gauge_checks import check_against_precipitation, refuse_implausible
 from reconstruct.io.unit_changes import refuse_unit_change
 from reconstruct.pipeline.study.breaks import nearest_basins

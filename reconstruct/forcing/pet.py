@@ -11,29 +11,15 @@ import xarray as xr
 
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.periods import DAY, as_days, axis_step, period_bounds
+from reconstruct.core.sun import extraterrestrial_radiation, oudin
 from reconstruct.io.grids.products import saturation_kpa
 
 #: With all of these, PET is Penman-Monteith's. Pressure is used if given, and else follows from elevation.
 PENMAN_INPUTS = ("tasmin", "tasmax", "hurs", "rsds", "sfcwind")
 
 MJ_PER_WATT_DAY = 0.0864
-LATENT_HEAT_MJ_KG = 2.45
 #: Equation 47, from the 10 m of reanalyses and climate models to 2 m.
 WIND_AT_2_M = float(4.87 / np.log(67.8 * 10 - 5.42))
-
-
-def extraterrestrial_radiation(lat: float, day_of_year: Any) -> Any:
-    """Radiation at the top of the atmosphere in MJ/m2 a day (equations 21-25), polar day and night included.
-
-    >>> round(float(extraterrestrial_radiation(-20, 246)), 1)
-    32.2
-    """
-    latitude, angle = np.radians(lat), 2 * np.pi * np.asarray(day_of_year) / 365
-    declination = 0.409 * np.sin(angle - 1.39)
-    sunset = np.arccos(np.clip(-np.tan(latitude) * np.tan(declination), -1, 1))
-    sun = sunset * np.sin(latitude) * np.sin(declination)
-    sun += np.cos(latitude) * np.cos(declination) * np.sin(sunset)
-    return np.maximum(24 * 60 / np.pi * 0.0820 * (1 + 0.033 * np.cos(angle)) * sun, 0)
 
 
 def standard_pressure_kpa(elevation_m: Any) -> Any:
@@ -43,15 +29,6 @@ def standard_pressure_kpa(elevation_m: Any) -> Any:
     81.8
     """
     return 101.3 * ((293 - 0.0065 * elevation_m) / 293) ** 5.26
-
-
-def oudin(tas: Any, top_mj: Any) -> Any:
-    """PET in mm/day from mean temperature (degC) and top-of-atmosphere radiation (Oudin et al. 2005).
-
-    >>> round(float(oudin(15.0, 24.5)), 6)
-    2.0
-    """
-    return np.maximum(tas + 5, 0) * (top_mj / (100 * LATENT_HEAT_MJ_KG))
 
 
 def penman_monteith(

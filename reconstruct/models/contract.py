@@ -5,6 +5,7 @@ from typing import Any
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
+from reconstruct.core.periods import Period
 from reconstruct.core.records import Dataset
 from reconstruct.core.settings import Method
 
@@ -49,6 +50,28 @@ class Model(Method):
     def fit(self, case: Case, prepared: Any, shared: Sequence[Any], seed: int) -> Any:
         """Fit one basin. `shared` may come from an earlier run that never saw this basin."""
         raise NotImplementedError
+
+    def serves_ungauged(self) -> bool:
+        """Tell whether `fit_ungauged` is written."""
+        return False
+
+    def donation(self, basin: Basin, fitted: Any) -> Any:
+        """Return the compact part of a gauged basin's fit that ungauged basins may learn from."""
+
+    def fit_ungauged(self, case: Case, donations: Sequence[Any], seed: int) -> Any:
+        """Make the record that `fit` returns for a case without observations, from any number of donations.
+
+        `predict` then needs no shared parts, and its ``held_out`` and ``member_nse`` are NaN.
+        """
+        raise NotImplementedError
+
+    def pretrained_years(self, basin: Basin) -> list[Period]:
+        """List the periods of this basin's own gauge that trained the model before it met the recipe."""
+        return []
+
+    def unlike_training(self, basin: Basin, forcing: Dataset) -> list[str]:
+        """Say, in short phrases, how a basin differs from all those that pretrained the model."""
+        return []
 
     def predict(self, basin: Basin, forcing: Dataset, fitted: Any, shared: Sequence[Any]) -> Dataset:
         """Simulate the whole of any forcing, without observations.
