@@ -13,6 +13,7 @@ GRADE_MEANINGS = {
     "or does both, with a break in its gauge record",
     "poor": "does neither",
     "untested": "has too few test observations to tell, or they never vary",
+    "ungauged": "was fitted to no record of its own; any scores only test it",
 }
 GRADES = tuple(GRADE_MEANINGS)
 USABLE = GRADES[:2]

@@ -1,7 +1,7 @@
 """Scoring, grading and analysing one simulated basin, in a form that a release may hold."""
 
 import calendar
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -87,6 +87,16 @@ def score(site: Site, simulation: Simulation, observed: Observations, licensed: 
     def skill_on(record: Observations) -> pd.DataFrame:
         return skill_table(simulation.series, site.basin, record, site.split, simulation.comparison)
 
+    return disclosed_skill(skill_on, site, observed, licensed)
+
+
+def disclosed_skill(
+    skill_on: Callable[[Observations], pd.DataFrame],
+    site: Site,
+    observed: Observations,
+    licensed: Observations,
+) -> BasinSkill:
+    """Score a gauge's whole record, of which a part is `licensed`, exactly and as a release may tell it."""
     exact = skill_on(observed)
     if len(licensed) == len(observed):
         return BasinSkill(exact, exact)

@@ -70,6 +70,7 @@ def limits(contents: Contents) -> Iterator[str]:
     applies = {
         "Graded fair or poor, so use with care": column("grade").isin(["fair", "poor"]),
         "Too few test observations for a grade": column("grade") == "untested",
+        "No gauge was fitted": column("grade") == "ungauged",
         "Daily values are unverified, as the gauge reports only longer means": (
             basins["gauge_step"].isin(["ten-day", "monthly"]) & ("daily" in manifest.stores)
         ),

@@ -23,7 +23,13 @@ _SCORES: dict[str, tuple[str, _Format]] = {
     "climatology_skill": ("Over climatology", "{:z.2f}".format),
     "coverage": ("In band", "{:.0%}".format),
 }
-_SERIES = {"corrected": "published", "raw": "before correction", "hbv": "HBV alone"}
+_SERIES = {
+    "corrected": "published",
+    "raw": "before correction",
+    "hbv": "HBV alone",
+    "filled": "filled from neighbours",
+    "move1": "MOVE.1",
+}
 
 
 @dataclass(frozen=True)
