@@ -111,7 +111,8 @@ def _row(results: BasinResults, published: bool) -> dict[str, Any]:
     }
     for name in ("train", "test"):
         period = results.split and getattr(results.split, name)
-        row[f"{name}_start"], row[f"{name}_end"] = map(str, period) if period else (None, None)
+        has_days = period and period[0] <= period[1]
+        row[f"{name}_start"], row[f"{name}_end"] = map(str, period) if period and has_days else (None, None)
     return row
 
 

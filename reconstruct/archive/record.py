@@ -30,6 +30,7 @@ class BasinSummary:
     recession_constant: float | None = None
     scores_from: str | None = None
     gauge_step: str | None = None
+    unlike_training: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
