@@ -22,10 +22,12 @@ _FILES = {
     "monthly": "Monthly means, one CSV file for each basin",
     "basins.xlsx": "The basins and their grades; also `basins.csv`, and `basins.gpkg` with outlines",
     "skill.csv": "Scores by step and period, before and after correction",
-    "analysis": "Annual values, trends, change points, period comparisons and flow duration",
+    "analysis": "Annual values, trends, change points, period comparisons, floods, droughts and flow duration",
     "changes.csv": "What differs from the previous version, and why",
     "models": "The fitted models, as data",
 }
+_TESTS = {"trends": "Trends", "change_points": "Change points", "periods": "Comparisons of periods"}
+_VERDICTS = ("confirmed", "contradicted", "unverified")
 
 
 def title(manifest: Manifest) -> str:
@@ -87,6 +89,16 @@ def observation_terms(basins: pd.DataFrame) -> list[str]:
     return terms
 
 
+def verdict_counts(release: Published) -> list[str]:
+    """Count what the gauges say of the tests in each table."""
+    lines = []
+    for name, tests in _TESTS.items():
+        if "verdict" in (table := release.table(name)) and len(table := table.dropna(subset="p")):
+            counts = ", ".join(f"{(table['verdict'] == verdict).sum()} {verdict}" for verdict in _VERDICTS)
+            lines.append(f"{tests}: {counts}; {table['significant'].sum()} significant.")
+    return lines
+
+
 def notes(manifest: Manifest) -> list[str]:
     """Put the notes on the inputs into lines, with those that many basins share folded together."""
     return grouped(Finding("note", note.message, note.basin) for note in manifest.notes)
@@ -129,6 +141,7 @@ def readme(release: Published) -> bytes:
     ]
     licence = manifest.metadata.license
     sections = {
+        "What the gauges say of the trends": verdict_counts(release),
         "Missing basins": [f"{basin}: {reason}" for basin, reason in manifest.missing.items()],
         f"Changes since {manifest.previous}": manifest.changes,
         "Notes": notes(manifest),

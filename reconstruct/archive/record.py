@@ -30,6 +30,9 @@ class BasinSummary:
     recession_constant: float | None = None
     scores_from: str | None = None
     gauge_step: str | None = None
+    grade_annual: str | None = None
+    grade_floods: str | None = None
+    grade_low_flows: str | None = None
     unlike_training: str | None = None
 
 

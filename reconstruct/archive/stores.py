@@ -26,7 +26,7 @@ CODEC = Blosc("zstd", clevel=1, shuffle=Blosc.SHUFFLE)
 blosc.use_threads = False
 
 #: A chunk spans these dimensions, in this order, and one step of any other.
-_WHOLE = ("member", "time", "year")
+_WHOLE = ("member", "realisation", "time", "year")
 _TIME_ENCODING = {"units": "days since 1900-01-01", "calendar": "proleptic_gregorian", "dtype": "int32"}
 
 

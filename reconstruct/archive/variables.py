@@ -16,6 +16,8 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "discharge_raw": _discharge("Reconstructed discharge, before correction") | _RIVER,
     "discharge_lower": _discharge("Lower bound of the 90% prediction interval"),
     "discharge_upper": _discharge("Upper bound of the 90% prediction interval"),
+    "discharge_realisations": _discharge("Series that could each have been the river: discharge with errors")
+    | _RIVER,
     "glue_p05": _discharge("5th percentile of behavioural runs (model spread, not a prediction interval)"),
     "glue_p95": _discharge("95th percentile of behavioural runs (model spread, not a prediction interval)"),
     "glue_members": _discharge("Discharge of single behavioural runs"),
@@ -33,6 +35,7 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "time": {"long_name": "Start of the day or month", "standard_name": "time", "axis": "T"},
     "year": {"long_name": "Year"},
     "member": {"long_name": "Behavioural run", "standard_name": "realization", "units": "1"},
+    "realisation": {"long_name": "Realisation", "standard_name": "realization", "units": "1"},
     "scenario": {"long_name": "Climate scenario"},
     "climate_model": {"long_name": "Climate model"},
     "area_km2": {"long_name": "Basin area", "units": "km2"},
