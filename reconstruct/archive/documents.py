@@ -22,7 +22,7 @@ _FILES = {
     "monthly": "Monthly means, one CSV file for each basin",
     "basins.xlsx": "The basins and their grades; also `basins.csv`, and `basins.gpkg` with outlines",
     "skill.csv": "Scores by step and period, before and after correction",
-    "analysis": "Annual values, trends, change points, period comparisons, floods, droughts and flow duration",
+    "analysis": "Annual values, trends, change points, period comparisons, extremes and flow duration",
     "changes.csv": "What differs from the previous version, and why",
     "models": "The fitted models, as data",
 }
