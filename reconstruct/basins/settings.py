@@ -1,6 +1,6 @@
 """The ``basins`` section of a recipe."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -68,10 +68,14 @@ class BasinSettings(GeoFiles):
 
     Attributes
     ----------
-    id, name, group, area : str, optional
-        The columns of ids, names, river systems and reported areas, where their headings do not show it.
+    id, name, group, area, downstream : str, optional
+        The columns of ids, names, river systems, reported areas and the next basin down the river, where
+        their headings do not show it.
     only : tuple of str
         The ids to keep. The default is all.
+    ungauged : "missing", "all" or tuple of str
+        The basins that are published without a fit to their own record. ``missing`` is those with no record,
+        or with one too short to fit.
     attributes : tuple of str
         The only further columns that models may use.
     band_m : float
@@ -86,12 +90,21 @@ class BasinSettings(GeoFiles):
     name: str | None = None
     group: str | None = None
     area: str | None = None
+    downstream: str | None = None
     dem: Files | None = None
     glaciers: GlacierSettings | None = None
     land_cover: LandCoverSettings | None = None
     only: tuple[str, ...] = ()
+    ungauged: Literal["missing", "all"] | tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
     band_m: float = Field(default=500.0, ge=50)
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     snap_m: float = Field(default=1000.0, ge=0, le=50_000)
+
+    @field_validator("ungauged", mode="before")
+    @classmethod
+    def _is_a_choice(cls, given: Any) -> Any:
+        if given in (None, "missing", "all") or isinstance(given, list | tuple):
+            return given or ()
+        raise ValueError(f"give `missing`, `all` or a list of ids such as [A1, A2], not {given!r}")

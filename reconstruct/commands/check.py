@@ -10,6 +10,7 @@ import pandas as pd
 from reconstruct.core.errors import Finding, InputError
 from reconstruct.models.conceptual import Conceptual, simulator_of
 from reconstruct.pipeline.study.inputs import simulated_basins
+from reconstruct.pipeline.study.pretraining import note_pretraining
 from reconstruct.pipeline.study.recipe import RecipeLike, load_recipe
 from reconstruct.pipeline.study.study import Study, open_study
 
@@ -59,6 +60,7 @@ def check(
         left_out = {name: reason for name, reason in study.left_out.items() if not faulty & {None, name}}
         if not faulty:
             left_out |= _undescribed(study)
+            note_pretraining(study)
             findings.add(*_for_other_commands(study))
     rows = [
         *(("error", error.basin, error.message) for error in findings.errors),
@@ -71,7 +73,7 @@ def check(
 def _undescribed(study: Study) -> dict[str, str]:
     """Read the files that a simulator has of its own, as SWAT does, and tell which basins they fail."""
     simulator, failed = simulator_of(study.recipe.model), {}
-    names = list(study.sites) if simulator is study.recipe.model else simulated_basins(study.sites.values())
+    names = list(study.gauged) if simulator is study.recipe.model else simulated_basins(study.gauged.values())
     if simulator and type(simulator).describe is not Conceptual.describe:
         for name in names:
             site = study.sites[name]

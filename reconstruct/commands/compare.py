@@ -20,7 +20,7 @@ from reconstruct.models.conceptual import simulator_of
 from reconstruct.models.contract import Model
 from reconstruct.models.registry import Choice, model_from
 from reconstruct.models.swat.couplings import COMPARED
-from reconstruct.pipeline.simulate import Fit, simulate_study
+from reconstruct.pipeline.simulate import Fit, simulate_gauged
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study.study import open_study
 from reconstruct.postprocess.skill import PairedFlow, paired_flows
@@ -110,11 +110,11 @@ def compare(
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         candidates = _candidates(study.recipe, models)
-        by_basin: dict[str, list[Entry]] = {name: [] for name in sorted(study.sites)}
+        by_basin: dict[str, list[Entry]] = {name: [] for name in sorted(study.gauged)}
         failed: dict[tuple[str, str], str] = {}
         for label, model in candidates.items():
             logging.getLogger(__name__).info("Model %s", label)
-            fits = simulate_study(study.variant(model=model))
+            fits = simulate_gauged(study.variant(model=model))
             jobs = {name: {"fit": fit, "label": label} for name, fit in fits.done.items()}
             scored = study.map("scoring", _score, jobs)
             failed |= {(label, name): why for name, why in (fits.failed | scored.failed).items()}

@@ -61,7 +61,9 @@ def _due(study: Study) -> list[tuple[str, str, str]]:
     to_fit: dict[str, str] = {}
     for fit in plans(study):
         retrain, names = pending(fit)
-        to_fit |= dict.fromkeys(names, fit.why_afresh or "the shared networks are new")
+        for name in names:
+            learns_from = "the gauged basins' fits" if study.sites[name].ungauged else "the shared networks"
+            to_fit[name] = fit.why_afresh or f"{learns_from} are new"
         if retrain:
             rows.append(("(all)", f"train the {fit.role} fit's shared networks", str(fit.why_retrain)))
     for name, now in fingerprints(study).items():

@@ -18,7 +18,7 @@ from reconstruct.forcing import stations
 from reconstruct.forcing.settings import Products, Sources
 from reconstruct.io.tables import read_series
 from reconstruct.models.registry import model_from
-from reconstruct.pipeline.simulate import Fit, simulate_study
+from reconstruct.pipeline.simulate import Fit, simulate_gauged
 from reconstruct.pipeline.study.inputs import build_forcing, load_forcing
 from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
@@ -157,7 +157,7 @@ def _flow_scores(
     problems: dict[str, str] = {}
     for name, forcing in candidates.items():
         log.info("Fitting to %s", name)
-        fits = simulate_study(study.variant(forcing=forcing, period=(first, last), model=model))
+        fits = simulate_gauged(study.variant(forcing=forcing, period=(first, last), model=model))
         jobs = {
             basin: {"fit": fit, "product": name, "restricted": study.gauges[basin].restricted}
             for basin, fit in fits.done.items()

@@ -63,7 +63,7 @@ def private_report(
             # Depths are put on the release's area, which gives back the gauge's own discharge.
             basin: study.gauges[basin].runoff.scaled(study.basins[basin].area_km2 / area)
             for basin, area in release.table("basins").set_index("basin")["area_km2"].items()
-            if basin in study.gauges
+            if basin in study.gauges and len(study.gauges[basin].runoff)
         }
         place, restricted = study.workspace, any_restricted(study, observed)
         if out is None:

@@ -89,9 +89,11 @@ def sensitivity_analysis(
     with open_study(recipe, workspace, workers, scheduler) as study:
         settings, model = study.recipe.sensitivity, conceptual_part(study.recipe.model)
         wanted = study.chosen(settings.basins, "sensitivity.basins")
-        sites = {name: site for name, site in study.sites.items() if name in wanted}
+        sites = {name: site for name, site in study.gauged.items() if name in wanted}
         analysed = _stages(study, sites, model)
-        problems = {name: why for name, why in study.left_out.items() if name in wanted} | analysed.failed
+        problems = {
+            name: study.why_not_gauged(name) for name in wanted if name not in sites
+        } | analysed.failed
         stems, folders, summaries = file_stems(list(study.basins)), {}, []
         for name, entry in analysed.done.items():
             result = entry.load(_BasinResult)

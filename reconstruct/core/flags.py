@@ -31,6 +31,8 @@ class Flag(IntFlag):
     SPLICED_FORCING = 64
     #: Too few out-of-fold errors to calibrate the prediction interval, which is missing.
     NO_BAND = 128
+    #: No observation of this basin was fitted.
+    UNGAUGED = 256
 
 
 def flag_attributes() -> dict[str, object]:

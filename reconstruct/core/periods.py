@@ -1,5 +1,6 @@
 """Observations as means over periods, and the split of a record into training and test years."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal, Self
@@ -11,6 +12,9 @@ Step = Literal["daily", "ten-day", "monthly"]
 
 #: First and last day, both included.
 Period = tuple[date, date]
+
+#: A period that holds no day: the training period of an ungauged basin.
+NO_DAYS: Period = (date.max, date.min)
 
 #: A month counts when observations cover at least this share of its days.
 COMPLETE_MONTH = 0.8
@@ -96,6 +100,11 @@ class Observations:
     value: np.ndarray
 
     @classmethod
+    def none(cls) -> Self:
+        """Return a record without a value."""
+        return cls(as_days(np.empty(0)), as_days(np.empty(0)), np.empty(0))
+
+    @classmethod
     def from_series(cls, series: pd.Series, step: Step = "daily") -> Self:
         """Build from values dated anywhere inside their periods, dropping the missing ones."""
         series = series.dropna().sort_index()
@@ -139,6 +148,11 @@ class Observations:
     def inside(self, period: Period) -> np.ndarray:
         """Mark the periods that lie wholly inside another."""
         return in_period(self.start, period) & in_period(self.end - DAY, period)
+
+    def share_inside(self, periods: Sequence[Period]) -> float:
+        """Return the share of the observed days that lie in any of some periods."""
+        inside = np.any([self.inside(period) for period in (NO_DAYS, *periods)], axis=0)
+        return float(np.average(inside, weights=self.days))
 
     def within(self, period: Period) -> Self:
         """Keep the periods that lie wholly inside another."""

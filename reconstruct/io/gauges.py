@@ -40,6 +40,10 @@ class Gauge:
         return len(self.licensed) < len(self.runoff)
 
 
+#: What stands for the gauge of an ungauged basin that has no record.
+NO_GAUGE = Gauge(Observations.none(), Observations.none(), None, "", ())
+
+
 def read_gauges(
     sources: GaugeSource | Sequence[GaugeSource],
     basins: Sequence[Basin],

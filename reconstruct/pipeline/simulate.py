@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from reconstruct.bias_correction.chain import Chain
+from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Period
 from reconstruct.core.records import Dataset, returned_by
 from reconstruct.evaluation.disclosure import blurred
@@ -17,19 +18,32 @@ from reconstruct.pipeline.fit.saved import SavedModel, StoredModel
 from reconstruct.pipeline.fit.stages import Fitted, fit_basins
 from reconstruct.pipeline.fit.tasks import TrainingSet
 from reconstruct.pipeline.study.inputs import Site
-from reconstruct.pipeline.study.study import Study
+from reconstruct.pipeline.study.study import NEEDS_GAUGES, Study
 from reconstruct.postprocess.postprocessor import Glue, fit_postprocessor
-from reconstruct.postprocess.series import Series, apply_series
+from reconstruct.postprocess.series import Series
+from reconstruct.postprocess.ungauged import ungauged_postprocessor
 from reconstruct.sensitivity.settings import SAMPLING_REVISION, SensitivitySettings
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A basin's model and its series. `comparison` holds any other runoff that is scored beside it."""
+    """A basin's model and its series.
+
+    `comparison` holds any other runoff that is scored beside it. `pretrained` and `unlike_training` are what
+    `Model.pretrained_years` and `Model.unlike_training` say of the basin.
+    """
 
     model: StoredModel
     series: Series
     comparison: Dataset
+    pretrained: list[Period]
+    unlike_training: list[str]
+
+    def skill(self, site: Site, observed: Observations) -> pd.DataFrame:
+        """Give the basin's rows of the skill table."""
+        from reconstruct.postprocess.skill import skill_table
+
+        return skill_table(self.series, site.basin, observed, site.split, self.comparison, self.pretrained)
 
 
 @dataclass(frozen=True)
@@ -49,11 +63,8 @@ class Fit:
 
     def skill(self, observed: Observations | None = None) -> pd.DataFrame:
         """Give the basin's rows of the skill table, for the site's observations or for others."""
-        from reconstruct.postprocess.skill import skill_table
-
-        site, simulation = self.site, self.result.load(Simulation)
-        observed = site.observed if observed is None else observed
-        return skill_table(simulation.series, site.basin, observed, site.split, simulation.comparison)
+        observed = self.site.observed if observed is None else observed
+        return self.result.load(Simulation).skill(self.site, observed)
 
 
 def simulate_study(study: Study, final: bool = False) -> Outcome[Fit]:
@@ -61,11 +72,19 @@ def simulate_study(study: Study, final: bool = False) -> Outcome[Fit]:
     return simulate_basins(fit_basins(FitPlan(study, final)))
 
 
+def simulate_gauged(study: Study) -> Outcome[Fit]:
+    """Like `simulate_study`, for work that judges a model on its training years, which needs a gauge."""
+    if not (sites := study.gauged):
+        raise InputError(NEEDS_GAUGES)
+    return simulate_basins(fit_basins(FitPlan(study, sites=sites.values())))
+
+
 def simulate_basins(fitted: Fitted) -> Outcome[Fit]:
     """Simulate the basins that were fitted. The outcome has the failures of the fit too."""
-    study, trainings, shared = fitted.plan.study, fitted.plan.trainings, tuple(fitted.shared)
+    study, trainings = fitted.plan.study, fitted.plan.trainings
+    shared = {name: () if trainings[name].site.ungauged else tuple(fitted.shared) for name in fitted.basins}
     recipe, common = study.recipe, {"model": study.recipe.model, "seed": study.recipe.seed}
-    sampled = fitted.basins if recipe.members == "posterior" else {}
+    sampled = [name for name in fitted.plan.gauged if name in fitted.basins and recipe.members == "posterior"]
     to_sample = {
         name: {"training": trainings[name], "settings": recipe.sensitivity, **common} for name in sampled
     }
@@ -73,8 +92,8 @@ def simulate_basins(fitted: Fitted) -> Outcome[Fit]:
     jobs = {
         name: {
             "site": trainings[name].site,
-            "trained": trainings[name].observed,
-            "fitted": _FittedModel(recipe.model, entry, shared, drawn.done.get(name)),
+            "training": trainings[name],
+            "fitted": _FittedModel(recipe.model, entry, shared[name], drawn.done.get(name)),
             "correction": recipe.correction,
             "glue": recipe.glue,
             "restricted": study.gauges[name].restricted,
@@ -84,7 +103,7 @@ def simulate_basins(fitted: Fitted) -> Outcome[Fit]:
         if name not in drawn.failed
     }
     outcome = study.map("simulation", _simulate, jobs)
-    fits = {name: Fit(trainings[name].site, entry, shared) for name, entry in outcome.done.items()}
+    fits = {name: Fit(trainings[name].site, entry, shared[name]) for name, entry in outcome.done.items()}
     return Outcome(fits, dict(sorted((fitted.failed | drawn.failed | outcome.failed).items())))
 
 
@@ -106,27 +125,33 @@ class _FittedModel:
 
 def _simulate(
     site: Site,
-    trained: Period,
+    training: TrainingSet,
     fitted: _FittedModel,
     correction: Chain,
     glue: Glue,
     restricted: bool,
     seed: int,
 ) -> Simulation:
-    """Predict a site's runoff, then learn from the days that `trained` the model how to post-process it."""
+    """Predict a site's runoff, then learn from the model's `training` days how to post-process it."""
     case, model = site.case(), fitted.model
-    basin, forcing, observed = case.basin, case.forcing, case.observed.within(trained)
+    basin, forcing, observed = case.basin, case.forcing, case.observed.within(training.observed)
     learnt = fitted.fitted.load(returned_by(model.fit))
     shared = [part.load(returned_by(model.fit_shared)) for part in fitted.shared]
     drawn = fitted.posterior.load(PosteriorSets) if fitted.posterior else None
     prediction = with_posterior(model.predict(basin, forcing, learnt, shared), drawn, model, basin, forcing)
 
-    seen = replace(case, observed=blurred(observed) if restricted else observed)
-    postprocessor = fit_postprocessor(seen, prediction, correction, glue, seed)
-    series = apply_series(postprocessor, basin, forcing, prediction, site.split, site.observed)
+    if site.ungauged:
+        postprocessor = ungauged_postprocessor(training.case(), prediction, seed)
+    else:
+        seen = replace(case, observed=blurred(observed) if restricted else observed)
+        postprocessor = fit_postprocessor(seen, prediction, correction, glue, seed)
 
     units = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
-    saved = SavedModel(model, basin, units, learnt, shared, postprocessor, drawn)
+    saved = SavedModel(model, basin, units, learnt, shared, postprocessor, drawn, site.ungauged)
     return Simulation(
-        saved.stored(), series, prediction[[name for name in prediction if name == "comparison"]]
+        saved.stored(),
+        saved.postprocess(forcing, prediction, site.split, site.observed),
+        prediction[[name for name in prediction if name == "comparison"]],
+        model.pretrained_years(basin),
+        model.unlike_training(basin, forcing),
     )

@@ -1,6 +1,6 @@
 """Scoring simulated flow against a gauge, for the skill table and for comparisons of models and products."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.core.basin import Basin
-from reconstruct.core.periods import Observations, Split, Step
+from reconstruct.core.periods import Observations, Period, Split, Step
 from reconstruct.evaluation.table import interval_scores, series_scores
 from reconstruct.postprocess.series import Series
 
@@ -61,12 +61,18 @@ def paired_flows(
 
 
 def skill_table(
-    series: Series, basin: Basin, observed: Observations, split: Split, prediction: xr.Dataset
+    series: Series,
+    basin: Basin,
+    observed: Observations,
+    split: Split,
+    prediction: xr.Dataset,
+    pretrained: Sequence[Period] = (),
 ) -> pd.DataFrame:
     """Score the corrected and raw series at each step that the gauge has, on training and test years.
 
     `observed` is the whole record in mm/day; errors come out in m3/s. A ``comparison`` in the
-    prediction is scored too, as the series ``hbv``.
+    prediction is scored too, as the series ``hbv``. ``pretrained_share`` is the share of a row's days that
+    lie in the periods on which this gauge `pretrained` the model.
     """
     observed, rows = observed.scaled(basin.m3s_per_mm_day), []
     for step in get_args(Step):
@@ -78,10 +84,10 @@ def skill_table(
             flows["hbv"] = prediction["comparison"] * basin.m3s_per_mm_day
         for pair in paired_flows(flows, observed, split, step):
             row = {"basin": basin.id, "step": step, "period": pair.period, "series": pair.series}
-            rows.append(row | pair.scores())
+            rows.append(row | pair.scores() | {"pretrained_share": pair.obs.share_inside(pretrained)})
             if pair.series == "corrected" and step != "ten-day":
                 edges = np.stack([store["discharge_lower"], store["discharge_upper"]])
                 lower, upper = pair.obs.means_of(edges, store.indexes["time"])
                 train = at_step(observed.within(split.train), step)
                 rows[-1] |= interval_scores(pair.sim, lower, upper, pair.obs, train)
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=None if rows else ["basin", "step", "period", "series", "count"])

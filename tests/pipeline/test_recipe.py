@@ -108,6 +108,5 @@ def test_every_fault_is_listed_at_once(load):
         load("seed: many", text=MINIMAL.replace("gauges: {file: flow.csv}\n", "").replace("test", "../up"))
     assert [line.split(": ")[1].split()[0] for line in str(caught.value).splitlines()] == [
         "name",
-        "gauges",
         "seed",
     ]

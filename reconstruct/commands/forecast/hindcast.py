@@ -86,7 +86,7 @@ def hindcast(
     from reconstruct.report.figures.style import save
 
     with open_study(of_todays_river(load_recipe(recipe)), workspace, workers, scheduler) as study:
-        sites, archive, folder = study.sites, read_archive(study), forecast_folder(study)
+        sites, archive, folder = study.gauged, read_archive(study), forecast_folder(study)
         ready = ready_models(study, archive, models, refit)
         jobs = {
             name: {"site": sites[name], "saved": saved, "archive": archive.get(name)}
@@ -94,7 +94,7 @@ def hindcast(
             if name in sites
         }
         outcome = study.map("hindcast", _hindcast, jobs)
-        left_out = {name: study.left_out[name] for name in ready.done if name not in sites}
+        left_out = {name: study.why_not_gauged(name) for name in ready.done if name not in sites}
         problems = dict(sorted((left_out | ready.failed | outcome.failed).items()))
         if not outcome.done:
             return Hindcast(xr.Dataset(), pd.DataFrame(), folder.path, problems)

@@ -34,7 +34,7 @@ def check_inputs(study: Study) -> None:
     """Add to the study's findings what would stop a forecast, as errors, or cost it a basin, as notes."""
     findings, settings = study.findings, study.recipe.forecast
     with findings.collecting():
-        todays = study.variant(breaks=of_todays_river(study.recipe).breaks).sites
+        todays = study.variant(breaks=of_todays_river(study.recipe).breaks).gauged
         sites = {name: todays[name] for name in chosen_basins(study) if name in todays}
         archive, coming = read_archive(study), read_coming(study)
         state_simulator(study.recipe)

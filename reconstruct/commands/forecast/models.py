@@ -79,12 +79,12 @@ def _update(
     study: Study, paths: Mapping[str, Path], archive: Mapping[str, Entry], refit: bool
 ) -> dict[str, str]:
     """Train and save the models that are missing or out of date. Tell why a basin is left without."""
-    recipe, sites, failed, wanted = study.recipe, study.sites, {}, {}
+    recipe, sites, failed, wanted = study.recipe, study.gauged, {}, {}
     common = {"settings": recipe.forecast, "simulator": state_simulator(recipe), "seed": recipe.seed}
     for name, path in paths.items():
         try:
             if name not in sites:
-                raise InputError(study.left_out[name])
+                raise InputError(study.why_not_gauged(name))
             if refit or not path.exists() or _is_outdated(study, sites[name], archive.get(name), path):
                 wanted[name] = {"site": sites[name], "archive": archive.get(name), **common}
         except InputError as fault:

@@ -92,7 +92,10 @@ def pack(
         _stacked(runs, "daily", axes.scenarios, days) if site.step == "daily" else None,
         _stacked(runs, "annual", axes.scenarios, pd.Index(days.year.unique(), name="year")),
         skill.drop(columns=skill.filter(regex="^(coverage|interval)").columns),
-        BasinSummary(grade(skill, site.doubtful), gauge_step=site.observed.step),
+        BasinSummary(
+            "ungauged" if site.ungauged else grade(skill, site.doubtful),
+            gauge_step=site.observed.step if site.observed else None,
+        ),
         site.split,
         tables=_tables(runs, site.basin, axes) | {"warming_response": response},
     )

@@ -96,11 +96,11 @@ def _build(study: Study, name: str, version: str | None) -> Projection:
         weather, seed = (ensemble.observed, ensemble.modelled), study.recipe.seed
         ranking = rank_models(*weather, keep=settings.keep, matching=settings.matching, seed=seed)
     chosen = choose_models(ensemble, ranking, settings, notes)
-    study = responding(study, settings, notes)
+    whole, study = study.variant(members="model"), responding(study, settings, notes)
     for note in notes.notes:
         log.info("Note: %s", note)
     note_left_out(ensemble, notes)
-    parts = project_basins(study, ensemble, chosen)
+    parts = project_basins(study, whole, ensemble, chosen)
     study.runner.workers.close()
     release = _describe(study, name, ensemble, ranking, chosen, parts, notes)
     published, written = publish_if_new(study, release, parts.done, version, _page)

@@ -16,8 +16,9 @@ from reconstruct.core.wording import grouped
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Outcome
 from reconstruct.models.coupled import Coupled
+from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.stages import fit_basins
-from reconstruct.pipeline.simulate import Fit, simulate_basins
+from reconstruct.pipeline.simulate import Fit, simulate_basins, simulate_study
 from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -35,10 +36,26 @@ def responding(study: Study, settings: Climate, notes: Findings) -> Study:
         notes.note(f"flow is projected by the {model.base.kind} inside the {model.kind} model")
         # With the same seed and folds, these are the very calibrations inside the coupled model.
         model = model.base.model_copy(update={"folds": model.folds})
+        if not model.serves_ungauged() and len(study.gauged) < len(study.sites):
+            notes.note("ungauged basins are projected by the whole model")
     return study.variant(model=model, members="model")
 
 
-def project_basins(study: Study, ensemble: Ensemble, chosen: Mapping[str, list[str]]) -> Outcome[Entry]:
+def _fits(study: Study, whole: Study, final: bool) -> Outcome[Fit]:
+    """Fit the projected model. Where that needs a gauge, ungauged basins take the recipe's `whole` model."""
+    if study.recipe.model.serves_ungauged() or len(study.gauged) == len(study.sites):
+        return simulate_study(study, final)
+    fits = simulate_study(whole, final)
+    gauged = simulate_basins(fit_basins(FitPlan(study, final, study.gauged.values())))
+    ungauged = {name: fit for name, fit in fits.done.items() if fit.site.ungauged}
+    done = gauged.done | ungauged
+    failed = {name: reason for name, reason in (fits.failed | gauged.failed).items() if name not in done}
+    return Outcome({name: done[name] for name in study.sites if name in done}, failed)
+
+
+def project_basins(
+    study: Study, whole: Study, ensemble: Ensemble, chosen: Mapping[str, list[str]]
+) -> Outcome[Entry]:
     """Return each basin's part of the release, and why the other basins have none."""
     settings, models = climate_of(study), sorted({model for some in chosen.values() for model in some})
     baseline = ensemble.baseline
@@ -46,7 +63,7 @@ def project_basins(study: Study, ensemble: Ensemble, chosen: Mapping[str, list[s
     periods = reached(settings.periods, (min(firsts).year, max(lasts).year))
     for first, last in (period for period in settings.periods if period not in periods):
         log.info("Note: there is no table of %d-%d, since the scenarios cover under half of it", first, last)
-    outcomes = [simulate_basins(fit_basins(plan)) for plan in plans(study)]
+    outcomes = [_fits(study, whole, plan.final) for plan in plans(study)]
     missing = {name: reason for outcome in outcomes for name, reason in outcome.failed.items()}
     fits = {name: fit for name, fit in outcomes[-1].done.items() if name not in missing}
     weather: _Each = {name: {model: ensemble.runs_in(name, model) for model in models} for name in fits}

@@ -22,7 +22,7 @@ from reconstruct.postprocess.series import Series
 
 #: Prediction intervals are left out: they describe errors under the observed weather. So are their scores.
 _VARIABLES = ("discharge", "discharge_raw", "discharge_rain", "discharge_snow", "discharge_ice", "flag")
-_FLAGS = int(Flag.SPIN_UP | Flag.EXTRAPOLATED | Flag.UNVERIFIED_DAILY)
+_FLAGS = int(Flag.SPIN_UP | Flag.EXTRAPOLATED | Flag.UNVERIFIED_DAILY | Flag.UNGAUGED)
 _SPIN_UP_YEARS = 3
 
 #: One climate model's band forcing, by scenario.
@@ -55,7 +55,8 @@ def simulate(fit: Fit, runs: Runs | Entry, baseline: Years, adjustment: Adjustme
     """
     saved, basin, reference = fit.load(), fit.site.basin, fit.site.forcing()
     weather = runs.load() if isinstance(runs, Entry) else {name: load() for name, load in runs.items()}
-    anchors = [baseline[0], *([basin.glacier.year or fit.site.split.train[0].year] if basin.glacier else [])]
+    first_fitted = fit.site.covered[0] if fit.site.ungauged else fit.site.split.train[0]
+    anchors = [baseline[0], *([basin.glacier.year or first_fitted.year] if basin.glacier else [])]
     lead_in = min(anchors) - _SPIN_UP_YEARS
     results: dict[str, Series] = {}
     for scenario, forcing in scenario_forcing(basin, reference, weather, baseline, adjustment, lead_in):

@@ -1,13 +1,13 @@
 """Deciding what each basin is to be fitted on, and what the newest release still covers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 from reconstruct.archive.verify import lost_files
 from reconstruct.core.errors import ReconstructError
-from reconstruct.core.periods import Split, span
+from reconstruct.core.periods import NO_DAYS, Split, span
 from reconstruct.evaluation.disclosure import whole_blocks
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.digests import identity
@@ -15,6 +15,7 @@ from reconstruct.models.contract import Model
 from reconstruct.pipeline.fit.tasks import TrainingSet
 from reconstruct.pipeline.study.history import BasinFitRecord, FitRecord, SharedRecord
 from reconstruct.pipeline.study.inputs import Site, values_of
+from reconstruct.pipeline.study.pretraining import note_pretraining
 from reconstruct.pipeline.study.study import Study
 
 #: Of what the stages of a fit do for any model, and of saved models' format. See `Method.revision`.
@@ -36,6 +37,8 @@ class FitPlan:
     ----------
     final : bool
         Train on every observed year, with no test.
+    sites : iterable of Site, optional
+        Those to fit. By default, all of the study's.
 
     Attributes
     ----------
@@ -45,7 +48,8 @@ class FitPlan:
         Why nothing may, if so.
     """
 
-    def __init__(self, study: Study, final: bool = False) -> None:
+    def __init__(self, study: Study, final: bool = False, sites: Iterable[Site] | None = None) -> None:
+        self._sites = sites
         self.study, self.final, self.model = study, final, study.recipe.model
         self.role = "final" if final else "held-out"
         self.folder = "models/held-out" if study.recipe.final_fit and not final else "models"
@@ -62,17 +66,27 @@ class FitPlan:
         return {name: choice.training for name, choice in self._choices.items()}
 
     @cached_property
+    def gauged(self) -> list[str]:
+        return [name for name, training in self.trainings.items() if not training.site.ungauged]
+
+    @cached_property
+    def ungauged(self) -> list[str]:
+        return [name for name, training in self.trainings.items() if training.site.ungauged]
+
+    @cached_property
     def why_retrain(self) -> str | None:
         """Tell why shared networks must be trained, and not taken from the newest release, if so."""
-        if not self.model.shared_parts():
+        if not self.model.shared_parts() or not self.gauged:
             return None
         if self.earlier is None:
             return self.why_afresh
         for name, (first, last) in self.earlier.shared.trained_on.items():
+            if self.study.recipe.names_ungauged(name):
+                return f"they were trained on basin {name}, which is now ungauged"
             test = self.trainings[name].site.split.test if name in self.trainings else None
             if test and first <= test[1] and test[0] <= last:
                 return f"they were trained on years that now test basin {name}"
-        if 2 * sum(choice.same_past for choice in self._choices.values()) < len(self._choices):
+        if 2 * sum(self._choices[name].same_past for name in self.gauged) < len(self.gauged):
             return "more than half of the basins are new or have revised inputs"
         return None
 
@@ -86,6 +100,19 @@ class FitPlan:
 
     def fit_keys(self, names: Iterable[str], shared: list[Entry]) -> dict[str, str]:
         return {name: self.key("fit", self.model, self.trainings[name], shared) for name in names}
+
+    def ungauged_keys(self, donors: Mapping[str, str]) -> dict[str, str]:
+        """Name the fits of the ungauged basins, given the keys of the gauged basins' fits.
+
+        The newest release's fits stay while the same basins donate, and their records have only grown.
+        """
+        donations = self._hash(donors)
+        keys = {name: self.key("fit", self.model, self.trainings[name], donations) for name in self.ungauged}
+        earlier = self.earlier.basins if self.earlier and not self.why_retrain else {}
+        same_donors = donors.keys() == {name for name, fit in earlier.items() if not fit.ungauged}
+        if earlier and same_donors and all(self._choices[name].same_past for name in donors):
+            keys |= {name: earlier[name].key for name in keys if self._choices[name].same_past}
+        return keys
 
     def released(self, file: str) -> bytes:
         """Read a file of the `earlier` fit."""
@@ -101,8 +128,10 @@ class FitPlan:
             origin = self.earlier.shared
             origin = replace(origin, from_version=origin.from_version or self.study.latest.version)
         basins = {}
-        for name, key in self.fit_keys(names, shared).items():
-            training = self.trainings[name]
+        keys = self.fit_keys((name for name in names if not self.trainings[name].site.ungauged), shared)
+        keys |= self.ungauged_keys(keys)
+        for name in names:
+            key, training = keys[name], self.trainings[name]
             record = self._hash(training.site.observed)
             basins[name] = BasinFitRecord(key, training.digest, record, training.until, training.observed[1])
         return FitRecord(self.folder, self._settings, self._split, self._code, origin, basins)
@@ -122,7 +151,10 @@ class FitPlan:
 
     @cached_property
     def _choices(self) -> dict[str, _Choice]:
-        choices = {name: self._choose(site) for name, site in self.study.sites.items()}
+        sites = self.study.sites.values() if self._sites is None else self._sites
+        choices = {site.basin.id: self._choose(site) for site in sites}
+        if not self.final:
+            note_pretraining(self.study)
         self.study.log_notes()
         return choices
 
@@ -134,7 +166,7 @@ class FitPlan:
                 f"restricted values that fill no block are neither fitted nor scored: {waiting}", name
             )
         site = replace(site, observed=blocks)
-        if self.final:
+        if self.final and not site.ungauged:
             site = replace(site, split=Split(span(site.observed.within(site.consistent)), None))
         now = self._training(site, site.covered[1])
         earlier = self.earlier.basins.get(name) if self.earlier else None
@@ -146,7 +178,7 @@ class FitPlan:
         then = self._training(replace(site, split=Split(train, site.split.test)), earlier.forcing_until)
         if then is None or then.digest != earlier.inputs:
             return _Choice(now, False)
-        if earlier.record != self._hash(site.observed):
+        if earlier.record != self._hash(site.observed) and not site.ungauged:
             return _Choice(now, True)
         # Only the forcing has grown. The saved model stays, or the published past would move.
         if now.observed[1] > then.observed[1]:
@@ -158,7 +190,8 @@ class FitPlan:
         if until <= site.covered[0]:
             return None
         case = site.fitting_case(until)
-        if not len(case.observed):
+        if not len(case.observed) and not site.ungauged:
             return None
         digest = self._hash([case.basin, case.observed, values_of(case.forcing)])
-        return TrainingSet(digest, site, case.forcing.indexes["time"][-1].date(), span(case.observed))
+        observed = NO_DAYS if site.ungauged else span(case.observed)
+        return TrainingSet(digest, site, case.forcing.indexes["time"][-1].date(), observed)

@@ -12,6 +12,8 @@ from reconstruct.archive.redaction import public_data
 from reconstruct.core import records
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
+from reconstruct.core.flags import Flag
+from reconstruct.core.periods import Observations, Split
 from reconstruct.core.records import Dataset, build, returned_by
 from reconstruct.core.settings import suggestion
 from reconstruct.core.wording import described
@@ -46,6 +48,7 @@ class StoredModel:
     shared_parts: int
     postprocessor: Postprocessor
     posterior: PosteriorSets | None
+    ungauged: bool = False
     format: int = FORMAT
 
 
@@ -67,6 +70,8 @@ class SavedModel:
         The fitted correction and intervals, and GLUE's choice of runs.
     posterior : PosteriorSets or None
         The parameter sets that give the members, if those are drawn from a posterior.
+    ungauged : bool
+        Whether it was made without any observation of this basin.
     """
 
     model: Model
@@ -76,6 +81,7 @@ class SavedModel:
     shared: Sequence[Any]
     postprocessor: Postprocessor
     posterior: PosteriorSets | None = None
+    ungauged: bool = False
 
     def __repr__(self) -> str:
         return f"<SavedModel: {self.model.kind} of basin {self.basin.id}, from {', '.join(self.inputs)}>"
@@ -123,9 +129,23 @@ class SavedModel:
 
     def run(self, forcing: Dataset) -> "Series":
         """Like `simulate`, but return the corrected ``daily``, ``monthly`` and ``annual`` variables."""
+        return self.postprocess(forcing, self.simulate(forcing))
+
+    def postprocess(
+        self,
+        forcing: Dataset,
+        prediction: Dataset,
+        split: Split | None = None,
+        observed: Observations | None = None,
+    ) -> "Series":
+        """Turn what `simulate` gave into the release variables. `split` and `observed` only set flags."""
         from reconstruct.postprocess.series import apply_series
 
-        return apply_series(self.postprocessor, self.basin, forcing, self.simulate(forcing))
+        series = apply_series(self.postprocessor, self.basin, forcing, prediction, split, observed)
+        for flows in (series.daily, series.monthly) if self.ungauged else ():
+            if flows is not None:
+                flows["flag"] |= int(Flag.UNGAUGED)
+        return series
 
     def predict(self, forcing: Dataset | Mapping[str, Any], **options: Any) -> Dataset:
         """Give the release variables for any weather.
@@ -152,7 +172,14 @@ class SavedModel:
         """Return what a release keeps for this basin, without the producer's folders."""
         settings, parts = public_data(self.model.model_dump(mode="json")), len(self.shared)
         return StoredModel(
-            settings, self.basin, self.inputs, self.fitted, parts, self.postprocessor, self.posterior
+            settings,
+            self.basin,
+            self.inputs,
+            self.fitted,
+            parts,
+            self.postprocessor,
+            self.posterior,
+            self.ungauged,
         )
 
     @classmethod
@@ -161,7 +188,16 @@ class SavedModel:
         model = model_from(stored.model)
         fitted = build(returned_by(model.fit), stored.fitted)
         parts = [build(returned_by(model.fit_shared), part) for part in shared]
-        return cls(model, stored.basin, stored.inputs, fitted, parts, stored.postprocessor, stored.posterior)
+        return cls(
+            model,
+            stored.basin,
+            stored.inputs,
+            fitted,
+            parts,
+            stored.postprocessor,
+            stored.posterior,
+            stored.ungauged,
+        )
 
 
 def load_model(release: Published | str | Path, basin: str) -> SavedModel:

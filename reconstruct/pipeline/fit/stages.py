@@ -1,4 +1,4 @@
-"""Carrying out a plan: calibrate each basin, train the shared networks, then fit each basin."""
+"""Carrying out a plan: calibrate, train the shared networks, fit the gauged basins and then the others."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from reconstruct.models.contract import Model
 from reconstruct.pipeline.fit import tasks
 from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.saved import StoredModel, basin_file, shared_file
-from reconstruct.pipeline.study.inputs import simulated_basins
+from reconstruct.pipeline.study.inputs import simulated_basins, unlabelled
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def fit_basins(plan: FitPlan) -> Fitted:
         # Without a GPU, stop now and not after the calibrations.
         study.choose_device()
     study.expect_fits()
-    failed, names, trained = dict(study.left_out), list(plan.trainings), []
+    failed, names, trained = dict(study.left_out), plan.gauged, []
     if plan.why_retrain:
         prepared = _prepare(plan, model, names, failed)
         names = trained = list(prepared)
@@ -50,20 +50,46 @@ def fit_basins(plan: FitPlan) -> Fitted:
         study.choose_device()
     outcome = runner.compute("fit", keys, jobs)
     fits |= outcome.done
+    failed |= outcome.failed
+    fits |= _fit_ungauged(plan, fits, {name: keys[name] for name in fits}, failed)
     return Fitted(
-        plan, {name: fits[name] for name in names if name in fits}, shared, trained, failed | outcome.failed
+        plan, {name: fits[name] for name in plan.trainings if name in fits}, shared, trained, failed
     )
+
+
+def _fit_ungauged(
+    plan: FitPlan, donors: Mapping[str, Entry], donor_keys: Mapping[str, str], failed: dict[str, str]
+) -> dict[str, Entry]:
+    keys, model, study = plan.ungauged_keys(donor_keys), plan.model, plan.study
+    fits = _existing(plan, keys)
+    if not (wanted := [name for name in keys if name not in fits]):
+        return fits
+    basins = [unlabelled(study.basins[name]) for name in sorted(donors)]
+    donated = study.map(
+        "donations", tasks.donate, {"all": {"model": model, "basins": basins, "fits": donors}}
+    )
+    if donated.failed:
+        failed |= dict.fromkeys(wanted, donated.failed["all"])
+        return fits
+    jobs = {
+        name: partial(tasks.fit_ungauged, model, plan.trainings[name], donated.done["all"], study.recipe.seed)
+        for name in wanted
+    }
+    outcome = study.runner.compute("fit", keys, jobs)
+    failed |= outcome.failed
+    return fits | outcome.done
 
 
 def pending(plan: FitPlan) -> tuple[bool, list[str]]:
     """Tell, without doing it, whether shared networks would be trained, and which basins fitted."""
     if plan.why_retrain:
-        shared = list(plan.study.runner.find("shared networks", plan.shared_keys(plan.trainings)).values())
+        shared = list(plan.study.runner.find("shared networks", plan.shared_keys(plan.gauged)).values())
         if len(shared) < plan.model.shared_parts():
             return True, list(plan.trainings)
     else:
         shared = _released_shared(plan)
-    fits = _existing(plan, plan.fit_keys(plan.trainings, shared))
+    keys = plan.fit_keys(plan.gauged, shared)
+    fits = _existing(plan, keys | plan.ungauged_keys(keys))
     return False, [name for name in plan.trainings if name not in fits]
 
 
@@ -103,7 +129,7 @@ def _train_shared(plan: FitPlan, prepared: Mapping[str, Entry]) -> list[Entry]:
 
 
 def _released_shared(plan: FitPlan) -> list[Entry]:
-    runner, parts = plan.study.runner, range(plan.model.shared_parts())
+    runner, parts = plan.study.runner, range(plan.model.shared_parts() if plan.gauged else 0)
     contents = (plan.released(shared_file(plan.earlier.folder, part)) for part in parts if plan.earlier)
     return [runner.cache.store("shared networks", runner.digests.of(data), data) for data in contents]
 

@@ -1,11 +1,11 @@
 """What a worker does in each stage of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from reconstruct.core.basin import Case
+from reconstruct.core.basin import Basin, Case
 from reconstruct.core.periods import Period
 from reconstruct.core.records import build, returned_by
 from reconstruct.execution.cache import Entry
@@ -22,7 +22,7 @@ class TrainingSet:
     until : date
         The last day of forcing.
     observed : Period
-        The first and last day of the training observations.
+        The first and last day of the training observations, or `NO_DAYS` if the basin is ungauged.
     """
 
     digest: str
@@ -64,3 +64,13 @@ def fit(model: Model, training: TrainingSet, prepared: Entry, shared: Sequence[E
     return model.fit(
         training.case(), build(returned_by(model.prepare), prepared.load(Prepared).prepared), parts, seed
     )
+
+
+def donate(model: Model, basins: Sequence[Basin], fits: Mapping[str, Entry]) -> list[object]:
+    """Gather in one record all that the ungauged basins learn from the gauged ones."""
+    return [model.donation(basin, fits[basin.id].load(returned_by(model.fit))) for basin in basins]
+
+
+def fit_ungauged(model: Model, training: TrainingSet, donations: Entry, seed: int) -> object:
+    kind = returned_by(model.donation)
+    return model.fit_ungauged(training.case(), [build(kind, donation) for donation in donations.load()], seed)

@@ -3,18 +3,25 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import NO_DAYS, Period
 
 
 @dataclass(frozen=True)
 class BasinFitRecord:
-    """The hashes of a basin's fit, of what that saw and of its whole record, and how far the fit saw."""
+    """The hashes of a basin's fit, of what that saw and of its whole record, and how far the fit saw.
+
+    An ungauged basin's fit saw no observation: its `observed_until` is the last of `NO_DAYS`.
+    """
 
     key: str
     inputs: str
     record: str
     forcing_until: date
     observed_until: date
+
+    @property
+    def ungauged(self) -> bool:
+        return self.observed_until == NO_DAYS[1]
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Site:
         Whether a break in the record keeps the scores from vouching for the series.
     breaks : dates
         The clear breaks that were found in the training years.
+    ungauged : bool
+        Whether `observed`, which may then be empty, serves only to score. Its training period is `NO_DAYS`.
     """
 
     basin: Basin
@@ -47,6 +49,7 @@ class Site:
     consistent: Period
     doubtful: bool = False
     breaks: tuple[date, ...] = ()
+    ungauged: bool = False
 
     def forcing(self) -> Dataset:
         """Load the band forcing, laid out as `Case.forcing`."""

@@ -47,10 +47,22 @@ class Reading:
 
     @cached_property
     def gauges(self) -> "dict[str, Gauge]":
-        from reconstruct.io.gauges import read_gauges
+        from reconstruct.io.gauges import NO_GAUGE, read_gauges
 
-        basins = list(self.basins.values())
-        return read_gauges(self.recipe.gauges, basins, self.findings, self.left_out) if basins else {}
+        recipe, basins = self.recipe, list(self.basins.values())
+        if not basins or not recipe.gauges:
+            return dict.fromkeys(self.basins, NO_GAUGE)
+        unrecorded: dict[str, str] = {}
+        gauges = read_gauges(recipe.gauges, basins, self.findings, unrecorded)
+        for name, reason in unrecorded.items():
+            if recipe.names_ungauged(name):
+                gauges[name] = NO_GAUGE
+            elif recipe.basins.ungauged == "missing":
+                self.findings.note(f"it is ungauged, since {reason}", name)
+                gauges[name] = NO_GAUGE
+            else:
+                self.left_out[name] = f"{reason}; `basins.ungauged` would publish it without one"
+        return gauges
 
     @cached_property
     def sites(self) -> dict[str, Site]:
@@ -62,14 +74,14 @@ class Reading:
         days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())
         self.runner.workers.gib_each = _WORKER_GIB + _TRAINING_GIB * min(days / 1e6, 1)
         entries = build_forcing(self.recipe, basins, self.runner, self.scratch, self.findings)
-        for name in self.recipe.breaks.basins if basins else ():
-            with self.findings.collecting():
-                self.require(name, "breaks.basins")
+        if basins:
+            self._check_names()
         joining = Joining(self.recipe, self.inherited(), self.findings, self.left_out)
         for basin in basins:
             if basin.id in gauges and basin.id in entries:
                 joining.add(basin, gauges[basin.id], entries[basin.id])
-        sites = joining.sites()
+        joined = joining.sites()
+        sites = {name: joined[name] for name in self.basins if name in joined}
         if not sites and not self.findings.errors:
             for name, reason in self.left_out.items():
                 self.findings.error(reason, name)
@@ -80,6 +92,16 @@ class Reading:
         """Refuse a basin that the recipe's `key` names and that is none of the basins."""
         if name not in self.basins:
             raise InputError(f"{key}: there is no basin {name!r}: {suggestion(name, list(self.basins))}")
+
+    def _check_names(self) -> None:
+        ungauged = self.recipe.basins.ungauged
+        listed = () if isinstance(ungauged, str) else ungauged
+        for key, names in {"breaks.basins": self.recipe.breaks.basins, "basins.ungauged": listed}.items():
+            for name in names:
+                with self.findings.collecting():
+                    self.require(name, key)
+        if not self.recipe.gauges:
+            self.findings.note("the recipe has no `gauges`, so every basin is ungauged")
 
     def _look_for_files(self) -> None:
         """Without basins no other input can be read, but it can be found missing."""
@@ -97,7 +119,7 @@ class Reading:
             message = "its forcing is monthly and others' is daily; give it its own recipe"
             self.findings.error(message, monthly[0])
         elif monthly:
-            self.findings.note("the forcing is not daily, so the release is monthly and from networks alone")
+            self.findings.note("the forcing is not daily, so the release is monthly")
         period = whole_period(sites) if sites else None
         for name, site in sites.items():
             if site.covered != period:

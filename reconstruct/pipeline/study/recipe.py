@@ -118,7 +118,7 @@ class Recipe(Settings):
     basins: BasinSettings
     forcing: Forcing
     covariates: Covariates = Field(default_factory=dict)
-    gauges: GaugeSources
+    gauges: GaugeSources = ()
     split: SplitSettings = Field(default_factory=SplitSettings)
     breaks: BreakSettings = Field(default_factory=BreakSettings)
     preset: Literal["paper"] | None = None
@@ -170,6 +170,21 @@ class Recipe(Settings):
         if self.members == "posterior" and not isinstance(self.model, Conceptual):
             raise ValueError(f"`members: posterior` needs model hbv or swat, not {self.model.kind}")
         return self
+
+    @model_validator(mode="after")
+    def _serve_ungauged_basins(self) -> Self:
+        if (self.basins.ungauged or not self.gauges) and not self.model.serves_ungauged():
+            remedy = "remove `basins.ungauged`" if self.gauges else "add `gauges`"
+            raise ValueError(
+                f"model {self.model.kind} cannot simulate a basin without a gauge; "
+                f"{remedy}, or use a pretrained model such as hybrid"
+            )
+        return self
+
+    def names_ungauged(self, basin: str) -> bool:
+        """Tell whether nothing may be fitted to a basin's record, if it has one."""
+        named = self.basins.ungauged
+        return not self.gauges or named == "all" or (named != "missing" and basin in named)
 
     @field_validator("name")
     @classmethod

@@ -9,10 +9,16 @@ from reconstruct.analysis.breaks import Break, as_reference, find_breaks
 from reconstruct.analysis.water_balance import WaterBalance, water_balance
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.errors import Findings
-from reconstruct.core.periods import Observations, Period, Split, axis_step, covered, overlap, span
+from reconstruct.core.periods import NO_DAYS, Observations, Period, Split, axis_step, covered, overlap, span
 from reconstruct.execution.cache import Entry
 from reconstruct.forcing.splice import splice_dates
-from reconstruct.io.gauge_checks import LOW_RATIO, RunoffRatio, check_against_precipitation, why_unfit
+from reconstruct.io.gauge_checks import (
+    LOW_RATIO,
+    MIN_TRAINING_DAYS,
+    RunoffRatio,
+    check_against_precipitation,
+    why_unfit,
+)
 from reconstruct.io.gauges import Gauge
 from reconstruct.io.unit_changes import refuse_unit_change
 from reconstruct.pipeline.study import breaks as policy
@@ -45,16 +51,24 @@ class Joining:
     findings: Findings
     left_out: dict[str, str]
     _drafts: dict[str, _Draft] = field(default_factory=dict)
+    _ungauged: dict[str, Site] = field(default_factory=dict)
 
     def add(self, basin: Basin, gauge: Gauge, entry: Entry) -> None:
         """Check a record against its forcing."""
         forcing = load_forcing(entry)
         time, observed = forcing.time.to_numpy(), gauge.runoff
         usable, inside = observed.on_axis(time), observed.within(covered(time))
+        site = Site(
+            basin, observed, Split(NO_DAYS, None), covered(time), axis_step(time), entry, covered(time)
+        )
+        if self.recipe.names_ungauged(basin.id) or not len(observed):
+            self._add_ungauged(site)
+            return
         if not len(usable):
-            self.left_out[basin.id] = (
+            reason = (
                 "its record ({} to {}) lies outside the forcing ({} to {}); widen `period`, or add forcing"
-            ).format(*span(observed), *covered(time))
+            )
+            self._lacks_record(site, reason.format(*span(observed), *covered(time)))
             return
         weather = {name: basin_mean(forcing[name], basin) for name in ("pr", "tas", "pet")}
         balance = water_balance(time, **weather, needed=span(inside))
@@ -63,8 +77,7 @@ class Joining:
             steps = refuse_unit_change(inside, basin.area_km2, balance.sample(inside.start)) if search else {}
             rain = usable.means_of(weather["pr"], time)
             ratio = check_against_precipitation(basin.id, usable, rain, basin.area_km2, self.findings)
-            split = self._split(basin, usable)
-            site = Site(basin, observed, split, covered(time), axis_step(time), entry, covered(time))
+            site = replace(site, split=self._split(basin, usable))
             splices, suspected = splice_dates(forcing), [Break(d, "volume", steps[d], False) for d in steps]
             self._drafts[basin.id] = _Draft(site, gauge, inside, usable, ratio, balance, splices, suspected)
 
@@ -86,7 +99,20 @@ class Joining:
                 self.findings.error(draft.ratio.scant, name)
             elif site := self._settle(draft, blamed):
                 sites[name] = site
-        return sites
+        return sites | self._ungauged
+
+    def _add_ungauged(self, site: Site) -> None:
+        """Such a site is no draft, so its record enters no search for breaks, its own or another's."""
+        scored = site.observed.within(site.covered)
+        test = (self.recipe.split.test or span(scored)) if len(scored) else None
+        self._ungauged[site.basin.id] = replace(site, split=Split(NO_DAYS, test), ungauged=True)
+
+    def _lacks_record(self, site: Site, reason: str) -> None:
+        if self.recipe.basins.ungauged == "missing":
+            self.findings.note(f"it is ungauged, since {reason}", site.basin.id)
+            self._add_ungauged(site)
+        else:
+            self.left_out[site.basin.id] = f"{reason}; `basins.ungauged` would publish it without a fit"
 
     def _search(self, periods: dict[str, Period], nearest: dict[str, list[str]]) -> dict[str, list[Break]]:
         """Search a period of each record, reading no other observation. The recipe's dates come first."""
@@ -127,10 +153,14 @@ class Joining:
         trained, doubtful = draft.usable.within(split.train), policy.is_doubtful(reported, side, split)
         if reported:
             self.findings.note(policy.break_note(reported, side, stretch, split.train, doubtful), basin.id)
+        days = trained.days.sum()
         if reason := why_unfit(trained):
-            self.left_out[basin.id] = reason
+            if days < MIN_TRAINING_DAYS:
+                self._lacks_record(draft.site, reason)
+            else:
+                self.left_out[basin.id] = reason
             return None
-        if (days := trained.days.sum()) < 5 * 365:
+        if days < 5 * 365:
             self.findings.note(f"the training record is short: {days / 365.25:.1f} years", basin.id)
         site = replace(
             draft.site,

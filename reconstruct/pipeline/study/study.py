@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 
 Input = TypeVar("Input")
 
+NEEDS_GAUGES = "every basin is ungauged, and this needs records to fit; see `gauges` and `basins.ungauged`"
+
 
 @dataclass(eq=False)
 class Study:
@@ -80,15 +82,20 @@ class Study:
 
     @property
     def gauges(self) -> "dict[str, Gauge]":
-        """The checked records of the basins that have one."""
+        """The checked records of the basins that have one, and an empty one for other ungauged basins."""
         return self._sound(self._reading.gauges)
 
     @property
     def sites(self) -> dict[str, Site]:
-        """The basins that can be fitted, each with its record, split and forcing."""
+        """The basins that can be simulated, each with its record, split and forcing."""
         sites = self._sound(self._reading.sites)
         self.log_notes()
         return sites
+
+    @property
+    def gauged(self) -> dict[str, Site]:
+        """The sites that are fitted to a record of their own."""
+        return {name: site for name, site in self.sites.items() if not site.ungauged}
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -107,11 +114,23 @@ class Study:
         return self.findings
 
     def chosen(self, names: Sequence[str] | None, key: str) -> list[str]:
-        """Return the basins that the recipe's `key` names, or all if it names none, in their own order."""
-        known = list(self.basins)
+        """Return the basins that the recipe's `key` names, or else all, for work that needs their records."""
+        gauges = self.gauges if self.recipe.basins.ungauged else {}
+        unrecorded = {name for name, gauge in gauges.items() if not len(gauge.runoff)}
+        known = [name for name in self.basins if not (self.recipe.names_ungauged(name) or name in unrecorded)]
         for name in names or ():
             self._reading.require(name, key)
+            if name not in known:
+                raise InputError(
+                    f"{key}: basin {name} is ungauged, and this needs its record; remove it there"
+                )
+        if not known:
+            raise InputError(NEEDS_GAUGES)
         return [name for name in known if not names or name in names]
+
+    def why_not_gauged(self, name: str) -> str:
+        """Tell why a basin is not among the `gauged`."""
+        return self.left_out.get(name, "it is ungauged, and this needs a record that can be fitted")
 
     def log_notes(self) -> None:
         """Log the notes that are new, with one basin's as the example of each kind."""
