@@ -25,7 +25,7 @@ def describe_run(
     analysis = [regional.analysis, records.dumps(regional.tables)]
     # A basin that is out of this release keeps its test years for when it comes back.
     tests = study.inherited.default_tests | {
-        name: site.split.test for name, site in sites.items() if site.split.test
+        name: site.split.test for name, site in study.gauged.items() if site.split.test
     }
     record = RunRecord(
         content=digests.of([parts, models, analysis, sorted(regional.missing), recipe.metadata]),

@@ -38,9 +38,12 @@ def fingerprints(study: Study) -> dict[str, Fingerprints]:
     """Hash, for each basin, each thing that its values depend on."""
     digests = study.runner.digests
     settings, code = digests.of(study.recipe.method), study.runner.key("code", study.recipe.model.revisions())
+    gauges = {
+        name: whole_blocks(site.observed, study.gauges[name].licensed) for name, site in study.sites.items()
+    }
     return {
         name: Fingerprints(
-            gauge=digests.of(whole_blocks(site.observed, study.gauges[name].licensed)),
+            gauge=digests.of(["ungauged", gauges[name]] if site.ungauged else gauges[name]),
             forcing=digests.of(values_of(site.forcing())),
             basin=digests.of(site.basin),
             test_period=digests.of(site.split.test),
