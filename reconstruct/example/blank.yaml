@@ -25,7 +25,7 @@ gauges:
   units: m3/s
   # license: CC-BY-4.0                 # without one, no observation is published
 
-# split:                               # default: the earliest quarter of each record is the test
+# split:                               # default: test on each record's first quarter, then fit all of it
 #   train: [1991-01-01, 2019-12-31]
 #   test: [1981-01-01, 1990-12-31]
 # model: hybrid                        # or hbv, lstm, ...

@@ -33,6 +33,7 @@ RECIPE = {
     },
     "forcing": {name: f"inputs/weather/*_{name}_*.nc" for name in ("pr", "tas")},
     "gauges": {"file": "inputs/gauges/{basin}.csv", "variable": "discharge", "units": "m3/s"},
+    "final_fit": False,
     "model": {"kind": "hybrid", "folds": 2, "base": {"runs": 640, "criteria": ["nse"]}},
     "climate": {
         "scenarios": ["historical", "ssp245", "ssp585"],

@@ -33,6 +33,7 @@ RECIPE = {
     },
     "forcing": {name: {"file": f"inputs/weather/*_{name}_*.nc", "variable": name} for name in ("pr", "tas")},
     "gauges": {"file": "inputs/gauges/{basin}.csv", "variable": "discharge", "units": "m3/s"},
+    "final_fit": False,
     "model": {"kind": "hbv", "runs": 128, "folds": 2},
 }
 

@@ -19,6 +19,7 @@ RECIPE = {
         "tas": {"file": "weather_{basin}.csv", "variable": "tas", "units": "degC"},
     },
     "gauges": {"file": "flow_{basin}.csv", "units": "m3/s"},
+    "final_fit": False,
     "model": {"kind": "hbv", "runs": 256, "folds": 2},
 }
 RNG = np.random.default_rng(0)

@@ -111,17 +111,28 @@ def test_monthly_forcing_gives_a_monthly_release_and_says_so(fresh):
     assert any("release is monthly" in note["message"] for note in result.release.manifest["notes"])
 
 
-def test_a_final_fit_uses_every_year_and_keeps_the_held_out_fits_scores(published, computed):
+def test_without_a_split_a_final_fit_uses_every_year_and_keeps_the_held_out_fits_scores(published, computed):
     held_out = published.run()
-    published.set(final_fit=True)
+    published.set(final_fit=None)
     final = published.run()
     assert final.skill.equals(held_out.skill)
     assert set(final.release.table("skill")["fit"]) == {"held-out"}
-    published.set(final_fit=False, split={"train": [2002, 2010]})
+    published.set(split={"train": [2002, 2010]})
     everything = published.run().release
     xr.testing.assert_equal(final.release.store("daily"), everything.store("daily"))
     assert not final.release.store("daily").discharge.equals(held_out.release.store("daily").discharge)
     assert sorted(computed["fit"]) == ["N2", "N3", "S1"]
+
+
+def test_a_new_year_at_one_gauge_redoes_only_that_basins_two_fits(published, computed):
+    published.set(final_fit=None)
+    before = published.daily(published.run().release.version)
+    computed.clear()
+    published.add_year("N3")
+    reconstruct.prune(published.folder, days=0)
+    after = published.daily(published.run().release.version)
+    assert computed["calibration"] == computed["fit"] == ["N3", "N3"]
+    xr.testing.assert_equal(before["discharge"].drop_sel(basin="N3"), after["discharge"].drop_sel(basin="N3"))
 
 
 @pytest.mark.slow

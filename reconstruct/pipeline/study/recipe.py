@@ -126,7 +126,7 @@ class Recipe(Settings):
     correction: Chain = Field("default", validate_default=True)
     glue: Literal["weighted", "paper"] = "weighted"
     members: Literal["model", "posterior"] = "model"
-    final_fit: bool = False
+    final_fit: bool = Field(None, validate_default=True)
     seed: int = Field(0, ge=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     outputs: str | None = None
@@ -195,6 +195,11 @@ class Recipe(Settings):
                 "with - _ . or spaces between them"
             )
         return name
+
+    @field_validator("final_fit", mode="before")
+    @classmethod
+    def _use_every_year_without_a_split(cls, given: Any, info: ValidationInfo) -> Any:
+        return info.data.get("split") == SplitSettings() if given is None else given
 
     @field_validator("model", mode="before")
     @classmethod
