@@ -1,7 +1,8 @@
 """Ice whose area follows its mass, anchored to the inventory's year.
 
 Mass balance per unit of area does not depend on the area. So the balance of every year is simulated
-first, and the mass is then carried forward and backward from the year in which it is known.
+first, and the mass is then carried forward and backward from the year in which it is known. Where that
+would start the run with ice that never was, as in a warmer climate, it is carried forward from the start.
 """
 
 from typing import NamedTuple
@@ -17,8 +18,6 @@ LEVELS = 100
 LARGEST_MASS = 3
 #: Before the inventory, the ice is never taken to have been less than this share of its mass then.
 SMALLEST_PAST_MASS = 0.5
-#: The centre of the prior on mean mass balance, in mm of water a year.
-USUAL_BALANCE_MM = -500.0
 _ICE_DENSITY = 0.9
 _VOLUME_EXPONENT = 1.375
 
@@ -84,25 +83,38 @@ def _gain(table: np.ndarray, level: float, balance: np.ndarray, area: np.ndarray
     return gain
 
 
+class Anchor(NamedTuple):
+    """The `year` of a run that starts with a known mass, and the limits of the mass as the run starts."""
+
+    year: int
+    mass_mm: float
+    least_mm: float
+    most_mm: float
+
+
 @kernel
-def carry(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int, anchor: int) -> IceHistory:
-    """Carry the mass from year `anchor` through `balance` (year, unit, 2, lane); it rests before `first`."""
+def carry(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int, anchor: Anchor) -> IceHistory:
+    """Carry the mass from the `anchor` through `balance` (year, unit, 2, lane); it rests before `first`."""
     years, units = balance.shape[:2]
     area = np.zeros((years, units, LANES), np.float32)
     mass = np.zeros((years + 1, LANES), np.float32)
     per_mm = LEVELS / known_mm
     for lane in range(LANES):
-        mass[anchor, lane] = known_mm
-        for y in range(anchor, years):
-            now = mass[y, lane]
-            after = max(now + _gain(table, now * per_mm, balance[y, :, 0, lane], area[y, :, lane]), 0)
-            mass[y + 1, lane] = min(after, LARGEST_MASS * known_mm)
-        for y in range(anchor - 1, first - 1, -1):
+        start = anchor.year
+        mass[start, lane] = anchor.mass_mm
+        for y in range(start - 1, first - 1, -1):
             after = now = mass[y + 1, lane]
             for _ in range(2):
                 gain = _gain(table, now * per_mm, balance[y, :, 0, lane], area[y, :, lane])
                 now = max(after - gain, SMALLEST_PAST_MASS * known_mm)
             mass[y, lane] = now
+        if not anchor.least_mm <= mass[first, lane] <= anchor.most_mm:
+            start = first
+            mass[start, lane] = min(max(mass[start, lane], anchor.least_mm), anchor.most_mm)
+        for y in range(start, years):
+            now = mass[y, lane]
+            after = max(now + _gain(table, now * per_mm, balance[y, :, 0, lane], area[y, :, lane]), 0)
+            mass[y + 1, lane] = min(after, max(LARGEST_MASS * known_mm, now))
         for y in range(first):
             mass[y, lane] = mass[first, lane]
             for g in range(units):
@@ -110,36 +122,15 @@ def carry(table: np.ndarray, known_mm: float, balance: np.ndarray, first: int, a
     return IceHistory(area, mass)
 
 
+def prescribed(table: np.ndarray, known_mm: float, mass: np.ndarray) -> IceHistory:
+    """Give every lane the same ice: `mass` (year,), as a share of the inventory's."""
+    area = np.array([np.interp(mass * LEVELS, np.arange(len(table)), unit) for unit in table.T])
+    by_year = area.reshape(-1, len(mass)).T, mass * known_mm
+    return IceHistory(*(np.repeat(part[..., None], LANES, -1).astype(np.float32, "C") for part in by_year))
+
+
 class IceYears(NamedTuple):
     """All the ice by hydrological year, (year, lane): its area, and its mean gain of ice and snow."""
 
     area_km2: np.ndarray
     balance_mm: np.ndarray
-
-
-def misfit(
-    glacier: Glacier, basin_km2: float, ice: IceYears, years: np.ndarray, fitted: np.ndarray
-) -> np.ndarray:
-    """Score each lane's simulated ice against what is known of it, in units of lost NSE.
-
-    Flow alone cannot tell melting ice from missing precipitation, and over a century that choice decides
-    the glacier's size. Measured balances in the `fitted` years settle it; failing those, a wide prior
-    around the usual loss of mountain glaciers keeps it plausible. Other inventories count at their
-    years, and by interpolation at the first simulated one.
-    """
-    measured = np.array([glacier.mass_balance_mm.get(year, np.nan) for year in years])
-    known = fitted & np.isfinite(measured)
-    if known.any():
-        cost = 0.05 * (((ice.balance_mm[known] - measured[known, None]) / 1000) ** 2).mean(axis=0)
-    else:
-        mean_mm = ice.balance_mm[fitted if fitted.any() else slice(None)].mean(axis=0)
-        cost = 0.02 * ((mean_mm - USUAL_BALANCE_MM) / 1000) ** 2
-    if glacier.year and glacier.other_areas_km2:
-        inventory = {glacier.year: glacier.fraction.sum() * basin_km2}
-        surveys = dict(sorted({**glacier.other_areas_km2, **inventory}.items()))
-        counted = np.isin(years - 1, list(glacier.other_areas_km2))
-        counted[0] |= min(surveys) < years[0] <= max(surveys)
-        if counted.any():
-            surveyed = np.interp(years[counted] - 1, list(surveys), list(surveys.values()))
-            cost += 0.5 * ((ice.area_km2[counted] / surveyed[:, None] - 1) ** 2).mean(axis=0)
-    return cost

@@ -51,6 +51,8 @@ class RunInputs(NamedTuple):
         The step at which the lower zone is set to its equilibrium.
     wetness
         The soil's first content, as a share of LP * FC.
+    ice_warming
+        By how much the air over the ice is warmer in each year than in the one before, beyond the weather.
     """
 
     weather: np.ndarray
@@ -58,6 +60,7 @@ class RunInputs(NamedTuple):
     steps: np.ndarray
     settle: int
     wetness: float
+    ice_warming: np.ndarray
 
 
 class BlockRun(NamedTuple):
@@ -169,7 +172,7 @@ def simulate(
     each year; after `first_year`, ice beyond that mass moves to the foot of the basin. `zeros` is room for
     each place's `UNIT`, (1, unit, field, lane).
     """
-    (weather, summer, steps, settle, wetness), (flow, balance, traces) = inputs, out
+    (weather, summer, steps, settle, wetness, ice_warming), (flow, balance, traces) = inputs, out
     n_land, tracing = len(places) - balance.shape[1], len(traces) > 0
     p = PARAMETER.at(block, 0)
     units, land = UNIT.several_at(zeros, 0, len(places)), UNIT.several_at(zeros, 0, n_land)
@@ -189,6 +192,7 @@ def simulate(
             if n_land:
                 _move_ice(units[u], land[places[u].bed], load(history.area, (year, u - n_land)))
             units[u].gained = lanes(0)
+            units[u].warmer += ice_warming[year]
             store(balance, (year, u - n_land, 1), units[u].pack + units[u].liquid)
         debris += _slide(land)
         if year <= first_year:

@@ -1,7 +1,7 @@
 """``model: hbv``."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -9,8 +9,11 @@ from pydantic import Field
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.periods import Period, span
 from reconstruct.core.records import Dataset
-from reconstruct.core.simulator import Simulator
 from reconstruct.models.conceptual import Calibration, Conceptual
+from reconstruct.models.hbv.history import HeldIce
+
+if TYPE_CHECKING:
+    from reconstruct.models.hbv.simulator import HBV
 
 #: Calibration repeats the spin-up thousands of times, so it gets a shorter one than a published series.
 _CALIBRATION_SPIN_UP_YEARS = 3
@@ -18,11 +21,15 @@ _CALIBRATION_SPIN_UP_YEARS = 3
 
 @dataclass(frozen=True)
 class HbvSetup:
-    """The training period and every parameter, so that a saved model outlives a change of defaults."""
+    """The training period and every parameter, so that a saved model outlives a change of defaults.
+
+    `ice` is the history that the basin's glacier keeps to. Models of format 1 have none.
+    """
 
     reference: Period
     free: list[str]
     fixed: dict[str, float]
+    ice: HeldIce | None = None
 
 
 class Hbv(Conceptual):
@@ -42,7 +49,7 @@ class Hbv(Conceptual):
         Use calendar-day means of PET, corrected by ``Cet``, in place of each day's value.
     """
 
-    revision = 1
+    revision = 2
     starts_anywhere = True
 
     kind: Literal["hbv"] = "hbv"
@@ -54,9 +61,21 @@ class Hbv(Conceptual):
     def describe(self, case: Case) -> HbvSetup:
         from reconstruct.models.hbv.parameters import PARAMETERS
 
-        free = self.simulator(case.basin, case.forcing, span(case.observed)).space.names
+        simulator = self.build(case.basin, case.forcing, span(case.observed), None)
+        free, ice = simulator.space.names, simulator.known_ice.unheld() if simulator.units.ice_mm else None
         fixed = {name: self.fixed.get(name, p.default) for name, p in PARAMETERS.items() if name not in free}
-        return HbvSetup(span(case.observed), free, fixed)
+        return HbvSetup(span(case.observed), free, fixed, ice)
+
+    def prepare(self, case: Case, seed: int, base: Any = None) -> Calibration:
+        fitted = super().prepare(case, seed, base)
+        return replace(fitted, description=self.hold_ice(case, fitted.description, fitted.parameters))
+
+    def hold_ice(self, case: Case, description: HbvSetup, parameters: np.ndarray) -> HbvSetup:
+        """Make the ice of some parameter sets keep to its known history under the case's forcing."""
+        if description.ice is None:
+            return description
+        simulator = self.build(case.basin, case.forcing, None, description)
+        return replace(description, ice=simulator.hold_ice(parameters))
 
     def build(
         self,
@@ -65,7 +84,7 @@ class Hbv(Conceptual):
         period: Period | None,
         description: HbvSetup | None,
         moving_ice: bool = True,
-    ) -> Simulator:
+    ) -> "HBV":
         from reconstruct.models.hbv.simulator import HBV, SPIN_UP_YEARS
 
         return HBV(
@@ -78,11 +97,12 @@ class Hbv(Conceptual):
             reference=description.reference if description else period,
             mean_pet=self.mean_pet,
             moving_ice=moving_ice,
+            history=description.ice if description else None,
             spin_up_years=_CALIBRATION_SPIN_UP_YEARS if period else SPIN_UP_YEARS,
         )
 
     def drift(self, basin: Basin, forcing: Dataset, fitted: Calibration, runoff: np.ndarray) -> np.ndarray:
-        """Return what the ice's departure from the inventory's area adds to the flow."""
+        """Return what the ice's history, beside ice of the inventory's area, adds to the flow."""
         if basin.glacier is None:
             return super().drift(basin, forcing, fitted, runoff)
         still = self.build(basin, forcing, None, self.restored(fitted.description), moving_ice=False)

@@ -1,7 +1,8 @@
 """HBV for one basin and its weather, as a simulator."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from reconstruct.core.simd import LANES, aligned_zeros, to_lanes
 from reconstruct.core.simulator import SOURCES, ParameterSpace
 from reconstruct.models.hbv import glacier, kernel
 from reconstruct.models.hbv.components import unrouted_components
+from reconstruct.models.hbv.history import HeldIce, KnownIce, Targets, ice_warming, known_ice
 from reconstruct.models.hbv.parameters import GLACIER, PARAMETERS, RELIEF, SELDOM
 from reconstruct.models.hbv.units import response_units, zones_per_band
 
@@ -61,6 +63,11 @@ class _Timetable:
     anchor: int
     years: np.ndarray
     whole: np.ndarray
+
+    @property
+    def every_year(self) -> np.ndarray:
+        """The number of each year of the run. Repeated ones count as the first."""
+        return np.r_[np.full(self.repeated, self.years[0]), self.years]
 
 
 def _timetable(
@@ -110,6 +117,8 @@ class HBV:
         The soil's first content, as a share of LP * FC.
     moving_ice
         If not, the ice keeps the inventory's area, and no day depends on later weather.
+    history
+        What moving ice keeps to. In a run of a `period`, as in calibration, the ice simply has its mass.
     """
 
     def __init__(
@@ -126,6 +135,7 @@ class HBV:
         spin_up_years: int = SPIN_UP_YEARS,
         wetness: float = 1.0,
         moving_ice: bool = True,
+        history: HeldIce | None = None,
     ) -> None:
         days = pd.DatetimeIndex(forcing.indexes["time"])
         if axis_step(days) != "daily" or len(days) < _YEAR:
@@ -150,59 +160,122 @@ class HBV:
         # A hydrological year is named for the calendar year in which it ends.
         years = days.year.to_numpy() + (days.month.to_numpy() >= (10 if basin.lat >= 0 else 4))
         ice = basin.glacier
-        anchor = (ice.year if ice and ice.year else days[usual][usual.sum() // 2].year) + 1
-        self._plan = _timetable(years, wanted, spin_up_years, anchor, bool(ice) and moving_ice)
+        self._anchor = (ice.year if ice and ice.year else days[usual][usual.sum() // 2].year) + 1
+        self._history, self._carried = history, self.units.ice_mm > 0 and not (history and period)
+        self._plan = _timetable(years, wanted, spin_up_years, self._anchor, self._carried and moving_ice)
         solstice = 172 if basin.lat >= 0 else 355
         summer = 0.5 + 0.5 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - solstice) / 365.25)
         weather, settle = _weather(basin, forcing, usual, mean_pet), (spin_up_years * 2 // 3) * _YEAR - 1
-        self._inputs = kernel.RunInputs(weather, summer.astype("f4"), self._plan.steps, settle, wetness)
+        steps, unchanged = self._plan.steps, np.zeros(len(self._plan.year_starts), "f4")
+        self._inputs = kernel.RunInputs(weather, summer.astype("f4"), steps, settle, wetness, unchanged)
 
     def _blocks(self, parameters: np.ndarray) -> np.ndarray:
         if parameters.ndim != 2 or parameters.shape[1] != len(self.space):
             raise InputError(f"HBV takes (set, {len(self.space)}) values for {', '.join(self.space.names)}")
         return to_lanes(_ALL.varied(self._defaults, self.space.names, parameters))[:, None]
 
-    def _run(self, block: np.ndarray, traced: bool = False) -> tuple[kernel.BlockRun, glacier.IceYears]:
-        """Run one block, up to the last day that is shown."""
-        plan, units = self._plan, self.units
-        years, n_ice = len(plan.year_starts) - 1, units.ice_area.shape[1]
+    @cached_property
+    def known_ice(self) -> KnownIce:
+        """The history of the basin's ice, as far as it is known without the forcing."""
+        basin, units = self.basin, self.units
+        assert basin.glacier
+        area = units.ice_area.sum(axis=1)
+        return known_ice(basin, basin.glacier, area, units.ice_mm, self._anchor, self._plan.years)
+
+    @cached_property
+    def _targets(self) -> Targets:
+        return self.known_ice.targets(self._plan.years, self._plan.whole)
+
+    @cached_property
+    def _held(self) -> HeldIce:
+        """The history in each year of the run. Without one, the ice may start with any mass."""
+        years = self._plan.every_year
+        if self._history and self.moving_ice:
+            return self._history.at(years)
+        return HeldIce(years, np.ones(len(years)), np.full(len(years), np.inf), np.zeros(len(years)))
+
+    @cached_property
+    def _prescribed(self) -> glacier.IceHistory:
+        return glacier.prescribed(self.units.ice_area, self.units.ice_mm, self._held.mass)
+
+    def _simulate(
+        self,
+        block: np.ndarray,
+        ice: glacier.IceHistory,
+        warming_degc: np.ndarray,
+        ice_alone: bool = False,
+        traced: bool = False,
+    ) -> kernel.BlockRun:
+        """Run the ice alone through all years, or the whole basin through those that are shown."""
+        plan, (years, n_ice, _) = self._plan, ice.area.shape
+        places, starts = self.units.table[-n_ice:], plan.year_starts
+        if not ice_alone:
+            # Years after the period mattered only on the way to the anchor.
+            places, starts = self.units.table, starts[: np.searchsorted(starts, plan.shown.stop) + 1]
         flow = np.empty((len(plan.steps), LANES), np.float32)
         trace = np.zeros((len(flow) * traced, len(kernel.TRACE.names), LANES), np.float32)
-        balance = np.zeros((years, n_ice, 2, LANES), np.float32)
-        still = np.full((years, n_ice, LANES), units.ice_area[glacier.LEVELS, :, None], np.float32)
-        ice = glacier.IceHistory(still, np.full((years + 1, LANES), units.ice_mm, np.float32))
-        first = plan.repeated if self.moving_ice else years
+        run = kernel.BlockRun(flow, np.zeros((years, n_ice, 2, LANES), np.float32), trace)
+        inputs = self._inputs._replace(ice_warming=np.diff(warming_degc, prepend=0).astype("f4"))
+        first = plan.repeated if self._carried and self.moving_ice else years
+        zeros = aligned_zeros(1, len(places), len(kernel.UNIT.names))
+        kernel.simulate(block, inputs, starts, places, ice, first, zeros, run)
+        return run
 
-        def simulate(year_starts: np.ndarray, places: np.ndarray, trace: np.ndarray) -> None:
-            zeros = aligned_zeros(1, len(places), len(kernel.UNIT.names))
-            out = kernel.BlockRun(flow, balance, trace)
-            kernel.simulate(block, self._inputs, year_starts, places, ice, first, zeros, out)
+    def _carry(self, block: np.ndarray, held: HeldIce) -> glacier.IceHistory:
+        """Simulate the ice's balances, and let its mass follow them."""
+        plan, units = self._plan, self.units
+        balance = self._simulate(block, self._prescribed, held.warming_degc, ice_alone=True).balance
+        shares = held.mass[plan.anchor], held.mass[0] - held.spread[0], held.mass[0] + held.spread[0]
+        anchor = glacier.Anchor(plan.anchor, *(share * units.ice_mm for share in shares))
+        return glacier.carry(units.ice_area, units.ice_mm, balance, plan.repeated, anchor)
 
-        if n_ice and self.moving_ice:
-            simulate(plan.year_starts, units.table[-n_ice:], trace[:0])
-            ice = glacier.carry(units.ice_area, units.ice_mm, balance, first, plan.anchor)
-        # Years after the period mattered only on the way to the anchor.
-        needed = np.searchsorted(plan.year_starts, plan.shown.stop) + 1
-        simulate(plan.year_starts[:needed], units.table, trace)
-        area = ice.area[plan.repeated :]
-        total, gain = area.sum(axis=1), (area * balance[plan.repeated :, :, 1]).sum(axis=1)
+    def _ice_years(self, ice: glacier.IceHistory, run: kernel.BlockRun) -> glacier.IceYears:
+        area, balance = ice.area[self._plan.repeated :], run.balance[self._plan.repeated :, :, 1]
+        total, gain = area.sum(axis=1), (area * balance).sum(axis=1)
         mean_balance = np.divide(gain, total, out=np.zeros_like(gain), where=total > 0)
-        run = kernel.BlockRun(flow[: plan.shown.stop], balance, trace[: plan.shown.stop])
-        return run, glacier.IceYears(total * self.basin.area_km2, mean_balance)
+        return glacier.IceYears(total * self.basin.area_km2, mean_balance)
+
+    def _run(self, block: np.ndarray, traced: bool = False) -> tuple[kernel.BlockRun, glacier.IceYears]:
+        """Run one block, up to the last day that is shown."""
+        ice = self._carry(block, self._held) if self._carried and self.moving_ice else self._prescribed
+        run, end = self._simulate(block, ice, self._held.warming_degc, traced=traced), self._plan.shown.stop
+        return run._replace(flow=run.flow[:end], trace=run.trace[:end]), self._ice_years(ice, run)
+
+    def hold_ice(self, parameters: np.ndarray) -> HeldIce:
+        """Find the warming that gives the mean of some sets the known balances, and their ice under it."""
+        plan, known, blocks, sets = self._plan, self.known_ice, self._blocks(parameters), len(parameters)
+        unheld = known.unheld().at(plan.every_year)
+        ice = glacier.prescribed(self.units.ice_area, self.units.ice_mm, unheld.mass)
+
+        def mean_balance(warming_degc: np.ndarray) -> np.ndarray:
+            warming_degc = np.interp(plan.every_year, plan.years, warming_degc)
+            runs = (self._simulate(block, ice, warming_degc, ice_alone=True) for block in blocks)
+            return np.hstack([self._ice_years(ice, run).balance_mm for run in runs])[:, :sets].mean(axis=1)
+
+        warming = ice_warming(mean_balance, plan.years, self._targets)
+        each_year = np.interp(plan.every_year, plan.years, warming)
+        unbounded = replace(unheld, spread=unheld.spread + np.inf, warming_degc=each_year)
+        masses = np.hstack([self._carry(block, unbounded).mass for block in blocks])
+        masses = masses[plan.repeated : -1, :sets].astype(float) / self.units.ice_mm
+        mass = masses.mean(axis=1)
+        # The margin is for rounding, which must not part a set from its anchor.
+        spread = np.abs(masses - mass[:, None]).max(axis=1) + 1e-4
+        simulated = HeldIce(plan.years, mass / unheld.mass[plan.repeated :], spread, warming).at(known.years)
+        return replace(simulated, mass=simulated.mass * known.mass)
 
     def __call__(self, parameters: np.ndarray) -> np.ndarray:
         return self.with_misfit(parameters)[0]
 
     def with_misfit(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return runoff, and each set's disagreement with what is known of the ice (see `glacier.misfit`)."""
-        blocks, basin, plan = self._blocks(parameters), self.basin, self._plan
+        """Return runoff, and each set's disagreement with what is known of the ice (see `Targets.misfit`)."""
+        blocks, ice_share = self._blocks(parameters), self.basin.bands.glacier_fraction.sum()
         out = np.empty((len(self.time), len(blocks), LANES), np.float32)
         misfit = np.zeros((len(blocks), LANES))
         for i, block in enumerate(blocks):
             run, ice = self._run(block)
             kernel.route(block, run.flow, out, i)
-            if basin.glacier:
-                misfit[i] = glacier.misfit(basin.glacier, basin.area_km2, ice, plan.years, plan.whole)
+            if self.units.ice_mm:
+                misfit[i] = self._targets.misfit(ice.balance_mm, ice_share)
         return out.reshape(len(out), -1).T[: len(parameters)], misfit.ravel()[: len(parameters)]
 
     def details(self, parameters: np.ndarray, components: bool = True) -> xr.Dataset:
@@ -229,6 +302,9 @@ class HBV:
             out.coords["year"] = plan.years[plan.whole]
             out["glacier_area_km2"] = ("set", "year"), ice.area_km2[plan.whole, :sets].T
             out["mass_balance_mm"] = ("set", "year"), ice.balance_mm[plan.whole, :sets].T
+            if self._history and self.moving_ice:
+                warming = self._history.at(plan.years[plan.whole]).warming_degc
+                out["ice_warming_degc"] = ("set", "year"), np.tile(warming.astype("f4"), (sets, 1))
         return out
 
 
