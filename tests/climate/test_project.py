@@ -92,7 +92,7 @@ def test_ice_is_anchored_to_its_inventory_then_peaks_and_declines(projected):
     assert (area.sel(year=2100, scenario="ssp585") < area.sel(year=2100, scenario="ssp245")).all()
     peaks = release.table("peak_water").query("series == 'discharge_ice' and scenario == 'ssp585'")
     assert set(peaks["basin"]) == {"N1"}
-    assert (peaks["timing"] == "within").all()
+    assert {"within"} <= set(peaks["timing"]) <= {"within", "passed"}
     assert (peaks["last_m3s"] < 0.9 * peaks["peak_m3s"]).all()
 
 

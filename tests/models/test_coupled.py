@@ -187,11 +187,13 @@ def test_a_long_record_is_shared_out_among_the_calibrations():
 
 @pytest.fixture(scope="module")
 def glacier_case(make_basin, make_forcing):
-    """A basin whose ice shrinks, with flow that HBV made."""
+    """A basin whose ice shrinks far faster than its region's, with flow and balances that HBV made."""
     basin = make_basin((2000, 2500, 3000, 3500), (0, 0.1, 0.4, 0.7))
     forcing = make_forcing(basin, 1950, 2001, sea_level_degc=16.5)
     hbv = model_from("hbv").simulator(basin, forcing)
-    truth = pd.Series(hbv(hbv.space.default[None])[0], hbv.time)
+    run = hbv.details(hbv.space.default[None]).isel(set=0)
+    truth, balances = run["runoff"].to_series(), run["mass_balance_mm"].to_series().to_dict()
+    basin = replace(basin, glacier=replace(basin.glacier, mass_balance_mm=balances))
     return Case(basin, forcing, Observations.from_series(truth["1994":])), truth
 
 
