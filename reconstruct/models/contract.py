@@ -21,7 +21,7 @@ class Model(Method):
     class in the return annotation, by which the cache and a release make it again for the next stage.
 
     No stage reads forcing after the end of the year of the last training observation or of the
-    glacier inventory, whichever is later (see `fitting_view`).
+    glacier's last inventory or measured balance, whichever is later (see `fitting_view`).
     """
 
     kind: str
@@ -37,6 +37,10 @@ class Model(Method):
     def calibrated(self) -> "Model | None":
         """Return the model whose calibration this one builds on, and which others may share."""
         return None
+
+    def lighter(self, parts: int) -> "Model":
+        """Return the model to fit to each of so many forcing products, whose flows are then averaged."""
+        return self
 
     def prepare(self, case: Case, seed: int, base: Any = None) -> Any:
         """Do what needs no other basin. `base` is what `calibrated` has prepared, where the caller has it."""
@@ -86,7 +90,7 @@ class Model(Method):
               that year; NaN elsewhere;
             - ``members`` (member, time), and ``member_nse`` (member): their validation scores;
             - where a simulator gives them, ``share_rain``, ``share_snow`` and ``share_ice`` (time),
-              which sum to one, and ``glacier_area_km2`` and ``mass_balance_mm`` (year).
+              which sum to one, and ``glacier_area_km2``, ``mass_balance_mm`` and ``ice_warming_degc`` (year).
         """
         raise NotImplementedError
 
@@ -94,7 +98,8 @@ class Model(Method):
 def fitting_view(case: Case) -> Case:
     """Cut off the forcing that no fit may depend on, so that longer forcing leaves a fit as it was."""
     glacier = case.basin.glacier
-    last = max(int(case.observed.years[-1]), glacier.year if glacier and glacier.year else 0)
+    surveyed = [glacier.year or 0, *glacier.other_areas_km2, *glacier.mass_balance_mm] if glacier else []
+    last = max([int(case.observed.years[-1]), *surveyed])
     return Case(case.basin, case.forcing.sel(time=slice(None, f"{last}-12-31")), case.observed)
 
 

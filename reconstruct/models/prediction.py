@@ -31,7 +31,7 @@ def water_sources(details: xr.Dataset) -> xr.Dataset:
     sources = xr.Dataset(
         {
             name: details[name].mean("set")
-            for name in ("glacier_area_km2", "mass_balance_mm")
+            for name in ("glacier_area_km2", "mass_balance_mm", "ice_warming_degc")
             if name in details
         }
     )
