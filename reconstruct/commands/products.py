@@ -15,7 +15,7 @@ from reconstruct.core.periods import Split
 from reconstruct.core.wording import listed
 from reconstruct.evaluation.disclosure import coarse_scores
 from reconstruct.forcing import stations
-from reconstruct.forcing.settings import Products, Sources
+from reconstruct.forcing.settings import Products, Sources, with_product
 from reconstruct.io.tables import read_series
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.simulate import Fit, simulate_gauged
@@ -84,7 +84,7 @@ def rank_products(
         if settings is None or not (settings.observed or settings.model):
             raise InputError("add `products` to the recipe, with `candidates`, and `observed` or a `model`")
         forcing = study.recipe.forcing
-        candidates = {name: _replaced(forcing, product) for name, product in settings.candidates.items()}
+        candidates = {name: with_product(forcing, product) for name, product in settings.candidates.items()}
         by_station = _station_scores(study, settings, candidates)
         by_basin, problems = _flow_scores(study, settings, candidates)
         tables = {
@@ -96,12 +96,6 @@ def rank_products(
         files = {f"{name}.csv": csv_bytes(table, "%.5g") for name, table in tables.items() if len(table)}
         replace_folder(folder := study.workspace.outputs / "products", files)
     return ProductRanking(**tables, problems=problems, folder=folder)
-
-
-def _replaced(forcing: Sources, product: Sources) -> Sources:
-    """Put a product's variables in place of the recipe's. Its two extremes stand for a mean too."""
-    dropped = {"tas"} if {"tasmin", "tasmax"} <= product.keys() else set()
-    return {**{name: sources for name, sources in forcing.items() if name not in dropped}, **product}
 
 
 def _station_scores(study: Study, settings: Products, candidates: Mapping[str, Sources]) -> pd.DataFrame:
@@ -157,7 +151,9 @@ def _flow_scores(
     problems: dict[str, str] = {}
     for name, forcing in candidates.items():
         log.info("Fitting to %s", name)
-        fits = simulate_gauged(study.variant(forcing=forcing, period=(first, last), model=model))
+        fits = simulate_gauged(
+            study.variant(forcing=forcing, period=(first, last), model=model, products=None)
+        )
         jobs = {
             basin: {"fit": fit, "product": name, "restricted": study.gauges[basin].restricted}
             for basin, fit in fits.done.items()

@@ -35,6 +35,7 @@ class BasinJob:
     covariates: frozenset[str]
     period: Period | None
     faults: tuple[Finding, ...]
+    partly: bool = False
 
     def __call__(self) -> tuple[xr.Dataset | None, list[Finding]]:
         findings, whole, cut, dataset = Findings(), {}, {}, None
@@ -91,7 +92,10 @@ class BasinJob:
         first, after = max(starts), min(stops)
         spans = "; ".join(f"{name} {series.first} to {series.after - DAY}" for name, series in needed.items())
         if self.period:
-            first, after = np.datetime64(self.period[0], "D"), np.datetime64(self.period[1], "D") + DAY
+            asked = np.datetime64(self.period[0], "D"), np.datetime64(self.period[1], "D") + DAY
+            first, after = (max(first, asked[0]), min(after, asked[1])) if self.partly else asked
+            if first >= after:
+                raise InputError(f"its variables share no day of the period ({spans}); give sources that do")
         elif first >= after:
             raise InputError(f"the forcing variables share no day ({spans}); give sources that overlap")
         elif (first - min(starts)) + (max(stops) - after) > 31 * DAY:

@@ -35,6 +35,7 @@ def read_forcing(
     *,
     covariates: Sources | None = None,
     period: Period | None = None,
+    partly: bool = False,
     dem: Files | None = None,
     map: Map = map,
 ) -> dict[str, BasinJob]:
@@ -51,6 +52,8 @@ def read_forcing(
         the error, and gives no forcing.
     period
         By default, each basin gets all the days that its variables share.
+    partly
+        Whether the variables may cover only a part of `period`.
     dem
         The DEM on which the basins' bands were drawn.
     map
@@ -77,7 +80,7 @@ def read_forcing(
             if all((part, basin.id) in stored for part in parts)
         }
         faults = tuple(error for error in errors if error.basin in (None, basin.id))
-        jobs[basin.id] = BasinJob(basin, whole, banded, reader.covariates, period, faults)
+        jobs[basin.id] = BasinJob(basin, whole, banded, reader.covariates, period, faults, partly)
     return jobs
 
 

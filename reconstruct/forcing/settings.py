@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, field_validator
 
 from reconstruct.basins.settings import BasinSettings
-from reconstruct.core.settings import Settings
+from reconstruct.core.settings import Settings, suggestion
 from reconstruct.core.source import Source
 from reconstruct.forcing.variables import VARIABLES
 
@@ -82,7 +82,7 @@ def _named(sources: dict[str, tuple[ForcingSource, ...]]) -> dict[str, tuple[For
     for name, listed in sources.items():
         if not listed:
             raise ValueError(f"{name} has an empty list of sources")
-        if name in ("time", "band") or name in (f"{other}_source" for other in sources):
+        if name in ("time", "band") or "@" in name or name in (f"{other}_source" for other in sources):
             raise ValueError(f"the name {name!r} is taken; choose another")
         named[name] = tuple(source.model_copy() for source in listed)
         for source in named[name]:
@@ -128,12 +128,14 @@ def _none_as_empty(given: Any) -> Any:
 
 
 class Products(Settings):
-    """Forcing products to rank.
+    """Forcing products to rank, or to use together.
 
     Attributes
     ----------
     candidates : dict
         For each name, the variables that replace those of the recipe's forcing. None need to.
+    use : "all" or tuple of str
+        The candidates that a release draws on, together with the recipe's own forcing.
     observed : dict
         Station records by variable.
     stations : BasinSettings, optional
@@ -144,6 +146,24 @@ class Products(Settings):
     """
 
     candidates: dict[str, Annotated[Variables, BeforeValidator(_none_as_empty)]] = Field(min_length=2)
+    use: Literal["all"] | tuple[str, ...] = ()
     observed: dict[str, Source] = Field(default_factory=dict)
     stations: BasinSettings | None = None
     model: str | dict[str, Any] | None = "hbv"
+
+    @field_validator("use", mode="before")
+    @classmethod
+    def _names_candidates(cls, given: Any, info: ValidationInfo) -> Any:
+        if not (given in (None, "all") or isinstance(given, list | tuple)):
+            raise ValueError(f"give `all` or a list of candidates such as [{given}], not {given!r}")
+        known = list(info.data.get("candidates", ()))
+        for name in map(str, given) if known and isinstance(given, list | tuple) else ():
+            if name not in known:
+                raise ValueError(f"there is no candidate {name!r}: {suggestion(name, known)}")
+        return given or ()
+
+
+def with_product(forcing: Mapping[str, Any], product: Mapping[str, Any]) -> dict[str, Any]:
+    """Put a product's variables in place of a recipe's. Its two extremes stand for a mean too."""
+    dropped = {"tas"} if {"tasmin", "tasmax"} <= product.keys() else set()
+    return {**{name: sources for name, sources in forcing.items() if name not in dropped}, **product}

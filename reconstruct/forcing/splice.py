@@ -1,9 +1,9 @@
 """Extend one product with others, each adjusted on its overlap with what came before."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import DAY, Observations, monthly_means, period_bounds
+from reconstruct.core.periods import DAY, Observations, covered, monthly_means, period_bounds
 from reconstruct.core.records import Dataset
 from reconstruct.forcing.series import Daily, Origin, runs
 from reconstruct.io.grids.products import ISIMIP_SPLICE, joined_products
@@ -113,3 +113,20 @@ def splice_dates(forcing: Dataset) -> list[date]:
     """List the days on which any variable of a basin's forcing changes its source."""
     splices = json.loads(forcing.attrs.get("splices", "[]"))
     return sorted({date.fromisoformat(change["date"]) for change in splices})
+
+
+def with_spans(forcing: Dataset, products: Mapping[str, Dataset]) -> Dataset:
+    """Add to a forcing's splices the days on which products that are used beside it start or end."""
+    (first, last), splices = covered(forcing.indexes["time"]), json.loads(forcing.attrs.get("splices", "[]"))
+    for name, weather in products.items():
+        start, end = covered(weather.indexes["time"])
+        changes = {
+            start: (f"without {name}", f"with {name}"),
+            end + timedelta(1): (f"with {name}", f"without {name}"),
+        }
+        splices += [
+            {"variable": "pr", **Splice(str(day), *sides)._asdict()}
+            for day, sides in changes.items()
+            if first < day <= last
+        ]
+    return forcing.assign_attrs(splices=json.dumps(splices))

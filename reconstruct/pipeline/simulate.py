@@ -93,7 +93,7 @@ def simulate_basins(fitted: Fitted) -> Outcome[Fit]:
         name: {
             "site": trainings[name].site,
             "training": trainings[name],
-            "fitted": _FittedModel(recipe.model, entry, shared[name], drawn.done.get(name)),
+            "fitted": _FittedModel(fitted.plan.model, entry, shared[name], drawn.done.get(name)),
             "correction": recipe.correction,
             "glue": recipe.glue,
             "restricted": study.gauges[name].restricted,

@@ -96,7 +96,10 @@ def _build(study: Study, name: str, version: str | None) -> Projection:
         weather, seed = (ensemble.observed, ensemble.modelled), study.recipe.seed
         ranking = rank_models(*weather, keep=settings.keep, matching=settings.matching, seed=seed)
     chosen = choose_models(ensemble, ranking, settings, notes)
-    whole, study = study.variant(members="model"), responding(study, settings, notes)
+    if study.recipe.further_products:
+        notes.note("flow is projected from the recipe's own forcing alone, without `products.use`")
+    whole = study.variant(members="model", products=None)
+    study = responding(whole, settings, notes)
     for note in notes.notes:
         log.info("Note: %s", note)
     note_left_out(ensemble, notes)

@@ -38,7 +38,7 @@ def responding(study: Study, settings: Climate, notes: Findings) -> Study:
         model = model.base.model_copy(update={"folds": model.folds})
         if not model.serves_ungauged() and len(study.gauged) < len(study.sites):
             notes.note("ungauged basins are projected by the whole model")
-    return study.variant(model=model, members="model")
+    return study.variant(model=model)
 
 
 def _fits(study: Study, whole: Study, final: bool) -> Outcome[Fit]:

@@ -50,7 +50,7 @@ class FitPlan:
 
     def __init__(self, study: Study, final: bool = False, sites: Iterable[Site] | None = None) -> None:
         self._sites = sites
-        self.study, self.final, self.model = study, final, study.recipe.model
+        self.study, self.final, self.model = study, final, study.recipe.fitted_model
         self.role = "final" if final else "held-out"
         self.folder = "models/held-out" if study.recipe.final_fit and not final else "models"
         self._hash = study.runner.digests.of
@@ -152,7 +152,7 @@ class FitPlan:
     @cached_property
     def _choices(self) -> dict[str, _Choice]:
         sites = self.study.sites.values() if self._sites is None else self._sites
-        choices = {site.basin.id: self._choose(site) for site in sites}
+        choices = {site.basin.id: self._choose(self.study.with_products(site)) for site in sites}
         if not self.final:
             note_pretraining(self.study)
         self.study.log_notes()

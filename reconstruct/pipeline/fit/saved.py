@@ -18,6 +18,7 @@ from reconstruct.core.records import Dataset, build, returned_by
 from reconstruct.core.settings import suggestion
 from reconstruct.core.wording import described
 from reconstruct.models.contract import Model, check_like_fitted
+from reconstruct.models.products import OWN, Blend, join_products, product_of
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.fit.posterior import PosteriorSets, with_posterior
 from reconstruct.postprocess.postprocessor import Postprocessor
@@ -86,13 +87,20 @@ class SavedModel:
     def __repr__(self) -> str:
         return f"<SavedModel: {self.model.kind} of basin {self.basin.id}, from {', '.join(self.inputs)}>"
 
-    def forcing(self, sources: Mapping[str, Any], **options: Any) -> Dataset:
+    def forcing(
+        self,
+        sources: Mapping[str, Any],
+        products: Mapping[str, Mapping[str, Any]] | None = None,
+        **options: Any,
+    ) -> Dataset:
         """Build this basin's forcing by elevation band.
 
         Parameters
         ----------
         sources : dict
             A recipe's ``forcing`` section. A source may also be a `xarray.DataArray` with ``units``.
+        products : dict, optional
+            As ``products.candidates``: all or some of the further products that the release used.
         **options
             ``dem``, ``covariates`` and ``period``, as in a recipe. Give the DEM that the release used.
 
@@ -102,8 +110,20 @@ class SavedModel:
             ``pr`` and ``pet`` (mm/day) and ``tas`` (degC) on (time, band), and other variables on time.
         """
         from reconstruct.forcing.build import basin_forcing
+        from reconstruct.forcing.settings import with_product
 
-        return basin_forcing(sources, [self.basin], **options)[self.basin.id]
+        def built(given: Mapping[str, Any], **changes: Any) -> Dataset:
+            return basin_forcing(given, [self.basin], **options | changes)[self.basin.id]
+
+        forcing, further, used = built(sources), {}, sorted(set(map(product_of, self.inputs)) - {OWN})
+        for name, product in (products or {}).items():
+            if product and name not in used:
+                raise InputError(
+                    f"the model has no further product {name!r}; it has {', '.join(used) or 'none'}"
+                )
+            if product:
+                further[name] = built(with_product(sources, product), period=None)
+        return join_products(forcing, further)
 
     def simulate(self, forcing: Dataset) -> Dataset:
         """Run the model without its correction.
@@ -123,7 +143,9 @@ class SavedModel:
         InputError
             If the forcing lacks a variable, a unit or a band that the model was fitted with.
         """
-        check_like_fitted(forcing, self.basin, self.inputs)
+        given = {OWN, *map(product_of, forcing.data_vars)}
+        inputs = {name: units for name, units in self.inputs.items() if product_of(name) in given}
+        check_like_fitted(forcing, self.basin, inputs)
         prediction = self.model.predict(self.basin, forcing, self.fitted, self.shared)
         return with_posterior(prediction, self.posterior, self.model, self.basin, forcing)
 
@@ -185,7 +207,7 @@ class SavedModel:
     @classmethod
     def restore(cls, stored: StoredModel, shared: Sequence[Any]) -> Self:
         """Invert `stored`, given the plain data of the shared parts."""
-        model = model_from(stored.model)
+        model = Blend(**stored.model) if stored.model["kind"] == "blend" else model_from(stored.model)
         fitted = build(returned_by(model.fit), stored.fitted)
         parts = [build(returned_by(model.fit_shared), part) for part in shared]
         return cls(

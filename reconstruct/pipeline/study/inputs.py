@@ -3,7 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from reconstruct.core.records import Dataset
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Runner
 from reconstruct.models.contract import fitting_view
+from reconstruct.models.products import join_products
 from reconstruct.pipeline.study.recipe import Recipe
 
 
@@ -38,6 +39,8 @@ class Site:
         The clear breaks that were found in the training years.
     ungauged : bool
         Whether `observed`, which may then be empty, serves only to score. Its training period is `NO_DAYS`.
+    products : dict
+        The forcing of further products. Only `Study.with_products` gives a site any.
     """
 
     basin: Basin
@@ -50,10 +53,17 @@ class Site:
     doubtful: bool = False
     breaks: tuple[date, ...] = ()
     ungauged: bool = False
+    products: Mapping[str, Entry] = field(default_factory=dict)
 
     def forcing(self) -> Dataset:
-        """Load the band forcing, laid out as `Case.forcing`."""
-        return load_forcing(self.stored_forcing)
+        """Load the band forcing, laid out as `Case.forcing`. A product's start and end count as splices."""
+        forcing = load_forcing(self.stored_forcing)
+        if not self.products:
+            return forcing
+        from reconstruct.forcing.splice import with_spans
+
+        products = {name: load_forcing(entry) for name, entry in self.products.items()}
+        return with_spans(join_products(forcing, products), products)
 
     def case(self, until: date | None = None) -> Case:
         """Return what a fit may see: the forcing, up to a day if one is given, and the training record."""
@@ -116,22 +126,30 @@ def read_basins(recipe: Recipe, runner: Runner, findings: Findings) -> dict[str,
     return {basin.id: basin for basin in read.basins}
 
 
-def forcing_keys(recipe: Recipe, basins: Iterable[Basin], runner: Runner) -> dict[str, str]:
+def forcing_keys(
+    recipe: Recipe, basins: Iterable[Basin], runner: Runner, partly: bool = False
+) -> dict[str, str]:
     """Name each basin's forcing by all that it is made from."""
-    settings = [recipe.forcing, recipe.covariates, recipe.period, recipe.basins.dem]
+    settings = [recipe.forcing, recipe.covariates, recipe.period, recipe.basins.dem, partly]
     return {
         basin.id: runner.key("forcing", [settings, unlabelled(basin)], basin=basin.id) for basin in basins
     }
 
 
 def build_forcing(
-    recipe: Recipe, basins: Sequence[Basin], runner: Runner, scratch: Path, findings: Findings
+    recipe: Recipe,
+    basins: Sequence[Basin],
+    runner: Runner,
+    scratch: Path,
+    findings: Findings,
+    partly: bool = False,
 ) -> dict[str, Entry]:
     """Build the band forcing that the cache lacks, reading each block of a grid once for all basins.
 
-    A basin whose forcing has an error is left out, and the error added to `findings`.
+    A basin whose forcing has an error is left out, and the error added to `findings`. With `partly`, it
+    need not cover all of the recipe's period.
     """
-    keys = forcing_keys(recipe, basins, runner)
+    keys = forcing_keys(recipe, basins, runner, partly)
     entries = runner.find("forcing", keys)
     if wanted := [basin for basin in basins if basin.id not in entries]:
         from reconstruct.forcing.build import read_forcing
@@ -146,6 +164,7 @@ def build_forcing(
             map=runner.each,
             covariates=recipe.covariates,
             period=recipe.period,
+            partly=partly,
             dem=recipe.basins.dem,
         )
         findings.add(*faults.items)

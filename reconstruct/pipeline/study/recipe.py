@@ -27,11 +27,12 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
 from reconstruct.core.wording import described
-from reconstruct.forcing.settings import Covariates, Forcing, Products
+from reconstruct.forcing.settings import Covariates, Forcing, Products, Sources, with_product
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.io.gauge_settings import GaugeSources
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model
+from reconstruct.models.products import Blend
 from reconstruct.models.registry import model_from
 from reconstruct.pipeline.study.recipe_file import read_yaml
 from reconstruct.sensitivity.settings import SensitivitySettings
@@ -163,7 +164,33 @@ class Recipe(Settings):
         """The settings that say how a release's values are computed, as opposed to from what."""
         keys = ["model", "correction", "glue", "members", "split", "final_fit", "seed"]
         keys += ["breaks"] * (self.breaks != BreakSettings())
-        return {key: getattr(self, key) for key in keys + ["sensitivity"] * (self.members == "posterior")}
+        keys += ["sensitivity"] * (self.members == "posterior")
+        products = {"products": list(self.further_products)} if self.further_products else {}
+        return {key: getattr(self, key) for key in keys} | products
+
+    @property
+    def further_products(self) -> dict[str, Sources]:
+        """The whole forcing of each product that a release draws on beside the recipe's own."""
+        candidates, use = (self.products.candidates, self.products.use) if self.products else ({}, ())
+        used = {
+            name: with_product(self.forcing, candidates[name])
+            for name in sorted(candidates if use == "all" else use)
+        }
+        return {name: forcing for name, forcing in used.items() if forcing != self.forcing}
+
+    @property
+    def fitted_model(self) -> Model:
+        """The `model`, or its blend over several products."""
+        if not (products := tuple(self.further_products)):
+            return self.model
+        return Blend(model=self.model.lighter(1 + len(products)), products=products)
+
+    @model_validator(mode="after")
+    def _blend_only_one_series(self) -> Self:
+        if self.further_products and (self.members == "posterior" or self.model.kind == "paper"):
+            other = "`members: posterior`" if self.members == "posterior" else "model paper"
+            raise ValueError(f"`products.use` cannot blend the runs of {other}; remove one of the two")
+        return self
 
     @model_validator(mode="after")
     def _sample_only_simulators(self) -> Self:

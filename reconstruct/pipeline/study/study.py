@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -24,6 +24,7 @@ from reconstruct.execution.stages import Outcome, Runner
 from reconstruct.execution.workers import Workers
 from reconstruct.pipeline.study.history import RunRecord
 from reconstruct.pipeline.study.inputs import Site, build_forcing, whole_period
+from reconstruct.pipeline.study.products import read_products
 from reconstruct.pipeline.study.reading import KEYS, Reading
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike, load_recipe
 from reconstruct.pipeline.study.workspace import Workspace
@@ -110,8 +111,18 @@ class Study:
 
     def check(self) -> Findings:
         """Read every input, gathering faults instead of raising them."""
-        _ = self._reading.sites
+        _ = self._products
         return self.findings
+
+    def with_products(self, site: Site) -> Site:
+        """Give a site the further products of ``products.use``, as the recipe's `fitted_model` needs them."""
+        return replace(site, products=self._sound(self._products)[site.basin.id])
+
+    @cached_property
+    def _products(self) -> dict[str, dict[str, Entry]]:
+        return read_products(
+            self.recipe, self._reading.sites, self.runner, self.workspace.scratch, self.findings
+        )
 
     def chosen(self, names: Sequence[str] | None, key: str) -> list[str]:
         """Return the basins that the recipe's `key` names, or else all, for work that needs their records."""
