@@ -1,6 +1,10 @@
 # What `correction: default` applies, in this order.
 steps:
-- kind: gamma
-  strength: 0.3
-- kind: linear_scaling
-  shrink: 4
+- kind: zero_flow
+- kind: cross_validated
+  step:
+    kind: gamma
+- kind: cross_validated
+  step:
+    kind: linear_scaling
+    shrink: 4

@@ -1,38 +1,30 @@
 """Corrections in sequence, and the named chains that a recipe can ask for."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
-from pydantic import BeforeValidator, SerializeAsAny, ValidationError
+from pydantic import ValidationError
 
 from reconstruct.bias_correction.contract import Correction
+from reconstruct.bias_correction.kinds import Step
+from reconstruct.bias_correction.validated import CrossValidated
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
-from reconstruct.core.plugins import method_from
 from reconstruct.core.settings import suggestion
 from reconstruct.core.wording import described
 from reconstruct.io.text import decode
 
-CORRECTIONS = {
-    "linear_scaling": "reconstruct.bias_correction.scaling:LinearScaling",
-    "gamma": "reconstruct.bias_correction.mapping:GammaMapping",
-    "quantile": "reconstruct.bias_correction.mapping:QuantileMapping",
-    "loci": "reconstruct.bias_correction.intensity:LocalIntensity",
-    "power": "reconstruct.bias_correction.intensity:Power",
-}
-
-
-def _correction_from(choice: Any) -> Correction:
-    if isinstance(choice, dict) and "kind" not in choice:
-        raise InputError(f"a step needs a `kind`, one of {', '.join(CORRECTIONS)}")
-    return method_from("corrections", CORRECTIONS, choice)
-
-
 CHAINS: dict[str, dict[str, Any]] = {
-    "default": {"steps": [{"kind": "gamma", "strength": 0.3}, {"kind": "linear_scaling", "shrink": 4}]},
+    "default": {
+        "steps": [
+            {"kind": "zero_flow"},
+            {"kind": "cross_validated", "step": {"kind": "gamma"}},
+            {"kind": "cross_validated", "step": {"kind": "linear_scaling", "shrink": 4}},
+        ]
+    },
     "paper": {
         "steps": [
             {"kind": "gamma", "method": "likelihood"},
@@ -56,15 +48,23 @@ class Chain(Correction):
     True
     """
 
-    steps: tuple[Annotated[SerializeAsAny[Correction], BeforeValidator(_correction_from)], ...]
+    steps: tuple[Step, ...]
 
     def fit(
-        self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
+        self,
+        sim: np.ndarray,
+        time: pd.DatetimeIndex,
+        obs: Observations,
+        *,
+        paired: bool = True,
+        held_out: np.ndarray | None = None,
     ) -> list[Any]:
-        fitted = []
+        """Learn each step. `held_out` is the model's out-of-fold flow; where that is NaN, `sim` stands in."""
+        fitted, held_out = [], sim if held_out is None else np.where(np.isnan(held_out), sim, held_out)
         for step in self.steps:
-            fitted.append(step.fit(sim, time, obs, paired=paired))
-            sim = step.apply(fitted[-1], sim, time)
+            validation = {"held_out": held_out} if isinstance(step, CrossValidated) else {}
+            fitted.append(step.fit(sim, time, obs, paired=paired, **validation))
+            sim, held_out = step.apply(fitted[-1], np.stack([sim, held_out]), time)
         return fitted
 
     def apply(self, fitted: list[Any], sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:

@@ -98,7 +98,7 @@ def _fit_errors(
     first, after = observed.positions(runs.time)
     span = slice(max(min(first[0], after[-1] - 2) - 31, 0), max(after[-1], 2))
     time, best, held_out = runs.time[span], runs.best[span], runs.held_out[span]
-    correction = chain.fit(best, time, observed)
+    correction = chain.fit(best, time, observed, held_out=held_out)
     unseen = chain.apply(correction, np.where(np.isnan(held_out), best, held_out), time)
     validated = observed[np.isfinite(observed.means_of(held_out, time))]
     in_sample = validated.days.sum() < observed.days.sum() / 2

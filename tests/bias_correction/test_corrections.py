@@ -204,3 +204,38 @@ def test_a_faulty_chain_file_is_explained(tmp_path, text, message):
         chain_from("mine.yaml", tmp_path)
     with pytest.raises(InputError, match="did you mean 'paper'"):
         chain_from("papre", tmp_path)
+
+
+def by_default(sim, obs, held_out=None):
+    chain = chain_from("default")
+    fitted = chain.fit(sim, TIME, Observations.from_series(pd.Series(obs, TIME)), held_out=held_out)
+    return fitted, chain.apply(fitted, sim, TIME)
+
+
+def test_the_default_runs_dry_as_often_as_the_river_though_the_model_never_does():
+    sim = flow() + 0.01
+    obs = np.maximum(sim * np.exp(0.3 * np.random.default_rng(1).standard_normal(len(sim))) - 2.5, 0)
+    assert (obs == 0).mean() > 0.3
+    assert (by_default(sim, obs)[1] == 0).mean() == pytest.approx((obs == 0).mean(), abs=0.01)
+
+
+def test_the_default_leaves_an_unbiased_simulation_alone_though_it_is_too_smooth():
+    sim = flow()
+    obs = sim * flow(1) / 4
+    assert obs.std() > 1.4 * sim.std()
+    np.testing.assert_array_equal(by_default(sim, obs)[1], sim)
+
+
+def test_the_default_s_strength_follows_the_out_of_fold_flow():
+    sim, obs = flow(), 1.2 * flow()
+    np.testing.assert_allclose(by_default(sim, obs)[1], obs, rtol=1e-6)
+    np.testing.assert_array_equal(by_default(sim, obs, held_out=1.21 * sim)[1], sim)
+
+
+def test_the_threshold_and_the_strengths_do_not_tell_whether_one_value_is_zero():
+    sim = flow()
+    obs = np.where(sim < np.quantile(sim, 0.3), 0, sim)
+    other = np.where(np.arange(len(obs)) == obs.argmin(), 1e-3, obs)
+    (dry, *steps), (other_dry, *other_steps) = by_default(sim, obs)[0], by_default(sim, other)[0]
+    assert dry == other_dry != [None]
+    assert [step.strength for step in steps] == [step.strength for step in other_steps]

@@ -1,0 +1,80 @@
+"""A correction made only as far as it helps on years that it has not seen."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.bias_correction.contract import FEWEST_VALUES, Correction, samples
+from reconstruct.bias_correction.kinds import Step
+from reconstruct.core.periods import Observations
+
+_FOLDS = 3
+#: The standard errors that are taken off the best strength.
+_DOUBT = 2
+#: A record with fewer years is cut into this many equal blocks.
+_FEWEST_BLOCKS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class PartlyCorrected:
+    """The share of a step's change that is made, and what the step learnt. At no strength that is None."""
+
+    strength: float
+    fitted: Any
+
+
+class CrossValidated(Correction):
+    """Make the share of another step's change that is chosen by cross-validation over the years.
+
+    The step is fitted without some years, and applied to the model's out-of-fold flow in them. The strength
+    is the one of least squared error there, less two standard errors among the years, rounded to a tenth. A
+    simulation that is not `paired` has no errors to judge by, and gets all of the change.
+    """
+
+    kind: Literal["cross_validated"] = "cross_validated"
+    step: Step
+
+    def fit(
+        self,
+        sim: np.ndarray,
+        time: pd.DatetimeIndex,
+        obs: Observations,
+        *,
+        paired: bool = True,
+        held_out: np.ndarray | None = None,
+    ) -> PartlyCorrected:
+        fitted = self.step.fit(sim, time, obs, paired=paired)
+        strength = self._strength(sim, sim if held_out is None else held_out, time, obs) if paired else 1.0
+        return PartlyCorrected(strength, fitted if strength else None)
+
+    def _strength(
+        self, sim: np.ndarray, held_out: np.ndarray, time: pd.DatetimeIndex, obs: Observations
+    ) -> float:
+        obs = samples(sim, time, obs, paired=True)[1]
+        block = np.unique(obs.years, return_inverse=True)[1]
+        if obs.days.sum() < 365 * _FEWEST_BLOCKS:
+            block = np.arange(len(obs)) * _FEWEST_BLOCKS // len(obs)
+        unseen, change = obs.means_of(held_out, time), np.zeros(len(obs))
+        for fold in range(_FOLDS):
+            left_out = block % _FOLDS == fold
+            if (~left_out).sum() >= FEWEST_VALUES:
+                corrected = self.step.apply(self.step.fit(sim, time, obs[~left_out]), held_out, time)
+                change[left_out] = (obs.means_of(corrected, time) - unseen)[left_out]
+        gains, sizes = (np.bincount(block, obs.days * change * part) for part in (obs.value - unseen, change))
+        if not sizes.any():
+            return 0.0
+        best = gains.sum() / sizes.sum()
+        error = np.sqrt(len(sizes) * np.var(gains - best * sizes, ddof=1)) / sizes.sum()
+        # Rounded, because it is published, and a restricted record's sums of products must not be.
+        return round(float(np.clip(best - _DOUBT * error, 0, 1)), 1)
+
+    def apply(self, fitted: PartlyCorrected, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
+        if not fitted.strength:
+            return sim
+        return (1 - fitted.strength) * sim + fitted.strength * self.step.apply(fitted.fitted, sim, time)
+
+    def restore(self, stored: Any) -> PartlyCorrected:
+        plain = super().restore(stored)
+        return PartlyCorrected(plain.strength, self.step.restore(plain.fitted) if plain.strength else None)
