@@ -19,6 +19,10 @@ from reconstruct.io.steps import STEPS
 
 #: A shorter stretch from another source patches a gap. It is flagged, but is no step to test for.
 SPLICE_DAYS = 365
+#: The least precipitation of a wet day.
+WET_DAY_MM = 1.0
+#: With this many shared days in every calendar month, each month has its own distribution.
+_BY_MONTH_DAYS = 140
 
 
 class Splice(NamedTuple):
@@ -74,7 +78,9 @@ def splice(parts: Sequence[Daily], adjust: Sequence[bool], findings: Findings, *
         if part.origin.units != units:
             raise InputError(f"its sources are in {units} and in {part.origin.units}; convert one of them")
         if adjust[place]:
-            part = _adjusted(part, Daily(first, joined).between(part.first, part.after), additive, findings)
+            step = max((earlier.step for earlier in parts[:place]), key=STEPS.index)
+            reference = Daily(first, joined, step).between(part.first, part.after)
+            part = _adjusted(part, reference, additive, findings)
         values = part.between(first, after).values
         taken = (places < 0) & ~np.isnan(values[0])
         joined, places[taken] = np.where(taken, values, joined), place
@@ -83,7 +89,7 @@ def splice(parts: Sequence[Daily], adjust: Sequence[bool], findings: Findings, *
 
 
 def _adjusted(series: Daily, reference: Daily, additive: bool, findings: Findings) -> Daily:
-    """Give every row the reference's mean in each calendar month of the overlap."""
+    """Give every row the reference's calendar-month means and, if both are daily, its distribution."""
     from reconstruct.bias_correction.scaling import LinearScaling
 
     time = pd.date_range(series.first, periods=series.values.shape[1], unit="s")
@@ -98,15 +104,46 @@ def _adjusted(series: Daily, reference: Daily, additive: bool, findings: Finding
     start, end = period_bounds(months[shared], "monthly")
     # Factors that change within a month would invent daily weather for a monthly product.
     scaling = LinearScaling(additive=additive, smooth=series.step == "daily", shrink=0)
-    rows = [
-        scaling.apply(scaling.fit(row, time, Observations(start, end, target[shared])), row, time)
-        for row, target in zip(series.values.astype(float), wanted, strict=True)
-    ]
+
+    def scaled(rows: np.ndarray) -> np.ndarray:
+        fits = (
+            scaling.fit(row, time, Observations(start, end, means[shared]))
+            for row, means in zip(rows, wanted, strict=True)
+        )
+        return np.array([scaling.apply(fitted, row, time) for fitted, row in zip(fits, rows, strict=True)])
+
+    rows, matched = scaled(series.values.astype(float)), ""
+    if series.step == reference.step == "daily":
+        both = np.isfinite(series.mean + reference.mean)
+        rows = scaled(_mapped(rows, reference.values, both, time, additive))
+        matched = ", and to the distribution of the days"
+        if series.origin.units == "mm/day":
+            was, now, aim = (
+                np.mean(row[both] >= WET_DAY_MM) for row in (series.mean, rows[0], reference.mean)
+            )
+            matched += f" ({was:.0%} had {WET_DAY_MM:g} mm or more and {now:.0%} do, against {aim:.0%})"
     before, after = given[shared].mean(), wanted[0, shared].mean()
     change = f"{after - before:+.2f}" if additive else f"a factor of {after / max(before, 1e-9):.2f}"
     overlap = f"{start[0]} to {end[-1] - DAY}"
-    findings.note(f"{series.label} is adjusted by {change} on average, from its overlap of {overlap}")
-    return replace(series, values=np.array(rows, np.float32))
+    findings.note(
+        f"{series.label} is adjusted by {change} on average{matched}, from its overlap of {overlap}"
+    )
+    return replace(series, values=rows.astype(np.float32))
+
+
+def _mapped(
+    rows: np.ndarray, reference: np.ndarray, both: np.ndarray, time: pd.DatetimeIndex, additive: bool
+) -> np.ndarray:
+    """Map each row's quantiles, and its dry days, to the reference's on the days that `both` have."""
+    from reconstruct.bias_correction.mapping import QuantileMapping
+
+    mapping, mapped, month = QuantileMapping(additive=additive), rows.copy(), time.month.to_numpy()
+    by_month = np.bincount(month[both])[1:].min() >= _BY_MONTH_DAYS
+    for days in [month == number for number in range(1, 13)] if by_month else [month > 0]:
+        for row, target in zip(mapped, reference, strict=True):
+            if knots := mapping.fit_values(row[days & both], target[days & both].astype(float)):
+                row[days] = mapping.map_values(knots, row[days])
+    return mapped
 
 
 def splice_dates(forcing: Dataset) -> list[date]:

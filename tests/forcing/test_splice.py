@@ -57,3 +57,22 @@ def test_without_an_overlap_nothing_is_adjusted_unasked(build, products, save):
         build(pr=[old, late])
     forcing, _ = build(pr=[old, {"file": late, "adjust": False}])
     np.testing.assert_allclose(forcing.pr[~OLD, 0], 2 * RAIN[~OLD], rtol=1e-6)
+
+
+@pytest.mark.parametrize("overlap_from", [2000, 2004])
+def test_a_drizzling_product_takes_the_first_one_s_wet_days_and_spread(build, grid, overlap_from):
+    rain, later = np.where(RAIN > 2, RAIN, 0), DAYS.year >= overlap_from
+    drizzle, damped = 0.5 + 0.6 * RAIN, 5 + 10 * SEASON + 0.5 * (WARMTH - 5 - 10 * SEASON)
+
+    def sources(truth, other, units):
+        return [grid(truth[OLD], units, start=DAYS[OLD]), grid(other[later], units, start=DAYS[later])]
+
+    forcing, notes = build(pr=sources(rain, drizzle, "mm/day"), tas=sources(WARMTH, damped, "degC"))
+    pr = forcing.pr[~OLD, 0].to_numpy()
+    assert (pr == 0).mean() == pytest.approx((rain[~OLD] == 0).mean(), abs=0.02)
+    np.testing.assert_allclose(
+        np.quantile(pr, [0.7, 0.9, 0.99]), np.quantile(rain[~OLD], [0.7, 0.9, 0.99]), 0.1
+    )
+    assert "had 1 mm or more" in notes
+    if overlap_from == 2000:
+        assert np.std(forcing.tas[~OLD, 0].to_numpy() - 10 * SEASON[~OLD]) > 1.5
