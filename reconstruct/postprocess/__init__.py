@@ -1,4 +1,4 @@
-"""From a model's prediction to the published series: correction, prediction intervals, GLUE and flags.
+"""From a model's prediction to the published series: correction, intervals, realisations, GLUE and flags.
 
 `postprocessor` learns them from the training years, `series` applies them, and `skill` scores the result.
 """

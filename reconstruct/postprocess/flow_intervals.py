@@ -61,7 +61,7 @@ def daily_interval(
     monthly: Interval | None,
     flow: np.ndarray,
     time: pd.DatetimeIndex,
-    widen: float,
+    widen: float | np.ndarray,
     drifted: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the daily interval, or without one, the monthly interval widened by the swings of the flow."""

@@ -38,6 +38,15 @@ class Edge:
     season: np.ndarray
     predictors: np.ndarray
 
+    def at(
+        self, root: np.ndarray, knots: np.ndarray, day: np.ndarray, predictors: np.ndarray | None
+    ) -> np.ndarray:
+        """Evaluate it at roots of flow, on calendar days."""
+        error = np.interp(root, knots, self.flow) + self.season[day]
+        for weight, predictor in zip(self.predictors, () if predictors is None else predictors, strict=True):
+            error += weight * predictor
+        return error
+
 
 @dataclass(frozen=True, eq=False)
 class Interval:
@@ -60,8 +69,13 @@ def interval_from_format_1(stored: dict[str, Any]) -> Interval | None:
     return Interval(stored["unit"], stored["knots"], lower, upper)
 
 
-def _root(flow: np.ndarray, unit: float) -> np.ndarray:
+def flow_root(flow: np.ndarray, unit: float) -> np.ndarray:
     return np.sqrt(np.sqrt(np.maximum(flow, 0) / unit + _OFFSET))
+
+
+def root_flow(root: np.ndarray, unit: float) -> np.ndarray:
+    """Invert `flow_root`. A root below that of a dry river gives a flow a little below zero."""
+    return (np.square(np.square(np.maximum(root, 0))) - _OFFSET) * unit
 
 
 def _quantile_regression(
@@ -73,6 +87,41 @@ def _quantile_regression(
         weighted = design.T / (np.abs(target - design @ start) + 0.02)
         start = np.linalg.solve(weighted @ design + penalty, weighted @ target + tilt)
     return start
+
+
+class _Regression:
+    """Quantile regressions of one record's errors, in units of their mean size, on one design."""
+
+    def __init__(self, sim: np.ndarray, obs: Observations, predictors: np.ndarray, unit: float) -> None:
+        root = flow_root(sim, unit)
+        error = flow_root(obs.value, unit) - root
+        self.size = float(np.abs(error).mean()) + 1e-6
+        self.error = error / self.size
+        self.knots = knots = np.unique(np.quantile(root, _FLOW_KNOTS))
+        self.centre, self.scale = predictors.mean(axis=1), predictors.std(axis=1) + 1e-9
+        self.design = np.column_stack(
+            [
+                *(np.interp(root, knots, hat) for hat in np.eye(len(knots))),
+                _HARMONICS[calendar_day(obs.start)],
+                (predictors.T - self.centre) / self.scale,
+            ]
+        )
+        slopes = np.diff(np.eye(len(knots)), axis=0)
+        penalty = np.eye(self.design.shape[1]) * 2
+        penalty[: len(knots), : len(knots)] = slopes.T @ slopes + 1e-6 * np.eye(len(knots))
+        self.penalty = penalty * (_PENALTY * max(1.0, _MEMORY_DAYS / obs.days.mean()))
+
+    def fit(self, level: float, rounds: int) -> np.ndarray:
+        start = np.zeros(self.design.shape[1])
+        start[: len(self.knots)] = np.quantile(self.error, level)
+        return _quantile_regression(self.design, self.error, level, self.penalty, start, rounds)
+
+    def edge(self, fitted: np.ndarray, shift: float = 0.0) -> Edge:
+        flow, season, slope = np.split(
+            fitted * self.size, len(self.knots) + np.array([0, _HARMONICS.shape[1]])
+        )
+        shift = self.size * shift - (slope * self.centre / self.scale).sum()
+        return Edge(flow + shift, _HARMONICS @ season, slope / self.scale)
 
 
 def fit_interval(
@@ -92,38 +141,27 @@ def fit_interval(
     if obs.days.sum() < 30 * FEWEST_MONTHS:
         return None
     unit = float(sim.mean()) or 1.0
-    root = _root(sim, unit)
-    error = _root(obs.value, unit) - root
-    size = float(np.abs(error).mean()) + 1e-6
-    error /= size
-    knots = np.unique(np.quantile(root, _FLOW_KNOTS))
-    centre, scale = predictors.mean(axis=1), predictors.std(axis=1) + 1e-9
-    design = np.column_stack(
-        [
-            *(np.interp(root, knots, hat) for hat in np.eye(len(knots))),
-            _HARMONICS[calendar_day(obs.start)],
-            (predictors.T - centre) / scale,
-        ]
-    )
-    slopes = np.diff(np.eye(len(knots)), axis=0)
-    penalty = np.eye(design.shape[1]) * 2
-    penalty[: len(knots), : len(knots)] = slopes.T @ slopes + 1e-6 * np.eye(len(knots))
-    penalty *= _PENALTY * max(1.0, _MEMORY_DAYS / obs.days.mean())
+    regression = _Regression(sim, obs, predictors, unit)
+    design, error = regression.design, regression.error
     fold = ((obs.start - obs.start[0]) // (min(365, obs.days.sum() // _FOLDS) * DAY)) % _FOLDS
     edges = []
     for tail in ((1 - level) / 2, (1 + level) / 2):
-        start = np.zeros(design.shape[1])
-        start[: len(knots)] = np.quantile(error, tail)
-        fitted = _quantile_regression(design, error, tail, penalty, start, 25)
+        fitted = regression.fit(tail, 25)
         # A curve hugs the errors that it was fitted to, so it is moved out to hold those of other years.
         unseen = error.copy()
         for held in (fold == k for k in np.unique(fold)):
-            other = _quantile_regression(design[~held], error[~held], tail, penalty, fitted, 10)
+            other = _quantile_regression(design[~held], error[~held], tail, regression.penalty, fitted, 10)
             unseen[held] -= design[held] @ other
-        flow, season, slope = np.split(fitted * size, [len(knots), len(knots) + _HARMONICS.shape[1]])
-        shift = size * np.quantile(unseen, tail, method="weibull") - (slope * centre / scale).sum()
-        edges.append(Edge(flow + shift, _HARMONICS @ season, slope / scale))
-    return Interval(unit, knots, *edges)
+        edges.append(regression.edge(fitted, np.quantile(unseen, tail, method="weibull")))
+    return Interval(unit, regression.knots, *edges)
+
+
+def fit_quantiles(
+    sim: np.ndarray, obs: Observations, levels: np.ndarray, predictors: np.ndarray, unit: float
+) -> tuple[np.ndarray, list[Edge]]:
+    """Return the knots, and the curve of the error at each of its `levels` of probability."""
+    regression = _Regression(sim, obs, predictors, unit)
+    return regression.knots, [regression.edge(regression.fit(level, 20)) for level in levels]
 
 
 def apply_interval(
@@ -141,13 +179,11 @@ def apply_interval(
     """
     if interval is None:
         return np.full(sim.shape, np.nan), np.full(sim.shape, np.nan)
-    root, day = _root(sim, interval.unit), calendar_day(time)
-    drifted = _root(sim * (1 + drift), interval.unit) - root
+    root, day = flow_root(sim, interval.unit), calendar_day(time)
+    drifted = flow_root(sim * (1 + drift), interval.unit) - root
     edges = []
     for side, edge in ((-1, interval.lower), (1, interval.upper)):
-        error = np.interp(root, interval.knots, edge.flow) + edge.season[day]
-        for weight, predictor in zip(edge.predictors, () if predictors is None else predictors, strict=True):
-            error += weight * predictor
+        error = edge.at(root, interval.knots, day, predictors)
         reach = np.sqrt(np.maximum(side * widen * error, 0) ** 2 + drifted**2)
-        edges.append((np.square(np.square(np.maximum(root + side * reach, 0))) - _OFFSET) * interval.unit)
+        edges.append(root_flow(root + side * reach, interval.unit))
     return np.clip(edges[0], 0, sim), np.maximum(edges[1], sim)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from reconstruct.bias_correction.chain import Chain
 from reconstruct.core.basin import Case
-from reconstruct.core.periods import Observations
 from reconstruct.core.records import Dataset
 from reconstruct.core.seeds import generator
 from reconstruct.evaluation.metrics import s_test
@@ -16,6 +15,7 @@ from reconstruct.postprocess import flow_intervals
 from reconstruct.postprocess.flags import WeatherRange, fit_range
 from reconstruct.postprocess.glue import BehaviouralRuns, select_like_paper, select_weighted
 from reconstruct.postprocess.intervals import Interval
+from reconstruct.postprocess.realisations.errors import ErrorProcess
 
 Glue = Literal["weighted", "paper"]
 
@@ -54,6 +54,8 @@ class ErrorModel:
         The prediction intervals, where the record is long enough at that step. Both are stretched by `widen`.
     years
         The first and the last observed year.
+    process
+        What the realisations are drawn from. A model that was saved without one has its intervals to go by.
     """
 
     correction: list[Any]
@@ -62,6 +64,7 @@ class ErrorModel:
     monthly: Interval | None
     years: tuple[int, int]
     widen: float
+    process: ErrorProcess | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +81,25 @@ class Postprocessor:
 
 
 def fit_postprocessor(case: Case, prediction: Dataset, chain: Chain, glue: Glue, seed: int) -> Postprocessor:
-    """Fit the correction, the intervals, the choice of GLUE runs and the range of the training weather.
+    """Fit the correction, the intervals, the error process, the GLUE runs and the range of the weather.
 
     `prediction` is what the fitted model gives on the case's forcing; nothing after the last
     training observation is read.
     """
     rng = generator(seed, case.basin.id, "glue")
-    main, monthly = _fit_errors(Runs.of(prediction), case.observed, chain, glue, rng), None
+    main, monthly = _fit_errors(Runs.of(prediction), case, chain, glue, rng, seed), None
     if "runoff_monthly" in prediction:
-        monthly = _fit_errors(Runs.of(prediction, "_monthly"), case.observed, chain, glue, rng)
+        monthly = _fit_errors(Runs.of(prediction, "_monthly"), case, chain, glue, rng, seed)
     weather = fit_range(case.basin, case.forcing, case.observed.on_axis(prediction.indexes["time"]))
     return Postprocessor(chain, weather, main, monthly)
 
 
 def _fit_errors(
-    runs: Runs, observed: Observations, chain: Chain, glue: Glue, rng: np.random.Generator
+    runs: Runs, case: Case, chain: Chain, glue: Glue, rng: np.random.Generator, seed: int
 ) -> ErrorModel:
-    observed = observed.on_axis(runs.time)
+    from reconstruct.postprocess.realisations.fitting import fit_process
+
+    observed = case.observed.on_axis(runs.time)
     first, after = observed.positions(runs.time)
     span = slice(max(min(first[0], after[-1] - 2) - 31, 0), max(after[-1], 2))
     time, best, held_out = runs.time[span], runs.best[span], runs.held_out[span]
@@ -108,11 +113,13 @@ def _fit_errors(
     else:
         behavioural = select_weighted(runs.member_nse, rng)
     errors_from = observed if in_sample else validated
+    widen = flow_intervals.IN_SAMPLE_WIDENING if in_sample else 1.0
     return ErrorModel(
         correction,
         behavioural,
         flow_intervals.fit_daily(unseen, time, errors_from),
         flow_intervals.fit_monthly(unseen, time, errors_from),
         (int(observed.years[0]), int(observed.years[-1])),
-        flow_intervals.IN_SAMPLE_WIDENING if in_sample else 1.0,
+        widen,
+        fit_process(case.basin, unseen, time, errors_from, widen, seed),
     )

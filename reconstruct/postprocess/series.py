@@ -25,6 +25,7 @@ from reconstruct.postprocess import flow_intervals, glue
 from reconstruct.postprocess.flags import date_flags
 from reconstruct.postprocess.intervals import apply_interval
 from reconstruct.postprocess.postprocessor import ErrorModel, Postprocessor, Runs
+from reconstruct.postprocess.realisations.errors import process_from_intervals
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,13 @@ def apply_series(
     prediction: Dataset,
     split: Split | None = None,
     observed: Observations | None = None,
+    realisations: bool = True,
 ) -> Series:
     """Turn a prediction on any forcing into the release variables.
 
     No value depends on later weather. `split` and the dates of `observed` serve only to flag the
-    steps that were fitted or held out; without `observed`, all of each period is flagged.
+    steps that were fitted or held out; without `observed`, all of each period is flagged. The
+    `realisations` take half of the time, and can be left out.
     """
     from reconstruct.analysis.baseflow import baseflow
 
@@ -71,12 +74,14 @@ def apply_series(
         for source in SOURCES
         if f"share_{source}" in prediction
     }
+    widen = fitted.widen * np.asarray(prediction.get("error_scale", np.ones(len(runs.time))))
+    drawn = _realisations(fitted, basin, flows["discharge"], runs.time, widen) if realisations else None
     daily, months, means = None, runs.time, flows
     if axis_step(runs.time) == "daily":
         flows["baseflow"] = baseflow(flows["discharge"])
         drift = flow_intervals.drift(fitted.years, runs.time)
         edges = flow_intervals.daily_interval(
-            fitted.daily, fitted.monthly, flows["discharge"], runs.time, fitted.widen, drift
+            fitted.daily, fitted.monthly, flows["discharge"], runs.time, widen, drift
         )
         unverified = 0 if fitted.daily else int(Flag.UNVERIFIED_DAILY)
         daily = _dataset(flows, edges, fitted, flag | unverified, runs.time, basin)
@@ -84,20 +89,44 @@ def apply_series(
         flag = np.array(list(Flag)) @ (flagged > 0)
         slices = Observations(*period_bounds(months, "monthly"), np.zeros(len(months)))
         means = {name: slices.means_of(values, runs.time) for name, values in flows.items()}
+        widen = slices.means_of(widen, runs.time)
     if postprocessor.monthly:
         fitted, separate = postprocessor.monthly, Runs.of(prediction.sel(month=months), "_monthly")
         corrected = _corrected(separate, fitted, chain)
         means = _rescaled_parts(means, corrected["discharge"]) | corrected
     drift = flow_intervals.drift(fitted.years, months)
-    edges = apply_interval(fitted.monthly, means["discharge"], months, widen=fitted.widen, drift=drift)
+    edges = apply_interval(fitted.monthly, means["discharge"], months, widen=widen, drift=drift)
     annual = prediction[[name for name in ("glacier_area_km2", "mass_balance_mm") if name in prediction]]
-    return Series(daily, _dataset(means, edges, fitted, flag, months, basin), annual)
+    monthly = _dataset(means, edges, fitted, flag, months, basin)
+    if drawn is not None:
+        if daily is not None:
+            daily, drawn = _with_realisations(daily, drawn), slices.means_of(drawn, runs.time)
+        monthly = _with_realisations(monthly, drawn)
+    return Series(daily, monthly, annual)
 
 
 def _corrected(runs: Runs, fitted: ErrorModel, chain: Chain) -> dict[str, np.ndarray]:
     both = np.vstack([runs.best, runs.members[fitted.glue.runs]])
     corrected = chain.apply(chain.restore(fitted.correction), both, runs.time)
     return {"discharge": corrected[0], "discharge_raw": runs.best, "runs": corrected[1:]}
+
+
+def _realisations(
+    fitted: ErrorModel, basin: Basin, flow: np.ndarray, time: pd.DatetimeIndex, widen: np.ndarray
+) -> np.ndarray:
+    """Draw them in m3/s. Without an interval they are NaN."""
+    from reconstruct.postprocess.realisations.drawing import draw, rounded
+    from reconstruct.postprocess.realisations.noise import REALISATIONS
+
+    process = fitted.process or process_from_intervals(fitted.daily, fitted.monthly, seed=0, gauged=True)
+    if process is None:
+        return np.full((REALISATIONS, len(time)), np.nan, np.float32)
+    return rounded(draw(process, basin, flow, time, fitted.years, widen) * float(basin.m3s_per_mm_day))
+
+
+def _with_realisations(flows: Dataset, drawn: np.ndarray) -> Dataset:
+    variable = (("realisation", "time"), drawn.astype(np.float32), {"units": "m3 s-1"})
+    return flows.assign(discharge_realisations=variable).assign_coords(realisation=np.arange(len(drawn)))
 
 
 def _rescaled_parts(means: dict[str, np.ndarray], discharge: np.ndarray) -> dict[str, np.ndarray]:

@@ -58,4 +58,6 @@ def test_every_kind_of_model_of_format_1_gives_the_values_that_it_gave(stored, n
     forcing = xr.load_dataset(folder / "forcing.nc")
     model = model_of_any_format(basin_part, shared)
     monthly = model.run(_by_month(forcing) if name == "monthly_forcing" else forcing).monthly
+    assert monthly["discharge_realisations"].notnull().all()
+    monthly = monthly.drop_dims("realisation")
     xr.testing.assert_allclose(monthly, xr.load_dataset(folder / f"{name}.nc"), rtol=2e-4, atol=2e-4)

@@ -215,5 +215,5 @@ def test_the_state_holds_no_observation(river):
     saved = numbers_in(plain(dumps(state)))
     nearest = np.abs(saved[:, None] - values).min(axis=1)
     assert nearest.min() > 1e-10
-    assert len(saved) < len(values) / 2
+    assert len(saved) < 0.7 * len(values)
     assert np.abs(saved - values[-1]).min() > 0.01

@@ -1,0 +1,111 @@
+"""A basin's errors as a random process: their distribution, their persistence and their drift."""
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.evaluation.climatology import calendar_day
+from reconstruct.evaluation.intervals import LEVEL
+from reconstruct.postprocess.flow_intervals import swings
+from reconstruct.postprocess.intervals import Edge, Interval, flow_root, root_flow
+
+#: An error is a sum of AR(1) parts with these time scales. A further, last part never changes.
+SCALES_DAYS = np.array([1.5, 8.0, 50.0, 400.0])
+
+#: The mean shares of those parts on real rivers, at low, middle and high flow.
+USUAL_SHARES = np.array(
+    [[0.12, 0.15, 0.45], [0.32, 0.42, 0.36], [0.40, 0.31, 0.15], [0.16, 0.12, 0.04], [0, 0, 0]]
+)
+#: Without a gauge, this share of the error is a bias that never changes.
+_UNGAUGED_BIAS = np.array([0.45, 0.35, 0.25])
+#: The usual relative error of one year's lowest week, mean and peak.
+USUAL_YEARLY_ERROR = np.array([0.45, 0.14, 0.35])
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorDistribution:
+    """The quantiles of the error, given the simulated flow and the time of year.
+
+    Attributes
+    ----------
+    unit, knots
+        As in `Interval`.
+    scores, quantiles
+        Normal scores in rising order, and the error's curve at each.
+    monthly
+        Whether these are errors of monthly means.
+    """
+
+    unit: float
+    knots: np.ndarray
+    scores: np.ndarray
+    quantiles: list[Edge]
+    monthly: bool
+
+    def roots(
+        self, flow: np.ndarray, time: pd.DatetimeIndex | np.ndarray, widen: float | np.ndarray = 1.0
+    ) -> np.ndarray:
+        """Return the quantiles of the river's flow in fourth roots, as (score, time)."""
+        root, day = flow_root(flow, self.unit), calendar_day(time)
+        predictors = None if self.monthly else swings(flow)
+        errors = np.sort([curve.at(root, self.knots, day, predictors) for curve in self.quantiles], axis=0)
+        # Beyond the last knot the error stays the same share of the flow.
+        return root + errors * (widen * np.maximum(root / self.knots[-1], 1))
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorProcess:
+    """All that realisations are drawn from. It holds no observation, and no error of any one period.
+
+    Attributes
+    ----------
+    regimes : (3,)
+        A low, a middle and a high simulated flow, in mm/day.
+    shares : (part, regime)
+        The share of the error's variance at each of `SCALES_DAYS`, and in the part that never changes.
+    yearly_error : (3,)
+        The relative error of one year's lowest week, mean and peak.
+    years_learnt
+        How many years of observations taught it.
+    levels, factors
+        Drawn flows at these levels are scaled by these factors, to give the gauge's lows, mean and peaks.
+    dry_below
+        A drawn flow under this many mm/day is zero.
+    """
+
+    distribution: ErrorDistribution
+    regimes: np.ndarray
+    shares: np.ndarray
+    seed: int
+    yearly_error: np.ndarray
+    years_learnt: float
+    levels: np.ndarray
+    factors: np.ndarray
+    dry_below: float = 0.0
+
+
+def usual_process(distribution: ErrorDistribution, seed: int) -> ErrorProcess:
+    """Give errors of a known size the persistence and the drift of an average river."""
+    roots = np.quantile(distribution.knots, [0.2, 0.43, 0.8])
+    regimes = np.maximum(root_flow(roots, distribution.unit), 0)
+    return ErrorProcess(
+        distribution, regimes, USUAL_SHARES, seed, USUAL_YEARLY_ERROR, 10.0, np.ones(1), np.ones(1)
+    )
+
+
+def process_from_intervals(
+    daily: Interval | None, monthly: Interval | None, seed: int, gauged: bool = False
+) -> ErrorProcess | None:
+    """Describe the errors of a basin that has only a prediction interval to go by."""
+    if (interval := daily or monthly) is None:
+        return None
+    lower = interval.lower
+    curves = [lower, Edge(0 * lower.flow, 0 * lower.season, 0 * lower.predictors), interval.upper]
+    scores = NormalDist().inv_cdf((1 + LEVEL) / 2) * np.array([-1, 0, 1])
+    process = usual_process(
+        ErrorDistribution(interval.unit, interval.knots, scores, curves, daily is None), seed
+    )
+    bias = 0 * _UNGAUGED_BIAS if gauged else _UNGAUGED_BIAS
+    return replace(process, shares=np.vstack([USUAL_SHARES[:-1] * (1 - bias), bias]))
