@@ -5,31 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reconstruct.core.errors import InputError
+from reconstruct.analysis.years import Flows, as_observations
 from reconstruct.core.periods import Observations, Step
-
-#: Each season's first month, counted from the year's January. Winter starts in the December before.
-SEASONS = {"djf": -1, "mam": 2, "jja": 5, "son": 8}
+from reconstruct.evaluation.climatology import SEASONS
 
 EXCEEDANCE = (0.1, 0.2, 0.5, 1, 2, 3, *range(5, 100, 5), 97, 98, 99, 99.5, 99.8, 99.9)
 
 
-def as_observations(series: pd.Series | Observations, step: Step | None = None) -> Observations:
-    """Give a dated series its periods. Without `step` it is told from the closest pair of dates."""
-    if isinstance(series, Observations):
-        return series
-    if not isinstance(series.index, pd.DatetimeIndex):
-        raise InputError("the series needs dates as its index; use pandas.to_datetime")
-    series = series.tz_localize(None)
-    if step is None:
-        closest = np.diff(series.index.sort_values()).min(initial=np.timedelta64(31, "D"))
-        days = closest / np.timedelta64(1, "D")
-        step = "daily" if days < 8 else "ten-day" if days < 28 else "monthly"
-    observations = Observations.from_series(series, step)
-    repeated = observations.start[1:][np.diff(observations.start).astype(int) == 0]
-    if len(repeated):
-        raise InputError(f"the series has several values for {repeated[0]}; average it to {step} means first")
-    return observations
+def yearly_values(flows: Flows, area_km2: float) -> dict[str, np.ndarray]:
+    """Return the columns of `annual_statistics` for several series at once, each as (series, year)."""
+    depths = flows.monthly_totals(flows.values) * (86.4 / area_km2)
+    runoff = depths.sum(axis=-1)
+    # Winter takes the December before, which the first year lacks.
+    from_december = np.roll(depths.reshape(len(depths), -1), 1, axis=1).reshape(depths.shape)
+    from_december[:, :1, 0] = np.nan
+    seasons = {
+        f"{name}_mm": from_december[..., 3 * at : 3 * at + 3].sum(axis=-1) for at, name in enumerate(SEASONS)
+    }
+    mean = runoff / flows.year_days * (area_km2 / 86.4)
+    extremes = {"max_m3s": flows.extreme(np.fmax), "min_m3s": flows.extreme(np.fmin)}
+    return {"runoff_mm": runoff, **seasons, "mean_m3s": mean, **extremes}
 
 
 def annual_statistics(
@@ -63,27 +58,9 @@ def annual_statistics(
     >>> annual_statistics(flow, 86.4)[["runoff_mm", "djf_mm", "mam_mm"]].to_dict("index")
     {2001: {'runoff_mm': 365.0, 'djf_mm': nan, 'mam_mm': 92.0}}
     """
-    flow = as_observations(discharge, step)
-    monthly = flow.monthly()
-    years = np.arange(monthly.years[0], monthly.years[-1] + 1) if len(monthly) else np.arange(0)
-    # One month of padding at the front stands for the December before the first year.
-    depth, days = np.full((2, 12 * len(years) + 1), np.nan)
-    slot = monthly.start.astype("datetime64[M]").astype(int) - 12 * (years[:1] - 1970) + 1
-    days[slot] = monthly.days
-    depth[slot] = monthly.value * monthly.days * (86.4 / area_km2)
-
-    def total(values: np.ndarray, first: int, months: int) -> np.ndarray:
-        return values[12 * np.arange(len(years))[:, None] + first + 1 + np.arange(months)].sum(axis=1)
-
-    runoff = total(depth, 0, 12)
-    columns = {"runoff_mm": runoff} | {f"{name}_mm": total(depth, at, 3) for name, at in SEASONS.items()}
-    columns["mean_m3s"] = runoff / total(days, 0, 12) * (area_km2 / 86.4)
-    whole = np.isfinite(runoff)
-    present, first = np.unique(flow.years, return_index=True)
-    for name, extreme in (("max_m3s", np.maximum), ("min_m3s", np.minimum)):
-        columns[name] = np.full(len(years), np.nan)
-        columns[name][whole] = extreme.reduceat(flow.value, first)[np.isin(present, years[whole])]
-    return pd.DataFrame(columns, pd.Index(years, name="year"))
+    flows = Flows.of(as_observations(discharge, step))
+    columns = {name: values[0] for name, values in yearly_values(flows, area_km2).items()}
+    return pd.DataFrame(columns, pd.Index(flows.years, name="year"))
 
 
 def flow_duration(values: pd.Series | np.ndarray, exceedance: Sequence[float] = EXCEEDANCE) -> pd.Series:

@@ -13,10 +13,11 @@ MINIMUM_YEARS = 10
 
 
 class AnalysisSettings(Settings):
-    """Which periods a release compares, and the false-discovery rate of its tests."""
+    """The periods that a release compares, its false-discovery rate, and when its water year starts."""
 
     periods: tuple[tuple[int, int], ...] = PERIODS
     alpha: float = Field(default=0.05, gt=0, lt=1)
+    first_month: int = Field(default=1, ge=1, le=12)
 
     @field_validator("periods")
     @classmethod

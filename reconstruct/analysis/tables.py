@@ -1,19 +1,24 @@
 """The analysis tables of a release: first each basin's rows, then what needs all basins at once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.analysis.annual import SEASONS, annual_statistics, flow_duration
+from reconstruct.analysis.annual import annual_statistics, flow_duration, yearly_values
+from reconstruct.analysis.extremes import extremes_table
 from reconstruct.analysis.settings import MINIMUM_YEARS, AnalysisSettings
 from reconstruct.analysis.splices import WEATHER, basin_steps, judge_steps, step_affected
-from reconstruct.analysis.trends import change_point, compare_periods, trend, with_significance
-from reconstruct.core.periods import Observations, axis_step
+from reconstruct.analysis.trends import trend, with_significance
+from reconstruct.analysis.verdicts import CONTRADICTED, Evidence
+from reconstruct.analysis.years import Flows, realisations_of
+from reconstruct.core.periods import Observations, axis_step, period_bounds
+from reconstruct.evaluation.climatology import SEASONS
 
+EXTREMES = ("max_m3s", "min_m3s")
 DEPTHS = ("runoff_mm", *(f"{season}_mm" for season in SEASONS))
 
 #: Each table of tests, and the columns that pick out one family of tests across the basins.
@@ -34,32 +39,45 @@ def analyse_basin(
     observed: Observations | None = None,
     splices: Sequence[date] = (),
 ) -> dict[str, pd.DataFrame]:
-    """Return one basin's rows of each table. `series` and `observed` are discharge, in m3/s."""
+    """Return one basin's rows of each table. `series` and `observed` are discharge, in m3/s.
+
+    Tests and extremes rest on the realisations. Without any, the tests are of `discharge` alone.
+    """
     time = series["time"].to_numpy()
-    discharge = pd.Series(series["discharge"].to_numpy(), time)
-    annual = annual_statistics(discharge, area_km2, step=axis_step(time))
-    flows = dict(annual.items())
+    periods = Observations(
+        *period_bounds(time, axis_step(time)), series["discharge"].to_numpy().astype(float)
+    )
+    annual = annual_statistics(periods, area_km2)
+    gauged = pd.DataFrame() if observed is None else annual_statistics(observed, area_km2)
+    # A gauge's peaks and lows can be set beside ours only at our own step.
+    same_step = observed and observed.on_axis(time)
+    same_step = same_step and same_step[same_step.days == 1] if axis_step(time) == "daily" else same_step
+    realisations = realisations_of(series)
+    flows = Flows(periods, periods.value[None] if realisations is None else realisations)
+    rows: dict[str, list[dict]] = {"trends": [], "change_points": [], "periods": []}
+    checks = gauged.drop(columns=list(EXTREMES), errors="ignore")
+    if same_step:
+        checks = checks.join(annual_statistics(same_step, area_km2)[list(EXTREMES)])
+    for name, values in yearly_values(flows, area_km2).items():
+        evidence = Evidence.of(flows.years, values, checks.get(name))
+        rows["trends"].append({"variable": name} | evidence.trend())
+        rows["change_points"] += [{"variable": name} | evidence.change_point()] if name in DEPTHS else []
+        rows["periods"] += [{"variable": name} | row for row in evidence.periods(settings.periods)]
+    tested = [*annual, *WEATHER]
     if yearly is not None:
         annual = annual.join(yearly.to_dataframe()[list(yearly.data_vars)])
-    gauged = pd.DataFrame() if observed is None else annual_statistics(observed, area_km2)
+    rows["steps"] = basin_steps(annual.filter(tested), gauged, splices)
+    rows["observed_trends"] = _shared_trends(annual, gauged) if len(gauged) else []
     discharges = [name for name in ("discharge", "discharge_raw") if name in series]
     curves = {name: flow_duration(series[name].to_numpy()) for name in discharges}
-    rows = {
-        "trends": [{"variable": name, "mean": x.mean(), **asdict(trend(x))} for name, x in flows.items()],
-        "change_points": [{"variable": name, **asdict(change_point(flows[name]))} for name in DEPTHS],
-        "periods": [
-            {"variable": name, **asdict(change)}
-            for name, x in flows.items()
-            for change in compare_periods(x, settings.periods)
-        ],
-        "steps": basin_steps(annual.filter([*flows, *WEATHER]), gauged, splices),
-        "observed_trends": _shared_trends(annual, gauged) if len(gauged) else [],
-    }
-    return {
+    tables = {
         "annual": annual.reset_index(),
         "flow_duration": pd.DataFrame(curves).reset_index(),
         **{name: pd.DataFrame(table) for name, table in rows.items() if table},
     }
+    if realisations is not None and flows.whole.any():
+        tables["extremes"] = extremes_table(replace(flows, first_month=settings.first_month), same_step)
+    return tables
 
 
 def _shared_trends(annual: pd.DataFrame, gauged: pd.DataFrame) -> list[dict]:
@@ -80,10 +98,13 @@ def across_basins(
 ) -> dict[str, pd.DataFrame]:
     """Add ``q`` and ``significant`` to each test, mark the trends that a step affects, and summarise.
 
-    `groups` gives each basin's river system.
+    What a gauge contradicts is never significant. `groups` gives each basin's river system.
     """
     tested = [name for name in FAMILIES if name in tables]
     judged = {name: with_significance(tables[name], FAMILIES[name], alpha) for name in tested}
+    for tests in judged.values():
+        if "verdict" in tests:
+            tests["significant"] &= tests["verdict"] != CONTRADICTED
     judged["change_points"]["year"] = judged["change_points"]["year"].astype("Int64")
     trends = judged["trends"]
     trends["step_affected"] = False

@@ -52,6 +52,7 @@ def command(
 
 
 def _report(result: "RunResult") -> None:
+    from reconstruct.archive.documents import verdict_counts
     from reconstruct.pipeline.study.study import run_record
 
     release = result.release
@@ -60,6 +61,11 @@ def _report(result: "RunResult") -> None:
     else:
         final = "final" in run_record(release).fits
         _show_skill(result.skill, "Skill on test years" + (", of the held-out fit" if final else ""))
+        _show_uses(release.table("basins"))
+        if verdicts := verdict_counts(release):
+            say("\nWhat the gauges say of the trends:")
+        for line in verdicts:
+            say(f"  {line}")
         say(f"\nPublished {release.name} {release.version} in {release.url}")
         for line in release.description.changes:
             say(f"  {line}")
@@ -72,5 +78,17 @@ def _show_skill(skill: "pd.DataFrame", title: str) -> None:
         title += f": the {_WORST_ROWS} lowest of {len(skill)} basins (skill.csv has all)"
     show_table(skill.nsmallest(_WORST_ROWS, "nse") if len(skill) > _MOST_ROWS else skill, title)
     if skill["nse"].count() > 1:
-        grades = ", ".join(f"{count} {grade}" for grade, count in skill["grade"].value_counts().items())
-        say(f"Median NSE: {skill['nse'].median():.3f}. Grades: {grades}.")
+        say(f"Median NSE: {skill['nse'].median():.3f}. Grades: {_counted(skill['grade'])}.")
+
+
+def _show_uses(basins: "pd.DataFrame") -> None:
+    from reconstruct.evaluation.grade import USES
+
+    for name, use in USES.items():
+        say(f"For {use.title}: {_counted(basins[f'grade_{name}'])}.")
+
+
+def _counted(grades: "pd.Series") -> str:
+    if len(grades) == 1:
+        return grades.item()
+    return ", ".join(f"{count} {grade}" for grade, count in grades.value_counts().items())

@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reconstruct.analysis.annual import SEASONS, annual_statistics, flow_duration
+from reconstruct.analysis.annual import annual_statistics, flow_duration
 from reconstruct.climate.settings import Years
 from reconstruct.climate.years import in_years
 from reconstruct.core.flags import Flag
+from reconstruct.evaluation.climatology import SEASONS
 
 #: The column from which each statistic is taken, and its unit.
 STATISTICS = {

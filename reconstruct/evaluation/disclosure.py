@@ -22,6 +22,8 @@ MANY_OBSERVATIONS = 300
 _FEWEST_FOR_TAILS = {"high_flow_bias": 300, "low_flow_bias": 20}
 
 _PERCENTAGES = ("pbias", "high_flow_bias", "low_flow_bias")
+#: These scores rest on one value a year.
+_OF_EXTREMES = ("spread_", "peak_", "flood_", "minimum_", "dry_")
 _FLOWS = ("rmse", "mae", "interval_score")
 
 
@@ -70,6 +72,8 @@ def coarse_scores(scores: pd.DataFrame, observations: int) -> pd.DataFrame:
     digits = 3 if observations >= MANY_OBSERVATIONS else 2
     for name, column in scores.select_dtypes("floating").items():
         decimals = digits - 2 if name in _PERCENTAGES else digits
+        if name.startswith(_OF_EXTREMES):
+            decimals = 2 if name.endswith("correlation") else 0
         rounded = significant(column, digits) if name in _FLOWS else column.round(decimals)
         scores[name] = rounded.where(scores["count"] >= _FEWEST_FOR_TAILS.get(name, 0))
     return scores

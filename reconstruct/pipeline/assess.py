@@ -58,18 +58,24 @@ def assess(
 ) -> Assessment:
     """Score one fit on a gauge's whole record, and analyse the series of another, if there is a final fit."""
     from reconstruct.analysis.baseflow import baseflow_index, recession_constant
-    from reconstruct.evaluation.grade import grade
+    from reconstruct.evaluation.grade import USES, grade, grade_use
     from reconstruct.forcing.splice import splice_dates
 
     site, forcing, simulation = scored.site, scored.site.forcing(), scored.result.load(Simulation)
-    skill = score(site, simulation, observed, licensed)
+    skill = score(site, simulation, observed, licensed, settings.first_month)
     series = simulation.series if published.result == scored.result else published.series()
-    summary = BasinSummary(grade(skill.released, site.doubtful), forcing.attrs["pet_method"])
+    grades = {"grade": grade(skill.released, site.doubtful)}
+    grades |= {f"grade_{use}": grade_use(skill.released, use, site.doubtful) for use in USES}
+    summary = BasinSummary(
+        **(dict.fromkeys(grades, "ungauged") if site.ungauged else grades),
+        pet_method=forcing.attrs["pet_method"],
+        unlike_training="; ".join(simulation.unlike_training) or None,
+    )
     if series.daily is not None:
         flow = series.daily["discharge"].to_numpy()
         index = baseflow_index(series.daily["baseflow"].to_numpy(), flow)
         summary = replace(summary, baseflow_index=index, recession_constant=recession_constant(flow))
-    if published.site.split != site.split:
+    if published.result != scored.result:
         skill = replace(skill, released=skill.released.assign(fit="held-out"))
         origin = "the held-out fit; the series are from a final fit on all observed years"
         summary = replace(summary, scores_from=origin)
@@ -80,12 +86,23 @@ def assess(
     return Assessment(skill, summary, yearly, splices, analysis_rows(results, settings, splices))
 
 
-def score(site: Site, simulation: Simulation, observed: Observations, licensed: Observations) -> BasinSkill:
-    """Score a simulation on a gauge's whole record, of which a part is `licensed`."""
-    from reconstruct.postprocess.skill import skill_table
+def score(
+    site: Site, simulation: Simulation, observed: Observations, licensed: Observations, first_month: int = 1
+) -> BasinSkill:
+    """Score a simulation on a gauge's whole record, of which a part is `licensed`.
+
+    The test rows of `discharge` gain the scores for each use, on years that start in `first_month`.
+    """
+    from reconstruct.analysis.use_scores import use_scores
+    from reconstruct.postprocess.skill import at_step
 
     def skill_on(record: Observations) -> pd.DataFrame:
-        return skill_table(simulation.series, site.basin, record, site.split, simulation.comparison)
+        skill, series, uses = simulation.skill(site, record), simulation.series, {}
+        for at, step in skill.query("period == 'test' and series == 'corrected'")["step"].items():
+            flows = series.monthly if step == "monthly" else series.daily
+            tested = at_step(record.within(site.split.test), step).on_axis(flows.indexes["time"])
+            uses[at] = use_scores(flows, tested.scaled(site.basin.m3s_per_mm_day), first_month)
+        return skill.join(pd.DataFrame.from_dict(uses, "index", float))
 
     return disclosed_skill(skill_on, site, observed, licensed)
 
@@ -125,6 +142,9 @@ def analysis_rows(
         if (trends := tables.get("observed_trends")) is not None:
             for name in ("observed_slope_per_year", "observed_p", "drift_per_year", "p"):
                 trends[name] = significant(trends[name], 2)
+        for table in tables.values():
+            if "observed" in table:
+                table["observed"] = significant(table["observed"], 2)
         if (steps := tables.get("steps")) is not None:
             for name in ("size", "percent", "standard_error", "p"):
                 steps[name] = steps[name].mask(steps["reference"] == "gauge", significant(steps[name], 2))

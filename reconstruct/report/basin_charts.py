@@ -84,8 +84,11 @@ def _hydrograph(contents: Contents, row: TableRow, observed: Observations | None
 
 
 def _verdict(test: TableRow) -> str:
+    if (verdict := test.get("verdict")) == "contradicted":
+        return "contradicted by the gauge, so do not rely on it"
     q = "q < 0.001" if test["q"] < 0.001 else f"q = {test['q']:.3f}"
-    return f"{'significant' if test['significant'] else 'not significant'} ({q})"
+    gauge = {"confirmed": ", and the gauge agrees", "unverified": ", and not verified by a gauge", None: ""}
+    return f"{'significant' if test['significant'] else 'not significant'} ({q}){gauge[verdict]}"
 
 
 def _annual(contents: Contents, row: TableRow, observed: Observations | None) -> Chart | None:
@@ -150,7 +153,7 @@ def _test_sentences(tests: dict[str, list[TableRow]]) -> Iterator[str]:
             f"simulated and {observed:+.1f} observed."
         )
         if shared.get("significant"):
-            yield "They differ significantly, so do not rely on the simulated trend."
+            yield "They differ significantly."
 
 
 def _by_month(values: np.ndarray, days: np.ndarray) -> np.ndarray:

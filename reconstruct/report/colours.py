@@ -21,4 +21,4 @@ COLOURS = {
 SEQUENTIAL = ["#f6e96b", "#8fd06c", "#2fa58a", "#2d6e8e", "#403078"]
 DIVERGING = ["#8c510a", "#d8b365", "#f2f0e8", "#5ab4ac", "#01665e"]
 #: From the best grade to the worst, and then "untested" and "ungauged".
-GRADED = ["#1f6fb2", "#8cc4e8", "#f2d45c", "#c9500a", "#ededed", "#b39ddb"]
+GRADED = ["#1f6fb2", "#8cc4e8", "#f2d45c", "#c9500a", "#ededed", "#26262e"]

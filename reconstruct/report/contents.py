@@ -48,6 +48,15 @@ class Contents:
         """Whether each basin has series on (scenario, climate_model), as projections do."""
         return "scenario" in self._stores["monthly"].dataset.dims
 
+    @cached_property
+    def contradicted(self) -> set[str]:
+        """The basins whose gauge contradicts their trend of annual runoff."""
+        if "verdict" in (trends := self.table("trends")):
+            return set(trends.query("variable == 'runoff_mm' and verdict == 'contradicted'")["basin"])
+        # A release of format 1 has no verdicts.
+        shared = self.table("observed_trends")
+        return set(shared.query("significant")["basin"]) if "significant" in shared else set()
+
     def rows(self, table: str, basin: str, variable: str | None = None) -> list[TableRow]:
         """Return one basin's rows of a table, with None for what is missing."""
         if table not in self._rows:

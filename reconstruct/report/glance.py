@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reconstruct.archive.basin_table import finest_test_scores, published_scores
-from reconstruct.archive.documents import NO_LICENCE
+from reconstruct.archive.documents import NO_LICENCE, verdict_counts
 from reconstruct.core.wording import listed
-from reconstruct.evaluation.grade import USABLE
+from reconstruct.evaluation.grade import USABLE, USES
 from reconstruct.report.contents import Contents
 
 #: A 90% interval that holds less than this of the test observations is called too narrow.
@@ -79,8 +79,9 @@ def limits(contents: Contents) -> Iterator[str]:
         f"The 90% interval held under {NARROW_BAND:.0%} of the test observations": (
             column("coverage", finest_test_scores(contents.table("skill"))) < NARROW_BAND
         ),
-        "The trend of annual runoff differs significantly from the gauge's, so do not rely on it": (
-            column("significant", contents.table("observed_trends").set_index("basin")).eq(True)
+        **{f"Graded poor for {use.title}": column(f"grade_{name}") == "poor" for name, use in USES.items()},
+        "The gauge contradicts the trend of annual runoff, so do not rely on it": (
+            basins.index.to_series().isin(contents.contradicted)
         ),
         "No prediction interval": column("has_band").eq(False),
         "No behavioural run, so no GLUE spread": column("has_glue").eq(False),
@@ -92,6 +93,8 @@ def limits(contents: Contents) -> Iterator[str]:
         if which.any():
             named = "every basin" if which.sum() == len(basins) else listed(which.index[which], 5)
             yield f"{limit}: {named}." if len(basins) > 1 else f"{limit}."
+    if verdicts := verdict_counts(contents.release):
+        yield " ".join(["What the gauges say of the tests of change.", *verdicts])
     yield from _splices(contents)
     if not manifest.metadata.license:
         yield NO_LICENCE

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from reconstruct.archive.basin_table import finest_test_scores
-from reconstruct.evaluation.grade import GRADES
+from reconstruct.evaluation.grade import GRADES, USES
 from reconstruct.report.contents import Contents, TableRow
 from reconstruct.report.maps import DEPTH_NAMES
 from reconstruct.report.numbers import number
@@ -61,9 +61,12 @@ def basin_table(contents: Contents) -> list[Column]:
     if (basins["name"] != basins["basin"]).any():
         add(basins, "name", "Name")
     add(basins, "river_system", "River system")
-    if "grade" in basins:
-        ranks = basins["grade"].map({grade: rank for rank, grade in enumerate(GRADES)}).to_frame()
-        add(ranks, "grade", "Grade", lambda rank: GRADES[int(rank)])
+    ranks = basins.filter(regex="^grade").map(GRADES.index)
+    for key, heading in {
+        "grade": "Grade",
+        **{f"grade_{name}": f"For {use.title}" for name, use in USES.items()},
+    }.items():
+        add(ranks, key, heading, lambda rank: GRADES[int(rank)])
     if "step" in tested and tested["step"].nunique() > 1:
         add(tested, "step", "Scored")
     for score, (heading, show) in _SCORES.items():
@@ -76,8 +79,10 @@ def basin_table(contents: Contents) -> list[Column]:
     add(annual, "percent_per_decade", "Trend %/decade", "{:+z.1f}".format)
     if columns[-1].key == "percent_per_decade":
         for at, row in enumerate(annual.itertuples()):
-            drifts = any(shared.get("significant") for shared in contents.rows("observed_trends", row.Index))
-            columns[-1].cells[at] += " *" * row.significant + " †" * row.step_affected + " ‡" * drifts
+            drifts = row.Index in contents.contradicted
+            columns[-1].cells[at] += (
+                " *" * (row.significant and not drifts) + " †" * row.step_affected + " ‡" * drifts
+            )
     return columns
 
 
@@ -105,7 +110,10 @@ def basin_facts(row: TableRow, bands: list[TableRow]) -> list[str]:
     if row["glacier_fraction"]:
         facts[0] += f", {row['glacier_fraction']:.1%} ice"
     if row.get("grade"):
-        facts.append(f"Grade: {row['grade']}")
+        uses = [
+            f"{row[key]} for {use.title}" for name, use in USES.items() if (key := f"grade_{name}") in row
+        ]
+        facts.append("; ".join([f"Grade: {row['grade']}", *uses]))
     if row.get("baseflow_index") is not None:
         facts.append(f"Baseflow index {row['baseflow_index']:.2f}")
     if row["observations"] == "restricted":

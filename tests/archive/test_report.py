@@ -275,7 +275,7 @@ def test_the_limits_tell_of_a_shared_step_and_of_a_trend_that_the_gauge_lacks(tm
     about = analysed_release(records, [date(1979, 1, 1)])
     release = publish(about, map(pack_basin, records), outputs=tmp_path, catalogs=tmp_path)
     text = "\n".join(limits(Contents(release)))
-    assert "differs significantly from the gauge's, so do not rely on it: B2." in text
+    assert "The gauge contradicts the trend of annual runoff, so do not rely on it: B2." in text
     assert "Over the basins together, runoff steps by +" in text
 
 
