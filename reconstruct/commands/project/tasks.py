@@ -60,7 +60,8 @@ def simulate(fit: Fit, runs: Runs | Entry, baseline: Years, adjustment: Adjustme
     lead_in = min(anchors) - _SPIN_UP_YEARS
     results: dict[str, Series] = {}
     for scenario, forcing in scenario_forcing(basin, reference, weather, baseline, adjustment, lead_in):
-        series, time = saved.run(forcing), forcing.indexes["time"]
+        series = saved.postprocess(forcing, saved.simulate(forcing), realisations=False)
+        time = forcing.indexes["time"]
         series = replace(series, annual=series.annual.merge(yearly_weather(basin, forcing), join="outer"))
         history, future = (covered(time[forcing["run"].to_numpy() == run]) for run in (0, 1))
         if not results:

@@ -159,11 +159,14 @@ class SavedModel:
         prediction: Dataset,
         split: Split | None = None,
         observed: Observations | None = None,
+        realisations: bool = True,
     ) -> "Series":
         """Turn what `simulate` gave into the release variables. `split` and `observed` only set flags."""
         from reconstruct.postprocess.series import apply_series
 
-        series = apply_series(self.postprocessor, self.basin, forcing, prediction, split, observed)
+        series = apply_series(
+            self.postprocessor, self.basin, forcing, prediction, split, observed, realisations
+        )
         for flows in (series.daily, series.monthly) if self.ungauged else ():
             if flows is not None:
                 flows["flag"] |= int(Flag.UNGAUGED)
