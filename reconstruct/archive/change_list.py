@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from reconstruct.archive.variables import FILLED
 from reconstruct.core.wording import listed
 
 
@@ -19,8 +20,22 @@ def summarise(changes: pd.DataFrame) -> list[str]:
     lines += [f"Basins {fate}: {listed(rows['basin'])}." for fate, rows in of["basin"].groupby("item")]
     whole = of["values"]["basin"] == ""
     lines += [f"The {item.replace('series', 'series were')}." for item in of["values"].loc[whole, "item"]]
-    for cause, rows in of["values"][~whole].groupby("cause"):
-        lines.append(f"Values changed in {listed(rows['basin'])}" + (f" (cause: {cause})." if cause else "."))
+    values = of["values"][~whole]
+    simulated = values[~values["variable"].isin(FILLED)]
+    only_filled = values[~values["basin"].isin(simulated["basin"])]
+    for subject, changed in (("Values", simulated), ("Only filled values", only_filled)):
+        for cause, rows in changed.groupby("cause"):
+            lines.append(
+                f"{subject} changed in {listed(rows['basin'])}" + (f" (cause: {cause})." if cause else ".")
+            )
+    # A basin's daily row comes before its monthly one.
+    measured = values.dropna(subset="worst_percent").drop_duplicates(["basin", "variable"])
+    for variable, rows in measured.groupby("variable"):
+        worst = rows.loc[rows["worst_percent"].astype(float).abs().idxmax()]
+        lines.append(
+            f"Where {variable} changed, it moved in the median by {rows['median_percent'].median():.2g}%, "
+            f"and at most by {worst['worst_percent']:+.1f}% (basin {worst['basin']}, {worst['worst_time']})."
+        )
     if len(of["score"]):
         nse = of["score"][of["score"]["item"].str.endswith("test nse")].dropna().drop_duplicates("basin")
         lines.append(f"Scores changed in {listed(of['score']['basin'])}.")

@@ -12,8 +12,11 @@ from reconstruct.archive.basin_table import published_scores
 from reconstruct.archive.manifest import WITHHELD, Manifest
 from reconstruct.archive.published import Location, Published, as_published
 from reconstruct.archive.stores import StoreReader
+from reconstruct.archive.variables import BITS, FILLED
+from reconstruct.core.wording import listed
 
 _SCORES = ("nse", "kge", "pbias", "rsr", "s_test", "coverage")
+_MEASURED = ("discharge", "discharge_filled")
 #: The scores, grades and trends of a release, each by basin and item.
 _Cells = dict[str, dict[tuple[str, str], Any]]
 
@@ -26,6 +29,10 @@ class _Change(NamedTuple):
     item: str
     old: Any = None
     new: Any = None
+    variable: str | None = None
+    median_percent: float | None = None
+    worst_percent: float | None = None
+    worst_time: str | None = None
 
 
 def diff(old: Published | Location, new: Published | Location) -> pd.DataFrame:
@@ -42,7 +49,11 @@ def diff(old: Published | Location, new: Published | Location) -> pd.DataFrame:
         One row for each change: the ``basin`` (empty for the whole release); ``what`` changed (period,
         metadata, input, basin, values, score, grade or trend) and which ``item``; the ``old`` and ``new``
         value; and as ``cause``, those of the basin's inputs that differ. For values, ``old`` and ``new``
-        are means over the times that both releases have, in the variable's unit.
+        are means over the times that both releases have, in the unit of the ``variable``. The cause of a
+        filled value also names each neighbour whose inputs differ. For ``discharge`` and
+        ``discharge_filled``, ``median_percent`` and ``worst_percent`` tell how far the flow moved at the
+        median time and at the ``worst_time``: as a share of its old value, or of a twentieth of its mean if
+        that is more.
 
     Raises
     ------
@@ -51,11 +62,16 @@ def diff(old: Published | Location, new: Published | Location) -> pd.DataFrame:
     """
     old, new = as_published(old), as_published(new)
     before, after = old.description.basins, new.description.basins
+    terms = [release.table("basins").set_index("basin")["observations"].dropna() for release in (old, new)]
+    relicensed = {basin for basin, stated in terms[1].items() if terms[0].get(basin, stated) != stated}
     causes = {
-        basin: ", ".join(entry.fingerprints.differing(before[basin].fingerprints))
+        basin: ", ".join(
+            entry.fingerprints.differing(before[basin].fingerprints) + ["licence"] * (basin in relicensed)
+        )
         for basin, entry in after.items()
         if basin in before
     }
+    unchanged = {basin for basin, cause in causes.items() if not cause}
     shared, removed = list(causes), [basin for basin in before if basin not in after]
     causes |= {basin: new.description.missing.get(basin, "") for basin in removed}
     changes = [
@@ -66,9 +82,26 @@ def diff(old: Published | Location, new: Published | Location) -> pd.DataFrame:
         *_cells(_judgements(old), _judgements(new), set(shared)),
     ]
     table = pd.DataFrame(changes, columns=list(_Change._fields), dtype=object)
-    # Significance is judged across all basins, so it can change in a basin that did not.
-    table["cause"] = [causes.get(row.basin) or "other basins" * (row.what == "trend") for row in changes]
+    neighbours = _changed_neighbours(old, new, unchanged)
+
+    def cause(row: _Change) -> str:
+        own = causes.get(row.basin, "")
+        if row.variable in FILLED and row.basin in neighbours:
+            return ", ".join(filter(None, [own, neighbours[row.basin]]))
+        # Significance is judged across all basins, and ungauged ones learn from the others.
+        return own or "other basins" * (row.what == "trend" or row.variable is not None)
+
+    table.insert(5, "cause", [cause(row) for row in changes])
     return table
+
+
+def _changed_neighbours(old: Published, new: Published, unchanged: set[str]) -> dict[str, str]:
+    """Name, for each basin, those that fill it in either release and are not `unchanged`."""
+    neighbours: dict[str, set[str]] = {}
+    for row in (*old.table("neighbours").to_dict("records"), *new.table("neighbours").to_dict("records")):
+        if row["neighbour"] not in unchanged:
+            neighbours.setdefault(row["basin"], set()).add(row["neighbour"])
+    return {basin: f"neighbour {listed(sorted(names))}" for basin, names in neighbours.items()}
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
@@ -118,8 +151,26 @@ def _store_values(old: StoreReader, new: StoreReader, step: str, basins: list[st
                 for series, at in zip(whole, overlap(), strict=True)
             )
             if moved := np.count_nonzero((was != now) & ~(np.isnan(was) & np.isnan(now))):
-                means = () if name == "flag" else (_mean(was), _mean(now))
-                yield _Change(basin, "values", f"{step} {name}: {moved} of {was.size} values", *means)
+                means = (None, None) if name in BITS else (_mean(was), _mean(now))
+                change = _Change(
+                    basin, "values", f"{step} {name}: {moved} of {was.size} values", *means, name
+                )
+                if name in _MEASURED:
+                    time = new.dataset["time"].isel(overlap()[1], missing_dims="ignore").to_numpy()
+                    change = _with_distance(change, was, now, time)
+                yield change
+
+
+def _with_distance(change: _Change, was: np.ndarray, now: np.ndarray, time: np.ndarray) -> _Change:
+    """Add how far a flow moved, at the median time and at the worst. Time is the last axis."""
+    if not change.old or np.isnan(percent := 100 * (now - was) / np.maximum(was, change.old / 20)).all():
+        return change
+    worst = np.nanargmax(np.abs(percent))
+    return change._replace(
+        median_percent=float(np.nanmedian(np.abs(percent))),
+        worst_percent=float(percent.flat[worst]),
+        worst_time=str(time[worst % len(time)])[:10],
+    )
 
 
 def _overlap(old: xr.Dataset, new: xr.Dataset) -> list[dict[Any, np.ndarray]]:

@@ -6,9 +6,8 @@ import pandas as pd
 
 from reconstruct.archive.manifest import Manifest
 from reconstruct.archive.published import Published
-from reconstruct.archive.variables import ATTRIBUTES
+from reconstruct.archive.variables import ATTRIBUTES, BITS
 from reconstruct.core.errors import Finding
-from reconstruct.core.flags import Flag
 from reconstruct.core.wording import grouped
 
 NO_LICENCE = "No licence is stated: ask the producers before you pass these data on."
@@ -22,6 +21,7 @@ _FILES = {
     "monthly": "Monthly means, one CSV file for each basin",
     "basins.xlsx": "The basins and their grades; also `basins.csv`, and `basins.gpkg` with outlines",
     "skill.csv": "Scores by step and period, before and after correction",
+    "neighbours.csv": "The other gauges that inform each basin's `discharge_filled`",
     "analysis": "Annual values, trends, change points, period comparisons, extremes and flow duration",
     "changes.csv": "What differs from the previous version, and why",
     "models": "The fitted models, as data",
@@ -135,10 +135,10 @@ def readme(release: Published) -> bytes:
             if name in variables
         ),
         "",
-        "`flag` is a sum of: "
-        + ", ".join(f"{bit.value} {name.lower()}" for name, bit in Flag.__members__.items())
-        + ".",
     ]
+    for variable in filter(variables.__contains__, BITS):
+        bits = ", ".join(f"{bit.value} {name.lower()}" for name, bit in BITS[variable].__members__.items())
+        lines.append(f"`{variable}` is a sum of: {bits}.")
     licence = manifest.metadata.license
     sections = {
         "What the gauges say of the trends": verdict_counts(release),

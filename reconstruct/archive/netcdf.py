@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from reconstruct.core.flags import flag_attributes
+from reconstruct.archive.variables import BITS
 
 
 def write_netcdf(store: xr.Dataset, path: Path) -> None:
@@ -25,8 +25,8 @@ def write_netcdf(store: xr.Dataset, path: Path) -> None:
             encoding[name] |= {"dtype": "S1"}
     if "time" in store.coords:
         encoding["time"] |= {key: store["time"].encoding[key] for key in ("units", "calendar", "dtype")}
-    if "flag" in copy:
+    for name in filter(copy.__contains__, BITS):
         # JSON has no integer widths, but CF wants the masks in the variable's own type.
-        copy["flag"].attrs["flag_masks"] = np.asarray(flag_attributes()["flag_masks"])
+        copy[name].attrs["flag_masks"] = np.asarray(copy[name].attrs["flag_masks"], copy[name].dtype)
     with dask.config.set(scheduler="synchronous"):
         copy.to_netcdf(path, engine="h5netcdf", encoding=encoding)

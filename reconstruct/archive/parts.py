@@ -12,6 +12,7 @@ from reconstruct.archive.record import BasinResults
 from reconstruct.archive.redaction import public_path
 from reconstruct.archive.series_csv import series_csv
 from reconstruct.archive.stores import PackedStore, pack_store
+from reconstruct.archive.variables import BITS
 from reconstruct.core.flags import Flag
 from reconstruct.core.periods import Period
 
@@ -74,7 +75,11 @@ def _padded(series: xr.Dataset, step: str, period: Period) -> xr.Dataset:
     time = pd.date_range(*period, freq="D" if step == "daily" else "MS", unit="ns")
     if step == "monthly":
         time = time[time + pd.offsets.MonthEnd(0) <= pd.Timestamp(period[1])]
-    return series if len(time) == series.sizes["time"] else series.reindex(time=time, fill_value={"flag": 0})
+    return (
+        series
+        if len(time) == series.sizes["time"]
+        else series.reindex(time=time, fill_value=dict.fromkeys(BITS, 0))
+    )
 
 
 def _bands(results: BasinResults) -> pd.DataFrame:
@@ -97,6 +102,7 @@ def _row(results: BasinResults, published: bool) -> dict[str, Any]:
         "basin": basin.id,
         "name": basin.name,
         "river_system": basin.group,
+        "downstream": basin.downstream,
         "source": public_path(results.source),
         "outlet_lon": outlet[0],
         "outlet_lat": outlet[1],

@@ -3,11 +3,13 @@
 import csv
 import io
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 import orjson
 import xarray as xr
 
+from reconstruct.archive.variables import BITS, FILLED
 from reconstruct.core.csv_tables import escaped
 
 COLUMNS = ("discharge", "discharge_lower", "discharge_upper", "glue_p05", "glue_p95")
@@ -32,7 +34,7 @@ def _line(cells: list[str]) -> bytes:
 
 
 def series_csv(series: xr.Dataset) -> bytes:
-    """Write date, discharge, the bands and the flag, with the digits that give back each float32 exactly.
+    """Write the date, the main flows and the flags, with the digits that give back each float32 exactly.
 
     Further dimensions, such as the scenario, become columns at the end, and times at which they have no
     discharge are left out.
@@ -41,7 +43,7 @@ def series_csv(series: xr.Dataset) -> bytes:
     >>> series_csv(xr.Dataset({"discharge": ("time", [0.1]), "flag": ("time", [2])}, {"time": time}))
     b'date,discharge,flag\\n2000-01-01,0.1,2\\n'
     """
-    names = [name for name in (*COLUMNS, "flag") if name in series]
+    names = [name for name in (*COLUMNS, "flag", *FILLED) if name in series]
     outer = [str(dim) for dim in series["discharge"].dims if dim != "time"]
     sizes = {dim: series.sizes[dim] for dim in (*outer, "time")}
     arrays = {name: series.variables[name].set_dims(sizes).to_numpy() for name in names}
@@ -51,11 +53,15 @@ def series_csv(series: xr.Dataset) -> bytes:
         kept = np.isfinite(arrays["discharge"][index]) if outer else np.ones(len(dates), bool)
         if not kept.any():
             continue
-        flows = np.stack([arrays[name][index][kept] for name in names if name != "flag"], 1, dtype=np.float32)
-        columns = [dates[kept].tolist(), _rows(flows)]
-        if "flag" in arrays:
-            flags, which = np.unique(arrays["flag"][index][kept], return_inverse=True)
-            columns.append(flags.astype(int).astype("S").astype(object)[which].tolist())
+        columns = [dates[kept].tolist()]
+        for is_bits, run in groupby(names, BITS.__contains__):
+            columns.append(
+                _rows(
+                    np.stack([arrays[name][index][kept] for name in run], 1).astype(
+                        np.int32 if is_bits else np.float32
+                    )
+                )
+            )
         labels = [str(series[dim].to_numpy()[i]) for dim, i in zip(outer, index, strict=True)]
         end = b"," + _line(labels) if outer else b"\n"
         text += [end.join(map(b",".join, zip(*columns, strict=True))), end]

@@ -17,7 +17,7 @@ import xarray as xr
 from numcodecs import Blosc, blosc
 
 from reconstruct.archive.published import Published
-from reconstruct.archive.variables import ATTRIBUTES
+from reconstruct.archive.variables import ATTRIBUTES, BITS
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.flags import FLAG_DTYPE
 
@@ -64,7 +64,7 @@ def pack_store(dataset: xr.Dataset) -> PackedStore:
 
 
 def _dtype(name: str) -> type:
-    return FLAG_DTYPE if name == "flag" else np.float32
+    return FLAG_DTYPE if name in BITS else np.float32
 
 
 def _plain_axis(labels: np.ndarray) -> np.ndarray | list[str]:
@@ -121,7 +121,7 @@ class StoreLayout:
                 dtype=_dtype(name),
                 compressors=CODEC,
                 # A fill value would make xarray read the flags as floats.
-                fill_value=None if name == "flag" else np.nan,
+                fill_value=None if name in BITS else np.nan,
                 attributes={key: np.asarray(value).tolist() for key, value in variable.attrs.items()}
                 | {"coordinates": on_basin, "_ARRAY_DIMENSIONS": dims},
             )

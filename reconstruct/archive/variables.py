@@ -2,12 +2,18 @@
 
 from typing import Any
 
-from reconstruct.core.flags import flag_attributes
+from reconstruct.core.filled_from import FilledFrom
+from reconstruct.core.flags import Flag, flag_attributes
 
 
 def _discharge(long_name: str) -> dict[str, Any]:
     return {"long_name": long_name, "units": "m3 s-1", "cell_methods": "time: mean"}
 
+
+#: The variables that are sums of bits, and are stored as whole numbers.
+BITS = {"flag": Flag, "filled_from": FilledFrom}
+#: The best estimate, its interval, and what informed it.
+FILLED = ("discharge_filled", "discharge_filled_lower", "discharge_filled_upper", "filled_from")
 
 _RIVER = {"standard_name": "water_volume_transport_in_river_channel"}
 
@@ -16,6 +22,16 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "discharge_raw": _discharge("Reconstructed discharge, before correction") | _RIVER,
     "discharge_lower": _discharge("Lower bound of the 90% prediction interval"),
     "discharge_upper": _discharge("Upper bound of the 90% prediction interval"),
+    "discharge_filled": _discharge("Best estimate: observed, or else discharge updated by the gauges")
+    | _RIVER,
+    "discharge_filled_lower": _discharge("Lower bound of the best estimate's 90% prediction interval"),
+    "discharge_filled_upper": _discharge("Upper bound of the best estimate's 90% prediction interval"),
+    "filled_from": {
+        "long_name": "What informed the best estimate",
+        "standard_name": "status_flag",
+        "flag_masks": [bit.value for bit in FilledFrom],
+        "flag_meanings": " ".join(name.lower() for name in FilledFrom.__members__),
+    },
     "discharge_realisations": _discharge("Series that could each have been the river: discharge with errors")
     | _RIVER,
     "glue_p05": _discharge("5th percentile of behavioural runs (model spread, not a prediction interval)"),

@@ -102,6 +102,16 @@ def publish(
     return Published(f"{dataset_url(outputs, name)}/{version}")
 
 
+def write_unlisted(release: NewRelease, parts: Iterable[BasinPart], folder: Path, version: str) -> None:
+    """Write series and tables that open as a release does, in a new folder that is no version."""
+    draft = Draft(folder)
+    written = _write_series(draft, release, parts)
+    manifest = replace(_describe(release, written, draft, None), version=version)
+    _write_tables(draft, manifest, release, written)
+    draft.write("catalog.yaml", release_catalog(manifest))
+    (folder / MANIFEST).write_bytes(dump_manifest(manifest))
+
+
 @dataclass(frozen=True, eq=False)
 class _Written:
     """What is kept once the series are on disk: the basins' file names and rows, and the stores' layouts."""

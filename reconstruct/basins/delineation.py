@@ -1,7 +1,7 @@
 """Basin outlines from outlets and a DEM."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from rasterio import features
 from scipy import ndimage
 
 from reconstruct.basins.drainage import Drainage, Outlet
+from reconstruct.basins.network import nesting
 from reconstruct.basins.rows import BasinRow, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
@@ -76,24 +77,6 @@ def delineate(
         "nested_in": [parents.get(row.id, "") for row in rows],
     }
     return gpd.GeoDataFrame(columns, geometry=[row.shape for row in rows], crs=WGS84)
-
-
-def nesting(outlines: Mapping[str, shapely.Geometry]) -> dict[str, str]:
-    """Map each nested basin to the smallest one that holds nine tenths of it.
-
-    >>> nesting({"upper": shapely.box(0, 0, 1, 1), "lower": shapely.box(0, 0, 2, 1)})
-    {'upper': 'lower'}
-    """
-    ids = sorted(outlines, key=lambda basin: (outlines[basin].area, basin))
-    tree = shapely.STRtree([outlines[basin] for basin in ids])
-    parents = {}
-    for position, basin in enumerate(ids):
-        shape = outlines[basin]
-        for other in np.sort(tree.query(shape)):
-            if other > position and shape.intersection(outlines[ids[other]]).area > 0.9 * shape.area:
-                parents[basin] = ids[other]
-                break
-    return parents
 
 
 def delineate_rows(rows: list[BasinRow], settings: BasinSettings, findings: Findings) -> list[BasinRow]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from reconstruct.basins.bands import NOMINAL_ELEVATION_M, band_index, build_bands
 from reconstruct.basins.ice import IceReader
+from reconstruct.basins.network import nesting
 from reconstruct.basins.rows import BasinRow, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.basins.tasks import Map, in_tasks
@@ -18,7 +19,7 @@ from reconstruct.basins.terrain import (
     terrain_from_dem,
     terrain_from_percentiles,
 )
-from reconstruct.core.basin import Basin
+from reconstruct.core.basin import Basin, down_river
 from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.io import shapes
 from reconstruct.io.gauge_checks import check_areas
@@ -47,13 +48,23 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None, map: 
         for loaded, more in map(_read_terrain, tasks) if len(tasks) != 1 else [_read_terrain(tasks[0])]:
             basins += loaded
             report.add(*more)
-        if outlets:
-            from reconstruct.basins.delineation import nesting
-
-            outlines = {basin.id: basin.geometry for basin in basins if basin.id in outlets}
-            for basin, parent in nesting(outlines).items():
-                report.note(f"it is nested in basin {parent}", basin)
+        basins = _linked(basins, {row.id: row.downstream for row in rows}, report)
+        for basin in (basin for basin in basins if basin.id in outlets and basin.downstream):
+            report.note(f"it is nested in basin {basin.downstream}", basin.id)
     return basins
+
+
+def _linked(basins: list[Basin], stated: dict[str, str], findings: Findings) -> list[Basin]:
+    """Give each basin the next one down the river: that which its row states, or else by the outlines."""
+    areas = {basin.id: basin.area_km2 for basin in basins}
+    links = nesting({basin.id: basin.geometry for basin in basins if basin.geometry is not None})
+    links = {basin: below for basin, below in links.items() if basin not in down_river(below, stated)}
+    for basin, area_km2 in areas.items():
+        if (below := stated[basin]) in areas:
+            links[basin] = below
+            if areas[below] < 0.9 * area_km2:
+                findings.note(f"basin {below} is said to lie downstream, but is smaller; check both", basin)
+    return [replace(basin, downstream=links.get(basin.id, "")) for basin in basins]
 
 
 def _read_terrain(task: tuple[Sequence[BasinRow], BasinSettings, bool]) -> tuple[list[Basin], list[Finding]]:

@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from reconstruct.basins.network import checked_links
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core import units
+from reconstruct.core.basin import next_among
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
@@ -57,6 +59,7 @@ class BasinRow:
     figures: dict[str, float] = field(default_factory=dict)
     percentiles: dict[float, float] = field(default_factory=dict)
     attributes: dict[str, float] = field(default_factory=dict)
+    downstream: str = ""
 
     @property
     def outlined(self) -> bool:
@@ -106,6 +109,9 @@ def read_rows(settings: BasinSettings, findings: Findings) -> list[BasinRow]:
     for basin in (basin for basin, count in counts.items() if count > 1):
         report.error(f"{name}: its id appears more than once; keep one row, or set `id`", basin)
     wanted = {None, *(settings.only or counts)}
+    links = checked_links({row.id: row.downstream for row in rows}, name, report)
+    for row in rows:
+        row.downstream = next_among(row.id, links, wanted)
     findings.add(*(finding for finding in report.items if finding.basin in wanted))
     sound = wanted - {error.basin for error in report.errors}
     return sorted((row for row in rows if row.id in sound), key=lambda row: row.id)
@@ -152,6 +158,8 @@ def _rows(
     names = [normalize("NFC", name) for name in texts(settings.name, _NAMES)]
     groups = [normalize("NFC", group) for group in texts(settings.group, _GROUPS)]
     rows = list(map(BasinRow, ids, names, groups, shapes))
+    for row, below in zip(rows, texts(settings.downstream, ("downstream",)), strict=True):
+        row.downstream = below
     at = {key: find_column(headings, usual) for key, usual in _FIGURES.items()}
     at["area_km2"] = area = _area_column(headings, settings, any(row.outlined for row in rows))
     for key, column in at.items():

@@ -12,10 +12,9 @@ from reconstruct.archive.versions import check_version
 from reconstruct.commands.folders import withdraw_restricted
 from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.stages import fit_basins
-from reconstruct.pipeline.publish.contents import describe_run, model_files
+from reconstruct.pipeline.publish.private import write_private
 from reconstruct.pipeline.publish.provenance import run_key
 from reconstruct.pipeline.publish.publishing import publish_if_new, remember, remembered
-from reconstruct.pipeline.regional import combine_basins
 from reconstruct.pipeline.simulate import simulate_basins
 from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
@@ -86,14 +85,13 @@ def run(
         fitted raises nothing: see `RunResult.missing`.
     """
     with open_study(recipe, workspace, workers, scheduler, refit=refit) as study:
-        key = run_key(study)
         if version is not None:
             check_version(study.outputs, study.recipe.name, version)
-        elif not refit and (current := remembered(study, key, study.recipe.name)):
+        elif not refit and (current := remembered(study, run_key(study), study.recipe.name)):
             return RunResult(current, False, {})
         result = _build(study, version)
         if not result.missing:
-            remember(study, key, result.release)
+            remember(study, run_key(study), result.release)
         return result
 
 
@@ -103,18 +101,24 @@ def plans(study: Study) -> list[FitPlan]:
 
 
 def _build(study: Study, version: str | None) -> RunResult:
-    from reconstruct.pipeline.publish.packing import pack_all
+    from reconstruct.pipeline.publish.contents import describe_run, model_files
+    from reconstruct.pipeline.publish.packing import pack_all, pack_private
+    from reconstruct.pipeline.regional import combine_basins
     from reconstruct.report.page import write_page
 
     fitted = [fit_basins(plan) for plan in plans(study)]
     withdraw_restricted(study)
     simulated = [simulate_basins(fit) for fit in fitted]
-    regional = combine_basins(study, simulated[0], simulated[-1])
-    parts = pack_all(study, regional)
-    if parts.failed:
+    left_out: dict[str, str] = {}
+    while True:
+        regional = combine_basins(study, simulated[0], simulated[-1], left_out)
+        parts, private_parts = pack_all(study, regional), pack_private(study, regional)
+        if not (failed := private_parts.failed | parts.failed):
+            break
         # What holds across basins must rest on the published ones alone.
-        regional = combine_basins(study, simulated[0], simulated[-1], regional.missing | parts.failed)
+        left_out = regional.missing | failed
     study.runner.workers.close()
     release, models = describe_run(study, fitted, regional, parts.done), model_files(fitted, regional)
     published, written = publish_if_new(study, release, parts.done, version, write_page, models)
+    write_private(study, private_parts.done, published.version)
     return RunResult(published, written, regional.missing)

@@ -1,5 +1,6 @@
 """What the models know about a basin: its bands, its ice, its forcing and its training record."""
 
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -84,11 +85,12 @@ class Glacier:
 
 @dataclass(frozen=True, eq=False)
 class Basin:
-    """One gauged basin.
+    """One basin.
 
     `lat` and `lon` are the polygon's centroid or the table's position; `outlet` is the gauge's
     (lon, lat) where known; `geometry` is in WGS84. `attributes` are the only further numbers that
-    models may use, NaN where missing. `group` is the river system.
+    models may use, NaN where missing. `group` is the river system, and `downstream` the id of the
+    next basin down the river, if there is one.
     """
 
     id: str
@@ -102,6 +104,8 @@ class Basin:
     geometry: Geometry | None = None
     outlet: tuple[float, float] | None = None
     attributes: dict[str, float] = field(default_factory=dict)
+    # Left out of hashes: it changes with the other basins, and no fit reads it.
+    downstream: str = field(default="", compare=False)
 
     @property
     def elevation_m(self) -> float:
@@ -137,3 +141,20 @@ def basin_mean(variable: "xr.DataArray", basin: Basin) -> np.ndarray:
     """Average a forcing variable over the basin's bands, giving (time,)."""
     values = variable.to_numpy()
     return (values * basin.bands.fraction.astype(values.dtype)).sum(axis=1) if values.ndim == 2 else values
+
+
+def down_river(basin: str, downstream: Mapping[str, str]) -> list[str]:
+    """List the basins below one, nearest first, given the next of each. A circle is followed once."""
+    chain: list[str] = []
+    while (basin := downstream.get(basin, "")) and basin not in chain:
+        chain.append(basin)
+    return chain
+
+
+def next_among(basin: str, downstream: Mapping[str, str], kept: Container[str]) -> str:
+    """Return the first basin below one that is among those `kept`, or empty text.
+
+    >>> next_among("source", {"source": "middle", "middle": "mouth"}, {"source", "mouth"})
+    'mouth'
+    """
+    return next((below for below in down_river(basin, downstream) if below in kept), "")

@@ -11,7 +11,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-_TEXT_COLUMNS = ("basin", "name", "file", "river_system", "source", "scenario", "climate_model", "item")
+_TEXT_COLUMNS = (
+    "basin",
+    "name",
+    "file",
+    "river_system",
+    "source",
+    "scenario",
+    "climate_model",
+    "item",
+    "downstream",
+    "neighbour",
+)
 
 # Under some languages' settings, a spreadsheet also starts a cell after a semicolon, a tab or a line break.
 _UNSAFE = re.compile(r"""(?=\\)|^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))[ "]*(?=[=+\-@])""")

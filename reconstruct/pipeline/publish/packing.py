@@ -1,5 +1,6 @@
 """Turning each basin into its part of a release, on the workers and through the cache."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,15 @@ from reconstruct.core.periods import Period
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Outcome
 from reconstruct.pipeline.assess import Assessment
+from reconstruct.pipeline.filling import FilledBasin
 from reconstruct.pipeline.regional import AssessedBasin, RegionalResults
 from reconstruct.pipeline.study.study import Study
 
 if TYPE_CHECKING:
     from reconstruct.io.gauges import Gauge
+
+#: What the private series repeat from the release.
+_BESIDE_FILLED = ["discharge", "discharge_lower", "discharge_upper", "flag"]
 
 
 def pack_all(study: Study, regional: RegionalResults) -> Outcome[Entry]:
@@ -25,28 +30,56 @@ def pack_all(study: Study, regional: RegionalResults) -> Outcome[Entry]:
     if regional.private_skill:
         table = csv_bytes(pd.concat(regional.private_skill), float_format=None)
         replace_file(study.workspace.private_folder() / "skill.csv", table, private=True)
+    return _pack_each(study, regional, regional.filled, is_private=False)
+
+
+def pack_private(study: Study, regional: RegionalResults) -> Outcome[Entry]:
+    """Pack the series that restricted gauges fill too, if there are any."""
+    return _pack_each(study, regional, regional.privately_filled, is_private=True)
+
+
+def _pack_each(
+    study: Study, regional: RegionalResults, filled: Mapping[str, Entry], is_private: bool
+) -> Outcome[Entry]:
     jobs = {
-        name: {"assessed": assessed, "gauge": study.gauges[name], "period": regional.period}
-        for name, assessed in regional.basins.items()
+        name: {
+            "assessed": regional.basins[name],
+            "filled": entry,
+            "gauge": study.gauges[name],
+            "downstream": regional.downstream[name],
+            "period": regional.period,
+            "is_private": is_private,
+        }
+        for name, entry in filled.items()
     }
     return study.map("packing", _pack, jobs)
 
 
-def _pack(assessed: AssessedBasin, gauge: "Gauge", period: Period) -> BasinPart:
+def _pack(
+    assessed: AssessedBasin, filled: Entry, gauge: "Gauge", downstream: str, period: Period, is_private: bool
+) -> BasinPart:
     site, series = assessed.scored.site, assessed.published.series()
-    assessment = assessed.assessment.load(Assessment)
+    assessment, filling = assessed.assessment.load(Assessment), filled.load(FilledBasin)
+    stores = {}
+    for step, variables in filling.series.items():
+        simulated = getattr(series, step)
+        stores[step] = (simulated[_BESIDE_FILLED] if is_private else simulated).assign(variables.variables)
+    skills = filter(None, (assessment.skill, filling.skill))
+    skill = pd.concat([rows.exact if is_private else rows.released for rows in skills], ignore_index=True)
+    # A gauge file may know the station's name and place where the basin table does not.
+    basin = replace(site.basin, name=site.basin.name or gauge.name, outlet=site.basin.outlet or gauge.outlet)
     results = BasinResults(
-        # A gauge file may know the station's name and place where the basin table does not.
-        replace(site.basin, name=site.basin.name or gauge.name, outlet=site.basin.outlet or gauge.outlet),
-        series.monthly,
-        series.daily,
-        assessment.yearly,
-        assessment.skill.released.drop(columns="basin"),
+        replace(basin, downstream=downstream),
+        stores["monthly"],
+        stores.get("daily"),
+        None if is_private else assessment.yearly,
+        skill.drop(columns="basin"),
         assessment.summary,
         site.split,
         site.observed,
-        gauge.licensed,
-        gauge.license,
+        gauge.runoff if is_private else gauge.licensed,
+        "restricted" if is_private and gauge.restricted else gauge.license,
         gauge.source,
+        {"neighbours": filling.neighbours},
     )
     return pack_basin(results, period)

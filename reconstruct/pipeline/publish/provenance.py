@@ -5,6 +5,7 @@ from pathlib import Path
 from reconstruct.archive.manifest import WITHHELD, Fingerprints
 from reconstruct.core.source import input_files, is_url
 from reconstruct.evaluation.disclosure import whole_blocks
+from reconstruct.pipeline.publish.private import private_content
 from reconstruct.pipeline.study.inputs import values_of
 from reconstruct.pipeline.study.study import Study
 
@@ -12,10 +13,14 @@ _INPUTS = ("basins", "forcing", "covariates", "gauges")
 
 
 def run_key(study: Study) -> str:
-    """Name the code, the recipe and the content of its input files, without parsing any of them."""
+    """Name the code, the recipe and the content of its input files, without parsing any of them.
+
+    What the private series hold counts too, so that a run restores them if they are lost or out of date.
+    """
     recipe = study.recipe
     keys = (*_INPUTS, "name", "period", "metadata", "analysis")
-    return study.runner.key("run", {key: getattr(recipe, key) for key in keys} | recipe.method)
+    settings = {key: getattr(recipe, key) for key in keys} | recipe.method
+    return study.runner.key("run", [settings, private_content(study)])
 
 
 def input_checksums(study: Study, *more: object) -> dict[str, str]:
@@ -45,7 +50,7 @@ def fingerprints(study: Study) -> dict[str, Fingerprints]:
         name: Fingerprints(
             gauge=digests.of(["ungauged", gauges[name]] if site.ungauged else gauges[name]),
             forcing=digests.of(values_of(site.forcing())),
-            basin=digests.of(site.basin),
+            basin=digests.of([site.basin, below] if (below := site.basin.downstream) else site.basin),
             test_period=digests.of(site.split.test),
             settings=settings,
             code=code,
