@@ -94,7 +94,7 @@ def fill_basins(
         }
         for name, gauge in gauges.items()
     }
-    return study.map("filling", _fill, jobs)
+    return study.map("private filling" if restricted else "filling", _fill, jobs)
 
 
 def _days(period: Period) -> np.ndarray:

@@ -67,7 +67,7 @@ class RegionalResults:
 def combine_basins(
     study: Study, scored: Outcome[Fit], published: Outcome[Fit], left_out: Mapping[str, str] | None = None
 ) -> RegionalResults:
-    """Pair each basin's two fits, which are one without a final fit, assess and fill it, and judge all together.
+    """Pair each basin's two fits (one, without a final fit), assess and fill it, and judge all together.
 
     Raises
     ------

@@ -94,7 +94,9 @@ def restricted(tmp_path_factory):
 
 
 def test_the_search_finds_licensed_observations(tmp_path):
-    assert leaks(publish_with(tmp_path, "CC0-1.0")) == {"daily.zarr/discharge_observed/0.0", "report.html"}
+    variables = ("observed", "filled", "filled_lower", "filled_upper")
+    holding = {*(f"daily.zarr/discharge_{name}/0.0" for name in variables), "daily/A1.csv", "report.html"}
+    assert leaks(publish_with(tmp_path, "CC0-1.0")) == holding
 
 
 def test_no_file_holds_a_restricted_value_or_a_path(restricted):

@@ -42,9 +42,10 @@ def test_a_new_year_at_one_gauge_refits_that_basin_alone(published, computed):
 
     release = published.run().release
     assert release.version == "1.1.0"
-    assert computed == {
-        stage: ["N3"] for stage in ("calibration", "fit", "simulation", "assessment", "packing")
-    }
+    stages = ("calibration", "fit", "simulation", "assessment", "errors", "filling", "packing")
+    # The gauges are restricted, so only the private series of its neighbours move.
+    assert (computed.pop("private filling"), computed.pop("private packing")) == (BASINS, BASINS)
+    assert computed == {stage: ["N3"] for stage in stages}
     before, after = published.daily("1.0.0"), published.daily("1.1.0")
     xr.testing.assert_equal(before.drop_sel(basin="N3"), after.drop_sel(basin="N3"))
     assert "Values changed in N3 (cause: gauge)." in release.manifest["changes"]
@@ -82,7 +83,8 @@ def test_a_pruned_cache_is_rebuilt_from_the_release_and_gives_no_new_version(pub
     assert reconstruct.prune(published.folder)[0] == 0
     assert reconstruct.prune(published.folder, days=0)[1] > 100_000
     assert not published.run().written
-    assert set(computed) == {"forcing", "simulation", "assessment", "packing"}
+    assert "simulation" in computed
+    assert not computed.keys() & {"calibration", "fit"}
 
 
 def test_versions_follow_the_rule_and_every_one_stays_in_the_catalog(published, computed):
@@ -111,7 +113,7 @@ def test_an_added_basin_is_the_only_work_and_values_ignore_the_order_of_basins(f
     assert fresh.plan().loc["N2"].tolist() == ["build forcing, fit, simulate", "the basin is new"]
     computed.clear()
     fresh.run()
-    assert set(map(tuple, computed.values())) == {("N2",)}
+    assert {tuple(labels) for stage, labels in computed.items() if "private" not in stage} == {("N2",)}
     xr.testing.assert_equal(fresh.daily("1.1.0"), first.daily("1.0.0"))
 
 

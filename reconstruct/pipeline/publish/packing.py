@@ -52,7 +52,7 @@ def _pack_each(
         }
         for name, entry in filled.items()
     }
-    return study.map("packing", _pack, jobs)
+    return study.map("private packing" if is_private else "packing", _pack, jobs)
 
 
 def _pack(

@@ -1,4 +1,4 @@
-"""Weights from distance and nesting, for neighbours that share no years with a basia basin's own gauge."""
+"""Weights from distance and nesting, for neighbours that share no years with a basin's own gauge."""
 
 from collections.abc import Sequence
 

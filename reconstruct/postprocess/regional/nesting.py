@@ -48,8 +48,8 @@ def with_sums(summary: pd.DataFrame, trends: pd.DataFrame, basins: Mapping[str, 
 def nested_balance(sim: pd.DataFrame, obs: pd.DataFrame) -> dict[str, float | str]:
     """Set a basin's monthly flow, in the first column, against the sum of the basins directly inside it.
 
-    The verdict is ``contradicted`` if the simulation loses water on the way and the gauges do not: in the mean,
-    or in over a tenth of the months. Figures from the gauges, which may be restricted, have two decimals.
+    The verdict is ``contradicted`` if the simulation loses water on the way and the gauges do not: in the
+    mean, or in over a tenth of the months. Figures from the gauges, which may be restricted, are rounded.
     """
 
     def gain(flows: pd.DataFrame) -> pd.Series:

@@ -17,7 +17,7 @@ _FOLDS = 5
 _PENALTIES = np.array([0.0003, 0.003, 0.03, 0.3, 3])
 #: Cross-validation must leave less than this share of the squared error, both of flows and of roots.
 _MOST_UNEXPLAINED = 0.95
-#: How many sets of neighbours are fitted, beside each neighbour alone. Rarer sets use the best that they hold.
+#: How many sets of neighbours are fitted, beside each neighbour alone. Rarer sets use their best subset.
 _MOST_SETS = 24
 
 
