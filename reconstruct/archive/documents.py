@@ -26,6 +26,11 @@ _FILES = {
     "changes.csv": "What differs from the previous version, and why",
     "models": "The fitted models, as data",
 }
+_CAVEATS = {
+    "ice_history": "what the ice is held to, and whether the forcing alone gives that history",
+    "forcing_drift": "in which years the forcing is unlike that of the training years",
+    "unlike_training": "how the basin differs from all that pretrained the model",
+}
 _TESTS = {"trends": "Trends", "change_points": "Change points", "periods": "Comparisons of periods"}
 _VERDICTS = ("confirmed", "contradicted", "unverified")
 
@@ -104,6 +109,15 @@ def notes(manifest: Manifest) -> list[str]:
     return grouped(Finding("note", note.message, note.basin) for note in manifest.notes)
 
 
+def _caveats(basins: pd.DataFrame) -> list[str]:
+    """Point to the columns of the basin table that have something to say in words."""
+    return [
+        f"For {count} of {len(basins)} basins, the column {column} of basins.csv says {what}."
+        for column, what in _CAVEATS.items()
+        if column in basins and (count := basins[column].count())
+    ]
+
+
 def _plain(text: str) -> str:
     """Keep users' text from being read as Markdown or HTML."""
     return re.sub(r"[\\`*\[\]<>|&#]|(?<!\w)_", r"\\\g<0>", " ".join(text.split()))
@@ -144,7 +158,7 @@ def readme(release: Published) -> bytes:
         "What the gauges say of the trends": verdict_counts(release),
         "Missing basins": [f"{basin}: {reason}" for basin, reason in manifest.missing.items()],
         f"Changes since {manifest.previous}": manifest.changes,
-        "Notes": notes(manifest),
+        "Notes": [*_caveats(release.table("basins")), *notes(manifest)],
         "Terms": [
             f"Licence: {licence}." if licence else NO_LICENCE,
             *observation_terms(release.table("basins")),

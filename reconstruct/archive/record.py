@@ -34,6 +34,8 @@ class BasinSummary:
     grade_floods: str | None = None
     grade_low_flows: str | None = None
     unlike_training: str | None = None
+    ice_history: str | None = None
+    forcing_drift: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,6 +45,10 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "flag": {"long_name": "Quality flags", "standard_name": "status_flag", **flag_attributes()},
     "glacier_area_km2": {"long_name": "Simulated glacier area", "units": "km2"},
     "mass_balance_mm": {"long_name": "Simulated glacier mass balance, as water", "units": "mm"},
+    "ice_warming_degc": {
+        "long_name": "Shift of temperature that holds the ice to its history",
+        "units": "degC",
+    },
     "precipitation_mm": {"long_name": "Precipitation of the forcing, total of the year", "units": "mm"},
     "temperature_degc": {"long_name": "Air temperature of the forcing, mean of the year", "units": "degC"},
     "basin": {"long_name": "Basin identifier", "cf_role": "timeseries_id"},

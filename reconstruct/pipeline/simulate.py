@@ -147,7 +147,9 @@ def _simulate(
         postprocessor = fit_postprocessor(seen, prediction, correction, glue, seed)
 
     units = {str(name): variable.attrs.get("units", "") for name, variable in forcing.data_vars.items()}
-    saved = SavedModel(model, basin, units, learnt, shared, postprocessor, drawn, site.ungauged)
+    saved = SavedModel(
+        model, replace(basin, downstream=""), units, learnt, shared, postprocessor, drawn, site.ungauged
+    )
     return Simulation(
         saved.stored(),
         saved.postprocess(forcing, prediction, site.split, site.observed),

@@ -20,13 +20,14 @@ def run_key(study: Study) -> str:
     recipe = study.recipe
     keys = (*_INPUTS, "name", "period", "metadata", "analysis")
     settings = {key: getattr(recipe, key) for key in keys} | recipe.method
-    return study.runner.key("run", [settings, private_content(study)])
+    return study.runner.key("run", [settings, recipe.further_products, private_content(study)])
 
 
 def input_checksums(study: Study, *more: object) -> dict[str, str]:
     """Give each input file's SHA-256, by its path from the recipe's folder. `more` are further settings."""
     recipe, checksums = study.recipe, {}
     sections = [recipe.basins, *recipe.forcing.values(), *recipe.covariates.values(), recipe.model, *more]
+    sections += [sources for forcing in recipe.further_products.values() for sources in forcing.values()]
     restricted = any(gauge.restricted for gauge in study.gauges.values())
     for section in (*recipe.gauges, *sections):
         # A checksum lets anyone test guesses at a file's last line. Later sections put theirs back.
@@ -49,7 +50,7 @@ def fingerprints(study: Study) -> dict[str, Fingerprints]:
     return {
         name: Fingerprints(
             gauge=digests.of(["ungauged", gauges[name]] if site.ungauged else gauges[name]),
-            forcing=digests.of(values_of(site.forcing())),
+            forcing=digests.of(values_of(study.with_products(site).forcing())),
             basin=digests.of([site.basin, below] if (below := site.basin.downstream) else site.basin),
             test_period=digests.of(site.split.test),
             settings=settings,
