@@ -4,9 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import xarray as xr
-
 from benchmarks.real_data import DATA, publish, read_recipe, scores_on_test_years
 from benchmarks.tables import Tables
 
@@ -67,25 +64,6 @@ def ala_archa_1930() -> dict[str, Any]:
     }
 
 
-def rhone_ice(release: Path) -> dict[str, Any]:
-    ice = xr.open_zarr(release / "yearly.zarr").isel(basin=0).load()
-    table = pd.read_csv(
-        RHONE / "glaciers" / "massbalance_fixdate.csv", skiprows=9, header=None, usecols=[4, 7]
-    )
-    measured = pd.Series(table[7].to_numpy(), pd.to_datetime(table[4]).dt.year).loc[2007:2020]
-    simulated, area = (
-        ice["mass_balance_mm"].to_series()[measured.index],
-        ice["glacier_area_km2"].to_series().dropna(),
-    )
-    return {
-        "Correlation of yearly balances": simulated.corr(measured),
-        "Mean balance, mm a year": f"{simulated.mean():.0f}",
-        "Measured": f"{measured.mean():.0f}",
-        "Ice in autumn 1981, km2": f"{area[1982]:.2f}",
-        "In autumn 2016": f"{area[2017]:.2f}",
-    }
-
-
 def years(recipe: dict[str, Any], part: str) -> str:
     return "-".join(str(day)[:4] for day in recipe["split"][part])
 
@@ -101,8 +79,6 @@ def measure() -> Tables:
     with tempfile.TemporaryDirectory() as scratch:
         for number, (label, recipe) in enumerate(recipes.items()):
             release, _ = publish(recipe | {"name": "mountain"}, Path(scratch, str(number)))
-            if number == 0:
-                yield "ice", [rhone_ice(release)]
             scores = scores_on_test_years(
                 release, "daily" if (release / "daily.zarr").exists() else "monthly"
             )
