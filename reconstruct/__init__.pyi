@@ -20,6 +20,7 @@ from .commands.forecast.hindcast import hindcast as hindcast
 from .commands.forecast.issue import issue_forecast as issue_forecast
 from .commands.init import init as init
 from .commands.plan import plan as plan
+from .commands.pretrain.pretrain import pretrain as pretrain
 from .commands.products import rank_products as rank_products
 from .commands.project.project import project as project
 from .commands.report import private_report as private_report

@@ -29,6 +29,7 @@ COMMANDS = (
     "project",
     "forecast",
     "swat",
+    "pretrain",
 )
 
 #: Options of the program itself, which may also be typed after a command's name.

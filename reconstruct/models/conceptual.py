@@ -148,6 +148,11 @@ class Conceptual(Model):
         """
         return np.zeros_like(runoff)
 
+    def steady_runoff(self, basin: Basin, forcing: Dataset, fitted: Calibration) -> np.ndarray:
+        """Run every calibrated set without the `drift`, giving (set, time)."""
+        runoff = self.build(basin, forcing, None, self.restored(fitted.description))(fitted.parameters)
+        return runoff - self.drift(basin, forcing, fitted, runoff)
+
     def network_inputs(self, details: Dataset, fitted: Calibration, scale: float) -> dict[str, np.ndarray]:
         """Say what a network reads of `details`, as (set, time). `scale` is a typical flow, in mm/day."""
         daily = {str(name): array for name, array in details.items() if array.dims == ("set", "time")}

@@ -1,16 +1,20 @@
 """Any simulator feeding any network: ``coupled``, ``hybrid`` and ``lstm``."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from pydantic import Field, SerializeAsAny
+from pydantic import Field, SerializeAsAny, StrictBool, model_validator
 
 from reconstruct.core.basin import Basin, Case
+from reconstruct.core.periods import Period
 from reconstruct.core.records import Dataset
+from reconstruct.core.source import Files
 from reconstruct.models.conceptual import Calibration, Conceptual
 from reconstruct.models.ensemble.records import EnsembleFit, Preparation, Sample
 from reconstruct.models.ensemble.settings import CoupledSettings, Role
 from reconstruct.models.hbv.model import Hbv
 from reconstruct.models.networks.settings import Lstm, Member, Network
+from reconstruct.models.pretrained.records import Donation
 
 
 class Coupled(CoupledSettings):
@@ -36,6 +40,27 @@ class Coupled(CoupledSettings):
 
         return fit(self, case, prepared, shared, seed)
 
+    def serves_ungauged(self) -> bool:
+        return bool(self.pretrained)
+
+    def donation(self, basin: Basin, fitted: EnsembleFit) -> Donation | None:
+        return fitted.tuned.donation if fitted.tuned else None
+
+    def fit_ungauged(self, case: Case, donations: Sequence[Donation], seed: int) -> EnsembleFit:
+        from reconstruct.models.ensemble.stages import fit_ungauged
+
+        return fit_ungauged(self, case, donations, seed)
+
+    def pretrained_years(self, basin: Basin) -> list[Period]:
+        from reconstruct.models.pretrained.training_set import years_of_gauge
+
+        return years_of_gauge(self.pretrained, basin) if self.pretrained else []
+
+    def unlike_training(self, basin: Basin, forcing: Dataset) -> list[str]:
+        from reconstruct.models.pretrained.training_set import differences
+
+        return differences(self.pretrained, basin, forcing) if self.pretrained else []
+
     def predict(
         self, basin: Basin, forcing: Dataset, fitted: EnsembleFit, shared: Sequence[Member]
     ) -> Dataset:
@@ -45,27 +70,35 @@ class Coupled(CoupledSettings):
 
 
 class Hybrid(Coupled):
-    """The default. Three unlike kinds of network and a calibrated HBV, whose errors partly cancel."""
+    """The default: pretrained networks, fine-tuned for each basin and blended with a calibrated HBV.
+
+    Settings for a `network`, or a `search`, add networks that learn HBV's error from the recipe's basins.
+    """
 
     kind: str = "hybrid"
-    base: SerializeAsAny[Conceptual] | None = Field(default_factory=lambda: Hbv(runs=3200))
-    roles: tuple[Role, ...] = Field(
-        (
-            Role(inputs=("weather", "season", "flow", "states"), predicts="error", effort=0.7),
-            Role(inputs=("weather", "season", "stores"), effort=1.6, memory=2),
-            Role(
-                inputs=("weather", "season", "stores", "history"),
-                predicts="shares",
-                network={"kind": "dense"},
-            ),
-        ),
-        min_length=1,
+    base: SerializeAsAny[Conceptual] | None = Field(
+        default_factory=lambda: Hbv(runs=1280, criteria=("nse", "nse_sqrt", "kge"))
     )
-    folds: int = Field(6, ge=2, le=32)
+    pretrained: StrictBool | Files = True
     pooled: bool = True
     tuning: float = Field(8, ge=0)
     climates: tuple[float, ...] = (-2, 3)
     blend: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _give_a_network_a_role(cls, given: Any) -> Any:
+        if isinstance(given, dict) and ("network" in given or given.get("search")):
+            return {
+                "roles": [{"inputs": ["weather", "season", "flow", "states"], "predicts": "error"}]
+            } | given
+        return given
+
+    def lighter(self, parts: int) -> "Hybrid":
+        if parts < 2 or self.base is None:
+            return self
+        base = self.base.model_copy(update={"runs": max(self.base.runs // 2, 64)})
+        return self.model_copy(update={"base": base, "tuning": 0.6 * self.tuning})
 
 
 class PlainLstm(Coupled):

@@ -19,6 +19,8 @@ SPREAD_FLOOR = 0.1
 DAILY_SIGNATURES = ("daily_spread", "flashiness", "low_flow", "has_daily")
 
 _LONGEST_LAG = 50
+#: About how PET grows with temperature.
+_PET_PER_DEGC = 0.05
 #: A quick, shallow catchment and a slow, deep and cold one. They are never calibrated.
 _UNCALIBRATED = {"FC": (120, 450), "CFMAX": (4, 2.5), "TCORR": (0, -1.5), "K2": (0.03, 0.008)}
 _FIXED = {"TTI": 3, "TSPREAD": 1.5, "MAXBAS": 1, "SP": 0.6, "ECORR": 1.2}
@@ -117,6 +119,14 @@ def _season(basin: Basin, forcing: xr.Dataset) -> Columns:
     return {"summer": np.cos(angle), "autumn": np.sin(angle)}
 
 
+def warmed(forcing: xr.Dataset, degc: float) -> xr.Dataset:
+    """Shift the temperatures, and PET with them."""
+    changed = {
+        name: forcing[name] + np.float32(degc) for name in ("tas", "tasmin", "tasmax") if name in forcing
+    }
+    return forcing.assign(changed | {"pet": forcing["pet"] * np.float32(1 + _PET_PER_DEGC * degc)})
+
+
 def _raw(basin: Basin, forcing: xr.Dataset) -> Columns:
     return {name: basin_mean(forcing[name], basin) for name in sorted(map(str, forcing))}
 
@@ -143,10 +153,14 @@ def _run_uncalibrated(basin: Basin, forcing: xr.Dataset, factor: float) -> xr.Da
     return simulator.details(np.array(list(_UNCALIBRATED.values())).T, components=False)
 
 
-def _storage_scales(case: Case, trained: slice, mean_flow: float) -> StorageScales:
+def precipitation_factor(case: Case, trained: slice, mean_flow: float) -> float:
     """Scale precipitation only where the water balance shows it to be far off, as reanalyses can be."""
     pr, pet = (float(basin_mean(case.forcing[name], case.basin)[trained].mean()) for name in ("pr", "pet"))
-    factor = np.clip(pr, mean_flow + 0.4 * min(pet, pr), mean_flow + 1.8 * pet) / (pr + 1e-9)
+    return np.clip(pr, mean_flow + 0.4 * min(pet, pr), mean_flow + 1.8 * pet) / (pr + 1e-9)
+
+
+def _storage_scales(case: Case, trained: slice, mean_flow: float) -> StorageScales:
+    factor = precipitation_factor(case, trained, mean_flow)
     fluxes = _run_uncalibrated(case.basin, case.forcing, factor).isel(time=trained)
     spreads = (np.sqrt(fluxes[name].to_numpy()).std(axis=1) + 0.2 for name in ("recharge", "slow_flow"))
     return StorageScales(factor, *spreads)

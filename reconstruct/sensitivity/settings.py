@@ -10,7 +10,7 @@ from reconstruct.core.settings import Settings
 TRANSFORMED, UNTRANSFORMED = "box-cox", "untransformed"
 
 #: Stands for the code of screening and sampling in the keys of their cached results. See `Method.revision`.
-SAMPLING_REVISION = 1
+SAMPLING_REVISION = 2
 
 
 class Errors(Settings):

@@ -18,7 +18,16 @@ from reconstruct.models.networks.training import train
 from reconstruct.models.registry import model_from
 
 SMALL = {"cells": 16, "epochs": 1, "min_steps": 80, "batch": 16, "learning_rate": 0.02}
-HYBRID = {"kind": "hybrid", "folds": 2, "base": {"runs": 640}, "network": SMALL}
+ROLES = [
+    {"inputs": ["weather", "season", "flow", "states"], "predicts": "error", "effort": 0.7},
+    {
+        "inputs": ["weather", "season", "stores", "history"],
+        "predicts": "shares",
+        "network": {"kind": "dense"},
+    },
+]
+FROM_NOTHING = {"pretrained": False, "roles": ROLES, "network": SMALL}
+HYBRID = {"kind": "hybrid", "folds": 2, "base": {"runs": 640, "criteria": ["nse", "nse_sqrt"]}} | FROM_NOTHING
 LSTM = {"kind": "lstm", "folds": 2, "network": SMALL | {"min_steps": 150, "warm_up": 60, "window": 96}}
 
 
@@ -233,8 +242,8 @@ def test_a_very_large_recipe_is_shared_out_among_the_networks_whatever_its_order
 
 
 def test_a_role_s_own_network_keeps_the_model_s_length_of_training():
-    model = model_from({"kind": "hybrid", "network": {"cells": 8, "epochs": 2, "min_steps": 5}})
-    corrector, _, sharer = (role.adapted(model.network) for role in model.roles)
+    model = model_from(HYBRID | {"network": {"cells": 8, "epochs": 2, "min_steps": 5}})
+    corrector, sharer = (role.adapted(model.network) for role in model.roles)
     assert (corrector.kind, corrector.cells) == ("lstm", 8)
     assert (sharer.kind, sharer.cells, sharer.epochs, sharer.min_steps) == ("dense", 64, 2, 5)
     with pytest.raises(ValueError, match="did you mean 'cells'"):

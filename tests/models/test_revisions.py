@@ -26,7 +26,7 @@ COUPLED = {"folds": 2, "network": BRIEF}
 SETTINGS = {
     "hbv": SIMULATOR,
     "swat": SIMULATOR,
-    "hybrid": COUPLED | {"base": SIMULATOR, "tuning": 2},
+    "hybrid": {"folds": 2, "base": SIMULATOR, "tuning": 2},
     "coupled": COUPLED | {"base": {"kind": "hbv", **SIMULATOR}, "roles": [{"inputs": ["raw", "states"]}]},
     "paper": {"trials": 1, "runs": 64, "screen": -9, "network": BRIEF},
     **{kind: COUPLED | {"base": SIMULATOR} for kind in MODELS if kind.startswith("swat-")},

@@ -17,13 +17,12 @@ from reconstruct.models.features import (
     Columns,
     forcing_columns,
     storage_groups,
+    warmed,
 )
 from reconstruct.models.networks.windows import Pool
 
 #: Steps kept before the first observation, for windows to warm up on.
 _MARGIN = 2 * 366
-#: About how PET grows with temperature.
-_PET_PER_DEGC = 0.05
 
 
 @dataclass(frozen=True)
@@ -88,13 +87,6 @@ def basin_inputs(model: CoupledSettings, basin: Basin, forcing: xr.Dataset, prep
     return Inputs(groups, details)
 
 
-def _shifted(forcing: xr.Dataset, degc: float) -> xr.Dataset:
-    changed = {
-        name: forcing[name] + np.float32(degc) for name in ("tas", "tasmin", "tasmax") if name in forcing
-    }
-    return forcing.assign(changed | {"pet": forcing["pet"] * np.float32(1 + _PET_PER_DEGC * degc)})
-
-
 def _other_climates(model: CoupledSettings, case: Case, prepared: Preparation, real: Inputs) -> list[Groups]:
     """Return the inputs of warmer and colder worlds, in which flow moves as the simulator's does.
 
@@ -103,7 +95,7 @@ def _other_climates(model: CoupledSettings, case: Case, prepared: Preparation, r
     """
     climates = []
     for degc in model.climates if "flow" in real.groups else ():
-        groups = basin_inputs(model, case.basin, _shifted(case.forcing, degc), prepared).groups
+        groups = basin_inputs(model, case.basin, warmed(case.forcing, degc), prepared).groups
         groups = {
             group: {
                 name: np.atleast_2d(values).mean(axis=0, keepdims=True) for name, values in columns.items()

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, StrictBool, ValidationInfo, field_validator, model_validator
 
 from reconstruct.core.settings import Settings
+from reconstruct.core.source import Files
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model
 from reconstruct.models.networks.settings import Lstm, Network
@@ -12,6 +13,8 @@ from reconstruct.models.registry import model_from, network_from
 
 #: The groups of inputs that come from the calibrated simulator.
 SIMULATED = ("flow", "states")
+#: Of the package's weights and of their fine-tuning. See `Method.revision`.
+_PRETRAINED_REVISION = 1
 
 
 class Role(Settings):
@@ -76,15 +79,17 @@ class CoupledSettings(Model):
     ----------
     base
         The simulator's model, as in a recipe. Its `folds` follow this model's.
+    pretrained
+        Fine-tune a pretrained network for each fold: the package's, or those of a file.
     network, roles
-        A network's kind or settings, and what the ensemble's networks read and predict.
+        The kind or settings of networks that are trained from nothing, and what they read and predict.
     folds
         Each member leaves out one of this many sets of training years, which stop its training and give
         the errors behind the prediction interval.
     pooled
-        Train the networks across all basins first. They then read each basin's static attributes too.
+        Train the roles across all basins first. They then read each basin's static attributes too.
     tuning
-        Epochs of fine-tuning a pooled network on each basin alone.
+        Epochs of fine-tuning a pooled network on each basin alone. Pretrained ones take six updates each.
     climates
         Shifts of temperature, in degC, under which the networks also learn the simulator's response.
     blend
@@ -97,8 +102,9 @@ class CoupledSettings(Model):
 
     kind: str = "coupled"
     base: SerializeAsAny[Conceptual] | None = None
+    pretrained: StrictBool | Files = False
     network: SerializeAsAny[Network] = Field(default_factory=Lstm)
-    roles: tuple[Role, ...] = Field(min_length=1)
+    roles: tuple[Role, ...] = ()
     folds: int = Field(4, ge=2, le=32)
     pooled: bool = False
     tuning: float = Field(0, ge=0)
@@ -121,6 +127,8 @@ class CoupledSettings(Model):
 
     @model_validator(mode="after")
     def _roles_can_be_filled(self) -> Self:
+        if not self.roles and not self.pretrained:
+            raise ValueError("the model has no network: give `roles`, or `pretrained: true`")
         if self.base is None and (self.blend or any(role.simulated for role in self.roles)):
             raise ValueError("these roles read a simulator: name one as `base`, such as hbv")
         for role in self.roles:
@@ -129,7 +137,8 @@ class CoupledSettings(Model):
 
     def revisions(self) -> list[int]:
         parts = [self.base, *(role.adapted(self.network) for role in self.roles)]
-        return super().revisions() + [number for part in parts if part for number in part.revisions()]
+        revisions = [number for part in parts if part for number in part.revisions()]
+        return super().revisions() + revisions + [_PRETRAINED_REVISION] * bool(self.pretrained)
 
     def trains_networks(self) -> bool:
         return True

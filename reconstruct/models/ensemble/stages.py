@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.optimize import nnls
 
@@ -23,10 +24,13 @@ from reconstruct.models.ensemble.inputs import (
 )
 from reconstruct.models.ensemble.records import EnsembleFit, Preparation, Sample
 from reconstruct.models.ensemble.settings import CoupledSettings, Role
-from reconstruct.models.features import profile
+from reconstruct.models.features import profile, warmed
 from reconstruct.models.folds import Folds
 from reconstruct.models.networks.settings import Member
 from reconstruct.models.prediction import prediction, water_sources
+from reconstruct.models.pretrained.months import back_to_months, spread_over_days
+from reconstruct.models.pretrained.records import Donation, TunedNetworks
+from reconstruct.models.pretrained.weights import open_weights
 from reconstruct.models.profile import Profile
 
 #: One network trains on at most this many basin-days, which bounds a worker's memory.
@@ -35,18 +39,30 @@ _POOL_DAYS = 1_000_000
 _LEAD_YEARS = 6
 #: Networks learn how flow varies from day to day where at least this many basins have daily gauges.
 _ENOUGH_DAILY_GAUGES = 5
+#: The prior weight of the pretrained networks, beside 1 for a role and 0.3 for the simulator.
+_PRETRAINED_PRIOR = 1.7
+#: The simulator's weight in an ungauged basin.
+_UNGAUGED_BLEND = 0.15
+#: The response to warming is measured on so many days, and so is an ungauged basin's simulator calibrated.
+_RESPONSE_DAYS = 2557
 #: Weights leave their prior only as far as this many years of evidence against it allow.
 _PRIOR_YEARS = {"daily": 4.0, "ten-day": 20.0, "monthly": 20.0}
 
 
+def _on_days(model: CoupledSettings, case: Case) -> Case:
+    """Pretrained networks know only days, so monthly forcing is spread over them."""
+    monthly = axis_step(case.forcing.indexes["time"]) == "monthly"
+    return replace(case, forcing=spread_over_days(case.forcing)) if monthly and model.pretrained else case
+
+
 def prepare(model: CoupledSettings, case: Case, seed: int, base: Calibration | None) -> Preparation:
+    given, case = case, _on_days(model, case)
     monthly = axis_step(case.forcing.indexes["time"]) == "monthly"
     folds = Folds.of(case.observed, model.folds)
     summary = profile(case, [group for role in model.roles for group in role.groups])
     simulator = None if monthly else model.calibrated()
-    return Preparation(
-        monthly, folds, summary, (base or simulator.prepare(case, seed)) if simulator else None
-    )
+    calibration = (base or simulator.prepare(case, seed)) if simulator else None
+    return Preparation(monthly, folds, summary, calibration, spread=case is not given)
 
 
 def _recent(model: CoupledSettings, case: Case) -> Case:
@@ -59,7 +75,7 @@ def _recent(model: CoupledSettings, case: Case) -> Case:
 
 
 def sample(model: CoupledSettings, case: Case, prepared: Preparation) -> Sample:
-    case = _recent(model, case)
+    case = _recent(model, _on_days(model, case))
     return training_sample(model, case, prepared, basin_inputs(model, case.basin, case.forcing, prepared))
 
 
@@ -151,16 +167,29 @@ def run_networks(
     return flows
 
 
-def _flows(model: CoupledSettings, members: Sequence[Member], inputs: Inputs, summary: Profile) -> np.ndarray:
-    """Return (source, fold, time): each role's networks, then the simulator if it is blended in."""
+def _flows(
+    model: CoupledSettings,
+    members: Sequence[Member],
+    pretrained: np.ndarray | None,
+    inputs: Inputs,
+    summary: Profile,
+) -> np.ndarray:
+    """Return (source, fold, time): each role, the `pretrained` networks, and any blended simulator."""
     flows = run_networks(model, range(len(members)), members, inputs, summary)
-    if model.blend and "flow" in inputs.groups:
+    if pretrained is not None:
+        drift = inputs.groups["drift"]["drift"] * summary.scale if "drift" in inputs.groups else 0
+        flows.extend(np.maximum(pretrained + drift, 0))
+    if _blends(model, inputs):
         flows.extend(inputs.groups["flow"]["simulated flow"] * summary.scale)
     return np.reshape(flows, (-1, model.folds, len(flows[0])))
 
 
+def _blends(model: CoupledSettings, inputs: Inputs) -> bool:
+    return model.blend and "flow" in inputs.groups
+
+
 def _prior(model: CoupledSettings, step: Step, daily_gauges: int) -> np.ndarray:
-    """Weigh each role, then the simulator, before a basin's own errors are seen.
+    """Weigh each source of `_flows` before a basin's own errors are seen.
 
     Period means cannot show which source has the days right. A network that learnt from no basin's days has
     looser timing than the simulator.
@@ -168,7 +197,8 @@ def _prior(model: CoupledSettings, step: Step, daily_gauges: int) -> np.ndarray:
     knows_days = step == "daily" or daily_gauges >= _ENOUGH_DAILY_GAUGES
     independent, simulator = (1.0, 0.3) if knows_days else (0.55, 0.65)
     alone = [independent * (1.5 if role.predicts == "shares" else 1) for role in model.roles]
-    return np.r_[np.where([role.simulated for role in model.roles], 1, alone), simulator]
+    roles = np.where([role.simulated for role in model.roles], 1, alone)
+    return np.r_[roles, [_PRETRAINED_PRIOR] * bool(model.pretrained), simulator]
 
 
 def _weigh(held_out: np.ndarray, observed: Observations, prior: np.ndarray) -> np.ndarray:
@@ -186,8 +216,8 @@ def _runs(
     model: CoupledSettings, flows: np.ndarray, weights: np.ndarray, inputs: Inputs
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pair each network with each parameter set of its fold. Return the runs and the folds they left out."""
-    networks = flows[: len(model.roles), :, None]
-    if len(weights) > len(model.roles) and inputs.details is not None:
+    networks = flows[: len(flows) - _blends(model, inputs), :, None]
+    if _blends(model, inputs) and inputs.details is not None:
         sets = inputs.details["runoff"].to_numpy().reshape(model.folds, -1, flows.shape[-1])
         networks = networks + np.float32(weights[-1]) * (sets - networks)
     left_out = np.broadcast_to(np.arange(model.folds)[:, None], networks.shape[:3])
@@ -197,9 +227,10 @@ def _runs(
 def fit(
     model: CoupledSettings, case: Case, prepared: Preparation, shared: Sequence[Member], seed: int
 ) -> EnsembleFit:
-    case = _recent(model, case)
+    whole = _on_days(model, case)
+    case = _recent(model, whole)
     inputs, networks = basin_inputs(model, case.basin, case.forcing, prepared), []
-    if not model.pooled or model.tuning:
+    if model.roles and (not model.pooled or model.tuning):
         sample = training_sample(model, case, prepared, inputs)
         networks = [
             _fine_tuned(model, part, sample, shared[part], seed)
@@ -207,27 +238,87 @@ def fit(
             else fit_candidates(model, part, [sample], seed)[0]
             for part in range(model.folds * len(model.roles))
         ]
-    members = networks or shared
-    flows = _flows(model, members, inputs, prepared.profile)
+    members, tuned, pretrained = networks or shared, None, None
+    if model.pretrained:
+        from reconstruct.models.pretrained.tuning import fine_tune
+
+        tuned, pretrained = fine_tune(
+            open_weights(model.pretrained), whole, prepared.folds, prepared.profile, model.tuning, seed
+        )
+        pretrained = pretrained[:, -case.forcing.sizes["time"] :]
+        tuned = _warming_like_simulator(model, case, prepared, tuned)
+    flows = _flows(model, members, pretrained, inputs, prepared.profile)
     folds, time, observed = prepared.folds, case.forcing.indexes["time"], case.observed
     held_out = np.stack([folds.held_out(source, np.arange(model.folds), time) for source in flows])
-    prior = _prior(model, observed.step, members[0].daily_gauges)[: len(flows)]
+    prior = _prior(model, observed.step, members[0].daily_gauges if members else _ENOUGH_DAILY_GAUGES)[
+        : len(flows)
+    ]
     weights = _weigh(observed.means_of(held_out, time), observed, prior)
     member_nse = folds.validation_nse(*_runs(model, flows, weights, inputs), time, observed)
-    return EnsembleFit(prepared, networks, weights, member_nse)
+    return EnsembleFit(prepared, networks, weights, member_nse, tuned)
+
+
+def _warming_like_simulator(
+    model: CoupledSettings, case: Case, prepared: Preparation, tuned: TunedNetworks
+) -> TunedNetworks:
+    """Measure by how much the networks' mean flow departs from the simulator's in the model's `climates`."""
+    from reconstruct.models.pretrained.running import run_tuned
+
+    if not (model.base and prepared.base and model.climates):
+        return tuned
+    shifts, ratios = sorted({0, *model.climates}), []
+    last = int(case.observed.positions(case.forcing.indexes["time"])[1][-1])
+    recent = case.forcing.isel(time=slice(max(last - _RESPONSE_DAYS, 0), last))
+    two = replace(tuned, runoff=tuned.runoff[:2], adaptations=tuned.adaptations[:2])
+    for degc in shifts:
+        forcing = warmed(recent, degc)
+        simulated = model.base.steady_runoff(case.basin, forcing, prepared.base)
+        ratios.append((simulated.mean() + 0.02) / (run_tuned(two, case.basin, forcing).mean() + 0.02))
+    factors = np.clip(np.divide(ratios, ratios[shifts.index(0)]), 0.6, 1.6)
+    return replace(tuned, shifts_degc=np.array(shifts, float), factors=factors)
+
+
+def fit_ungauged(model: CoupledSettings, case: Case, donations: Sequence[Donation], seed: int) -> EnsembleFit:
+    """Adapt the pretrained networks without a gauge, and calibrate the simulator to their flow."""
+    from reconstruct.models.pretrained.running import run_tuned
+    from reconstruct.models.pretrained.tuning import regionalise
+
+    model, days = model.model_copy(update={"roles": ()}), _on_days(model, case)
+    tuned = regionalise(open_weights(model.pretrained), days, donations, model.folds)
+    recent = days.forcing.isel(time=slice(-2 * _RESPONSE_DAYS, None))
+    flow = pd.Series(run_tuned(tuned, case.basin, recent).mean(axis=0), recent.indexes["time"])
+    days = replace(days, observed=Observations.from_series(flow.iloc[-_RESPONSE_DAYS:]))
+    prepared = replace(prepare(model, days, seed, None), spread=days.forcing is not case.forcing)
+    tuned = _warming_like_simulator(model, days, prepared, tuned)
+    blended = model.blend and prepared.base is not None
+    weights = np.array([1 - _UNGAUGED_BLEND, _UNGAUGED_BLEND] if blended else [1.0])
+    runs = len(prepared.base.left_out) if blended and prepared.base else model.folds
+    return EnsembleFit(prepared, [], weights, np.full(runs, np.nan), tuned)
 
 
 def predict(
     model: CoupledSettings, basin: Basin, forcing: xr.Dataset, fitted: EnsembleFit, shared: Sequence[Member]
 ) -> xr.Dataset:
-    time, prepared = forcing.indexes["time"], fitted.prepared
-    if prepared.monthly != (axis_step(time) == "monthly"):
-        step = "monthly" if prepared.monthly else "daily"
+    prepared, tuned, pretrained = fitted.prepared, fitted.tuned, None
+    monthly = prepared.monthly or prepared.spread
+    if monthly != (axis_step(forcing.indexes["time"]) == "monthly"):
+        step = "monthly" if monthly else "daily"
         raise InputError(f"basin {basin.id} was fitted to {step} forcing, and needs that step")
-    inputs = basin_inputs(model, basin, forcing, prepared)
-    flows = _flows(model, fitted.networks or shared, inputs, prepared.profile)
+    forcing = spread_over_days(forcing) if prepared.spread else forcing
+    if tuned:
+        from reconstruct.models.pretrained.running import run_tuned
+
+        pretrained = run_tuned(tuned, basin, forcing)
+        if tuned.errors:
+            model, shared = model.model_copy(update={"roles": ()}), []
+    time, inputs = forcing.indexes["time"], basin_inputs(model, basin, forcing, prepared)
+    flows = _flows(model, fitted.networks or shared, pretrained, inputs, prepared.profile)
     by_fold = (flows * fitted.weights[:, None, None]).sum(axis=0)
     held_out = prepared.folds.held_out(by_fold, np.arange(model.folds), time)
     runs, _ = _runs(model, flows, fitted.weights, inputs)
     runoff = prediction(time, by_fold.mean(axis=0), held_out, runs, fitted.member_nse)
-    return runoff if inputs.details is None else runoff.merge(water_sources(inputs.details))
+    runoff = runoff if inputs.details is None else runoff.merge(water_sources(inputs.details))
+    runoff = back_to_months(runoff) if prepared.spread else runoff
+    if tuned and tuned.errors:
+        runoff["held_out"] = xr.full_like(runoff["runoff"], np.nan).assign_attrs(elsewhere=tuned.errors)
+    return runoff

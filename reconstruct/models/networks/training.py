@@ -95,12 +95,14 @@ def train(
     steps: int,
     settings: TrainingSettings,
     validate: Callable[[], float] | None = None,
+    pace: Callable[[int], float] | None = None,
 ) -> float:
     """Fit a module in place, and leave it in evaluation mode.
 
     `batch_loss` draws a batch and returns its loss. A running average of the weights is kept, which
     generalises better than the last ones. With `validate`, the average is scored at intervals and the
-    best is kept, the starting weights included. Returns that score, or NaN without `validate`.
+    best is kept, the starting weights included. Returns that score, or NaN without `validate`. `pace`
+    gives each step's share of the learning rate, which otherwise rises briefly and falls over the last third.
     """
     weights: list[torch.Tensor] = [weight for weight in module.parameters() if weight.requires_grad]
     bfloat16 = weights[0].is_cpu and _has_bfloat16()
@@ -124,7 +126,7 @@ def train(
     for step in range(1, steps + 1):
         if not module.training:
             module.train()
-        rate = min(step / _WARM_STEPS, 1, 3 * (1 - step / steps) + 0.01)
+        rate = pace(step) if pace else min(step / _WARM_STEPS, 1, 3 * (1 - step / steps) + 0.01)
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             loss = batch_loss()
         for optimiser in optimisers:

@@ -16,6 +16,7 @@ def from_format_1(stored: Stored, shared: list[Stored]) -> tuple[Stored, list[St
     """Take the plain data of a basin's model and of the shared networks to format 2."""
     model, fitted, series = model_from(stored["model"]), stored["fitted"], stored["series"]
     if isinstance(model, Coupled):
+        stored = stored | {"model": stored["model"] | {"pretrained": False}}
         networks = list(map(_member, fitted.get("networks", [])))
         fitted = fitted | {"prepared": _preparation(fitted), "networks": networks}
     elif isinstance(model, Paper):

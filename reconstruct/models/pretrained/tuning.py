@@ -1,0 +1,201 @@
+"""Making the pretrained networks one basin's own: by fine-tuning on its gauge, or else from donors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from reconstruct.core.basin import Case
+from reconstruct.core.device import training_device
+from reconstruct.core.periods import slice_means
+from reconstruct.core.seeds import generator
+from reconstruct.models.features import SPREAD_FLOOR, precipitation_factor
+from reconstruct.models.folds import Folds
+from reconstruct.models.networks.settings import TrainingSettings
+from reconstruct.models.networks.training import repeatable, train, weights_of
+from reconstruct.models.pretrained import inputs
+from reconstruct.models.pretrained.network import (
+    Adapter,
+    RunoffModule,
+    adaptation_of,
+    importance,
+    misfit,
+    simulate,
+)
+from reconstruct.models.pretrained.records import (
+    Donation,
+    ErrorsElsewhere,
+    Scaling,
+    Tensors,
+    TunedNetworks,
+    halved,
+)
+from reconstruct.models.pretrained.running import further_inputs, standardised
+from reconstruct.models.pretrained.training_set import USUAL_DAYS, place_of
+from reconstruct.models.pretrained.ungauged import borrow, error_size
+from reconstruct.models.pretrained.weights import Network, Weights
+from reconstruct.models.profile import Profile
+
+_UPDATES_PER_EPOCH = 6
+#: About so many days make one update, and at most so many check it.
+_BATCH_DAYS, _CHECKED_DAYS = 384, 1100
+#: The embedding does most of the work. Weights that move further learn the record's noise.
+_WEIGHT_RATE, _FURTHER_RATE, _EMBEDDING_RATE = 2e-4, 0.004, 0.15
+#: The loss of an embedding one unit from the donors', on one year of record.
+_EMBEDDING_PRIOR = 0.15
+#: Days before the usual ones, in which the storages forget their start.
+_LEAD_DAYS = 1096
+_PRETRAINED_WEATHER = ("pr", "tas", "tasmin", "tasmax")
+
+
+@dataclass(frozen=True, eq=False)
+class _Record:
+    """A basin's inputs, (day, input), and its observed periods as slices of those days."""
+
+    series: np.ndarray
+    water: np.ndarray
+    first: np.ndarray
+    days: np.ndarray
+    flow: np.ndarray
+
+
+class _Tunable(nn.Module):
+    """A pretrained network with one basin's embedding, and with weights for its `further` inputs."""
+
+    def __init__(self, network: Network, static: np.ndarray, start: np.ndarray, further: int) -> None:
+        super().__init__()
+        self.runoff = RunoffModule.of(network.runoff)
+        self.adapter = Adapter.of(network.adapter).requires_grad_(False)
+        self.static, self.start = (nn.Buffer(torch.from_numpy(values[None])) for values in (static, start))
+        # These two are kept in small units, so that they move faster than the weights under one rate.
+        self.moved = nn.Parameter(torch.zeros_like(self.start))
+        self.further = nn.Parameter(torch.zeros(self.runoff.first.out_features, further))
+
+    def embedding(self) -> torch.Tensor:
+        return self.start + self.moved * (_EMBEDDING_RATE / _WEIGHT_RATE)
+
+    def adaptation(self) -> torch.Tensor:
+        return self.adapter(self.static, self.embedding(), self.start.new_zeros(1, self.start.shape[1] + 1))
+
+    def first_layer(self) -> torch.Tensor:
+        return torch.cat([self.runoff.first.weight, self.further * (_FURTHER_RATE / _WEIGHT_RATE)], 1)
+
+    def forward(self, series: torch.Tensor, water: torch.Tensor) -> torch.Tensor:
+        given = series[:, None], water[:, None], self.adaptation(), self.first_layer()
+        return self.runoff(*given)[:, 0]
+
+
+def _tune(
+    module: _Tunable, record: _Record, held: np.ndarray, updates: int, rng: np.random.Generator
+) -> tuple[Tensors, np.ndarray, np.ndarray]:
+    """Fit to the periods that are not `held`. Return the weights, the adaptation and the embedding."""
+    device, trained, flow = training_device(), np.flatnonzero(~held), record.flow
+    often = importance(flow, slice_means(record.water.T, record.first, record.first + record.days).T)
+    chance = np.cumsum((often * record.days)[trained], dtype=float)
+    mean, spread = float(flow[trained].mean()) + 0.05, float(flow[trained].std()) + SPREAD_FLOOR
+    count = max(round(_BATCH_DAYS / record.days.mean()), 24)
+    prior = _EMBEDDING_PRIOR * 365 / record.days[trained].sum()
+
+    def losses(periods: np.ndarray) -> torch.Tensor:
+        days = record.days[periods]
+        rows = np.repeat(record.first[periods] - np.cumsum(days) + days, days) + np.arange(days.sum())
+        given = record.series[rows], record.water[rows], flow[periods], days
+        series, water, obs, lengths = (torch.from_numpy(values).to(device) for values in given)
+        return misfit(torch.segment_reduce(module(series, water), "mean", lengths=lengths), obs, mean, spread)
+
+    def batch_loss() -> torch.Tensor:
+        periods = trained[
+            np.searchsorted(chance, (np.arange(count) + rng.random(count)) / count * chance[-1])
+        ]
+        strayed = (module.embedding() - module.start).square().mean()
+        return (losses(periods) / torch.from_numpy(often[periods]).to(device)).mean() + prior * strayed
+
+    settings = TrainingSettings(learning_rate=_WEIGHT_RATE, weight_decay=0, clip=1e9)
+    train(
+        module.to(device),
+        batch_loss,
+        updates,
+        settings,
+        pace=lambda step: min(1, 1.45 - 1.4 * step / updates),
+    )
+    with torch.no_grad():
+        parts = module.first_layer(), module.adaptation()[0], module.embedding()[0]
+        first, adaptation, embedding = (part.cpu().numpy() for part in parts)
+    return halved(weights_of(module.runoff) | {"first.weight": first}), adaptation, embedding
+
+
+def _further_names(case: Case) -> list[str]:
+    """Name what the forcing has beyond the pretrained inputs. Those have Oudin's PET already."""
+    known = [*_PRETRAINED_WEATHER, *["pet"] * (case.forcing.attrs.get("pet_method", "oudin") == "oudin")]
+    return sorted(str(name) for name in case.forcing if name not in known)
+
+
+def fine_tune(
+    weights: Weights, case: Case, folds: Folds, summary: Profile, epochs: float, seed: int
+) -> tuple[TunedNetworks, np.ndarray]:
+    """Tune one network for each fold, on the other folds.
+
+    Also returns their runoff, (fold, time), which is zero before the first observation.
+    """
+    basin, observed = case.basin, case.observed
+    first, after = observed.positions(case.forcing.indexes["time"])
+    skipped = max(min(first[0], after[-1] - USUAL_DAYS) - _LEAD_DAYS, 0)
+    case = replace(case, forcing=case.forcing.isel(time=slice(skipped, None)))
+    forcing, first, after = case.forcing, first - skipped, after - skipped
+    trained, usual = slice(first[0], after[-1]), slice(max(after[-1] - USUAL_DAYS, 0), after[-1])
+    factor = float(precipitation_factor(case, trained, np.exp(summary.static["mean_flow"])))
+    days, names = inputs.daily_inputs(basin, forcing, factor), _further_names(case)
+    further = further_inputs(basin, forcing, names)
+    scaling = Scaling.of(names, further[trained]) if names else None
+    series, water = standardised(days, weights.series, further, scaling)
+    record = _Record(series, water, first, after - first, observed.value.astype(np.float32))
+    place = place_of(weights, basin, inputs.static_inputs(basin, days, usual))
+    donated, fold_of = borrow(weights, place).donated, folds.at(observed.start)
+
+    tuned, embeddings = [], np.full(donated[:, :-1].shape, np.nan, np.float32)
+    for fold in range(folds.fold.max() + 1):
+        which, rng = fold % len(weights.networks), generator(seed, "tuning", fold, basin.id)
+        with repeatable(rng):
+            module = _Tunable(weights.networks[which], place.static, donated[which, :-1], 2 * len(names))
+            updates = round(_UPDATES_PER_EPOCH * epochs)
+            runoff, adaptation, embeddings[which] = _tune(module, record, fold_of == fold, updates, rng)
+        tuned.append((runoff, adaptation))
+    runoffs, adaptations = zip(*tuned, strict=True)
+    donation = Donation(
+        place, embeddings.round(2), _error_as_ungauged(weights, place.static, donated, record)
+    )
+    warmth = float(days.read["tas"][trained].mean())
+    networks = inputs.VERSION, weights.series, names, scaling, list(runoffs), np.stack(adaptations)
+    flows = [simulate(*network, series[first[0] :], water[first[0] :]) for network in tuned]
+    flows_from_start = np.pad(flows, ((0, 0), (skipped + first[0], 0)))
+    return TunedNetworks(*networks, factor, warmth, donation=donation), flows_from_start
+
+
+def _error_as_ungauged(weights: Weights, static: np.ndarray, donated: np.ndarray, record: _Record) -> float:
+    """Measure the size of the errors that a basin would have without its gauge, where that is daily."""
+    daily = np.flatnonzero(record.days == 1)
+    if len(daily) < 365:
+        return float(weights.errors.mean())
+    periods, network = daily[:: len(daily) // 1024 + 1], weights.networks[0]
+    rows, adaptation = record.first[periods], adaptation_of(network.adapter, static, donated[0])
+    series = record.series[rows, : len(weights.series.names)]
+    return error_size(simulate(network.runoff, adaptation, series, record.water[rows]), record.flow[periods])
+
+
+def regionalise(weights: Weights, case: Case, donations: Sequence[Donation], folds: int) -> TunedNetworks:
+    """Adapt one network for each fold to a basin without a gauge."""
+    forcing = case.forcing.isel(time=slice(-USUAL_DAYS - _LEAD_DAYS, None))
+    days, usual = inputs.daily_inputs(case.basin, forcing), slice(-USUAL_DAYS, None)
+    place = place_of(weights, case.basin, inputs.static_inputs(case.basin, days, usual))
+    borrowed, chosen = borrow(weights, place, donations), np.arange(folds) % len(weights.networks)
+    runoffs = [weights.networks[i].runoff for i in chosen]
+    adaptations = [
+        adaptation_of(weights.networks[i].adapter, place.static, borrowed.donated[i]) for i in chosen
+    ]
+    series, water = (values[usual] for values in standardised(days, weights.series, np.empty(0), None))
+    mean = np.mean([simulate(*network, series, water) for network in zip(runoffs, adaptations, strict=True)])
+    errors = ErrorsElsewhere(weights.intervals, borrowed.predictors, float(mean))
+    networks = inputs.VERSION, weights.series, [], None, runoffs, np.stack(adaptations)
+    return TunedNetworks(*networks, 1.0, float(days.read["tas"][usual].mean()), errors=errors)
