@@ -9,14 +9,14 @@ import pandas as pd
 _HEADLINE = ("nse", "kge", "pbias", "rsr")
 
 
-def published_scores(skill: pd.DataFrame) -> pd.DataFrame:
-    """Keep the rows that score ``discharge`` itself."""
-    return skill[skill["series"] == "corrected"] if "series" in skill else skill
+def published_scores(skill: pd.DataFrame, series: str = "corrected") -> pd.DataFrame:
+    """Keep the rows that score ``discharge`` itself, or another series."""
+    return skill[skill["series"] == series] if "series" in skill else skill
 
 
-def finest_test_scores(skill: pd.DataFrame) -> pd.DataFrame:
-    """Return the test scores of each tested basin's `discharge`, at the finest step that its gauge has."""
-    skill = published_scores(skill)
+def finest_test_scores(skill: pd.DataFrame, series: str = "corrected") -> pd.DataFrame:
+    """Return the test scores of each tested basin's series, at the finest step that its gauge has."""
+    skill = published_scores(skill, series)
     if skill.empty:
         return skill.set_index("basin")
     tested = skill[skill["period"] == "test"]

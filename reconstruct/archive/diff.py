@@ -110,7 +110,7 @@ def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 
 def _description(old: Manifest, new: Manifest) -> Iterator[_Change]:
     if old.period != new.period:
-        yield _Change("", "period", "period", *("{} to {}".format(*side.period) for side in (old, new)))
+        yield _Change("", "period", "period", "{} to {}".format(*old.period), "{} to {}".format(*new.period))
     before, after = (side.metadata.model_dump(mode="json", exclude_defaults=True) for side in (old, new))
     for key in _differing(before, after):
         yield _Change("", "metadata", key, before.get(key), after.get(key))

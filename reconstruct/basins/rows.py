@@ -111,7 +111,7 @@ def read_rows(settings: BasinSettings, findings: Findings) -> list[BasinRow]:
     wanted = {None, *(settings.only or counts)}
     links = checked_links({row.id: row.downstream for row in rows}, name, report)
     for row in rows:
-        row.downstream = next_among(row.id, links, wanted)
+        row.downstream = next_among(row.id, links, settings.only or counts)
     findings.add(*(finding for finding in report.items if finding.basin in wanted))
     sound = wanted - {error.basin for error in report.errors}
     return sorted((row for row in rows if row.id in sound), key=lambda row: row.id)

@@ -120,8 +120,8 @@ def _updates(
     """Regress on the neighbours that share years with the gauge, and krige the others."""
     regression = Regression(sim, obs, days, neighbours, correlation[0, 1:])
     updates = regression.updates()
-    if len(rest := np.flatnonzero(~regression.shares_years)):
-        among = np.r_[0, rest + 1]
+    if len(rest := np.flatnonzero(~regression.shares_years).tolist()):
+        among = [0, *(index + 1 for index in rest)]
         for update in kriged_updates(
             sim, [neighbours[index] for index in rest], correlation[np.ix_(among, among)]
         ):

@@ -80,7 +80,7 @@ class Regression:
         if not self.shares_years.any():
             return []
         reporting = np.isfinite(self._predictors[:, 0]) & self.shares_years[:, None]
-        alone = {index: self._fit(np.array([index])) for index in np.flatnonzero(self.shares_years)}
+        alone = {index: self._fit(np.array([index])) for index in np.flatnonzero(self.shares_years).tolist()}
         sets = {
             self._with_shared_years(sorted(gauges, key=lambda index: alone[index].unexplained))
             for gauges, _ in reporting_sets(reporting)[:_MOST_SETS]
