@@ -138,6 +138,8 @@ def _untrained(entries: Sequence[Entry], systems: Sequence[str]) -> tuple[Weight
     places = [place_of(record, static) for record in brief]
     unseen = choose_left_out(Places.of(places), systems)
     kept = np.flatnonzero(~unseen)
+    if unseen.all() or not unseen.any():
+        raise InputError("the basins are in too few river systems to leave some out as a test; add others")
     return (
         Weights(
             inputs.VERSION,

@@ -39,8 +39,8 @@ from reconstruct.models.pretrained.weights import Network, Weights
 from reconstruct.models.profile import Profile
 
 _UPDATES_PER_EPOCH = 6
-#: About so many days make one update, and at most so many check it.
-_BATCH_DAYS, _CHECKED_DAYS = 384, 1100
+#: About so many days make one update.
+_BATCH_DAYS = 384
 #: The embedding does most of the work. Weights that move further learn the record's noise.
 _WEIGHT_RATE, _FURTHER_RATE, _EMBEDDING_RATE = 2e-4, 0.004, 0.15
 #: The loss of an embedding one unit from the donors', on one year of record.
@@ -92,8 +92,9 @@ def _tune(
 ) -> tuple[Tensors, np.ndarray, np.ndarray]:
     """Fit to the periods that are not `held`. Return the weights, the adaptation and the embedding."""
     device, trained, flow = training_device(), np.flatnonzero(~held), record.flow
-    often = importance(flow, slice_means(record.water.T, record.first, record.first + record.days).T)
-    chance = np.cumsum((often * record.days)[trained], dtype=float)
+    water = slice_means(record.water.T, record.first, record.first + record.days).T
+    often = importance(flow[trained], water[trained])
+    chance = np.cumsum(often * record.days[trained], dtype=float)
     mean, spread = float(flow[trained].mean()) + 0.05, float(flow[trained].std()) + SPREAD_FLOOR
     count = max(round(_BATCH_DAYS / record.days.mean()), 24)
     prior = _EMBEDDING_PRIOR * 365 / record.days[trained].sum()
@@ -106,11 +107,9 @@ def _tune(
         return misfit(torch.segment_reduce(module(series, water), "mean", lengths=lengths), obs, mean, spread)
 
     def batch_loss() -> torch.Tensor:
-        periods = trained[
-            np.searchsorted(chance, (np.arange(count) + rng.random(count)) / count * chance[-1])
-        ]
+        drawn = np.searchsorted(chance, (np.arange(count) + rng.random(count)) / count * chance[-1])
         strayed = (module.embedding() - module.start).square().mean()
-        return (losses(periods) / torch.from_numpy(often[periods]).to(device)).mean() + prior * strayed
+        return (losses(trained[drawn]) / torch.from_numpy(often[drawn]).to(device)).mean() + prior * strayed
 
     settings = TrainingSettings(learning_rate=_WEIGHT_RATE, weight_decay=0, clip=1e9)
     train(
