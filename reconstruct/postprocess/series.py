@@ -75,7 +75,7 @@ def apply_series(
         if f"share_{source}" in prediction
     }
     widen = fitted.widen * np.asarray(prediction.get("error_scale", np.ones(len(runs.time))))
-    drawn = _realisations(fitted, basin, flows["discharge"], runs.time, widen) if realisations else None
+    drawn = _realisations(fitted, basin, forcing, flows["discharge"], widen) if realisations else None
     daily, months, means = None, runs.time, flows
     if axis_step(runs.time) == "daily":
         flows["baseflow"] = baseflow(flows["discharge"])
@@ -96,7 +96,7 @@ def apply_series(
         means = _rescaled_parts(means, corrected["discharge"]) | corrected
     drift = flow_intervals.drift(fitted.years, months)
     edges = apply_interval(fitted.monthly, means["discharge"], months, widen=widen, drift=drift)
-    annual = prediction[[name for name in ("glacier_area_km2", "mass_balance_mm") if name in prediction]]
+    annual = prediction[[name for name, values in prediction.items() if values.dims == ("year",)]]
     monthly = _dataset(means, edges, fitted, flag, months, basin)
     if drawn is not None:
         if daily is not None:
@@ -112,16 +112,19 @@ def _corrected(runs: Runs, fitted: ErrorModel, chain: Chain) -> dict[str, np.nda
 
 
 def _realisations(
-    fitted: ErrorModel, basin: Basin, flow: np.ndarray, time: pd.DatetimeIndex, widen: np.ndarray
+    fitted: ErrorModel, basin: Basin, forcing: Dataset, flow: np.ndarray, widen: np.ndarray
 ) -> np.ndarray:
     """Draw them in m3/s. Without an interval they are NaN."""
+    from reconstruct.forcing.homogeneity import flow_errors
     from reconstruct.postprocess.realisations.drawing import draw, rounded
     from reconstruct.postprocess.realisations.noise import REALISATIONS
 
     process = fitted.process or process_from_intervals(fitted.daily, fitted.monthly, seed=0, gauged=True)
     if process is None:
-        return np.full((REALISATIONS, len(time)), np.nan, np.float32)
-    return rounded(draw(process, basin, flow, time, fitted.years, widen) * float(basin.m3s_per_mm_day))
+        return np.full((REALISATIONS, len(flow)), np.nan, np.float32)
+    forcing_errors = flow_errors(basin, forcing, flow, fitted.years)
+    drawn = draw(process, basin, flow, forcing.indexes["time"], fitted.years, widen, forcing_errors)
+    return rounded(drawn * float(basin.m3s_per_mm_day))
 
 
 def _with_realisations(flows: Dataset, drawn: np.ndarray) -> Dataset:

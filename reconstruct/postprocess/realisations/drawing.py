@@ -12,18 +12,19 @@ from reconstruct.postprocess.intervals import flow_root, root_flow
 from reconstruct.postprocess.realisations.errors import SCALES_DAYS, ErrorProcess
 from reconstruct.postprocess.realisations.noise import REALISATIONS, Noise
 
-#: No error lies further out than this normal score.
-_FURTHEST_SCORE = 3.2
-#: Only a dry day is below this share of the best estimate.
-_LOWEST_SHARE = 0.05
-#: What a day's error gains for each unit of swing, where only monthly errors are known.
-_SWING_ERROR = 0.5
+#: No error lies outside these normal scores. A river's storage bounds how far it can fall.
+_LOWEST_SCORE, _HIGHEST_SCORE = -2.2, 3.2
+#: No draw is below this share of the best estimate. On a river that falls dry the bound is far lower,
+#: and only decides which days are the driest.
+_LOWEST_SHARE, _LOWEST_SHARE_IF_DRY = 0.05, 0.001
 
 #: Gauges and forcing drift with this time scale. The standard deviation of log flow is the root sum of
 #: squares of a constant and a multiple of the basin's yearly error: for low flows, all flows and floods.
 _DRIFT_MONTHS = 40 * 12
 _DRIFT = np.array([0.15, 0.07, 0.13])
 _DRIFT_PER_ERROR = np.array([0.8, 0.6, 0.5])
+#: A monthly gauge does not show the daily lows and peaks, whose means are then unknown by this much more.
+_UNSEEN_BY_MONTHS = np.array([0.3, 0, 0.2])
 
 #: Realisations keep this many of float32's 23 bits, and so are within 0.8% of what was drawn.
 _KEPT_BITS = 6
@@ -65,7 +66,7 @@ def draw_without_drift(
     roots = flow_root(quantiles, unit).astype(np.float32)
     drawn_scores = _normal_scores(process, noise, flow, time)
     # Straight lines between the quantiles, of which the first and the last go on outwards.
-    bounds = np.r_[-_FURTHEST_SCORE, scores[1:-1], _FURTHEST_SCORE].astype(np.float32)
+    bounds = np.r_[_LOWEST_SCORE, scores[1:-1], _HIGHEST_SCORE].astype(np.float32)
     slopes = np.diff(roots, axis=0) / np.diff(scores)[:, None]
     drawn = np.tile(
         roots[0] - slopes[0] * scores[0] - (bounds[1:-1, None] * slopes[1:]).sum(axis=0), (REALISATIONS, 1)
@@ -73,10 +74,12 @@ def draw_without_drift(
     for lowest, highest, slope in zip(bounds[:-1], bounds[1:], slopes, strict=True):
         drawn += slope * np.clip(drawn_scores, lowest, highest)
     if distribution.monthly and axis_step(time) == "daily":
-        swing = (_SWING_ERROR * swings(flow / unit)[:2].sum(axis=0)).astype(np.float32)
+        # Monthly errors cannot show those of single days, which are about as large as the day's rise or fall.
+        swing = swings(flow / unit)[:2].sum(axis=0).astype(np.float32)
         first = as_days(time)[0].astype(np.int64)
         drawn += swing * noise.persistent("swing", 1.0, first, first + len(time))
-    return np.maximum(root_flow(drawn, unit), (_LOWEST_SHARE * flow).astype(np.float32))
+    lowest = process.factors[0] * (_LOWEST_SHARE_IF_DRY if process.dry_below else _LOWEST_SHARE)
+    return np.maximum(root_flow(drawn, unit), (lowest * flow).astype(np.float32))
 
 
 def _drift(
@@ -93,12 +96,14 @@ def _drift(
         "floods": np.interp(flow, [high, flood], [0, 1]),
     }
     sizes = np.hypot(_DRIFT, _DRIFT_PER_ERROR * process.yearly_error)
+    # A few years give the means only so well.
+    unseen = _UNSEEN_BY_MONTHS * (process.distribution.monthly and axis_step(time) == "daily")
+    biases = np.hypot(process.yearly_error / np.sqrt(process.years_learnt), unseen)
     drift = np.zeros((REALISATIONS, len(time)), np.float32)
-    for (name, weight), size, yearly in zip(acts_on.items(), sizes, process.yearly_error, strict=True):
+    for (name, weight), size, bias in zip(acts_on.items(), sizes, biases, strict=True):
         walk = noise.persistent(name, _DRIFT_MONTHS, months[0], months[-1] + 1)
         walk -= noise.persistent(name, _DRIFT_MONTHS, *learnt).mean(axis=1, keepdims=True)
-        # A few years give the mean only so well.
-        error = size * walk + yearly / np.sqrt(process.years_learnt) * noise.constant(f"mean of {name}")
+        error = size * walk + bias * noise.constant(f"mean of {name}")
         centred = error - error.mean(axis=0)
         drift += weight.astype(np.float32) * centred.astype(np.float32).repeat(steps, axis=1)
     return drift
@@ -134,7 +139,8 @@ def draw(
     noise = Noise(basin, process.seed)
     drift = _drift(process, noise, flow, time, years)
     for cause, size in enumerate(forcing_errors):
-        drift += size.astype(np.float32) * noise.constant(f"forcing {cause}")
+        if size.any():
+            drift += size.astype(np.float32) * noise.constant(f"forcing {cause}")
     drawn = draw_without_drift(process, basin, flow, time, widen) * np.exp(drift)
     return drawn * (drawn >= process.dry_below)
 

@@ -20,7 +20,7 @@ from reconstruct.postprocess.realisations.errors import (
     usual_process,
 )
 
-_DAILY_SCORES = np.array([-2.4, -1.6, -0.8, 0, 0.8, 1.6, 2.4])
+_DAILY_SCORES = np.array([-2.2, -1.6, -0.8, 0, 0.8, 1.6, 2.4])
 _MONTHLY_SCORES = np.array([-1.6, -0.8, 0, 0.8, 1.6])
 _DAILY_LAGS = np.array([1, 2, 4, 8, 16, 32, 64, 128, 256, 365])
 _MONTHLY_LAGS = np.array([1, 2, 3, 4, 6, 9, 12])
@@ -57,7 +57,8 @@ def fit_process(
     errors = scores[0] + np.diff(scores) @ passed
 
     process = replace(usual_process(distribution, seed), years_learnt=round(int(obs.days.sum()) / 365.25, 1))
-    process = replace(process, shares=_persistence(process, errors, sim, obs))
+    dry_below = 1e-5 * unit if (obs.value <= 0).any() else 0.0
+    process = replace(process, shares=_persistence(process, errors, sim, obs), dry_below=dry_below)
     drawn = obs.means_of(draw_without_drift(process, basin, unseen, time, widen), time)
     return _matched(process, drawn, obs)
 
@@ -71,8 +72,6 @@ def _persistence(process: ErrorProcess, errors: np.ndarray, sim: np.ndarray, obs
     else:
         steps, lags, variance = obs.start.astype(int), _DAILY_LAGS, np.ones(len(SCALES_DAYS))
         correlation = np.exp(-lags[:, None] / SCALES_DAYS)
-    # Months cannot tell the two fastest parts apart.
-    fitted = slice(int(process.distribution.monthly), len(SCALES_DAYS))
     steps = steps - steps[0]
     error, weight = np.zeros((2, steps[-1] + 1 + lags[-1]))
     error[steps] = errors
@@ -84,6 +83,8 @@ def _persistence(process: ErrorProcess, errors: np.ndarray, sim: np.ndarray, obs
         for lag in lags:
             now, before, both = error[lag:], error[:-lag], weight[lag:] * weight[:-lag]
             seen.append(2 * both @ (now * before) / (both @ (now**2 + before**2) + 1e-9))
+        # Months cannot tell the fast parts apart, and at low flow those are small.
+        fitted = slice((2, 1, 1)[regime] * process.distribution.monthly, len(SCALES_DAYS))
         # The last row makes the shares sum to one.
         design = np.vstack([correlation, np.full(len(SCALES_DAYS), 10)])[:, fitted]
         shares[fitted, regime] = optimize.nnls(design, np.r_[seen, 10])[0] / variance[fitted]
@@ -107,7 +108,7 @@ def _matched(process: ErrorProcess, drawn: np.ndarray, obs: Observations) -> Err
     )
     # Flows under a thousandth of the mean do not count.
     floor = process.distribution.unit / 50
-    levels, gauged = yearly[:, 1:].mean(axis=(1, 2)) + floor, yearly[:, 0].mean(axis=1) + floor
+    levels, gauged = np.median(yearly[:, 1:].mean(axis=2), axis=1) + floor, yearly[:, 0].mean(axis=1) + floor
     relative = yearly[:, 1:].mean(axis=1) / levels[:, None] - yearly[:, 0] / gauged[:, None]
     variance = (years * relative.var(axis=1) + _PRIOR_YEARS * USUAL_YEARLY_ERROR**2) / (
         years - 1 + _PRIOR_YEARS
@@ -124,8 +125,8 @@ def _matched(process: ErrorProcess, drawn: np.ndarray, obs: Observations) -> Err
     design = np.vstack([effects, np.sqrt(_RIDGE / years) * np.eye(3)])
     change = np.linalg.lstsq(design, np.r_[gauged / levels - 1, np.zeros(3)])[0]
     factors = np.clip(1 + change @ hats, 0.5, 2).round(2)
-    dry_share = round(float(np.mean(obs.value <= 0)), 3)
-    dry_below = np.quantile(drawn[::3], dry_share) * factors[0] if dry_share else 0.0
+    driest = np.quantile(drawn[::3], round(float(np.mean(obs.value <= 0)), 3)) if process.dry_below else 0.0
+    dry_below = max(driest * np.interp(driest**0.25, anchors**0.25, factors), process.dry_below)
     return replace(
         process,
         yearly_error=np.minimum(np.sqrt(variance), _LARGEST_YEARLY_ERROR).round(2),

@@ -70,7 +70,7 @@ class Noise:
         white = self._white(name, start, after // step + 2, _CYCLE // step)
         series = lfilter(np.float32([np.sqrt(1 - memory**2)]), np.float32([1, -memory]), white)
         if step > 1:
-            ramp = np.tile(np.arange(step, dtype=np.float32) / step, series.shape[1] - 1)
+            ramp = np.tile(np.linspace(0, 1, step, endpoint=False, dtype=np.float32), series.shape[1] - 1)
             series = series[:, :-1].repeat(step, axis=1) + np.diff(series).repeat(step, axis=1) * ramp
         return series[:, first - start * step : after - start * step]
 
