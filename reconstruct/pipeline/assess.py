@@ -58,18 +58,21 @@ def assess(
 ) -> Assessment:
     """Score one fit on a gauge's whole record, and analyse the series of another, if there is a final fit."""
     from reconstruct.analysis.baseflow import baseflow_index, recession_constant
-    from reconstruct.evaluation.grade import USES, grade, grade_use
+    from reconstruct.forcing.homogeneity import drift_note
     from reconstruct.forcing.splice import splice_dates
+    from reconstruct.models.hbv.history import ice_history_note
 
     site, forcing, simulation = scored.site, scored.site.forcing(), scored.result.load(Simulation)
     skill = score(site, simulation, observed, licensed, settings.first_month)
-    series = simulation.series if published.result == scored.result else published.series()
-    grades = {"grade": grade(skill.released, site.doubtful)}
-    grades |= {f"grade_{use}": grade_use(skill.released, use, site.doubtful) for use in USES}
-    summary = BasinSummary(
-        **(dict.fromkeys(grades, "ungauged") if site.ungauged else grades),
+    final = simulation if published.result == scored.result else published.result.load(Simulation)
+    series = final.series
+    yearly = series.annual.merge(yearly_weather(site.basin, forcing), join="outer")
+    summary = replace(
+        _grades(site, skill.released),
         pet_method=forcing.attrs["pet_method"],
         unlike_training="; ".join(simulation.unlike_training) or None,
+        ice_history=ice_history_note(site.basin, yearly),
+        forcing_drift=drift_note(site.basin, forcing, final.model.postprocessor.main.years),
     )
     if series.daily is not None:
         flow = series.daily["discharge"].to_numpy()
@@ -79,11 +82,26 @@ def assess(
         skill = replace(skill, released=skill.released.assign(fit="held-out"))
         origin = "the held-out fit; the series are from a final fit on all observed years"
         summary = replace(summary, scores_from=origin)
-    yearly = series.annual.merge(yearly_weather(site.basin, forcing), join="outer")
     results = BasinResults(site.basin, series.monthly, series.daily, yearly)
     results = replace(results, observed=site.observed, licensed=licensed, license=license)
     splices = tuple(splice_dates(forcing))
     return Assessment(skill, summary, yearly, splices, analysis_rows(results, settings, splices))
+
+
+def _grades(site: Site, skill: pd.DataFrame) -> BasinSummary:
+    from reconstruct.evaluation.grade import grade, grade_use
+
+    def graded(use: str | None = None) -> str:
+        if site.ungauged:
+            return "ungauged"
+        return grade_use(skill, use, site.doubtful) if use else grade(skill, site.doubtful)
+
+    return BasinSummary(
+        graded(),
+        grade_annual=graded("annual"),
+        grade_floods=graded("floods"),
+        grade_low_flows=graded("low_flows"),
+    )
 
 
 def score(
@@ -100,8 +118,9 @@ def score(
         skill, series, uses = simulation.skill(site, record), simulation.series, {}
         for at, step in skill.query("period == 'test' and series == 'corrected'")["step"].items():
             flows = series.monthly if step == "monthly" else series.daily
-            tested = at_step(record.within(site.split.test), step).on_axis(flows.indexes["time"])
-            uses[at] = use_scores(flows, tested.scaled(site.basin.m3s_per_mm_day), first_month)
+            if flows is not None and site.split.test:
+                tested = at_step(record.within(site.split.test), step).on_axis(flows.indexes["time"])
+                uses[at] = use_scores(flows, tested.scaled(site.basin.m3s_per_mm_day), first_month)
         return skill.join(pd.DataFrame.from_dict(uses, "index", float))
 
     return disclosed_skill(skill_on, site, observed, licensed)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.analysis.annual import annual_statistics, flow_duration
+from reconstruct.core.filled_from import FilledFrom
 from reconstruct.core.periods import Observations
 from reconstruct.report.chart import Chart, Trace
 from reconstruct.report.colours import COLOURS, PALETTE
@@ -73,6 +74,15 @@ def _hydrograph(contents: Contents, row: TableRow, observed: Observations | None
             layers.append(
                 Trace("points", "Observed period means", COLOURS["observed"], means.value, x=middle)
             )
+    source, filled = (
+        contents.series(step, name, row["basin"]) for name in ("filled_from", "discharge_filled")
+    )
+    if source is not None and filled is not None and (estimated := source > FilledFrom.OBSERVED).any():
+        layers.append(
+            Trace(
+                "line", "Filled from gauges", COLOURS["trend"], np.where(estimated, filled, np.nan), width=1.0
+            )
+        )
     layers.append(Trace("line", "Reconstructed", COLOURS["simulated"], flow, width=1.0))
     views = {"Gauged": (min(map(min, ranges.values())), max(map(max, ranges.values())))} if ranges else {}
     views |= dict(reversed(ranges.items())) | {"All years": (int(x[0]), int(x[-1]))}

@@ -30,6 +30,11 @@ _SERIES = {
     "filled": "filled from neighbours",
     "move1": "MOVE.1",
 }
+_NOTES = {
+    "ice_history": "Ice",
+    "forcing_drift": "Forcing",
+    "unlike_training": "Unlike the pretraining basins",
+}
 
 
 @dataclass(frozen=True)
@@ -61,17 +66,18 @@ def basin_table(contents: Contents) -> list[Column]:
     if (basins["name"] != basins["basin"]).any():
         add(basins, "name", "Name")
     add(basins, "river_system", "River system")
+    add(basins, "downstream", "Flows to")
     ranks = basins.filter(regex="^grade").map(GRADES.index)
-    for key, heading in {
-        "grade": "Grade",
-        **{f"grade_{name}": f"For {use.title}" for name, use in USES.items()},
-    }.items():
+    headings = {"grade": "Grade"} | {f"grade_{name}": f"For {use.title}" for name, use in USES.items()}
+    for key, heading in headings.items():
         add(ranks, key, heading, lambda rank: GRADES[int(rank)])
     if "step" in tested and tested["step"].nunique() > 1:
         add(tested, "step", "Scored")
     for score, (heading, show) in _SCORES.items():
         if score != "rsr":
             add(tested, score, heading, show)
+    filled = finest_test_scores(contents.table("skill"), "filled").reindex(basins.index)
+    add(filled.add_prefix("filled_"), "filled_nse", "NSE, filled", "{:.2f}".format)
     add(basins, "area_km2", "Area km²", number)
     if basins["glacier_fraction"].any():
         add(basins, "glacier_fraction", "Ice", "{:.1%}".format)
@@ -116,6 +122,9 @@ def basin_facts(row: TableRow, bands: list[TableRow]) -> list[str]:
         facts.append("; ".join([f"Grade: {row['grade']}", *uses]))
     if row.get("baseflow_index") is not None:
         facts.append(f"Baseflow index {row['baseflow_index']:.2f}")
+    if row.get("downstream"):
+        facts.append(f"It lies inside basin {row['downstream']}")
+    facts += [f"{topic}: {row[key]}" for key, topic in _NOTES.items() if row.get(key)]
     if row["observations"] == "restricted":
         facts.append("The gauge's observations are restricted, and are not in the release")
     return [f"{fact}." for fact in facts]
@@ -130,7 +139,16 @@ def system_table(contents: Contents) -> list[list[str]]:
         or systems["median_percent_per_decade"].isna().all()
     ):
         return []
-    table = [["River system", "Basins", "Runoff mm", *(f"{name} trend" for name in DEPTH_NAMES.values())]]
+    sums = {"area_km2": "Area km²", "volume_km3": "km³ a year"} if "area_km2" in systems else {}
+    table = [
+        [
+            "River system",
+            "Basins",
+            *sums.values(),
+            "Runoff mm",
+            *(f"{name} trend" for name in DEPTH_NAMES.values()),
+        ]
+    ]
     for system, rows in systems.groupby("river_system"):
         by_variable = rows.set_index("variable").loc[list(DEPTH_NAMES)]
         trends = [
@@ -141,7 +159,13 @@ def system_table(contents: Contents) -> list[list[str]]:
             + f" ▼{row.falling}" * (row.falling > 0)
             for row in by_variable.itertuples()
         ]
+        annual = by_variable.iloc[0]
         table.append(
-            [str(system), str(by_variable["basins"].iloc[0]), number(by_variable["median"].iloc[0]), *trends]
+            [
+                str(system),
+                str(annual["basins"]),
+                *(number(annual[name]) for name in (*sums, "median")),
+                *trends,
+            ]
         )
     return table
