@@ -36,7 +36,9 @@ def ice(case: Case, fitted: Calibration) -> xr.Dataset:
 
 
 def rhone_row(label: str, areas_km2: list[float], balance_mm: Any, degc: str = "") -> dict[str, Any]:
-    row = {"Ice": label} | {f"{year}, km2": f"{km2:.1f}" for year, km2 in zip(SURVEYS, areas_km2, strict=True)}
+    row = {"Ice": label} | {
+        f"{year}, km2": f"{km2:.1f}" for year, km2 in zip(SURVEYS, areas_km2, strict=True)
+    }
     for first, last in ((1982, 2000), (2007, 2020)):
         balances = [balance_mm.get(year, np.nan) for year in range(first, last + 1)]
         row[f"{first}-{last}, mm a year"] = None if np.isnan(balances).any() else f"{np.mean(balances):.0f}"
