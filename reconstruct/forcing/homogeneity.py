@@ -37,7 +37,7 @@ def _yearly(basin: Basin, forcing: Dataset) -> pd.DataFrame:
     amounts = [np.add.reduceat(pr * days, starts)]
     if axis_step(time) == "daily":
         amounts += [np.add.reduceat(pr >= WET_DAY_MM, starts, dtype=float)]
-        amounts += [[np.sort(year)[-_WETTEST_DAYS:].sum() for year in np.split(pr, starts[1:])]]
+        amounts += [np.array([np.sort(year)[-_WETTEST_DAYS:].sum() for year in np.split(pr, starts[1:])])]
     table = pd.DataFrame(dict(zip(_EFFECTS, np.log1p(amounts), strict=False)), time.year[starts])
     counted = np.add.reduceat(days, starts)
     table["temperature"] = np.add.reduceat(basin_mean(forcing["tas"], basin) * days, starts) / counted

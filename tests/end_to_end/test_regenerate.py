@@ -93,15 +93,15 @@ def test_versions_follow_the_rule_and_every_one_stays_in_the_catalog(published, 
     published.set(metadata={"title": "Renamed"})
     assert published.run().release.version == "1.0.1"
     assert computed == {}
-    published.set(correction="none")
+    published.set(correction="paper")
     assert published.run().release.version == "2.0.0"
     assert "fit" not in computed
     with pytest.raises(reconstruct.InputError, match="never overwritten"):
         published.run(version="1.0.1")
     catalog = intake.open_catalog(str(published.folder / "catalogs" / "small.yaml"))
     newest, oldest = catalog["daily"].read(), catalog(version="1.0.0")["daily"].read()
-    assert newest.discharge.equals(newest.discharge_raw)
-    assert not oldest.discharge.equals(oldest.discharge_raw)
+    assert newest.discharge_raw.equals(oldest.discharge_raw)
+    assert not newest.discharge.equals(oldest.discharge)
 
 
 def test_an_added_basin_is_the_only_work_and_values_ignore_the_order_of_basins(fresh, first, computed):

@@ -25,10 +25,15 @@ def load(tmp_path):
     return loaded
 
 
-def test_the_defaults_are_the_hybrid_with_gamma_mapping_then_linear_scaling(load):
+def test_the_defaults_are_the_hybrid_with_zero_flow_then_validated_gamma_mapping_and_scaling(load):
     recipe = load("split:\nmetadata:\n")
     assert (recipe.model.kind, recipe.seed, recipe.split.train) == ("hybrid", 0, None)
-    assert [step.kind for step in recipe.correction.steps] == ["gamma", "linear_scaling"]
+    zero_flow, *validated = recipe.correction.steps
+    assert [zero_flow.kind, *(part.step.kind for part in validated)] == [
+        "zero_flow",
+        "gamma",
+        "linear_scaling",
+    ]
 
 
 def test_the_paper_preset_changes_every_default_but_yields_to_given_keys(load):
