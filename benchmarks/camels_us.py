@@ -1,4 +1,4 @@
-"""Skill and cost on 100 basins of CAMELS-US, beside a published ensemble and NeuralHydrology."""
+"""The default model on 100 basins of CAMELS-US, beside a published ensemble and NeuralHydrology."""
 
 import tempfile
 from pathlib import Path
@@ -9,8 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from benchmarks.lstm_peer import fit_peer
-from benchmarks.real_data import DATA, publish, read_recipe, scores_on_test_years
-from benchmarks.skill import band_cells, skill_cells
+from benchmarks.real_data import DATA, first_basins, publish, read_recipe, scores_on_test_years
 from benchmarks.tables import Tables
 from benchmarks.whole_runs import compile_kernels
 from reconstruct.evaluation.metrics import nse
@@ -48,37 +47,38 @@ def cut_gauge_cells(release: Path, period: list[Any]) -> dict[str, Any]:
 def measure() -> Tables:
     recipe = read_recipe("camels_us")
     published = pd.read_csv(FOLDER / "published_nse.csv", dtype={"basin": str}, index_col="basin")
-    ensemble = published["k19_lstm_ens8"]
-    tenth = pd.read_csv(recipe["basins"]["file"], dtype={"basin": str})["basin"][::10].tolist()
-    few = recipe | {"basins": recipe["basins"] | {"only": tenth}}
+    ensemble, tenth = published["k19_lstm_ens8"], first_basins(recipe, every=10)["basins"]["only"]
 
-    def on_tenth(label: str, scores: pd.Series, seconds: float | None = None) -> dict[str, Any]:
-        return {"Model": label, "NSE": scores[tenth].median(), "CPU s a basin": seconds and f"{seconds:.1f}"}
+    def only(basin: str) -> dict[str, Any]:
+        return recipe | {"basins": recipe["basins"] | {"only": [basin]}}
 
     with tempfile.TemporaryDirectory() as scratch:
         compile_kernels(root := Path(scratch))
-        releases, models, beside = {}, [], [on_tenth("Published ensemble", ensemble)]
-        for model in ("hybrid", "lstm", "hbv"):
-            releases[model], seconds = publish(recipe | {"model": model}, root / model)
-            scores = scores_on_test_years(releases[model], "daily")["nse"]
-            better = {
-                "Better than the published ensemble in": f"{(scores > ensemble[scores.index]).mean():.0%}"
-            }
-            models.append({"Model": f"`{model}`"} | skill_cells(releases[model], seconds) | better)
-            beside.append(on_tenth(f"`{model}`, run on all 100", scores, seconds / len(scores)))
-        yield "models", [*models, {"Model": "Published ensemble", "NSE": ensemble[scores.index].median()}]
-        yield "band", [{"Recipe": "`camels_us`"} | band_cells(releases["hybrid"])]
+        whole, _ = publish(recipe, root / "whole")
+        ours = scores_on_test_years(whole, "daily")["nse"]
+        alone = [publish(only(basin), root / basin) for basin in tenth]
+        each = pd.concat(scores_on_test_years(release, "daily")["nse"] for release, _ in alone)
+        yield (
+            "published",
+            [
+                {
+                    "Basins": label,
+                    "NSE": scores.median(),
+                    "Published ensemble": ensemble[scores.index].median(),
+                    "Better than it in": f"{(scores > ensemble[scores.index]).mean():.0%}",
+                }
+                for label, scores in {
+                    "All 100": ours,
+                    "Every tenth, run among all": ours[tenth],
+                    "Every tenth, each in a recipe alone": each,
+                }.items()
+            ],
+        )
 
-        cut = {
-            "Daily": releases["hybrid"],
-            "Monthly": publish(with_monthly_gauges(recipe, root), root / "cut")[0],
-        }
-        test = recipe["split"]["test"]
-        yield "monthly", [{"Their gauges": step} | cut_gauge_cells(one, test) for step, one in cut.items()]
+        peer = fit_peer(only(tenth[0]), root).iloc[0]
+        costs = {"`hybrid`": (each.iloc[0], alone[0][1]), "NeuralHydrology": (peer["nse"], peer["seconds"])}
+        yield "alone", [{"Model": k, "NSE": score, "CPU s": f"{s:.1f}"} for k, (score, s) in costs.items()]
 
-        release, seconds = publish(few | {"preset": "paper"}, root / "paper")
-        scores = scores_on_test_years(release, "daily")["nse"]
-        beside.append(on_tenth("`preset: paper`", scores, seconds / len(tenth)))
-        peer = fit_peer(few, root)
-        beside.append(on_tenth("NeuralHydrology, single-basin tutorial", peer["nse"], peer["seconds"].mean()))
-    yield "tenth", beside
+        third = first_basins(with_monthly_gauges(recipe, root), every=3)
+        cut, test = {"Daily": whole, "Monthly": publish(third, root / "cut")[0]}, recipe["split"]["test"]
+        yield "monthly", [{"Their gauges": step} | cut_gauge_cells(run, test) for step, run in cut.items()]

@@ -19,6 +19,12 @@ def read_recipe(name: str) -> dict[str, Any]:
     )
 
 
+def first_basins(recipe: dict[str, Any], every: int) -> dict[str, Any]:
+    """Keep the first of `every` so many basins of a recipe."""
+    ids = pd.read_csv(recipe["basins"]["file"], dtype={"basin": str})["basin"]
+    return recipe | {"basins": recipe["basins"] | {"only": ids[::every].tolist()}}
+
+
 def publish(recipe: dict[str, Any], folder: Path) -> tuple[Path, float]:
     """Run a recipe in a new workspace with one worker. Return the release and the CPU seconds."""
     folder.mkdir(parents=True)

@@ -1,17 +1,18 @@
-"""Skill, band coverage and cost on the test years of real recipes, after correction."""
+"""The default model's skill, coverage and cost on the test years of real recipes, after correction."""
 
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.real_data import publish, read_recipe, scores_on_test_years
+import numpy as np
+import xarray as xr
+
+from benchmarks.real_data import first_basins, publish, read_recipe, scores_on_test_years
 from benchmarks.tables import Tables
 from benchmarks.whole_runs import compile_kernels
 
-RUNS = [
-    *((name, model) for name in ("camels_ch", "mopex") for model in ("hybrid", "lstm", "hbv")),
-    *((name, "hybrid") for name in ("swiss_era5", "ala_archa", "birse_century")),
-]
+RECIPES = ("camels_us", "camels_us_short", "camels_us_ungauged", "camels_ch", "mopex")
+SMALL_RECIPES = ("swiss_era5", "ala_archa", "birse_century")
 PARTS = ["djf", "mam", "jja", "son", "low", "middle", "high"]
 
 
@@ -24,32 +25,45 @@ def skill_cells(release: Path, seconds: float) -> dict[str, Any]:
         "Monthly NSE": monthly["nse"].median(),
         "S-test passed, daily and monthly": f"{daily['s_test'].mean():.0%}, {monthly['s_test'].mean():.0%}",
         "CPU s a basin": f"{seconds / len(monthly):.1f}",
+        "Lowest NSE": daily["nse"].min(),
     }
 
 
 def band_cells(release: Path) -> dict[str, Any]:
     steps = [scores_on_test_years(release, step) for step in ("daily", "monthly")]
     worst = min(scores[[f"coverage_{part}" for part in PARTS]].mean().min() for scores in steps)
+    gains = [scores["interval_skill"].median() for scores in steps]
     return {
-        "Coverage, daily and monthly": ", ".join(f"{one['coverage'].mean():.1%}" for one in steps),
+        "Coverage, daily and monthly": ", ".join(f"{scores['coverage'].mean():.1%}" for scores in steps),
+        "Basins with 80% or more": f"{(steps[0]['coverage'] >= 0.8).mean():.0%}",
         "Worst season or third of flow": f"{worst:.1%}",
-        "Interval score, daily and monthly": ", ".join(
-            f"{one['interval_skill'].median():.0%}" for one in steps
-        ),
+        "Interval score, daily and monthly": ", ".join(f"{gain:.0%}" for gain in gains if np.isfinite(gain)),
+    }
+
+
+def growth_cells(whole: Path, folder: Path) -> dict[str, Any]:
+    """Set some `camels_ch` basins beside the same without their last training year."""
+    recipe = first_basins(read_recipe("camels_ch"), every=4)
+    shorter, _ = publish(
+        recipe | {"split": recipe["split"] | {"train": ["2001-01-01", "2019-12-31"]}}, folder
+    )
+    before, after = (xr.open_zarr(release / "daily.zarr")["discharge"] for release in (shorter, whole))
+    moved = abs(after / before - 1).load().median("time")
+    return {
+        "Basins": len(moved),
+        "Median basin": f"{moved.median():.2%}",
+        "Worst basin": f"{moved.max():.2%}",
     }
 
 
 def measure() -> Tables:
-    skill, bands = [], []
+    recipes = {f"`{name}`": read_recipe(name) for name in (*RECIPES, *SMALL_RECIPES)}
+    plain = read_recipe("camels_us_ungauged")
+    del plain["basins"]["attributes"]
+    recipes["`camels_us_ungauged`, no attributes"] = plain
     with tempfile.TemporaryDirectory() as scratch:
-        compile_kernels(Path(scratch))
-        for name, model in RUNS:
-            release, seconds = publish(read_recipe(name) | {"model": model}, Path(scratch, name, model))
-            lowest = {"Lowest NSE": scores_on_test_years(release, "daily")["nse"].min()}
-            skill.append(
-                {"Recipe": f"`{name}`", "Model": f"`{model}`"} | skill_cells(release, seconds) | lowest
-            )
-            if model == "hybrid":
-                bands.append({"Recipe": f"`{name}`"} | band_cells(release))
-    yield "recipes", skill
-    yield "bands", bands
+        compile_kernels(root := Path(scratch))
+        runs = {label: publish(recipes[label], root / str(i)) for i, label in enumerate(sorted(recipes))}
+        yield "recipes", [{"Recipe": label} | skill_cells(*run) for label, run in runs.items()]
+        yield "bands", [{"Recipe": label} | band_cells(release) for label, (release, _) in runs.items()]
+        yield "growth", [growth_cells(runs["`camels_ch`"][0], root / "shorter")]

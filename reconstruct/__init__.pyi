@@ -3,6 +3,10 @@ from .analysis.annual import flow_duration as flow_duration
 from .analysis.baseflow import baseflow as baseflow
 from .analysis.baseflow import baseflow_index as baseflow_index
 from .analysis.baseflow import recession_constant as recession_constant
+from .analysis.droughts import drought_events as drought_events
+from .analysis.extremes import annual_extremes as annual_extremes
+from .analysis.extremes import flood_frequency as flood_frequency
+from .analysis.extremes import low_flow_frequency as low_flow_frequency
 from .analysis.steps import step_test as step_test
 from .analysis.trends import change_point as change_point
 from .analysis.trends import compare_periods as compare_periods

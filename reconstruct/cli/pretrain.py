@@ -18,7 +18,7 @@ def command(
         Path | None,
         typer.Option(metavar="DIR", help="Where unfinished work is kept.  [default: beside FILE]"),
     ] = None,
-    steps: Annotated[int, typer.Option(metavar="N", min=1, help="Updates of each network.")] = 20_000,
+    steps: Annotated[int, typer.Option(metavar="N", min=1, help="Updates of each network.")] = 15_000,
     networks: Annotated[int, typer.Option(metavar="N", min=1, help="How many networks.")] = 4,
     workers: WorkersOption = None,
 ) -> None:

@@ -12,6 +12,7 @@ from reconstruct.postprocess.flags import fit_range
 from reconstruct.postprocess.glue import select_weighted
 from reconstruct.postprocess.intervals import Edge, Interval
 from reconstruct.postprocess.postprocessor import ErrorModel, Postprocessor
+from reconstruct.postprocess.realisations.errors import process_from_intervals
 
 
 def ungauged_postprocessor(case: Case, prediction: Dataset, seed: int) -> Postprocessor:
@@ -21,7 +22,8 @@ def ungauged_postprocessor(case: Case, prediction: Dataset, seed: int) -> Postpr
     runs = select_weighted(np.ones(prediction.sizes["member"]), generator(seed, case.basin.id, "glue"))
     elsewhere = prediction["held_out"].attrs.get("elsewhere")
     daily, monthly = (elsewhere and _interval(elsewhere, step) for step in ("daily", "monthly"))
-    errors = ErrorModel([], runs, daily, monthly, (1, 9999), 1.0)
+    years = time[0].year, time[-1].year
+    errors = ErrorModel([], runs, daily, monthly, years, 1.0, process_from_intervals(daily, monthly, seed))
     return Postprocessor(Chain(steps=()), fit_range(case.basin, case.forcing, steps), errors, None)
 
 
@@ -29,11 +31,8 @@ def _interval(elsewhere: ErrorsElsewhere, step: str) -> Interval | None:
     """Make one basin's interval from the pooled one, whose last predictors describe the basin."""
     if not elsewhere.intervals[step]:
         return None
-    pooled, mean, count = (
-        build(Interval, elsewhere.intervals[step]),
-        elsewhere.mean_runoff,
-        len(elsewhere.predictors),
-    )
+    pooled = build(Interval, elsewhere.intervals[step])
+    mean, count = elsewhere.mean_runoff, len(elsewhere.predictors)
     lower, upper = (
         # The other predictors are differences of fourth roots of flow, pooled in units of the mean.
         Edge(

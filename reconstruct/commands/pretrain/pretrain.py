@@ -53,7 +53,7 @@ def pretrain(
     out: str | Path,
     workspace: str | Path | None = None,
     *,
-    steps: int = 20_000,
+    steps: int = 15_000,
     networks: int = 4,
     workers: int | None = None,
 ) -> Pretrained:
