@@ -34,6 +34,10 @@ def test_a_named_basin_is_scored_on_its_record_and_no_value_depends_on_it(place,
     assert (daily["flag"] & Flag.UNGAUGED > 0).mean("time").to_numpy().tolist() == [0, 1, 0]
     assert not (daily["flag"].sel(basin="N3") & Flag.FITTED).any()
     assert basins.loc["N3", ["test_start", "test_end"]].tolist() == ["2002-01-01", "2010-12-31"]
+    assert basins.loc["N3", "grade"] == "ungauged"
+    assert basins["unlike_training"].dropna().to_dict() == {"N2": "it has ice", "S1": "it has ice"}
+    corrected = release.table("skill").query("step == 'daily' and period == 'test' and series == 'corrected'")
+    assert corrected["pretrained_share"].tolist() == pytest.approx([0, 1 / 9], abs=0.02)
     assert set(release.table("skill").query("basin == 'N3'")["period"]) == {"test"}
 
     with reconstruct.open_study(place.recipe) as study:
