@@ -41,6 +41,11 @@ class Blending:
         """The weight of each product where all speak."""
         return best_weights(self.covariance, np.ones(len(self.covariance), bool))
 
+    @property
+    def level(self) -> float:
+        """The blend's mean flow, which is kept whichever products speak."""
+        return float(self.weights @ self.mean_flow)
+
 
 def best_weights(covariance: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Return the weights with the least error variance that sum to one and are not negative.
@@ -80,8 +85,7 @@ def blend_factors(
     # While a product that has ended fades out, the first stands in for it, at their last ratio.
     ratios = pd.DataFrame((flows * anchors + 1e-9).T / (flows[0] * anchors[0] + 1e-9)[:, None]).clip(0.5, 2)
     factors[0] += anchors[0] * (weights * absent * ratios.ffill().fillna(0).to_numpy().T).sum(axis=0)
-    level = blending.weights @ blending.mean_flow
-    return level * factors * ~absent, np.sqrt(_variance(blending.covariance, weights))
+    return blending.level * factors * ~absent, np.sqrt(_variance(blending.covariance, weights))
 
 
 def _steps(days: int, time: pd.DatetimeIndex) -> int:

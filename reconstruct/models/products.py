@@ -5,7 +5,7 @@ outside the product's span.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Period, axis_step
+from reconstruct.core.periods import Period, axis_step, covered
 from reconstruct.core.records import Dataset, build, returned_by
 from reconstruct.models.blending import Blending, blend_factors, fit_blending
 from reconstruct.models.contract import Model
@@ -22,7 +22,7 @@ from reconstruct.models.registry import model_from
 #: The name of the recipe's own forcing among the products.
 OWN = ""
 
-#: A product is fitted if it covers this many observed days, or nearly all of a shorter record.
+#: A product is fitted if it covers this many days of the record, or nearly all. Without a record, any days count.
 _FEWEST_DAYS = 730
 
 
@@ -33,6 +33,7 @@ def join_products(forcing: Dataset, products: Mapping[str, Dataset]) -> Dataset:
             raise InputError(f"product {product} is not {step}, as the forcing is; leave it out")
         on_axis = weather.reset_coords(drop=True).reindex(time=forcing["time"])
         forcing = forcing.assign({f"{name}@{product}": on_axis[name].variable for name in on_axis.data_vars})
+        forcing = forcing.assign_attrs({f"{name}@{product}": text for name, text in weather.attrs.items()})
     return forcing
 
 
@@ -42,10 +43,14 @@ def product_of(variable: object) -> str:
 
 def product_forcing(forcing: Dataset, product: str) -> Dataset | None:
     """Take one product's forcing out again, on its own span. Without two steps of it, there is none."""
-    names = {name: str(name).partition("@")[0] for name in forcing.data_vars if product_of(name) == product}
-    if not names:
+
+    def plain(names: Iterable[Any]) -> dict[str, str]:
+        return {name: name.partition("@")[0] for name in names if product_of(name) == product}
+
+    if not (names := plain(forcing.data_vars)):
         return None
     weather = forcing[list(names)].rename(names).dropna("time", subset=["pr"])
+    weather.attrs = {short: forcing.attrs[name] for name, short in plain(forcing.attrs).items()}
     return weather if weather.sizes["time"] > 1 else None
 
 
@@ -54,8 +59,18 @@ def product_case(case: Case, product: str) -> Case | None:
     if (forcing := product_forcing(case.forcing, product)) is None:
         return None
     observed = case.observed.on_axis(forcing.indexes["time"])
-    enough = observed.days.sum() >= min(_FEWEST_DAYS, 0.9 * case.observed.days.sum())
-    return Case(case.basin, forcing, observed) if enough else None
+    part = Case(case.basin, forcing, observed)
+    count = _observed_days if len(case.observed) else _forced_days
+    return part if count(part) >= min(_FEWEST_DAYS, 0.9 * count(case)) else None
+
+
+def _observed_days(case: Case) -> int:
+    return int(case.observed.days.sum())
+
+
+def _forced_days(case: Case) -> int:
+    first, last = covered(case.forcing.indexes["time"])
+    return (last - first).days
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +175,9 @@ class Blend(Model):
         series = {
             name: own[name].copy(data=values.astype(own[name].dtype)) for name, values in blended.items()
         }
+        if elsewhere := own["held_out"].attrs.get("elsewhere"):
+            mean = elsewhere.mean_runoff * fitted.blending.level / fitted.blending.mean_flow[0]
+            series["held_out"].attrs["elsewhere"] = replace(elsewhere, mean_runoff=mean)
         return own.assign(series).assign(error_scale=("time", error_scale))
 
     @property
