@@ -15,8 +15,9 @@ from reconstruct.core.periods import Observations, axis_step
 _SPIN_UP_DAYS, _FADE_DAYS = 365, 90
 #: Changes slower than this follow the first product. The comparison starts from `_PRIOR_DAYS` of agreement.
 _MEMORY_DAYS, _PRIOR_DAYS = 1096, 30
-#: Added to the diagonal of the errors' covariance, which draws the weights towards equality.
-_RIDGE = 0.05
+#: The share of the mean error variance that is added to each, which draws the weights towards equality.
+#: A product that is best in one decade is often less so in another.
+_RIDGE = 0.2
 #: How alike the products' errors are taken to be, where there is no gauge to tell.
 _UNGAUGED_CORRELATION = 0.8
 
@@ -48,14 +49,15 @@ class Blending:
 
 
 def best_weights(covariance: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Return the weights with the least error variance that sum to one and are not negative.
+    """Minimise the error variance, with a ridge, by weights that sum to one and are not negative.
 
     >>> best_weights(np.diag([1.0, 3.0, 1.0]), np.array([True, True, False])).round(2).tolist()
-    [0.75, 0.25, 0.0]
+    [0.71, 0.29, 0.0]
     """
     from scipy.optimize import nnls
 
-    root, weights = np.linalg.cholesky(covariance[np.ix_(present, present)]), np.zeros(len(present))
+    errors, weights = covariance[np.ix_(present, present)], np.zeros(len(present))
+    root = np.linalg.cholesky(errors + _RIDGE * errors.diagonal().mean() * np.eye(len(errors)))
     weights[present] = nnls(root.T, np.linalg.solve(root, np.ones(len(root))))[0]
     return weights / weights.sum()
 
@@ -85,7 +87,8 @@ def blend_factors(
     # While a product that has ended fades out, the first stands in for it, at their last ratio.
     ratios = pd.DataFrame((flows * anchors + 1e-9).T / (flows[0] * anchors[0] + 1e-9)[:, None]).clip(0.5, 2)
     factors[0] += anchors[0] * (weights * absent * ratios.ffill().fillna(0).to_numpy().T).sum(axis=0)
-    return blending.level * factors * ~absent, np.sqrt(_variance(blending.covariance, weights))
+    least = _variance(blending.covariance, blending.weights)
+    return blending.level * factors * ~absent, np.sqrt(_variance(blending.covariance, weights).clip(least))
 
 
 def _steps(days: int, time: pd.DatetimeIndex) -> int:
@@ -135,4 +138,4 @@ def _covariance(errors: np.ndarray) -> np.ndarray:
     correlation = pd.DataFrame(errors.T).corr(min_periods=10).fillna(_UNGAUGED_CORRELATION).to_numpy()
     # These are published, and exact ones would tell of a restricted record.
     spreads, axes = np.linalg.eigh(np.round(correlation * np.outer(size, size) / np.mean(size**2), 2))
-    return (axes * (spreads.clip(0) + _RIDGE)) @ axes.T
+    return (axes * spreads.clip(0.01)) @ axes.T

@@ -22,7 +22,7 @@ from reconstruct.models.registry import model_from
 #: The name of the recipe's own forcing among the products.
 OWN = ""
 
-#: A product is fitted if it covers this many days of the record, or nearly all. Without a record, any days count.
+#: A product is fitted if it covers this many days of the record, or nearly all. Without one, any days count.
 _FEWEST_DAYS = 730
 
 

@@ -292,3 +292,17 @@ def test_check_reads_the_climate_models(place, change, level, said):
         check_inputs(study)
     assert any(one.level == level and said in one.message for one in study.findings.items)
     assert bool(study.findings.errors) == (level == "error")
+
+
+def test_an_ungauged_basin_is_projected_and_moves_no_gauged_one(place, projected):
+    recipe = yaml.safe_load(place.set(models="Invented-C", scenarios="ssp585").recipe.read_text())
+    recipe["basins"]["ungauged"] = ["N3"]
+    place.recipe.write_text(yaml.safe_dump(recipe))
+    result = place.project()
+    run = {"scenario": "ssp585", "climate_model": "Invented-C"}
+    flows, before = (release.store("monthly").sel(run) for release in (result.release, projected[1].release))
+    ungauged = flows.sel(basin="N3", time=slice("2015", "2100"))
+    assert (ungauged["flag"] & Flag.UNGAUGED).all()
+    assert (ungauged["discharge"] > 0).all()
+    assert result.skill.loc["N3", "grade"] == "ungauged"
+    xr.testing.assert_equal(flows["discharge"].sel(basin="N1"), before["discharge"].sel(basin="N1"))

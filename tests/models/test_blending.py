@@ -26,8 +26,8 @@ def blended(flows, gauge=GAUGE):
 
 def test_independent_errors_are_weighted_by_their_inverse_variance():
     flows = np.stack([product(0.1), product(0.2), product(0.2)])
-    # The ridge and ten years of sampling each move a weight by about 0.02.
-    assert fit_blending(flows, flows, TIME, GAUGE).weights == pytest.approx([4 / 6, 1 / 6, 1 / 6], abs=0.05)
+    # Variances of 1, 4 and 4 each gain a ridge of 0.6. Ten years of sampling move a weight by about 0.02.
+    assert fit_blending(flows, flows, TIME, GAUGE).weights == pytest.approx([0.59, 0.205, 0.205], abs=0.03)
 
 
 @pytest.mark.parametrize("gauge", [GAUGE, GAUGE.monthly(), Observations.none()])
