@@ -161,3 +161,45 @@ def test_a_distant_gauge_is_chosen_for_the_years_that_only_it_has():
     years |= {"G29": np.arange(1900, 2000), "far": np.arange(1850, 2000)}
     chosen = [place.id for place in choose_neighbours(places[0], places, years)]
     assert chosen == [*(f"G{at}" for at in range(1, 11)), "G29"]
+
+
+def test_an_update_of_a_dry_day_does_not_rule_out_that_it_is_dry():
+    names = ("discharge", "discharge_lower", "discharge_upper")
+    series = xr.Dataset(
+        {name: ("time", [value] * 2) for name, value in zip(names, (0, 0, 0.5), strict=True)},
+        {"time": TIME[:2]},
+    )
+    filled = Filled(np.full(2, 0.001), np.full(2, 0.8), np.ones(2), np.full(2, FilledFrom.NEARBY), {})
+    assert not filled_variables(filled, series, DAYS[:2])["discharge_filled_lower"].any()
+
+
+@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.filterwarnings("error")
+def test_any_mix_of_records_gives_finite_flow_that_keeps_the_observations(seed):
+    rng = np.random.default_rng(seed)
+
+    def invented(name):
+        sim, flow = (np.maximum(series - rng.choice([0, 0, 1, 100]), 0) for series in river(name))
+        first, last = np.sort(rng.integers(1972, 2001, 2))
+        years = (TIME.year >= first) & (TIME.year <= last)
+        days = record(
+            flow,
+            years
+            & (TIME.year >= rng.choice([first, last, 2001]))
+            & (rng.random(len(TIME)) < rng.choice([0.01, 0.9, 1])),
+        )
+        means = record(
+            flow, years & (TIME.year < days.years.min(initial=2001)) & (rng.random() < 0.7)
+        ).monthly()
+        sim[: rng.choice([0, 365])] = np.nan
+        return sim, Observations(
+            *(np.r_[vars(means)[key], vars(days)[key]] for key in ("start", "end", "value"))
+        )
+
+    sim, obs = invented("A")
+    others = [errors for name in "BCD" for errors in gauge_errors(name, *invented(name), DAYS)]
+    filled = with_observations(from_neighbours(PLACES["A"], sim, obs, DAYS, others, PLACES), obs, DAYS)
+    np.testing.assert_array_equal(filled.flow >= 0, np.isfinite(sim))
+    np.testing.assert_array_equal(filled.flow[filled.source == 0], sim[filled.source == 0])
+    np.testing.assert_allclose(obs.means_of(filled.flow, DAYS), obs.value, atol=1e-9)
+    assert ((filled.daily_width >= 0) & (filled.daily_width <= 1)).all() and np.nanmax(filled.flow) < 100

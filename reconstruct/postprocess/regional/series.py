@@ -54,7 +54,10 @@ def filled_variables(filled: Filled, series: xr.Dataset, days: np.ndarray) -> xr
         width = slice_means(filled.monthly_width, first, after) * (2 - missing)
     offset = 0.02 * np.maximum(sim, flow) + 1e-12
     root, roots = (flow + offset) ** 0.25, (np.stack([sim, lower, upper]) + offset) ** 0.25
-    lower, upper = np.maximum(root + width * (roots[1:] - roots[0]), 0) ** 4 - offset
+    reach = roots[1:] - roots[0]
+    # A lower bound at zero says only that the error may be at least that large.
+    reach[0] = np.where(lower == 0, np.minimum(reach[0], -reach[1]), reach[0])
+    lower, upper = np.maximum(root + width * reach, 0) ** 4 - offset
     bounds = np.where(width > 0, [np.clip(lower, 0, flow), np.maximum(upper, flow)], flow)
     values = np.where(source > 0, [flow, *bounds], simulated).astype(np.float32)
     rows = zip(FILLED, [*values, source.astype(FLAG_DTYPE)], strict=True)
