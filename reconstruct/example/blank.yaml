@@ -6,6 +6,7 @@ name: my-archive
 basins:
   file: basins/basins.gpkg             # polygons, or a table with area_km2, lat, lon and elevation_m
   id: id                               # the column that names each basin
+  # ungauged: missing                  # also publish the basins that have no gauge record
   # dem: inputs/dem.tif
   # glaciers: {file: inputs/glaciers.shp, year: 2000}
 

@@ -11,6 +11,7 @@ from reconstruct.core.records import Dataset
 from reconstruct.evaluation.metrics import nse
 from reconstruct.models.conceptual import Conceptual, simulator_of
 from reconstruct.models.contract import Model
+from reconstruct.models.hbv.model import Hbv
 from reconstruct.sensitivity.settings import SensitivitySettings
 
 _MEMBERS = 32
@@ -44,7 +45,10 @@ def posterior_members(case: Case, model: Model, settings: SensitivitySettings, s
     observed, simulator = inference.observed, inference.simulator(inference.observed)
     sets = sample(inference, settings.errors, settings.sampler).sets(_MEMBERS)[:, : len(simulator.space)]
     scores = nse(observed.means_of(simulator(sets), simulator.time), observed.value)
-    return PosteriorSets(screened.description, simulator.complete(sets), round(float(np.median(scores)), 3))
+    sets, description = simulator.complete(sets), screened.description
+    if isinstance(model, Hbv):
+        description = model.hold_ice(case, model.restored(description), sets)
+    return PosteriorSets(description, sets, round(float(np.median(scores)), 3))
 
 
 def with_posterior(
