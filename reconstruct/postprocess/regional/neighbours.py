@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 import numpy as np
 
 from reconstruct.core.basin import Basin, down_river
 
-#: In each year, a basin draws on this many of the gauges that report.
-_MOST = 10
+#: A gauge is taken if fewer than the first number of better ones report in most of its years, or fewer
+#: than the second in any.
+_MOST, _FEWEST = 10, 3
 _FARTHEST_KM = 400
 _EARTH_KM = 6371
 
@@ -61,15 +63,15 @@ def expected_correlation(place: Place, others: Sequence[Place]) -> np.ndarray:
 
 
 def choose_neighbours(place: Place, gauges: Sequence[Place], years: Mapping[str, np.ndarray]) -> list[Place]:
-    """List, the most alike first, each gauge that is among the most alike in any of its `years`."""
+    """List the gauges that are among the most alike in the `years` that they report, the most alike first."""
     others = [gauge for gauge in gauges if gauge.id != place.id]
     near = distances_km(place, others) <= _FARTHEST_KM
-    reporting, chosen = np.zeros(10_000, int), []
-    for index in np.argsort(-expected_correlation(place, others), kind="stable"):
+    reporting, chosen = np.zeros(date.max.year + 1, int), []
+    for index in np.argsort(-expected_correlation(place, others), kind="stable").tolist():
         other = others[index]
-        if (near[index] or place.relation_of(other) != "nearby") and (
-            reporting[years[other.id]] < _MOST
-        ).any():
-            reporting[years[other.id]] += 1
-            chosen.append(other)
+        if near[index] or place.relation_of(other) != "nearby":
+            better = reporting[years[other.id]]
+            if better.min() < _FEWEST or (better < _MOST).mean() > 0.5:
+                reporting[years[other.id]] += 1
+                chosen.append(other)
     return chosen

@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.core.periods import Observations, Split, Step, as_days, period_bounds
-from reconstruct.evaluation.table import interval_scores, series_scores
+from reconstruct.evaluation.intervals import coverage, interval_score
+from reconstruct.evaluation.table import series_scores
 from reconstruct.postprocess.regional.errors import GaugeErrors, from_root
-from reconstruct.postprocess.skill import at_step, paired_flows
+from reconstruct.postprocess.skill import paired_flows
 
 _FEWEST_SHARED = 24
 
@@ -51,8 +52,8 @@ def filled_skill(
                         [filled[store][f"discharge_filled_{side}"] for side in ("lower", "upper")]
                     )
                     lower, upper = pair.obs.means_of(edges, filled[store].indexes["time"])
-                    climate = at_step(observed.within(split.train), step)
-                    rows[-1] |= interval_scores(pair.sim, lower, upper, pair.obs, climate)
+                    rows[-1]["coverage"] = coverage(lower, upper, pair.obs.value)
+                    rows[-1]["interval_score"] = interval_score(lower, upper, pair.obs.value)
         return pd.DataFrame(rows, columns=None if rows else ["step", "period", "series", "count"])
 
     return skill_on
