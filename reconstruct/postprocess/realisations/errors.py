@@ -16,7 +16,7 @@ SCALES_DAYS = np.array([1.5, 8.0, 50.0, 400.0])
 
 #: The mean shares of those parts on real rivers, at low, middle and high flow.
 USUAL_SHARES = np.array(
-    [[0.12, 0.15, 0.45], [0.32, 0.42, 0.36], [0.40, 0.31, 0.15], [0.16, 0.12, 0.04], [0, 0, 0]]
+    [[0.14, 0.18, 0.48], [0.38, 0.48, 0.37], [0.33, 0.23, 0.12], [0.15, 0.11, 0.03], [0, 0, 0]]
 )
 #: Without a gauge, this share of the error is a bias that never changes.
 _UNGAUGED_BIAS = np.array([0.45, 0.35, 0.25])

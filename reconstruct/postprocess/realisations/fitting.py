@@ -29,6 +29,9 @@ _UNIT = 0.05
 #: What is usual on other rivers counts as this many years of a basin's own.
 _PRIOR_YEARS = 2
 _LARGEST_YEARLY_ERROR = np.array([0.8, 0.5, 0.7])
+#: Large daily errors partly cancel, as when a flood comes a day late, and the correlogram of their normal
+#: scores misses this. With this weight on the two slow parts, yearly errors have their observed size.
+_SLOW_WEIGHT = 0.7
 _RIDGE = 0.1
 
 
@@ -88,6 +91,7 @@ def _persistence(process: ErrorProcess, errors: np.ndarray, sim: np.ndarray, obs
         # The last row makes the shares sum to one.
         design = np.vstack([correlation, np.full(len(SCALES_DAYS), 10)])[:, fitted]
         shares[fitted, regime] = optimize.nnls(design, np.r_[seen, 10])[0] / variance[fitted]
+    shares[2:] *= 1 if process.distribution.monthly else _SLOW_WEIGHT
     shares = process.years_learnt * shares / shares.sum(axis=0) + _PRIOR_YEARS * USUAL_SHARES
     return (shares / shares.sum(axis=0)).round(3)
 

@@ -68,7 +68,7 @@ class Noise:
         step = max(int(scale / _STEPS_PER_SCALE), 1)
         memory, start = np.exp(-step / scale), (first - int(8 * scale)) // step
         white = self._white(name, start, after // step + 2, _CYCLE // step)
-        series = lfilter(np.float32([np.sqrt(1 - memory**2)]), np.float32([1, -memory]), white)
+        series = lfilter(np.array([np.sqrt(1 - memory**2)], "f4"), np.array([1, -memory], "f4"), white)
         if step > 1:
             ramp = np.tile(np.linspace(0, 1, step, endpoint=False, dtype=np.float32), series.shape[1] - 1)
             series = series[:, :-1].repeat(step, axis=1) + np.diff(series).repeat(step, axis=1) * ramp
