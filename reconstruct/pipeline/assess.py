@@ -150,7 +150,7 @@ def analysis_rows(
     results: BasinResults, settings: AnalysisSettings, splices: Sequence[date] = ()
 ) -> dict[str, Columns]:
     """Analyse one basin, keeping two digits of each figure that rests on a restricted record."""
-    from reconstruct.analysis.tables import analyse_basin
+    from reconstruct.analysis.tables import EXTREMES, analyse_basin
 
     basin, finest = results.basin, results.monthly if results.daily is None else results.daily
     observed = results.observed.scaled(basin.m3s_per_mm_day) if results.observed else None
@@ -163,7 +163,10 @@ def analysis_rows(
                 trends[name] = significant(trends[name], 2)
         for table in tables.values():
             if "observed" in table:
+                # Two releases' slopes would give back a year's peak or low, which is one observation.
+                single = table["variable"].isin(EXTREMES) if "variable" in table else []
                 table["observed"] = significant(table["observed"], 2)
+                table.loc[single, "observed"] = np.nan
         if (steps := tables.get("steps")) is not None:
             for name in ("size", "percent", "standard_error", "p"):
                 steps[name] = steps[name].mask(steps["reference"] == "gauge", significant(steps[name], 2))

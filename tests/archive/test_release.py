@@ -272,7 +272,13 @@ def test_restricted_observations_move_no_table_or_series_but_their_trend(tmp_pat
         for name, digest in contents[0].manifest["files"].items()
         if contents[1].manifest["files"][name] != digest
     }
-    assert {name for name in differing if not name.endswith(dated)} == {"analysis/observed_trends.csv"}
+    assert {name for name in differing if not name.endswith(dated)} == {
+        "analysis/observed_trends.csv",
+        "analysis/trends.csv",
+    }
+    trends = contents[1].table("trends").set_index("variable")["observed"]
+    assert trends.index[trends.isna()].tolist() == ["max_m3s", "min_m3s"]
+    assert trends.dropna().tolist() == pytest.approx([float(f"{x:.2g}") for x in trends.dropna()], rel=1e-12)
     (slope,) = contents[1].table("observed_trends")["observed_slope_per_year"]
     assert slope == pytest.approx(float(f"{slope:.2g}"), rel=1e-12)
     with xr.open_dataset(f"{contents[1].root}/daily.nc") as copy:

@@ -89,7 +89,7 @@ def test_a_saved_model_repeats_its_release_after_a_move_and_runs_on_new_weather(
     }
     again = model.predict(weather, dem=inputs / "dem.tif")
     released = first_hybrid.daily("1.0.0").sel(basin="N2")
-    for name in ("discharge", "discharge_upper", "glue_members"):
+    for name in ("discharge", "discharge_upper", "glue_members", "discharge_realisations"):
         np.testing.assert_array_equal(again[name], released[name].transpose(*again[name].dims))
     wetter = model.predict(
         weather | {"pr": weather["pr"].copy(data=1.3 * weather["pr"])}, dem=inputs / "dem.tif"
