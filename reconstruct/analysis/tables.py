@@ -13,7 +13,7 @@ from reconstruct.analysis.extremes import extremes_table
 from reconstruct.analysis.settings import MINIMUM_YEARS, AnalysisSettings
 from reconstruct.analysis.splices import WEATHER, basin_steps, judge_steps, step_affected
 from reconstruct.analysis.trends import trend, with_significance
-from reconstruct.analysis.verdicts import CONTRADICTED, Evidence
+from reconstruct.analysis.verdicts import CONTRADICTED, Evidence, Row
 from reconstruct.analysis.years import Flows, realisations_of
 from reconstruct.core.periods import Observations, axis_step, period_bounds
 from reconstruct.evaluation.climatology import SEASONS
@@ -44,25 +44,19 @@ def analyse_basin(
     Tests and extremes rest on the realisations. Without any, the tests are of `discharge` alone.
     """
     time = series["time"].to_numpy()
-    periods = Observations(
-        *period_bounds(time, axis_step(time)), series["discharge"].to_numpy().astype(float)
-    )
-    annual = annual_statistics(periods, area_km2)
+    discharge = Observations(*period_bounds(time, axis_step(time)), series["discharge"].to_numpy())
+    annual = annual_statistics(discharge, area_km2)
     gauged = pd.DataFrame() if observed is None else annual_statistics(observed, area_km2)
     # A gauge's peaks and lows can be set beside ours only at our own step.
-    same_step = observed and observed.on_axis(time)
-    same_step = same_step and same_step[same_step.days == 1] if axis_step(time) == "daily" else same_step
-    realisations = realisations_of(series)
-    flows = Flows(periods, periods.value[None] if realisations is None else realisations)
-    rows: dict[str, list[dict]] = {"trends": [], "change_points": [], "periods": []}
-    checks = gauged.drop(columns=list(EXTREMES), errors="ignore")
+    same_step = observed and (
+        observed[observed.days == 1] if axis_step(time) == "daily" else observed
+    ).on_axis(time)
+    comparable = gauged.drop(columns=list(EXTREMES), errors="ignore")
     if same_step:
-        checks = checks.join(annual_statistics(same_step, area_km2)[list(EXTREMES)])
-    for name, values in yearly_values(flows, area_km2).items():
-        evidence = Evidence.of(flows.years, values, checks.get(name))
-        rows["trends"].append({"variable": name} | evidence.trend())
-        rows["change_points"] += [{"variable": name} | evidence.change_point()] if name in DEPTHS else []
-        rows["periods"] += [{"variable": name} | row for row in evidence.periods(settings.periods)]
+        comparable = comparable.join(annual_statistics(same_step, area_km2)[list(EXTREMES)])
+    realisations = realisations_of(series)
+    flows = Flows.of(discharge) if realisations is None else Flows(discharge, realisations)
+    rows = _tests_of_change(flows, area_km2, comparable, settings)
     tested = [*annual, *WEATHER]
     if yearly is not None:
         annual = annual.join(yearly.to_dataframe()[list(yearly.data_vars)])
@@ -78,6 +72,19 @@ def analyse_basin(
     if realisations is not None and flows.whole.any():
         tables["extremes"] = extremes_table(replace(flows, first_month=settings.first_month), same_step)
     return tables
+
+
+def _tests_of_change(
+    flows: Flows, area_km2: float, gauged: pd.DataFrame, settings: AnalysisSettings
+) -> dict[str, list[Row]]:
+    trends, change_points, periods = [], [], []
+    for name, values in yearly_values(flows, area_km2).items():
+        evidence = Evidence.of(flows.years, values, gauged.get(name))
+        trends.append({"variable": name} | evidence.trend())
+        if name in DEPTHS:
+            change_points.append({"variable": name} | evidence.change_point())
+        periods += [{"variable": name} | row for row in evidence.periods(settings.periods)]
+    return {"trends": trends, "change_points": change_points, "periods": periods}
 
 
 def _shared_trends(annual: pd.DataFrame, gauged: pd.DataFrame) -> list[dict]:
