@@ -18,8 +18,9 @@ SCALES_DAYS = np.array([1.5, 8.0, 50.0, 400.0])
 USUAL_SHARES = np.array(
     [[0.14, 0.18, 0.48], [0.38, 0.48, 0.37], [0.33, 0.23, 0.12], [0.15, 0.11, 0.03], [0, 0, 0]]
 )
-#: Without a gauge, this share of the error is a bias that never changes.
-_UNGAUGED_BIAS = np.array([0.45, 0.35, 0.25])
+#: Without a gauge, this share of the error is a bias that never changes. The interval is pooled over rivers,
+#: so it is mostly their differences; with a smaller share, floods come out too high and lows too low.
+_UNGAUGED_BIAS = np.array([0.8, 0.7, 0.7])
 #: The usual relative error of one year's lowest week, mean and peak.
 USUAL_YEARLY_ERROR = np.array([0.45, 0.14, 0.35])
 

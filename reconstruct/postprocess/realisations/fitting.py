@@ -32,6 +32,7 @@ _LARGEST_YEARLY_ERROR = np.array([0.8, 0.5, 0.7])
 #: Large daily errors partly cancel, as when a flood comes a day late, and the correlogram of their normal
 #: scores misses this. With this weight on the two slow parts, yearly errors have their observed size.
 _SLOW_WEIGHT = 0.7
+#: How firmly one year's factors are held towards one.
 _RIDGE = 0.1
 
 
