@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 import xarray as xr
 
-from reconstruct.archive.variables import BITS, FILLED
+from reconstruct.archive.variables import BITS
 from reconstruct.core.csv_tables import escaped
 
 COLUMNS = ("discharge", "discharge_lower", "discharge_upper", "glue_p05", "glue_p95")
@@ -43,7 +43,7 @@ def series_csv(series: xr.Dataset) -> bytes:
     >>> series_csv(xr.Dataset({"discharge": ("time", [0.1]), "flag": ("time", [2])}, {"time": time}))
     b'date,discharge,flag\\n2000-01-01,0.1,2\\n'
     """
-    names = [name for name in (*COLUMNS, "flag", *FILLED) if name in series]
+    names = [name for name in (*COLUMNS, "flag", "discharge_filled", "filled_from") if name in series]
     outer = [str(dim) for dim in series["discharge"].dims if dim != "time"]
     sizes = {dim: series.sizes[dim] for dim in (*outer, "time")}
     arrays = {name: series.variables[name].set_dims(sizes).to_numpy() for name in names}
