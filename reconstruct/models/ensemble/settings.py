@@ -14,7 +14,7 @@ from reconstruct.models.registry import model_from, network_from
 #: The groups of inputs that come from the calibrated simulator.
 SIMULATED = ("flow", "states")
 #: Of the package's weights and of their fine-tuning. See `Method.revision`.
-_PRETRAINED_REVISION = 1
+_PRETRAINED_REVISION = 2
 
 
 class Role(Settings):
@@ -89,7 +89,7 @@ class CoupledSettings(Model):
     pooled
         Train the roles across all basins first. They then read each basin's static attributes too.
     tuning
-        Epochs of fine-tuning a pooled network on each basin alone. Pretrained ones take six updates each.
+        Epochs of fine-tuning a pooled network on each basin alone. Pretrained ones take four updates each.
     climates
         Shifts of temperature, in degC, under which the networks also learn the simulator's response.
     blend

@@ -38,13 +38,15 @@ from reconstruct.models.pretrained.ungauged import borrow, error_size
 from reconstruct.models.pretrained.weights import Network, Weights
 from reconstruct.models.profile import Profile
 
-_UPDATES_PER_EPOCH = 6
+_UPDATES_PER_EPOCH = 4
 #: About so many days make one update.
 _BATCH_DAYS = 384
-#: The embedding does most of the work. Weights that move further learn the record's noise.
-_WEIGHT_RATE, _FURTHER_RATE, _EMBEDDING_RATE = 2e-4, 0.004, 0.15
-#: The loss of an embedding one unit from the donors', on one year of record.
-_EMBEDDING_PRIOR = 0.15
+#: The embedding does most of the work. Weights that move further than these rates let them learn the record's
+#: noise, so theirs is for each year of record, up to a limit.
+_WEIGHT_RATE, _MOST_YEARS = 7e-6, 12
+_FURTHER_RATE, _EMBEDDING_RATE = 0.006, 0.1
+#: The loss, on one year of record, of an embedding one unit from the donors', and of a unit further weight.
+_EMBEDDING_PRIOR, _FURTHER_PRIOR = 1.0, 1.0
 #: Days before the usual ones, in which the storages forget their start.
 _LEAD_DAYS = 1096
 _PRETRAINED_WEATHER = ("pr", "tas", "tasmin", "tasmax")
@@ -64,8 +66,11 @@ class _Record:
 class _Tunable(nn.Module):
     """A pretrained network with one basin's embedding, and with weights for its `further` inputs."""
 
-    def __init__(self, network: Network, static: np.ndarray, start: np.ndarray, further: int) -> None:
+    def __init__(
+        self, network: Network, static: np.ndarray, start: np.ndarray, further: int, years: float
+    ) -> None:
         super().__init__()
+        self.years, self.rate = years, _WEIGHT_RATE * min(years, _MOST_YEARS)
         self.runoff = RunoffModule.of(network.runoff)
         self.adapter = Adapter.of(network.adapter).requires_grad_(False)
         self.static, self.start = (nn.Buffer(torch.from_numpy(values[None])) for values in (static, start))
@@ -74,13 +79,21 @@ class _Tunable(nn.Module):
         self.further = nn.Parameter(torch.zeros(self.runoff.first.out_features, further))
 
     def embedding(self) -> torch.Tensor:
-        return self.start + self.moved * (_EMBEDDING_RATE / _WEIGHT_RATE)
+        return self.start + self.moved * (_EMBEDDING_RATE / self.rate)
 
     def adaptation(self) -> torch.Tensor:
         return self.adapter(self.static, self.embedding(), self.start.new_zeros(1, self.start.shape[1] + 1))
 
+    def further_weights(self) -> torch.Tensor:
+        return self.further * (_FURTHER_RATE / self.rate)
+
     def first_layer(self) -> torch.Tensor:
-        return torch.cat([self.runoff.first.weight, self.further * (_FURTHER_RATE / _WEIGHT_RATE)], 1)
+        return torch.cat([self.runoff.first.weight, self.further_weights()], 1)
+
+    def prior(self) -> torch.Tensor:
+        """Return the loss of having left the start, which a long record outweighs."""
+        strayed = _EMBEDDING_PRIOR * (self.embedding() - self.start).square().mean()
+        return (strayed + _FURTHER_PRIOR * self.further_weights().square().sum()) / self.years
 
     def forward(self, series: torch.Tensor, water: torch.Tensor) -> torch.Tensor:
         given = series[:, None], water[:, None], self.adaptation(), self.first_layer()
@@ -97,7 +110,6 @@ def _tune(
     chance = np.cumsum(often * record.days[trained], dtype=float)
     mean, spread = float(flow[trained].mean()) + 0.05, float(flow[trained].std()) + SPREAD_FLOOR
     count = max(round(_BATCH_DAYS / record.days.mean()), 24)
-    prior = _EMBEDDING_PRIOR * 365 / record.days[trained].sum()
 
     def losses(periods: np.ndarray) -> torch.Tensor:
         days = record.days[periods]
@@ -108,10 +120,9 @@ def _tune(
 
     def batch_loss() -> torch.Tensor:
         drawn = np.searchsorted(chance, (np.arange(count) + rng.random(count)) / count * chance[-1])
-        strayed = (module.embedding() - module.start).square().mean()
-        return (losses(trained[drawn]) / torch.from_numpy(often[drawn]).to(device)).mean() + prior * strayed
+        return (losses(trained[drawn]) / torch.from_numpy(often[drawn]).to(device)).mean() + module.prior()
 
-    settings = TrainingSettings(learning_rate=_WEIGHT_RATE, weight_decay=0, clip=1e9)
+    settings = TrainingSettings(learning_rate=module.rate, weight_decay=0, clip=1e9)
     train(
         module.to(device),
         batch_loss,
@@ -157,7 +168,8 @@ def fine_tune(
     for fold in range(folds.fold.max() + 1):
         which, rng = fold % len(weights.networks), generator(seed, "tuning", fold, basin.id)
         with repeatable(rng):
-            module = _Tunable(weights.networks[which], place.static, donated[which, :-1], 2 * len(names))
+            start, years = donated[which, :-1], record.days[fold_of != fold].sum() / 365
+            module = _Tunable(weights.networks[which], place.static, start, 2 * len(names), years)
             updates = round(_UPDATES_PER_EPOCH * epochs)
             runoff, adaptation, embeddings[which] = _tune(module, record, fold_of == fold, updates, rng)
         tuned.append((runoff, adaptation))
