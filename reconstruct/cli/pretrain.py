@@ -25,7 +25,7 @@ def command(
     """Train the networks that the hybrid model starts from, on many gauged basins."""
     from reconstruct.commands.pretrain.pretrain import pretrain
 
-    result = pretrain(sources, out, workspace, steps=steps, networks=networks, workers=workers)
+    result = pretrain(list(sources), out, workspace, steps=steps, networks=networks, workers=workers)
     by_source = result.scores.groupby("source")
     medians = by_source.median().assign(records=by_source.size())
     show_table(medians, "Median daily NSE of the gauges left out, taken as ungauged")

@@ -47,7 +47,7 @@ class Coupled(CoupledSettings):
         return fitted.tuned.donation if fitted.tuned else None
 
     def fit_ungauged(self, case: Case, donations: Sequence[Donation], seed: int) -> EnsembleFit:
-        from reconstruct.models.ensemble.stages import fit_ungauged
+        from reconstruct.models.ensemble.ungauged import fit_ungauged
 
         return fit_ungauged(self, case, donations, seed)
 

@@ -116,5 +116,5 @@ def _record(basin: Basin, forcing: Entry, observed: Observations) -> Record:
 
 def choose_left_out(places: Places, river_systems: Sequence[str]) -> np.ndarray:
     """Mark the records that only score. A gauge's records go together, and so do a river system's."""
-    first_twin = [same_gauge(places, place).argmax() for place in places]
+    first_twin = [int(same_gauge(places, place).argmax()) for place in places]
     return np.array([zlib.crc32(river_systems[i].encode()) % _LEFT_OUT == 0 for i in first_twin])

@@ -49,7 +49,7 @@ class Pretrained:
 
 
 def pretrain(
-    sources: RecipeLike | Sequence[RecipeLike],
+    sources: RecipeLike | list[RecipeLike],
     out: str | Path,
     workspace: str | Path | None = None,
     *,
@@ -84,10 +84,7 @@ def pretrain(
     """
     from reconstruct.commands.pretrain import left_out
 
-    out, given = (
-        Path(out).expanduser().absolute(),
-        sources if isinstance(sources, list | tuple) else [sources],
-    )
+    out, given = Path(out).expanduser().absolute(), sources if isinstance(sources, list) else [sources]
     recipes = [recipe for source in given for recipe in recipes_of(source)]
     entries: dict[tuple[str, str], Entry] = {}
     systems: list[str] = []
@@ -159,7 +156,7 @@ def _untrained(entries: Sequence[Entry], systems: Sequence[str]) -> tuple[Weight
 def _train(
     runner: Runner, weights: Weights, taught: tuple[Entry, ...], steps: int, networks: int, seed: int
 ) -> list[Network]:
-    from reconstruct.commands.pretrain.training import Lesson, train_leg
+    from reconstruct.commands.pretrain.training import Lesson, days_of, train_leg
 
     gauges = weights.gauges
     chosen = [choose_donors(gauges, place, same_gauge(gauges, place)) for place in gauges]
@@ -172,6 +169,7 @@ def _train(
         common = {"lesson": lesson, "leg": (first, last), "total": steps, "seed": seed}
         jobs = {str(i): common | {"member": i, "start": latest.get(str(i))} for i in range(networks)}
         latest = _all(runner.map("pretraining", train_leg, jobs, _REVISION))
+    days_of.cache_clear()
     trained = [entry.load(Network) for entry in latest.values()]
     return [Network(halved(n.runoff), halved(n.adapter), n.embeddings.astype(np.float16)) for n in trained]
 

@@ -72,7 +72,8 @@ class _Days:
         return records, np.searchsorted(self._total, first + shares * (after - first)) - 1
 
 
-_days_of = lru_cache(maxsize=1)(_Days)
+#: A worker keeps the days from leg to leg.
+days_of = lru_cache(maxsize=1)(_Days)
 
 
 def _blurred_static(lesson: Lesson, records: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -95,7 +96,7 @@ def train_leg(
     lesson: Lesson, start: Entry | None, leg: tuple[int, int], total: int, member: int, seed: int
 ) -> Network:
     """Take a network through some of its `total` updates, from where the leg before left it."""
-    days, rng = _days_of(lesson.records), generator(seed, "pretraining", member, leg[0])
+    days, rng = days_of(lesson.records), generator(seed, "pretraining", member, leg[0])
     ranges = np.isin(lesson.series.names, inputs.OPTIONAL_SERIES)
     range_known = lesson.static_names.index("temperature range")
     pace = 0.0

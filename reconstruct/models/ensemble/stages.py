@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy.optimize import nnls
 
@@ -24,12 +23,12 @@ from reconstruct.models.ensemble.inputs import (
 )
 from reconstruct.models.ensemble.records import EnsembleFit, Preparation, Sample
 from reconstruct.models.ensemble.settings import CoupledSettings, Role
-from reconstruct.models.features import profile, warmed
+from reconstruct.models.ensemble.warming import warming_like_simulator
+from reconstruct.models.features import profile
 from reconstruct.models.folds import Folds
 from reconstruct.models.networks.settings import Member
 from reconstruct.models.prediction import prediction, water_sources
 from reconstruct.models.pretrained.months import back_to_months, spread_over_days
-from reconstruct.models.pretrained.records import Donation, TunedNetworks
 from reconstruct.models.pretrained.weights import open_weights
 from reconstruct.models.profile import Profile
 
@@ -41,22 +40,18 @@ _LEAD_YEARS = 6
 _ENOUGH_DAILY_GAUGES = 5
 #: The prior weight of the pretrained networks, beside 1 for a role and 0.3 for the simulator.
 _PRETRAINED_PRIOR = 1.7
-#: The simulator's weight in an ungauged basin.
-_UNGAUGED_BLEND = 0.15
-#: The response to warming is measured on so many days, and so is an ungauged basin's simulator calibrated.
-_RESPONSE_DAYS = 2557
 #: Weights leave their prior only as far as this many years of evidence against it allow.
 _PRIOR_YEARS = {"daily": 4.0, "ten-day": 20.0, "monthly": 20.0}
 
 
-def _on_days(model: CoupledSettings, case: Case) -> Case:
+def on_days(model: CoupledSettings, case: Case) -> Case:
     """Pretrained networks know only days, so monthly forcing is spread over them."""
     monthly = axis_step(case.forcing.indexes["time"]) == "monthly"
     return replace(case, forcing=spread_over_days(case.forcing)) if monthly and model.pretrained else case
 
 
 def prepare(model: CoupledSettings, case: Case, seed: int, base: Calibration | None) -> Preparation:
-    given, case = case, _on_days(model, case)
+    given, case = case, on_days(model, case)
     monthly = axis_step(case.forcing.indexes["time"]) == "monthly"
     folds = Folds.of(case.observed, model.folds)
     summary = profile(case, [group for role in model.roles for group in role.groups])
@@ -75,7 +70,7 @@ def _recent(model: CoupledSettings, case: Case) -> Case:
 
 
 def sample(model: CoupledSettings, case: Case, prepared: Preparation) -> Sample:
-    case = _recent(model, _on_days(model, case))
+    case = _recent(model, on_days(model, case))
     return training_sample(model, case, prepared, basin_inputs(model, case.basin, case.forcing, prepared))
 
 
@@ -227,7 +222,7 @@ def _runs(
 def fit(
     model: CoupledSettings, case: Case, prepared: Preparation, shared: Sequence[Member], seed: int
 ) -> EnsembleFit:
-    whole = _on_days(model, case)
+    whole = on_days(model, case)
     case = _recent(model, whole)
     inputs, networks = basin_inputs(model, case.basin, case.forcing, prepared), []
     if model.roles and (not model.pooled or model.tuning):
@@ -246,7 +241,7 @@ def fit(
             open_weights(model.pretrained), whole, prepared.folds, prepared.profile, model.tuning, seed
         )
         pretrained = pretrained[:, -case.forcing.sizes["time"] :]
-        tuned = _warming_like_simulator(model, case, prepared, tuned)
+        tuned = warming_like_simulator(model, case, prepared, tuned)
     flows = _flows(model, members, pretrained, inputs, prepared.profile)
     folds, time, observed = prepared.folds, case.forcing.indexes["time"], case.observed
     held_out = np.stack([folds.held_out(source, np.arange(model.folds), time) for source in flows])
@@ -256,44 +251,6 @@ def fit(
     weights = _weigh(observed.means_of(held_out, time), observed, prior)
     member_nse = folds.validation_nse(*_runs(model, flows, weights, inputs), time, observed)
     return EnsembleFit(prepared, networks, weights, member_nse, tuned)
-
-
-def _warming_like_simulator(
-    model: CoupledSettings, case: Case, prepared: Preparation, tuned: TunedNetworks
-) -> TunedNetworks:
-    """Measure by how much the networks' mean flow departs from the simulator's in the model's `climates`."""
-    from reconstruct.models.pretrained.running import run_tuned
-
-    if not (model.base and prepared.base and model.climates):
-        return tuned
-    shifts, ratios = sorted({0, *model.climates}), []
-    last = int(case.observed.positions(case.forcing.indexes["time"])[1][-1])
-    recent = case.forcing.isel(time=slice(max(last - _RESPONSE_DAYS, 0), last))
-    two = replace(tuned, runoff=tuned.runoff[:2], adaptations=tuned.adaptations[:2])
-    for degc in shifts:
-        forcing = warmed(recent, degc)
-        simulated = model.base.steady_runoff(case.basin, forcing, prepared.base)
-        ratios.append((simulated.mean() + 0.02) / (run_tuned(two, case.basin, forcing).mean() + 0.02))
-    factors = np.clip(np.divide(ratios, ratios[shifts.index(0)]), 0.6, 1.6)
-    return replace(tuned, shifts_degc=np.array(shifts, float), factors=factors)
-
-
-def fit_ungauged(model: CoupledSettings, case: Case, donations: Sequence[Donation], seed: int) -> EnsembleFit:
-    """Adapt the pretrained networks without a gauge, and calibrate the simulator to their flow."""
-    from reconstruct.models.pretrained.running import run_tuned
-    from reconstruct.models.pretrained.tuning import regionalise
-
-    model, days = model.model_copy(update={"roles": ()}), _on_days(model, case)
-    tuned = regionalise(open_weights(model.pretrained), days, donations, model.folds)
-    recent = days.forcing.isel(time=slice(-2 * _RESPONSE_DAYS, None))
-    flow = pd.Series(run_tuned(tuned, case.basin, recent).mean(axis=0), recent.indexes["time"])
-    days = replace(days, observed=Observations.from_series(flow.iloc[-_RESPONSE_DAYS:]))
-    prepared = replace(prepare(model, days, seed, None), spread=days.forcing is not case.forcing)
-    tuned = _warming_like_simulator(model, days, prepared, tuned)
-    blended = model.blend and prepared.base is not None
-    weights = np.array([1 - _UNGAUGED_BLEND, _UNGAUGED_BLEND] if blended else [1.0])
-    runs = len(prepared.base.left_out) if blended and prepared.base else model.folds
-    return EnsembleFit(prepared, [], weights, np.full(runs, np.nan), tuned)
 
 
 def predict(

@@ -14,8 +14,8 @@ from reconstruct.models.pretrained.months import spread_over_days
 from reconstruct.models.pretrained.records import Place
 from reconstruct.models.pretrained.weights import Weights, open_weights
 
-#: A basin's climate is that of so many days, where its forcing has them.
-USUAL_DAYS = 7305
+#: A basin's climate is that of so many days, if its forcing has them. The lead before fills the storages.
+USUAL_DAYS, LEAD_DAYS = 7305, 1096
 #: A value counts as beyond the training basins' by this many standard deviations.
 _MARGIN = 0.05
 #: The static values to speak of, and the words for less and for more of each.
@@ -27,8 +27,8 @@ _COMPARED = {
     "temperature": ("colder", "warmer"),
     "elevation": ("lower", "higher"),
 }
-#: Under one in a hundred of the gauges left out of pretraining is as unlike every other as this.
-_UNLIKE = 0.6
+#: Under one in a hundred of the shipped weights' records is as unlike every other gauge as this.
+_UNLIKE = 0.3
 
 
 def _beyond(weights: Weights, static: dict[str, float]) -> dict[str, bool]:

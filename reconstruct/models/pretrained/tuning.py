@@ -1,6 +1,5 @@
-"""Making the pretrained networks one basin's own: by fine-tuning on its gauge, or else from donors."""
+"""Fine-tuning the pretrained networks on one basin's gauge."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,14 +25,13 @@ from reconstruct.models.pretrained.network import (
 )
 from reconstruct.models.pretrained.records import (
     Donation,
-    ErrorsElsewhere,
     Scaling,
     Tensors,
     TunedNetworks,
     halved,
 )
 from reconstruct.models.pretrained.running import further_inputs, standardised
-from reconstruct.models.pretrained.training_set import USUAL_DAYS, place_of
+from reconstruct.models.pretrained.training_set import LEAD_DAYS, USUAL_DAYS, place_of
 from reconstruct.models.pretrained.ungauged import borrow, error_size
 from reconstruct.models.pretrained.weights import Network, Weights
 from reconstruct.models.profile import Profile
@@ -47,8 +45,6 @@ _WEIGHT_RATE, _MOST_YEARS = 7e-6, 12
 _FURTHER_RATE, _EMBEDDING_RATE = 0.006, 0.1
 #: The loss, on one year of record, of an embedding one unit from the donors', and of a unit further weight.
 _EMBEDDING_PRIOR, _FURTHER_PRIOR = 1.0, 1.0
-#: Days before the usual ones, in which the storages forget their start.
-_LEAD_DAYS = 1096
 _PRETRAINED_WEATHER = ("pr", "tas", "tasmin", "tasmax")
 
 
@@ -151,7 +147,7 @@ def fine_tune(
     """
     basin, observed = case.basin, case.observed
     first, after = observed.positions(case.forcing.indexes["time"])
-    skipped = max(min(first[0], after[-1] - USUAL_DAYS) - _LEAD_DAYS, 0)
+    skipped = max(min(first[0], after[-1] - USUAL_DAYS) - LEAD_DAYS, 0)
     case = replace(case, forcing=case.forcing.isel(time=slice(skipped, None)))
     forcing, first, after = case.forcing, first - skipped, after - skipped
     trained, usual = slice(first[0], after[-1]), slice(max(after[-1] - USUAL_DAYS, 0), after[-1])
@@ -173,15 +169,20 @@ def fine_tune(
             updates = round(_UPDATES_PER_EPOCH * epochs)
             runoff, adaptation, embeddings[which] = _tune(module, record, fold_of == fold, updates, rng)
         tuned.append((runoff, adaptation))
-    runoffs, adaptations = zip(*tuned, strict=True)
-    donation = Donation(
-        place, embeddings.round(2), _error_as_ungauged(weights, place.static, donated, record)
+    error = _error_as_ungauged(weights, place.static, donated, record)
+    networks = TunedNetworks(
+        inputs=inputs.VERSION,
+        series=weights.series,
+        further=names,
+        further_series=scaling,
+        runoff=[runoff for runoff, _ in tuned],
+        adaptations=np.stack([adaptation for _, adaptation in tuned]),
+        pr_factor=factor,
+        usual_degc=float(days.read["tas"][trained].mean()),
+        donation=Donation(place, embeddings.round(2), error),
     )
-    warmth = float(days.read["tas"][trained].mean())
-    networks = inputs.VERSION, weights.series, names, scaling, list(runoffs), np.stack(adaptations)
     flows = [simulate(*network, series[first[0] :], water[first[0] :]) for network in tuned]
-    flows_from_start = np.pad(flows, ((0, 0), (skipped + first[0], 0)))
-    return TunedNetworks(*networks, factor, warmth, donation=donation), flows_from_start
+    return networks, np.pad(flows, ((0, 0), (skipped + first[0], 0)))
 
 
 def _error_as_ungauged(weights: Weights, static: np.ndarray, donated: np.ndarray, record: _Record) -> float:
@@ -193,20 +194,3 @@ def _error_as_ungauged(weights: Weights, static: np.ndarray, donated: np.ndarray
     rows, adaptation = record.first[periods], adaptation_of(network.adapter, static, donated[0])
     series = record.series[rows, : len(weights.series.names)]
     return error_size(simulate(network.runoff, adaptation, series, record.water[rows]), record.flow[periods])
-
-
-def regionalise(weights: Weights, case: Case, donations: Sequence[Donation], folds: int) -> TunedNetworks:
-    """Adapt one network for each fold to a basin without a gauge."""
-    forcing = case.forcing.isel(time=slice(-USUAL_DAYS - _LEAD_DAYS, None))
-    days, usual = inputs.daily_inputs(case.basin, forcing), slice(-USUAL_DAYS, None)
-    place = place_of(weights, case.basin, inputs.static_inputs(case.basin, days, usual))
-    borrowed, chosen = borrow(weights, place, donations), np.arange(folds) % len(weights.networks)
-    runoffs = [weights.networks[i].runoff for i in chosen]
-    adaptations = [
-        adaptation_of(weights.networks[i].adapter, place.static, borrowed.donated[i]) for i in chosen
-    ]
-    series, water = (values[usual] for values in standardised(days, weights.series, np.empty(0), None))
-    mean = np.mean([simulate(*network, series, water) for network in zip(runoffs, adaptations, strict=True)])
-    errors = ErrorsElsewhere(weights.intervals, borrowed.predictors, float(mean))
-    networks = inputs.VERSION, weights.series, [], None, runoffs, np.stack(adaptations)
-    return TunedNetworks(*networks, 1.0, float(days.read["tas"][usual].mean()), errors=errors)
