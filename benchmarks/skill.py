@@ -61,6 +61,9 @@ def measure() -> Tables:
     plain = read_recipe("camels_us_ungauged")
     del plain["basins"]["attributes"]
     recipes["`camels_us_ungauged`, no attributes"] = plain
+    recipes["`camels_ch`, with `network: {}`"] = read_recipe("camels_ch") | {
+        "model": {"kind": "hybrid", "network": {}}
+    }
     with tempfile.TemporaryDirectory() as scratch:
         compile_kernels(root := Path(scratch))
         runs = {label: publish(recipes[label], root / str(i)) for i, label in enumerate(sorted(recipes))}

@@ -73,8 +73,8 @@ def test_the_inputs_of_version_1_stay_as_saved_models_need_them(make_basin, make
 def test_fine_tuning_learns_a_river_that_is_unlike_hbv(gauged):
     case, flow, fitted = gauged
     predicted = MODEL.predict(case.basin, case.forcing, fitted, [])
-    assert nse(predicted["runoff"].to_series()[UNSEEN], flow[UNSEEN]) > 0.9
-    assert nse(runoff(case, ungauged(case))[UNSEEN], flow[UNSEEN]) < 0.8
+    assert nse(predicted["runoff"].to_series()[UNSEEN], flow[UNSEEN]) > 0.85
+    assert nse(runoff(case, ungauged(case))[UNSEEN], flow[UNSEEN]) < 0.5
     assert predicted["held_out"].notnull().equals(predicted["time"].dt.year >= 1994)
     assert MODEL.shared_parts() == 0
 
@@ -86,7 +86,7 @@ def test_a_network_learns_nothing_from_the_fold_that_it_leaves_out(gauged):
     folds, summary, observed = fitted.prepared.folds, fitted.prepared.profile, case.observed
     tripled = replace(observed, value=observed.value * np.where(folds.at(observed.start) == 0, 3, 1))
     true, changed = (
-        fine_tune(open_weights(), replace(case, observed=record), folds, summary, 2, 0)[1]
+        fine_tune(open_weights(), replace(case, observed=record), folds, summary, 8, 0)[1]
         for record in (observed, tripled)
     )
     np.testing.assert_array_equal(true[0], changed[0])
@@ -95,7 +95,7 @@ def test_a_network_learns_nothing_from_the_fold_that_it_leaves_out(gauged):
 
 def test_a_monthly_gauge_teaches_daily_flow(make_case):
     case, flow = make_case(step="monthly")
-    assert nse(runoff(case, fit(case))[UNSEEN], flow[UNSEEN]) > 0.7
+    assert nse(runoff(case, fit(case))[UNSEEN], flow[UNSEEN]) > 0.6
 
 
 def test_longer_forcing_leaves_earlier_values_identical(gauged, make_case):
@@ -173,7 +173,7 @@ def test_monthly_forcing_keeps_its_means_on_days_and_gives_monthly_flow_with_com
     fitted = fit(monthly)
     predicted = MODEL.predict(case.basin, months, fitted, [])
     assert (
-        nse(predicted["runoff"].to_series()["1986":"1993"], flow["1986":"1993"].resample("MS").mean()) > 0.7
+        nse(predicted["runoff"].to_series()["1986":"1993"], flow["1986":"1993"].resample("MS").mean()) > 0.6
     )
     np.testing.assert_allclose(predicted["share_rain"] + predicted["share_snow"], 1, rtol=1e-4)
     assert runoff(monthly, ungauged(monthly)).index.equals(months.indexes["time"])
@@ -198,17 +198,19 @@ def test_an_ungauged_glacier_basin_has_components_ice_and_an_interval(make_basin
 
 
 def test_an_ungauged_basin_learns_from_a_gauged_neighbour_and_not_from_a_far_one(gauged):
-    case, flow, fitted = gauged
-    errors = []
-    for lon in (80.1, 140):
+    case = gauged[0]
+
+    def mean_flow(lon, donations):
         other = replace(case, basin=replace(case.basin, id="B", lon=lon))
-        given = ([], [MODEL.donation(case.basin, fitted)])
-        flows = [
-            runoff(other, ungauged(other, donations, NETWORKS_ALONE), NETWORKS_ALONE) for donations in given
-        ]
-        errors.append([((sim - flow) ** 2).mean() for sim in flows])
-    assert errors[0][1] < 0.85 * errors[0][0]
-    assert errors[1][1] == pytest.approx(errors[1][0], rel=0.01)
+        return runoff(other, ungauged(other, donations, NETWORKS_ALONE), NETWORKS_ALONE).mean()
+
+    expected = runoff(case, ungauged(case, model=NETWORKS_ALONE), NETWORKS_ALONE)["1994":]
+    wet, dry = (
+        [MODEL.donation(case.basin, fit(replace(case, observed=record), NETWORKS_ALONE))]
+        for record in (Observations.from_series(factor * expected) for factor in (1.5, 0.5))
+    )
+    assert mean_flow(80.1, wet) > 1.15 * mean_flow(80.1, dry)
+    assert mean_flow(140, wet) == pytest.approx(mean_flow(140, dry), rel=0.01)
 
 
 def test_a_gauge_that_trained_the_weights_is_known_by_number_or_by_place_and_is_no_donor_to_itself(

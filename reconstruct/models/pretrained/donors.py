@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from reconstruct.core.sphere import great_circle_km
 from reconstruct.models.pretrained.inputs import ALWAYS_KNOWN
 from reconstruct.models.pretrained.records import Place, Places
 
@@ -13,14 +14,11 @@ DONORS = 24
 _REACH_KM, _UNLIKENESS = 80.0, 0.4
 #: The weight of having no donor, which wins where all are far or unlike.
 _NO_DONOR = 0.15
-_EARTH_KM = 6371.0
 
 
 def distances_km(places: Places, place: Place) -> np.ndarray:
     """Return the great-circle distance from one place to each of many."""
-    north, east, here = np.radians(places.lat), np.radians(places.lon - place.lon), np.radians(place.lat)
-    haversine = np.sin((north - here) / 2) ** 2 + np.cos(north) * np.cos(here) * np.sin(east / 2) ** 2
-    return 2 * _EARTH_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
+    return great_circle_km(place.lat, place.lon, places.lat, places.lon)
 
 
 def _number(label: str) -> str:

@@ -14,12 +14,12 @@ from scipy.signal import lfilter
 
 from reconstruct.core.basin import Basin
 from reconstruct.core.seeds import generator
+from reconstruct.core.sphere import EARTH_RADIUS_KM
 
 REALISATIONS = 30
 
 #: Two basins' errors have the correlation ``_SHARED * exp(-distance / _RANGE_KM)``.
 _SHARED, _RANGE_KM = 0.5, 200.0
-_EARTH_RADIUS_KM = 6371.0
 #: The noise repeats after this many days, which is 179 years, or this many months.
 _CYCLE = 2**16
 #: Slow noise is drawn this many times in each of its time scales, and interpolated.
@@ -46,7 +46,7 @@ class Noise:
         """Return independent standard normal values, as (realisation, step)."""
         vectors, amplitudes = _waves(self.seed, name, cycle)
         lat, lon = np.radians([self.basin.lat, self.basin.lon])
-        place = _EARTH_RADIUS_KM * np.array(
+        place = EARTH_RADIUS_KM * np.array(
             [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
         )
         chance, turn = generator(self.seed, self.basin.id, "realisations", name).random((2, cycle))

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 
 from reconstruct.core.basin import Basin, down_river
+from reconstruct.core.sphere import great_circle_km
 
 #: A gauge is taken if fewer than the first number of better ones report in most of its years, or fewer
 #: than the second in any.
 _MOST, _FEWEST = 10, 3
 _FARTHEST_KM = 400
-_EARTH_KM = 6371
 
 #: Daily errors of two separate basins correlate by `_AT_NO_DISTANCE`, halved at a distance of `_HALVING_KM`.
 _AT_NO_DISTANCE, _HALVING_KM = 0.6, 50
@@ -43,10 +43,7 @@ def places_of(basins: Mapping[str, Basin]) -> dict[str, Place]:
 
 def distances_km(place: Place, others: Sequence[Place]) -> np.ndarray:
     """Return the great-circle distance to each of the others."""
-    lat, lon = np.radians([[other.lat for other in others], [other.lon for other in others]])
-    from_lat, from_lon = np.radians([place.lat, place.lon])
-    across = np.cos(lat) * np.cos(from_lat) * np.sin((lon - from_lon) / 2) ** 2
-    return 2 * _EARTH_KM * np.arcsin(np.sqrt(np.minimum(np.sin((lat - from_lat) / 2) ** 2 + across, 1)))
+    return great_circle_km(place.lat, place.lon, [p.lat for p in others], [p.lon for p in others])
 
 
 def expected_correlation(place: Place, others: Sequence[Place]) -> np.ndarray:
