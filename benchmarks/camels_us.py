@@ -22,13 +22,10 @@ def observed_runoff() -> pd.DataFrame:
 
 
 def with_monthly_gauges(recipe: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Cut every third gauge to monthly means."""
-    runoff = observed_runoff().rename_axis("date")
-    cut = runoff.columns[::3]
-    runoff.drop(columns=cut).to_csv(folder / "daily.csv")
-    runoff[cut].resample("MS").mean().to_csv(folder / "monthly.csv")
-    return recipe | {
-        "gauges": [{"file": str(folder / f"{step}.csv"), "units": "mm/day"} for step in ("daily", "monthly")]
+    """Keep every third basin, with its gauge cut to monthly means."""
+    observed_runoff().rename_axis("date").iloc[:, ::3].resample("MS").mean().to_csv(folder / "monthly.csv")
+    return first_basins(recipe, every=3) | {
+        "gauges": {"file": str(folder / "monthly.csv"), "units": "mm/day"}
     }
 
 
@@ -79,6 +76,6 @@ def measure() -> Tables:
         costs = {"`hybrid`": (each.iloc[0], alone[0][1]), "NeuralHydrology": (peer["nse"], peer["seconds"])}
         yield "alone", [{"Model": k, "NSE": score, "CPU s": f"{s:.1f}"} for k, (score, s) in costs.items()]
 
-        third = first_basins(with_monthly_gauges(recipe, root), every=3)
+        third = with_monthly_gauges(recipe, root)
         cut, test = {"Daily": whole, "Monthly": publish(third, root / "cut")[0]}, recipe["split"]["test"]
         yield "monthly", [{"Their gauges": step} | cut_gauge_cells(run, test) for step, run in cut.items()]

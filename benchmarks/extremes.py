@@ -12,7 +12,7 @@ import xarray as xr
 import reconstruct
 from benchmarks.real_data import publish, read_recipe
 from benchmarks.tables import Tables
-from reconstruct.analysis.frequency import FrequencyCurve
+from reconstruct.analysis.frequency import FrequencyCurve, central_range
 from reconstruct.evaluation.grade import USABLE
 
 RECIPES = ("camels_us", "camels_ch", "mopex")
@@ -53,8 +53,8 @@ def by_basin(release: reconstruct.Published, recipe: dict[str, Any]) -> pd.DataF
         table.insert(0, "discharge", flows["discharge"].to_series())
         table.insert(0, "gauge", runoff.sel(basin=basin).to_series() * float(flows["area_km2"]) / 86.4)
         summary = statistics(table, pd.Timestamp(test.start).month)
-        lower, median, upper = (summary[2:].quantile(level) for level in (0.05, 0.5, 0.95))
-        parts = {"gauge": summary.loc[0], "best": summary.loc[1], "median": median}
+        lower, upper = (pd.Series(bound, summary.columns) for bound in central_range(summary[2:].to_numpy()))
+        parts = {"gauge": summary.loc[0], "best": summary.loc[1], "median": summary[2:].median()}
         rows[basin] = pd.concat(parts | {"lower": lower, "upper": upper})
     return pd.DataFrame(rows).T
 

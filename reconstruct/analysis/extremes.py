@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.analysis.droughts import WEEK, find_droughts
-from reconstruct.analysis.frequency import RETURN_PERIODS, TAILS, return_levels
+from reconstruct.analysis.frequency import RETURN_PERIODS, central_range, return_levels
 from reconstruct.analysis.settings import MINIMUM_YEARS
 from reconstruct.analysis.years import Flows
 from reconstruct.core.errors import InputError
@@ -198,8 +198,10 @@ def _summary(flows: Flows, with_sampling: bool) -> pd.DataFrame:
             (statistic.name, period, *levels[:, at], statistic.unit) for at, period in enumerate(periods)
         ]
     for prefix, statistic in (("mean_", peak), ("mean_", low), ("", dry)) if flows.whole.any() else ():
-        means = np.quantile(statistic.values.mean(axis=1), [0.5, *TAILS])
-        rows.append((prefix + statistic.name, np.nan, *means, statistic.unit))
+        means = statistic.values.mean(axis=1)
+        rows.append(
+            (prefix + statistic.name, np.nan, np.median(means), *central_range(means), statistic.unit)
+        )
     return pd.DataFrame(rows, columns=["statistic", "return_period", "value", "lower", "upper", "unit"])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reconstruct.analysis.frequency import TAILS
+from reconstruct.analysis.frequency import central_range
 from reconstruct.analysis.persistence import Yearly, least_squares
 from reconstruct.analysis.settings import MINIMUM_YEARS
 from reconstruct.analysis.trends import change_point, compare_periods, trend
@@ -132,7 +132,7 @@ class Evidence:
             # The test's p-value implies a standard error, to which the realisations' spread is added.
             chance = size / special.ndtri(max(p, 1e-300) / 2)
             p = float(2 * special.ndtr(-abs(size) / np.hypot(chance, errors.std(ddof=1))))
-        return _Uncertainty(p, *(change.size + np.quantile(errors, TAILS)))
+        return _Uncertainty(p, *(change.size + central_range(errors)))
 
     def _gauge_check(self, change: _Change, sides: list[np.ndarray], pattern: np.ndarray) -> _GaugeCheck:
         gauged_sides = np.array(sides) & np.isfinite(self.observed)
