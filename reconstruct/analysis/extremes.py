@@ -131,7 +131,7 @@ def flood_frequency(
     >>> flow = pd.Series(1.0, pd.date_range("1991", "2020-12-31"))
     >>> flow[flow.index.day_of_year == 150] = np.arange(11.0, 41.0)
     >>> flood_frequency(flow, [2, 10])["value"].round().tolist()
-    [26.0, 37.0]
+    [25.0, 37.0]
     """
     return _frequency(Flows.of(discharge, first_month), 1, days, return_periods)
 

@@ -14,7 +14,7 @@ from reconstruct.execution.digests import Digests
 from reconstruct.execution.stages import Runner
 from reconstruct.execution.workers import Workers
 from reconstruct.models.hbv.model import Hbv
-from reconstruct.models.networks.settings import Dense
+from reconstruct.models.networks.settings import Lstm
 from reconstruct.models.registry import model_from
 
 CALLS = []
@@ -81,7 +81,7 @@ def test_a_fit_is_named_by_settings_and_revisions_and_not_by_its_classes(runner,
     before = keys()
     renamed = type("Renamed", (Hbv,), {"__module__": "moved"})
     assert runner.key("fit", renamed(), revision=1) == before[0]
-    for kind, moved in ((Hbv, [1, 1, 0, 1, 0, 0]), (Dense, [0, 1, 0, 0, 0, 1])):
+    for kind, moved in ((Hbv, [1, 1, 0, 1, 0, 0]), (Lstm, [0, 1, 1, 1, 0, 1])):
         with monkeypatch.context() as patch:
             patch.setattr(kind, "revision", kind.revision + 1)
             assert (keys() != before).tolist() == moved
