@@ -39,7 +39,8 @@ def measure() -> Tables:
         grown = add_a_year(region, folder)
         costs["After one gauge gains a year"] = measured(*run)
         changes = reconstruct.diff(*(folder / "outputs/invented" / version for version in ("1.0.0", "1.1.0")))
-    if (moved := set(changes.loc[changes["what"] == "values", "basin"])) != {grown}:
-        raise SystemExit(f"A new year at {grown} moved the values of {moved}.")
+    # Filled values move wherever the gauge is a neighbour.
+    if (moved := set(changes.loc[changes["variable"] == "discharge", "basin"])) != {grown}:
+        raise SystemExit(f"A new year at {grown} moved the discharge of {moved}.")
     yield "runs", [{"Job": job} | cost.cells() for job, cost in costs.items()]
     yield "disk", [{heading: f"{size / 1e9:.1f}" for heading, size in disk.items()}]
