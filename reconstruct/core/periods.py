@@ -179,6 +179,11 @@ class Observations:
         means = replace(self, start=start, end=end, value=np.bincount(which, self.value * self.days) / seen)
         return means[seen >= COMPLETE_MONTH * means.days]
 
+    def overlaps(self, time: pd.DatetimeIndex | np.ndarray) -> np.ndarray:
+        """Mark the steps of a daily or monthly axis that overlap an observed period."""
+        start, end = period_bounds(time, axis_step(time))
+        return np.searchsorted(self.start, end) > np.searchsorted(self.end, start, side="right")
+
     def positions(self, time: pd.DatetimeIndex | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each period's slice bounds on a time axis that covers it (see `on_axis`)."""
         days = as_days(time)

@@ -28,6 +28,12 @@ class Outcome(Generic[Result]):
     done: dict[str, Result] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
 
+    def all_done(self) -> dict[str, Result]:
+        """Return the results of jobs that are all needed, or raise the first failure."""
+        if self.failed:
+            raise ReconstructError(next(iter(self.failed.values())))
+        return self.done
+
 
 @dataclass(frozen=True)
 class Runner:

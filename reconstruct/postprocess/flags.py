@@ -3,11 +3,10 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.flags import FLAG_DTYPE, Flag
-from reconstruct.core.periods import DAY, Observations, Split, as_days, axis_step, in_period, period_bounds
+from reconstruct.core.periods import DAY, Observations, Split, as_days, axis_step, in_period
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,7 +36,7 @@ def _trailing_means(basin: Basin, forcing: "xr.Dataset", name: str) -> np.ndarra
 
 def fit_range(basin: Basin, forcing: "xr.Dataset", observed: Observations) -> WeatherRange:
     """Record the limits of temperature and precipitation over the observed steps."""
-    limits, trained = {}, _observed_steps(observed, forcing.indexes["time"])
+    limits, trained = {}, observed.overlaps(forcing.indexes["time"])
     for name in ("tas", "pr"):
         means = _trailing_means(basin, forcing, name)[:, trained]
         low, high = np.fmin.reduce(means, axis=1), np.fmax.reduce(means, axis=1)
@@ -53,12 +52,6 @@ def outside_range(limits: WeatherRange, basin: Basin, forcing: "xr.Dataset") -> 
         means = _trailing_means(basin, forcing, name)
         outside |= ((means < low[:, None]) | (means > high[:, None])).any(axis=0)
     return outside
-
-
-def _observed_steps(observed: Observations, time: pd.DatetimeIndex) -> np.ndarray:
-    """Mark the steps of an axis that overlap an observed period."""
-    start, end = period_bounds(time, axis_step(time))
-    return np.searchsorted(observed.start, end) > np.searchsorted(observed.end, start, side="right")
 
 
 def date_flags(
@@ -79,8 +72,6 @@ def date_flags(
     for bit, period in ((Flag.FITTED, split.train), (Flag.HELD_OUT, split.test)) if split else ():
         if period is not None:
             marks[bit] = (
-                in_period(time, period)
-                if observed is None
-                else _observed_steps(observed.within(period), time)
+                in_period(time, period) if observed is None else observed.within(period).overlaps(time)
             )
     return np.stack([int(bit) * marked for bit, marked in marks.items()]).sum(axis=0).astype(FLAG_DTYPE)

@@ -12,9 +12,9 @@ from reconstruct.commands.pretrain.corpus import Record, choose_left_out, place_
 from reconstruct.core import records
 from reconstruct.core.atomic import replace_file
 from reconstruct.core.basin import down_river
-from reconstruct.core.errors import InputError, ReconstructError
+from reconstruct.core.errors import InputError
 from reconstruct.execution.cache import Entry
-from reconstruct.execution.stages import Outcome, Runner
+from reconstruct.execution.stages import Runner
 from reconstruct.models.pretrained import inputs
 from reconstruct.models.pretrained.donors import choose_donors, same_gauge
 from reconstruct.models.pretrained.records import Places, Scaling, halved
@@ -107,7 +107,7 @@ def pretrain(
         weights = replace(weights, errors=left_out.training_errors(_stored(runner, weights), taught))
         stored, scored = _stored(runner, weights), [key for key in entries if entries[key] not in taught]
         jobs = {"/".join(key): {"weights": stored, "record": entries[key]} for key in scored}
-        results = _all(study.map("left-out gauges", left_out.trials, jobs)).values()
+        results = study.map("left-out gauges", left_out.trials, jobs).all_done().values()
     trials = [entry.load(dict[str, left_out.Trial]) for entry in results]
     every = [trial for cases in trials for trial in cases.values()]
     intervals = {
@@ -168,7 +168,7 @@ def _train(
         log.info("Updates %d to %d of %d.", first + 1, last := min(first + _LEG_STEPS, steps), steps)
         common = {"lesson": lesson, "leg": (first, last), "total": steps, "seed": seed}
         jobs = {str(i): common | {"member": i, "start": latest.get(str(i))} for i in range(networks)}
-        latest = _all(runner.map("pretraining", train_leg, jobs, _REVISION))
+        latest = runner.map("pretraining", train_leg, jobs, _REVISION).all_done()
     days_of.cache_clear()
     trained = [entry.load(Network) for entry in latest.values()]
     return [Network(halved(n.runoff), halved(n.adapter), n.embeddings.astype(np.float16)) for n in trained]
@@ -177,9 +177,3 @@ def _train(
 def _stored(runner: Runner, weights: Weights) -> Entry:
     data = records.dumps(weights)
     return runner.cache.store("weights", runner.digests.of(data), data)
-
-
-def _all(outcome: Outcome[Entry]) -> dict[str, Entry]:
-    if outcome.failed:
-        raise ReconstructError(next(iter(outcome.failed.values())))
-    return outcome.done

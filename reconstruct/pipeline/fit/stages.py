@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from reconstruct.core import records
-from reconstruct.core.errors import ReconstructError
 from reconstruct.execution.cache import Entry
 from reconstruct.models.contract import Model
 from reconstruct.pipeline.fit import tasks
@@ -122,10 +121,7 @@ def _train_shared(plan: FitPlan, prepared: Mapping[str, Entry]) -> list[Entry]:
     jobs = {part: partial(tasks.fit_shared, plan.model, int(part), entries, seed) for part in keys}
     if plan.model.trains_networks():
         plan.study.choose_device()
-    outcome = plan.study.runner.obtain("shared networks", keys, jobs)
-    if outcome.failed:
-        raise ReconstructError(next(iter(outcome.failed.values())))
-    return list(outcome.done.values())
+    return list(plan.study.runner.obtain("shared networks", keys, jobs).all_done().values())
 
 
 def _released_shared(plan: FitPlan) -> list[Entry]:

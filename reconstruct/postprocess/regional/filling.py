@@ -11,7 +11,7 @@ from reconstruct.core.flags import FLAG_DTYPE
 from reconstruct.core.periods import Observations
 from reconstruct.postprocess.regional.drift import regional_drift
 from reconstruct.postprocess.regional.errors import GaugeErrors, Update
-from reconstruct.postprocess.regional.gaps import bridge, covered_days, with_means
+from reconstruct.postprocess.regional.gaps import bridge, with_means
 from reconstruct.postprocess.regional.kriging import kriged_updates
 from reconstruct.postprocess.regional.neighbours import Place, distances_km, expected_correlation
 from reconstruct.postprocess.regional.regression import Regression
@@ -75,7 +75,7 @@ def from_neighbours(
     correlation = np.stack([expected_correlation(each, [place, *others]) for each in (place, *others)])
     informs = np.zeros((len(others), len(days)), bool)
     if len(obs):
-        factor, informs = regional_drift(neighbours, distances_km(place, others), covered_days(obs, days))
+        factor, informs = regional_drift(neighbours, distances_km(place, others), obs.overlaps(days))
         if _helps(sim * factor**2, sim, obs, days):
             filled.flow[:] = sim = sim * factor**2
             scale = factor.astype(np.float32)

@@ -12,11 +12,6 @@ _WEAKEST = 0.05
 _OFFSET = 0.05
 
 
-def covered_days(obs: Observations, days: np.ndarray) -> np.ndarray:
-    """Mark the days that lie in an observed period."""
-    return np.searchsorted(obs.start, days, "right") > np.searchsorted(obs.end, days, "right")
-
-
 def with_means(flow: np.ndarray, obs: Observations, days: np.ndarray) -> np.ndarray:
     """Scale daily flow to the observed means, without steps between periods. Other days are NaN.
 
@@ -26,7 +21,7 @@ def with_means(flow: np.ndarray, obs: Observations, days: np.ndarray) -> np.ndar
     array([ 2.,  6., nan, nan])
     """
     first, after = obs.positions(days)
-    inside = np.flatnonzero(covered_days(obs, days))
+    inside = np.flatnonzero(obs.overlaps(days))
     # A river that is simulated as dry must be able to take up the observed water.
     scaled, starts = flow[inside] + 1e-6 * obs.value.mean(), np.cumsum(obs.days) - obs.days
 
