@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from reconstruct.archive.metadata import Metadata
+from reconstruct.core.credits import Credit
 from reconstruct.core.errors import ReconstructError
 
 MANIFEST = "manifest.json"
@@ -70,6 +71,25 @@ class AnalysisRecord:
 
 
 @dataclass(frozen=True)
+class InputCredit:
+    """A product or a file, and what it was used for, such as "precipitation and temperature"."""
+
+    use: str
+    credit: Credit
+
+    def __str__(self) -> str:
+        return f"{self.use[0].upper()}{self.use[1:]}: {self.credit}"
+
+
+@dataclass(frozen=True)
+class Methods:
+    """How a release was made, in a paragraph of plain text, and whom it credits."""
+
+    paragraph: str
+    credits: list[InputCredit]
+
+
+@dataclass(frozen=True)
 class Manifest:
     """The description of one release. The file has these fields, in this order.
 
@@ -89,6 +109,8 @@ class Manifest:
         In the order of the stores' ``basin`` axis.
     sizes
         Each file's length in bytes, if it is known.
+    methods
+        Format 1 has none: see `methods_of`.
     has_escapes
         Whether the CSV tables escape their text. Only a migration sets it.
     """
@@ -113,6 +135,7 @@ class Manifest:
     basins: dict[str, ListedBasin]
     files: dict[str, str]
     sizes: dict[str, int | None]
+    methods: Methods | None = None
     has_escapes: bool = True
 
 
