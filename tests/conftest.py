@@ -29,6 +29,12 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def commands_without_encoding_warnings():
+    """The commands that tests start print what a user would see, without the libraries' EncodingWarnings."""
+    os.environ.pop("PYTHONWARNDEFAULTENCODING", None)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real data sets, which their licences keep out of this repository."""

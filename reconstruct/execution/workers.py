@@ -185,7 +185,10 @@ class Workers:
             )
             self._stack.enter_context(cluster)
             self._stack.callback(_kill_workers, cluster)
-            return self._stack.enter_context(Client(cluster, set_as_default=False))
+            client = self._stack.enter_context(Client(cluster, set_as_default=False))
+        # A worker that has joined but does not yet run gets no task, and none is moved to it later.
+        client.wait_for_workers(count)
+        return client
 
     def _there(self, client: "Client", waiting: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         running: dict[Future, int] = {}

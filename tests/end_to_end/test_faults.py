@@ -178,7 +178,8 @@ def test_a_stopped_run_ends_promptly_and_leaves_no_worker_behind(published, star
     published.set(model=ENDLESS)
     process = started(published.start("run", "--workers", "2"))
     parent = psutil.Process(process.pid)
-    wait_for(lambda: sum(child.cpu_times().user > 2.5 for child in parent.children()) == 2)
+    read_until(process, "Calibration: 0 of")
+    wait_for(lambda: any(child.cpu_times().user > 2.5 for child in parent.children()))
     children = parent.children(recursive=True)
     stop(process)
     printed = process.communicate(timeout=30)[0]
