@@ -1,12 +1,25 @@
 """The table of basins, and its copies for spreadsheets and for GIS."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 
 import pandas as pd
 
+from reconstruct.archive.record import BasinSummary
+from reconstruct.core.errors import Findings
+from reconstruct.core.wording import listed
+
 #: Scores of the published series that the basin table repeats from ``skill.csv``.
 _HEADLINE = ("nse", "kge", "pbias", "rsr")
+#: The columns that the basin table may have of its own, and those that a GeoPackage keeps for itself.
+_OWN_COLUMN = re.compile(
+    "basin|name|river_system|downstream|source|file|(outlet_)?(lon|lat)|area_km2|elevation_m"
+    "|(glacier|extrapolated)_fraction|observations(_license)?|(train|test)_(start|end)|has_(band|glue)"
+    f"|(s_test|{'|'.join(_HEADLINE)})_.+_(train|test)|fid|geom|geometry"
+    + "".join(f"|{field.name}" for field in fields(BasinSummary))
+)
 
 
 def published_scores(skill: pd.DataFrame, series: str = "corrected") -> pd.DataFrame:
@@ -32,6 +45,25 @@ def with_scores(basins: pd.DataFrame, skill: pd.DataFrame) -> pd.DataFrame:
             if score in rows:
                 basins[f"{score}_{step}_{period}"] = basins["basin"].map(rows.set_index("basin")[score])
     return basins
+
+
+def named_apart(carried: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    """Put ``given_`` before each carried column whose name is taken. A GIS ignores letter case."""
+    names: dict[str, str] = {}
+    for heading in carried.columns:
+        name = heading
+        while _OWN_COLUMN.fullmatch(name.lower()) or name.lower() in map(str.lower, names.values()):
+            name = f"given_{name}"
+        names[heading] = name
+    if renamed := [f"{heading} as {name}" for heading, name in names.items() if name != heading]:
+        findings.note(f"`basins.carry`: since their names are taken, the release has {listed(renamed, 30)}")
+    return carried.rename(columns=names)
+
+
+def carried_kinds(carried: pd.DataFrame | None) -> dict[str, str]:
+    """Tell whether each carried column holds ``text`` or a ``number``."""
+    types = {} if carried is None else carried.dtypes
+    return {str(name): "number" if dtype.kind in "iuf" else "text" for name, dtype in types.items()}
 
 
 def workbook(basins: pd.DataFrame, missing: Mapping[str, str]) -> bytes:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reconstruct.basins.rows import locate_column
+from reconstruct.basins.files import locate_column
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source

@@ -51,14 +51,10 @@ class IceReader:
                     ice, glacier = from_profile(profile.sort_values("elevation_m"), terrain, band, area_km2)
         else:
             fraction = row.figures.get("glacier_frac")
-            if fraction is not None and not 0 <= fraction <= 1:
-                raise InputError(f"its glacier_frac is {fraction:g}; give a fraction, not a percentage")
             ice = mapped if fraction is None else ice_on_highest_ground(terrain, fraction)
             glacier = sliced(terrain, band, ice, area_km2)
         if glacier is None:
             return IceCover(ice)
-        if year is not None and not 1700 <= year <= 2200:
-            raise InputError(f"its glacier_year is {year:g}; give a year with four digits")
         glacier = replace(glacier, year=int(year) if year else glacier.year)
         if glacier.year is None:
             self._findings.note(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from reconstruct.basins.bands import NOMINAL_ELEVATION_M, band_index, build_bands
 from reconstruct.basins.ice import IceReader
 from reconstruct.basins.network import nesting
+from reconstruct.basins.row_checks import check_row
 from reconstruct.basins.rows import BasinRow, read_rows
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.basins.tasks import Map, in_tasks
@@ -21,14 +23,10 @@ from reconstruct.basins.terrain import (
 )
 from reconstruct.core.basin import Basin, down_river
 from reconstruct.core.errors import Finding, Findings, InputError
-from reconstruct.io import shapes
-from reconstruct.io.gauge_checks import check_areas
-from reconstruct.io.messages import file_name, naming, reporting
+from reconstruct.io.messages import reporting
 
 if TYPE_CHECKING:
     from reconstruct.io.dem import Mosaic
-
-_LARGEST_BASIN_KM2 = 8e6
 
 
 def load_basins(settings: BasinSettings, findings: Findings | None = None, map: Map = map) -> list[Basin]:
@@ -40,9 +38,13 @@ def load_basins(settings: BasinSettings, findings: Findings | None = None, map: 
     """
     basins: list[Basin] = []
     with reporting(findings) as report, report.collecting():
-        rows = read_rows(settings, report)
+        rows = read_rows(settings, report, partial(check_row, settings=settings))
         for files in filter(None, (settings.dem, settings.glaciers, settings.land_cover)):
-            files.paths()
+            try:
+                files.paths()
+            except InputError as fault:
+                report.error(str(fault))
+                rows = []
         tasks = [(part, settings, len(rows) == 1) for part in (in_tasks(rows) if settings.dem else [rows])]
         outlets = {row.id for row in rows if settings.dem and not row.outlined}
         for loaded, more in map(_read_terrain, tasks) if len(tasks) != 1 else [_read_terrain(tasks[0])]:
@@ -74,7 +76,10 @@ def _read_terrain(task: tuple[Sequence[BasinRow], BasinSettings, bool]) -> tuple
     if settings.dem and (outlets := [row for row in rows if not row.outlined]):
         from reconstruct.basins.delineation import delineate_rows
 
-        rows = [row for row in rows if row.outlined] + delineate_rows(outlets, settings, findings)
+        delineated = delineate_rows(outlets, settings, findings)
+        for row in delineated:
+            check_row(row, findings, settings)
+        rows = [row for row in rows if row.outlined] + delineated
     region = [row.shape.bounds for row in rows if row.outlined]
     ice = IceReader(settings.glaciers, region, alone, findings)
     dem = mosaics(settings.dem) if settings.dem else None
@@ -87,16 +92,14 @@ def _read_terrain(task: tuple[Sequence[BasinRow], BasinSettings, bool]) -> tuple
 def _basin(
     row: BasinRow, settings: BasinSettings, dem: "Mosaic | None", ice: IceReader, findings: Findings
 ) -> Basin:
-    with naming(file_name(settings.file)):
-        outlet = row.position(settings.crs)
-        area_km2 = _area_km2(row, outlet is not None, file_name(settings.file), findings)
+    outlet = row.position(settings.crs)
+    area_km2 = row.outline_km2 if row.outlined else row.figures["area_km2"]
     row = row if row.outlined else replace(row, shape=None)
     lon, lat = outlet if outlet and not row.outlined else row.shape.centroid.coords[0]
     if dem:
         terrain = terrain_from_dem(row.id, row.shape, area_km2, dem, findings)
     else:
-        with naming(file_name(settings.file)):
-            terrain = _tabled_terrain(row, findings)
+        terrain = _tabled_terrain(row, findings)
     band = band_index(terrain.elevation_m, settings.band_m)
     bare = mapped_ice = np.zeros(len(band))
     if settings.land_cover:
@@ -113,33 +116,13 @@ def _basin(
     )
 
 
-def _area_km2(row: BasinRow, has_outlet: bool, file: str, findings: Findings) -> float:
-    """Return the area of a basin's polygon, or else the one that it reports."""
-    reported = row.figures.get("area_km2")
-    if reported is not None and not 0 < reported < _LARGEST_BASIN_KM2:
-        raise InputError(f"its area of {reported:g} km2 is impossible; give it in square kilometres")
-    if not row.outlined:
-        if reported is None or not has_outlet:
-            lacking = "lat and lon" if reported else "area_km2"
-            raise InputError(f"it has neither a polygon nor {lacking}; add that, or a `dem` to delineate on")
-        return reported
-    west, _, east, _ = row.shape.bounds
-    if east - west > 180 or east > 180:
-        raise InputError("its outline crosses the 180th meridian, which is not supported; give a table row")
-    area_km2 = shapes.area_km2(row.shape)
-    if reported is not None:
-        check_areas(area_km2, reported, file, row.id, findings)
-    return area_km2
-
-
 def _tabled_terrain(row: BasinRow, findings: Findings) -> Terrain:
-    mean_m = row.figures.get("elevation_m")
-    heights = [*row.percentiles.values(), mean_m or 0]
-    if not shapes.LAND_M[0] < min(heights) <= max(heights) < shapes.LAND_M[1]:
-        raise InputError("its elevations are not those of land; give them in metres")
-    if row.percentiles:
+    levels, mean_m = row.percentiles.keys(), row.figures.get("elevation_m")
+    if levels and min(levels) <= 25 and max(levels) >= 75:
         return terrain_from_percentiles(row.percentiles, mean_m)
-    if mean_m is None:
+    if levels:
+        findings.note("its relief is not used, since it lacks the low or the high ground; add both", row.id)
+    if (mean_m := row.percentiles.get(50) if mean_m is None else mean_m) is None:
         findings.note(
             "its elevation is unknown, so temperature is used as given; add a `dem` or elevation_m", row.id
         )

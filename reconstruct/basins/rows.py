@@ -1,10 +1,11 @@
-"""What the basin file says about each basin, whether it holds polygons, points or a plain table."""
+"""What the basin files say about each basin, whether they hold polygons, points or plain tables."""
 
+import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
@@ -12,45 +13,49 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from reconstruct.basins.files import BasinFile, Column, find_columns, joined_texts, read_files
 from reconstruct.basins.network import checked_links
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core import units
 from reconstruct.core.basin import next_among
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io.kinds import is_vector
+from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.sentinels import sentinel_mask
-from reconstruct.io.shapes import WGS84, reproject
-from reconstruct.io.tables import read_table
-from reconstruct.io.tables.cells import is_number, numbers
-from reconstruct.io.tables.names import ID_NAMES, find_column, folded, require_column, split_heading
-from reconstruct.io.vectors import read_vector
-
-MAX_BASINS = 100_000
+from reconstruct.io.shapes import WGS84, area_km2, reproject
+from reconstruct.io.tables.names import find_column, folded, split_heading
+from reconstruct.io.tables.plain import rows_with
 
 #: The headings that give each figure, the likeliest first.
 _FIGURES = {
-    "lon": ("lon", "longitude", "long", "gaugelon", "outletlon", "longpp", "longorg", "declongva"),
-    "lat": ("lat", "latitude", "gaugelat", "outletlat", "latpp", "latorg", "declatva"),
-    "x": ("easting", "x"),
-    "y": ("northing", "y"),
-    "elevation_m": ("elevationm", "elevation", "elevmean", "meanelevation", "elev"),
-    "glacier_frac": ("glacierfrac", "glacierfraction"),
-    "glacier_year": ("glacieryear",),
+    "lon": "lon longitude long gaugelon outletlon longpp longorg declongva geox",
+    "lat": "lat latitude gaugelat outletlat latpp latorg declatva geoy",
+    "x": "easting x",
+    "y": "northing y",
+    "elevation_m": "elevationm elevation elevmean meanelevation elevationmean meanelev elev",
+    "glacier_frac": "glacierfrac glacierfraction",
+    "glacier_year": "glacieryear",
 }
 _UNITS = {"elevation_m": "m", "glacier_frac": "1", "area_km2": "km2"}
-_KM2_MARKS = ("grdcno", "gaugelat")
-_NAMES = (
-    *("name", "basinname", "gaugename", "stationname", "stationnm", "nameen", "nameeng", "название", "имя"),
-    *("station", "gauge", "place"),
+_NAMES = "name basinname gaugename stationname stationnm nameen nameeng название имя station gauge place"
+_GROUPS = "group riversystem system"
+_AREAS = "areakm2 area catchmentarea drainagearea basinarea areagages2"
+#: Beside these headings, of GRDC and Caravan, a bare ``area`` is in km2.
+_KM2_MARKS = ("grdcno", "geox", "gaugelat")
+_HEIGHT = r"(?:elev(?:ation)?|alt(?:itude)?)"
+_LEVELS = {"min": 0, "minimum": 0, "med": 50, "median": 50, "max": 100, "maximum": 100}
+_RELIEF = re.compile(
+    rf"(?:{_HEIGHT}[ _]?(?:p|q|pct|percentile)?[ _]?(\d+(?:\.\d+)?|[a-z]+)|([a-z]+)[ _]?{_HEIGHT})(?:[ _]m)?"
 )
-_GROUPS = ("group", "riversystem", "system")
-_AREAS = ("areakm2", "area", "catchmentarea", "drainagearea", "basinarea", "areagages2")
 
 
 @dataclass
 class BasinRow:
-    """One basin of the file. `figures` and `percentiles` lack what is missing; `shape` is in WGS84."""
+    """One basin of the files. `shape` is in WGS84.
+
+    `figures` and `percentiles` lack what is missing. While a row is checked, they hold NaN for a cell whose
+    fault has been reported.
+    """
 
     id: str
     name: str = ""
@@ -65,6 +70,10 @@ class BasinRow:
     def outlined(self) -> bool:
         return self.shape is not None and self.shape.area > 0
 
+    @cached_property
+    def outline_km2(self) -> float:
+        return area_km2(self.shape)
+
     def position(self, crs: Any) -> tuple[float, float] | None:
         """Return the WGS84 (lon, lat) that the row gives, directly or as x and y in `crs`."""
         if isinstance(self.shape, shapely.Point | shapely.MultiPoint) and not self.shape.is_empty:
@@ -76,7 +85,7 @@ class BasinRow:
             lon, lat = point.x, point.y
         else:
             return None
-        if not (abs(lat) <= 90 and -180 <= lon <= 360):
+        if abs(lat) > 90 or lon < -180 or lon > 360:
             if self.outlined:
                 return None
             raise InputError(
@@ -86,130 +95,152 @@ class BasinRow:
         return lon - 360 if lon > 180 else lon, lat
 
 
-def read_rows(settings: BasinSettings, findings: Findings) -> list[BasinRow]:
-    """Read every basin, in the order of the ids. Those with a faulty row go to `findings` instead."""
-    if settings.per_basin:
-        files = [(path, basin) for basin in settings.values_of("basin") for path in settings.paths(basin)]
-    else:
-        files = [(path, "") for path in settings.paths()]
-    rows, report = [], Findings()
-    for path, basin in files:
-        if is_vector(path):
-            frame = read_vector(path, layer=settings.layer, crs=settings.crs)
-            shapes, table = list(frame.geometry), frame.drop(columns=frame.geometry.name)
-            table.index += 1
-        else:
-            table = read_table(path, settings.sheet, [settings.id] if settings.id else ID_NAMES)
-            shapes = [None] * len(table)
-        with naming(file_name(path)):
-            rows += _rows(table, shapes, basin, file_name(path), settings, report)
-    counts, name = Counter(row.id for row in rows), file_name(settings.file)
-    if unknown := sorted(set(settings.only) - set(counts)):
-        raise InputError(f"{name} has no basin {', '.join(unknown)}; correct `only`")
-    for basin in (basin for basin, count in counts.items() if count > 1):
-        report.error(f"{name}: its id appears more than once; keep one row, or set `id`", basin)
-    wanted = {None, *(settings.only or counts)}
-    links = checked_links({row.id: row.downstream for row in rows}, name, report)
-    for row in rows:
-        row.downstream = next_among(row.id, links, settings.only or counts)
-    findings.add(*(finding for finding in report.items if finding.basin in wanted))
-    sound = wanted - {error.basin for error in report.errors}
-    return sorted((row for row in rows if row.id in sound), key=lambda row: row.id)
-
-
-def as_text(value: Any) -> str:
-    """Write an attribute as text, without the ``.0`` that a GIS gives to whole numbers."""
-    if pd.isna(value):
-        return ""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
-
-
-def locate_column(headings: Sequence[str], given: str | None, usual: Sequence[str]) -> int | None:
-    """Find the column that a user has named, or else the first that has a usual heading."""
-    return require_column(headings, given) if given else find_column(headings, usual)
-
-
-def _rows(
-    table: pd.DataFrame, shapes: list, basin: str, file: str, settings: BasinSettings, findings: Findings
+def read_rows(
+    settings: BasinSettings, findings: Findings, check: Callable[[BasinRow, Findings], None] | None = None
 ) -> list[BasinRow]:
-    if not len(table):
-        raise InputError("it holds no basins; add one row or polygon for each")
-    if len(table) > MAX_BASINS:
-        raise InputError(f"it has more than the limit of {MAX_BASINS:,} basins; split the recipe by region")
-    headings = [str(name) for name in table.columns]
+    """Read the chosen basins, in the order of the ids. Those with a fault go to `findings` instead.
 
-    def texts(given: str | None, usual: Sequence[str], otherwise: str = "") -> list[str]:
-        column = locate_column(headings, given, usual)
-        return [otherwise] * len(table) if column is None else list(map(as_text, table.iloc[:, column]))
+    `check` adds the further faults of each row, so that all come in one pass.
+    """
+    report, name = Findings(), file_name(settings.file)
+    files = read_files(settings, report)
+    rows = {basin: BasinRow(basin) for file in files for basin in file.ids if basin}
+    for file in reversed([file for file in files if file.shapes]):
+        for basin, shape in zip(file.ids, file.shapes or (), strict=True):
+            if basin and shape is not None and not shape.is_empty:
+                _place(rows[basin], shape)
+    _read_labels(rows, files, settings, report)
+    _read_figures(rows, files, settings, report)
+    chosen = _chosen(list(rows), files, settings, report) if rows else set()
+    links = checked_links({basin: row.downstream for basin, row in rows.items()}, name, report)
+    for basin in sorted(chosen):
+        rows[basin].downstream = next_among(basin, links, chosen)
+        if check:
+            check(rows[basin], report)
+    findings.add(*(finding for finding in report.items if finding.basin is None or finding.basin in chosen))
+    sound = chosen - {error.basin for error in report.errors}
+    return [rows[basin] for basin in sorted(sound) if _is_readable(rows[basin])]
 
-    def figures(column: int, scale: float = 1.0, lowest: float = 0) -> Iterator[tuple[BasinRow, float]]:
-        """Pair the rows that have a number in a column with it. Codes for gaps lie below `lowest`."""
-        values = _numbers(table.iloc[:, column], ids, file, settings.decimal, findings)
-        known = ~np.isnan(values) & ~(sentinel_mask(values) & (values < lowest))
-        return compress(zip(rows, (values * scale).tolist(), strict=True), known)
 
-    if not basin and locate_column(headings, settings.id, ID_NAMES) is None:
-        columns = ", ".join(headings) or "its columns"
-        raise InputError(f"no column is plainly the id; set `id` to one of {columns}")
-    ids = texts(settings.id, () if basin else ID_NAMES, basin)
-    if "" in ids:
-        raise InputError(f"row {table.index[ids.index('')]} has no id; give it one, or remove it")
-    # macOS writes accents apart from their letters.
-    names = [normalize("NFC", name) for name in texts(settings.name, _NAMES)]
-    groups = [normalize("NFC", group) for group in texts(settings.group, _GROUPS)]
-    rows = list(map(BasinRow, ids, names, groups, shapes))
-    for row, below in zip(rows, texts(settings.downstream, ("downstream",)), strict=True):
-        row.downstream = below
-    at = {key: find_column(headings, usual) for key, usual in _FIGURES.items()}
-    at["area_km2"] = area = _area_column(headings, settings, any(row.outlined for row in rows))
-    for key, column in at.items():
-        if column is not None:
-            stated = split_heading(headings[column])[1]
-            scale = units.conversion(stated, _UNITS[key])[0] if stated and key in _UNITS else 1.0
-            for row, value in figures(column, scale, -180 if key in ("lon", "x") else 0):
-                row.figures[key] = value
-    if area is not None and folded(headings[area]) == "areagages2" and not settings.area:
-        findings.note(f"{file}: areas are those of {headings[area]}; set `area` to use another column")
-    for column, heading in enumerate(headings):
-        if match := re.fullmatch(r"elev(?:ation)?[ _]?p(\d+(?:\.\d+)?)", heading, re.IGNORECASE):
-            for row, value in figures(column):
-                row.percentiles[float(match[1])] = value
+def _place(row: BasinRow, shape: Any) -> None:
+    """Give a row a shape. Of a point and an outline, the outline is kept and the point is the outlet."""
+    if row.shape is not None and row.outlined != (shape.area > 0):
+        point, shape = sorted((row.shape, shape), key=shapely.area)
+        row.figures |= {"lon": point.centroid.x, "lat": point.centroid.y}
+    row.shape = shape
+
+
+def _is_readable(row: BasinRow) -> bool:
+    return not any(map(math.isnan, (*row.figures.values(), *row.percentiles.values())))
+
+
+def _chosen(ids: list[str], files: list[BasinFile], settings: BasinSettings, findings: Findings) -> set[str]:
+    """Apply `only` and `where`."""
+    name, known = file_name(settings.file), set(ids)
+    matches = {
+        wanted: [wanted] if wanted in known else [basin for basin in ids if fnmatchcase(basin, wanted)]
+        for wanted in settings.only
+    }
+    if unknown := [wanted for wanted, basins in matches.items() if not basins]:
+        findings.error(f"{name} has no basin {', '.join(unknown)}; set `only` to ids like {listed(ids, 3)}")
+    chosen = set().union(*matches.values()) if matches else known
+    for heading, value in settings.where.items():
+        with findings.collecting():
+            cells = pd.Series(joined_texts(find_columns(files, heading)), dtype=object)
+            with naming(name):
+                chosen &= set(cells.index[rows_with(cells, heading, value)])
+    if not chosen and not unknown:
+        findings.error(f"{name}: no basin is left; widen `only` or `where`")
+    return chosen
+
+
+def _read_labels(
+    rows: dict[str, BasinRow], files: list[BasinFile], settings: BasinSettings, findings: Findings
+) -> None:
+    for key, usual in (("name", _NAMES), ("group", _GROUPS), ("downstream", "downstream")):
+        with findings.collecting():
+            for basin, text in joined_texts(
+                find_columns(files, getattr(settings, key), usual.split())
+            ).items():
+                # macOS writes accents apart from their letters.
+                setattr(rows[basin], key, text if key == "downstream" else normalize("NFC", text))
+
+
+def _read_figures(
+    rows: dict[str, BasinRow], files: list[BasinFile], settings: BasinSettings, findings: Findings
+) -> None:
+    """Give each row its numbers. Of several files, the first that has one counts."""
+    columns = {key: find_columns(files, None, usual.split()) for key, usual in _FIGURES.items()}
+    try:
+        columns["area_km2"] = _area_columns(files, settings, findings)
+    except InputError as fault:
+        findings.error(str(fault))
+        for row in rows.values():
+            row.figures["area_km2"] = math.nan
+    for key, candidates in columns.items():
+        for column in candidates:
+            for basin, value in _figures(column, findings, _UNITS.get(key), key in ("lon", "x")):
+                rows[basin].figures.setdefault(key, value)
+    for column in (Column(file, position) for file in files for position in range(len(file.headings))):
+        if (level := _percentile(column.heading)) is not None and not settings.dem:
+            for basin, value in _figures(column, findings, "m"):
+                rows[basin].percentiles.setdefault(level, value)
     for name in settings.attributes:
-        for row, value in figures(require_column(headings, name)):
-            row.attributes[name] = value
-        for row in (row for row in rows if name not in row.attributes):
-            row.attributes[name] = np.nan
-            findings.note(f"{file}: the attribute {name} is missing", row.id)
-    return rows
+        with findings.collecting():
+            for column in (candidates := find_columns(files, name)):
+                for basin, value in _figures(column, findings):
+                    rows[basin].attributes.setdefault(name, value)
+            for row in (row for row in rows.values() if name not in row.attributes):
+                row.attributes[name] = math.nan
+                findings.note(f"{candidates[0].file.name}: the attribute {name} is missing", row.id)
 
 
-def _numbers(
-    cells: pd.Series, ids: list[str], file: str, decimal: str | None, findings: Findings
-) -> np.ndarray:
-    """Read a column of numbers, and blame each cell that is not one on its own basin."""
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells.to_numpy(np.float64, na_value=np.nan)
-    cells, column = cells.map(as_text), f"column {str(cells.name)!r}"
-    for (line, cell), basin in zip(cells.items(), ids, strict=True):
-        try:
-            if not is_number(cell):
-                numbers(cells[[line]])
-        except InputError as fault:
-            findings.error(f"{file}, {column}, {fault}", basin)
-            cells[line] = ""
-    with naming(column):
-        return numbers(cells, decimal)
+def _figures(
+    column: Column, findings: Findings, unit: str | None = None, is_longitude: bool = False
+) -> Iterator[tuple[str, float]]:
+    """Pair the basins that have a number in a column with it, in a unit. A faulty cell gives NaN."""
+    values, stated, scale = column.numbers(findings), split_heading(column.heading)[1], math.nan
+    with findings.collecting(), naming(f"{column.file.name}, column {column.heading!r}"):
+        scale = units.conversion(stated, unit)[0] if stated and unit else 1.0
+    is_code = sentinel_mask(values) & (values < (-180 if is_longitude else 0))
+    known = ~np.isnan(values) & ~is_code
+    scaled = np.where(np.isinf(values), np.nan, values * scale).tolist()
+    return ((column.file.ids[row], scaled[row]) for row in np.flatnonzero(known) if column.file.ids[row])
 
 
-def _area_column(headings: list[str], settings: BasinSettings, outlined: bool) -> int | None:
-    """Find the reported area, if its units are known. A bare ``area`` is km2 for GRDC and Caravan alone."""
-    column = locate_column(headings, settings.area, _AREAS)
-    if column is None or settings.area or split_heading(headings[column])[1]:
-        return column
-    if folded(headings[column]) in ("areakm2", "areagages2") or find_column(headings, _KM2_MARKS) is not None:
-        return column
-    if outlined:
+def _percentile(heading: str) -> float | None:
+    """Tell which percentile of a basin's elevations a column holds.
+
+    >>> [_percentile(name) for name in ("elev_min", "elevation_p2.5", "Max elevation (ft)", "elev_2010")]
+    [0, 2.5, 100, None]
+    """
+    if not (match := _RELIEF.fullmatch(split_heading(heading)[0].lower())):
         return None
-    raise InputError(
-        f"the column {headings[column]!r} does not state its units; name it area_km2, or set `area`"
-    )
+    level = match[1] or match[2]
+    return float(level) if level[0].isdigit() and float(level) <= 100 else _LEVELS.get(level)
+
+
+def _area_columns(files: Sequence[BasinFile], settings: BasinSettings, findings: Findings) -> list[Column]:
+    """Find the reported areas whose units are known."""
+    columns = find_columns(files, settings.area, _AREAS.split())
+    known = [
+        column
+        for column in columns
+        if settings.area
+        or split_heading(column.heading)[1]
+        or folded(column.heading) in ("areakm2", "areagages2")
+        or find_column(column.file.headings, _KM2_MARKS) is not None
+    ]
+    if (
+        columns
+        and not known
+        and not any((shapely.area(file.shapes) > 0).any() for file in files if file.shapes)
+    ):
+        raise InputError(
+            f"{columns[0].file.name}: the column {columns[0].heading!r} does not state its units; "
+            "name it area_km2, or set `area`"
+        )
+    if known and folded(known[0].heading) == "areagages2" and not settings.area:
+        message = f"areas are those of {known[0].heading}; set `area` to use another column"
+        findings.note(f"{known[0].file.name}: {message}")
+    return known

@@ -1,8 +1,9 @@
 """The ``basins`` section of a recipe."""
 
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from reconstruct.core.source import Files, Source
 
@@ -63,30 +64,42 @@ class LandCoverSettings(GeoFiles):
     column: str | None = None
 
 
-class BasinSettings(GeoFiles):
+class BasinSource(GeoFiles):
+    """Tables or shapes with a row for each basin. `id`, `sheet` and `decimal` are as for a `Source`."""
+
+    id: str | None = None
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class BasinSettings(BasinSource):
     """Polygons, a table, or outlets to delineate on the `dem`.
 
     Attributes
     ----------
-    id, name, group, area, downstream : str, optional
-        The columns of ids, names, river systems, reported areas and the next basin down the river, where
+    join : tuple of BasinSource
+        Files that add columns or outlines to the basins of `file`. A list under `file` sets them.
+    name, group, area, downstream : str, optional
+        The columns of names, river systems, reported areas and the next basin down the river, where
         their headings do not show it.
     only : tuple of str
-        The ids to keep. The default is all.
+        The ids to keep, in which ``*`` stands for any text. The default is all.
+    where : dict
+        Keeps the basins whose columns have these values.
     ungauged : "missing", "all" or tuple of str
         The basins that are published without a fit to their own record. ``missing`` is those with no record,
         or with one too short to fit.
     attributes : tuple of str
         The only further columns that models may use.
+    carry : "all" or tuple of str
+        The columns that are copied into the release's basin table. No model sees them.
     band_m : float
         The height of an elevation band.
-    sheet, decimal : str, optional
-        As for a `Source`.
     snap_m : float
         How far an outlet may move to reach its river.
     """
 
-    id: str | None = None
+    join: tuple[BasinSource, ...] = ()
     name: str | None = None
     group: str | None = None
     area: str | None = None
@@ -95,12 +108,27 @@ class BasinSettings(GeoFiles):
     glaciers: GlacierSettings | None = None
     land_cover: LandCoverSettings | None = None
     only: tuple[str, ...] = ()
+    where: dict[str, str] = Field(default_factory=dict)
     ungauged: Literal["missing", "all"] | tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
+    carry: Literal["all"] | tuple[str, ...] = ()
     band_m: float = Field(default=500.0, ge=50)
-    sheet: str | None = None
-    decimal: Literal[".", ","] | None = None
     snap_m: float = Field(default=1000.0, ge=0, le=50_000)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _join_a_list_of_files(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        given = {"file": given} if isinstance(given, list | tuple) else given
+        if isinstance(given, dict) and isinstance(files := given.get("file"), list | tuple) and files:
+            first = files[0] if isinstance(files[0], dict) else {"file": files[0]}
+            given = given | {"join": [*files[1:], *given.get("join", ())]} | first
+        return validate(given)
+
+    @field_validator("only", "attributes", "carry", mode="before")
+    @classmethod
+    def _accept_one_name(cls, given: Any, info: ValidationInfo) -> Any:
+        is_one = isinstance(given, str | int) and (info.field_name, given) != ("carry", "all")
+        return [given] if is_one else given or ()
 
     @field_validator("ungauged", mode="before")
     @classmethod

@@ -64,7 +64,7 @@ def level_terrain(elevation_m: float) -> Terrain:
 
 
 def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | None = None) -> Terrain:
-    """Spread a basin over its hypsometric curve, which runs straight between the percentiles.
+    """Spread a basin over its hypsometric curve, which runs straight between and beyond the percentiles.
 
     Summits and valley floors take less area than a straight line gives them. So where the mean elevation
     is known, the curve's last or first piece is bent to meet it, as far as a fourth power allows.
@@ -74,12 +74,12 @@ def terrain_from_percentiles(percentiles: dict[float, float], mean_m: float | No
     1650
     """
     levels, heights = np.array(sorted(percentiles.items())).T
-    if levels[0] != 0 or levels[-1] != 100:
-        raise InputError("its hypsometry needs elevation_p0 and elevation_p100, and none beyond; add them")
-    if (np.diff(heights) < 0).any():
-        raise InputError("its elevation percentiles fall; elevation_p0 is the lowest, elevation_p100 the top")
-    if mean_m is not None and not heights[0] <= mean_m <= heights[-1]:
-        raise InputError(f"its elevation_m of {mean_m:g} lies outside its hypsometry; correct one of them")
+    if levels[0] > 0:
+        lowest = heights[0] - levels[0] * (heights[1] - heights[0]) / (levels[1] - levels[0])
+        levels, heights = np.r_[0, levels], np.r_[max(lowest, min(heights[0], 0)), heights]
+    if levels[-1] < 100:
+        highest = heights[-1] + (100 - levels[-1]) * (heights[-1] - heights[-2]) / (levels[-1] - levels[-2])
+        levels, heights = np.r_[levels, 100], np.r_[heights, highest]
     position = (np.arange(_QUANTILES) + 0.5) / _QUANTILES * 100
     elevation = np.interp(position, levels, heights)
     if mean_m is not None:

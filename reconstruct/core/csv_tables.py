@@ -6,6 +6,7 @@ pandas removes it with ``escapechar="\\"``.
 
 import io
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -51,14 +52,18 @@ def csv_bytes(table: "pd.DataFrame", float_format: str | None = "%.6g") -> bytes
     ).encode()
 
 
-def reader_options(is_escaped: bool = True) -> dict[str, Any]:
-    """Tell pandas to keep ids such as ``007``, ``NA`` and ``=1+1``. Release format 1 is not escaped."""
-    options = {"dtype": dict.fromkeys(_TEXT_COLUMNS, "str"), "keep_default_na": False, "na_values": [""]}
+def reader_options(is_escaped: bool = True, text: Iterable[str] = ()) -> dict[str, Any]:
+    """Tell pandas to keep ids such as ``007``, ``NA`` and ``=1+1``, and further columns of `text`.
+
+    Release format 1 is not escaped.
+    """
+    types = dict.fromkeys([*_TEXT_COLUMNS, *text], "str")
+    options = {"dtype": types, "keep_default_na": False, "na_values": [""]}
     return options | ({"escapechar": "\\"} if is_escaped else {})
 
 
-def read_table(content: bytes, *, is_escaped: bool = True) -> "pd.DataFrame":
+def read_table(content: bytes, *, is_escaped: bool = True, text: Iterable[str] = ()) -> "pd.DataFrame":
     """Read what `csv_bytes` wrote."""
     import pandas as pd
 
-    return pd.read_csv(io.BytesIO(content), **reader_options(is_escaped))
+    return pd.read_csv(io.BytesIO(content), **reader_options(is_escaped, text))

@@ -110,7 +110,7 @@ def unlabelled(basin: Basin) -> Basin:
 
 def read_basins(recipe: Recipe, runner: Runner, findings: Findings) -> dict[str, Basin]:
     """Load the recipe's basins, or take them from the cache."""
-    key = runner.key("basins", recipe.basins)
+    key = runner.key("basins", recipe.basins.model_copy(update={"carry": ()}))
     if entry := runner.cache.find("basins", key):
         data = entry.read()
     else:

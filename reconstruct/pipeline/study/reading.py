@@ -16,6 +16,8 @@ from reconstruct.pipeline.study.inputs import Site, build_forcing, read_basins, 
 from reconstruct.pipeline.study.recipe import Recipe
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from reconstruct.io.gauges import Gauge
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,15 @@ class Reading:
         return read_basins(self.recipe, self.runner, self.findings)
 
     @cached_property
+    def carried(self) -> "pd.DataFrame | None":
+        if not self.recipe.basins.carry:
+            return None
+        from reconstruct.archive.basin_table import named_apart
+        from reconstruct.basins.carried import read_carried
+
+        return named_apart(read_carried(self.recipe.basins, self.findings), self.findings)
+
+    @cached_property
     def gauges(self) -> "dict[str, Gauge]":
         from reconstruct.io.gauges import NO_GAUGE, read_gauges
 
@@ -68,7 +79,7 @@ class Reading:
     def sites(self) -> dict[str, Site]:
         from reconstruct.pipeline.study.sites import Joining
 
-        basins, gauges = list(self.basins.values()), self.gauges
+        basins, _, gauges = list(self.basins.values()), self.carried, self.gauges
         if not basins:
             self._look_for_files()
         days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())

@@ -30,6 +30,8 @@ from reconstruct.pipeline.study.recipe import Recipe, RecipeLike, load_recipe
 from reconstruct.pipeline.study.workspace import Workspace
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from reconstruct.io.gauges import Gauge
 
 log = logging.getLogger(__name__)
@@ -80,6 +82,11 @@ class Study:
     def basins(self) -> dict[str, Basin]:
         """The basins by id, with their elevation bands and ice."""
         return self._sound(self._reading.basins)
+
+    @property
+    def carried(self) -> "pd.DataFrame | None":
+        """The columns of ``basins.carry``, under their names in a release and indexed by basin."""
+        return self._sound(self._reading.carried)
 
     @property
     def gauges(self) -> "dict[str, Gauge]":

@@ -1,0 +1,200 @@
+"""The files that describe basins, as columns that are joined by id."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reconstruct.basins.settings import BasinSettings, BasinSource
+from reconstruct.core.errors import Findings, InputError
+from reconstruct.core.wording import listed
+from reconstruct.io.kinds import is_array, is_vector
+from reconstruct.io.messages import file_name, naming
+from reconstruct.io.station_lists import array_stations, grdc_station
+from reconstruct.io.tables import read_table
+from reconstruct.io.tables.cells import is_number, numbers
+from reconstruct.io.tables.names import ID_NAMES, Ids, find_column, folded, require_column, split_heading
+from reconstruct.io.vectors import read_vector
+
+MAX_BASINS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class BasinFile:
+    """One file. `cells` is indexed by line; each row has an id, which is empty if it is of no basin.
+
+    `shapes` are in WGS84, and None for a file that has none.
+    """
+
+    name: str
+    cells: pd.DataFrame
+    ids: list[str]
+    id_column: int | None
+    shapes: list[Any] | None
+    decimal: str | None
+
+    @cached_property
+    def headings(self) -> list[str]:
+        return [str(heading) for heading in self.cells.columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column of a file."""
+
+    file: BasinFile
+    position: int
+
+    @property
+    def heading(self) -> str:
+        return self.file.headings[self.position]
+
+    @property
+    def cells(self) -> pd.Series:
+        return self.file.cells.iloc[:, self.position]
+
+    def texts(self) -> dict[str, str]:
+        """Give the cells that are filled, by basin."""
+        pairs = zip(self.file.ids, map(as_text, self.cells.tolist()), strict=True)
+        return {basin: text for basin, text in pairs if basin and text}
+
+    def numbers(self, findings: Findings) -> np.ndarray:
+        """Give a number or NaN for each row. A cell that is neither is its basin's error, and infinite."""
+        if pd.api.types.is_numeric_dtype(self.cells):
+            return self.cells.to_numpy(np.float64, na_value=np.nan)
+        cells, place = self.cells.map(as_text), f"{self.file.name}, column {self.heading!r}"
+        words = [cell for cell in cells.unique() if not is_number(cell) and _fault(cell)]
+        faulty = cells.isin(words).to_numpy()
+        for row in np.flatnonzero(faulty):
+            if basin := self.file.ids[row]:
+                findings.error(f"{place}, {_fault(cells.iloc[row], cells.index[row])}", basin)
+        with findings.collecting(), naming(place):
+            return np.where(faulty, np.inf, numbers(cells.mask(faulty, ""), self.file.decimal))
+        return np.full(len(cells), np.inf)
+
+
+def _fault(cell: str, line: int = 0) -> InputError | None:
+    try:
+        numbers(pd.Series([cell], [line]))
+    except InputError as fault:
+        return fault
+    return None
+
+
+def as_text(value: Any) -> str:
+    """Write an attribute as text, without the ``.0`` that a GIS gives to whole numbers."""
+    if not isinstance(value, str) and pd.isna(value):
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+
+
+def locate_column(headings: Sequence[str], given: str | None, usual: Sequence[str]) -> int | None:
+    """Find the column that a user has named, or else the first that has a usual heading."""
+    return require_column(headings, given) if given else find_column(headings, usual)
+
+
+def find_columns(files: Sequence[BasinFile], given: str | None, usual: Sequence[str] = ()) -> list[Column]:
+    """Apply `locate_column` to each file. A column that a user has named must be in one of them."""
+    columns = []
+    for file in files:
+        if not given or _has(file.headings, given):
+            with naming(file.name):
+                position = locate_column(file.headings, given, usual)
+            columns += [] if position is None else [Column(file, position)]
+    if given and files and not columns:
+        with naming(listed((file.name for file in files), 2)):
+            headings = dict.fromkeys(heading for file in files for heading in file.headings)
+            require_column(sorted(headings, key=lambda heading: heading[:1] != given[:1]), given)
+    return columns
+
+
+def _has(headings: Sequence[str], name: str) -> bool:
+    return any(folded(name) in (folded(heading), folded(split_heading(heading)[0])) for heading in headings)
+
+
+def joined_texts(columns: Sequence[Column]) -> dict[str, str]:
+    """Give each basin the first filled cell of some columns."""
+    return {basin: text for column in reversed(columns) for basin, text in column.texts().items()}
+
+
+def read_files(settings: BasinSettings, findings: Findings) -> list[BasinFile]:
+    """Read the files that list the basins, and then those that are joined to them.
+
+    If one cannot be read, that goes to `findings` and none is returned: its lack would cause further faults.
+    """
+    unread = Findings()
+    listing, *joined = (
+        list(_read_source(source, settings.id, unread)) for source in (settings, *settings.join)
+    )
+    findings.add(*unread.items)
+    for file in listing:
+        for line in (line for line, basin in zip(file.cells.index, file.ids, strict=True) if not basin):
+            findings.error(f"{file.name}: row {line} has no id; give it one, or remove it")
+    _refuse_repeats(listing, findings)
+    files, known = listing, Ids(basin for file in listing for basin in file.ids if basin)
+    for source, added in zip(settings.join, joined, strict=True):
+        for file in added:
+            basin_of = known.assign(file.ids)
+            files.append(replace(file, ids=[basin_of.get(label, "") for label in file.ids]))
+            _refuse_repeats(files[-1:], findings)
+        if known.all and added and not any(any(file.ids) for file in files[-len(added) :]):
+            findings.error(
+                f"{file_name(source.file)}: its ids ({listed(added[0].ids, 3)}) are not those of the basins "
+                f"({listed(known.all, 3)}); name its column of ids, as in {{file: ..., id: ...}}"
+            )
+    return [] if unread.errors else files
+
+
+def _refuse_repeats(files: Sequence[BasinFile], findings: Findings) -> None:
+    seen: set[str] = set()
+    for file in files:
+        for basin in filter(None, file.ids):
+            if basin in seen:
+                findings.error(
+                    f"{file.name}: its id appears more than once; keep one row, or set `id`", basin
+                )
+            seen.add(basin)
+
+
+def _read_source(source: BasinSource, usual_id: str | None, findings: Findings) -> Iterator[BasinFile]:
+    """Read the files of one pattern. Their ids are under its `id`, or else `usual_id` or a usual heading."""
+    id_names = (folded(usual_id), *ID_NAMES) if usual_id else ID_NAMES
+    stations: set[tuple[Any, ...]] = set()
+    with findings.collecting():
+        for basin in source.values_of("basin") if source.per_basin else [""]:
+            for path in source.paths(basin or None):
+                with findings.collecting():
+                    file = _read_file(path, source, id_names, basin)
+                    # GRDC describes a station in its daily file, and again in its monthly one.
+                    if len(file.ids) == 1 and not file.shapes:
+                        if (station := (*file.ids, *file.cells.iloc[0])) in stations:
+                            continue
+                        stations.add(station)
+                    yield file
+
+
+def _read_file(path: str, source: BasinSource, id_names: Sequence[str], basin: str) -> BasinFile:
+    shapes = None
+    if is_vector(path):
+        frame = read_vector(path, layer=source.layer, crs=source.crs)
+        shapes, cells = list(frame.geometry), pd.DataFrame(frame.drop(columns=frame.geometry.name))
+        cells.index += 1
+    elif is_array(path):
+        cells = array_stations(path, id_names)
+    elif (cells := grdc_station(path)) is None:
+        cells = read_table(path, source.sheet, [source.id] if source.id else id_names)
+    headings = [str(heading) for heading in cells.columns]
+    with naming(file_name(path)):
+        if not len(cells):
+            raise InputError("it holds no basins; add one row or polygon for each")
+        if len(cells) > MAX_BASINS:
+            raise InputError(f"it has more than the limit of {MAX_BASINS:,} basins; split it by region")
+        column = locate_column(headings, source.id, () if basin else id_names)
+        if column is None and not basin:
+            columns = listed(headings, 40) or "its columns"
+            raise InputError(f"no column is plainly the id; set `id` to one of {columns}")
+    ids = [basin] * len(cells) if column is None else list(map(as_text, cells.iloc[:, column].tolist()))
+    return BasinFile(file_name(path), cells, ids, column, shapes, source.decimal)
