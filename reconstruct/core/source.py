@@ -7,14 +7,14 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, PrivateAttr, field_validator, model_validator
 
 from reconstruct.core.catalog import entry_locations
+from reconstruct.core.credits import Credited
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Step
-from reconstruct.core.settings import Settings
 
 Content = TypeVar("Content")
 
@@ -27,7 +27,7 @@ class NoSuchFile(InputError):
     """A pattern matches nothing."""
 
 
-class Files(Settings):
+class Files(Credited):
     """A path, glob or URL, which may hold ``{basin}``, ``{scenario}`` and ``{model}``.
 
     `file` stays as it was typed, so that settings can be published and hashed. A relative path starts
@@ -168,14 +168,17 @@ class Source(Files):
         Whether dates begin or end their periods.
     sheet : str, optional
         The worksheet of a workbook.
+    columns : list of str, optional
+        Names a table's columns from the left, such as ``[id, day, month, year, flow]``, in place of any
+        heading.
     id : str, optional
         The column of basin ids in a long table.
     where : dict
         Keeps the rows of a table whose columns have these values, which may hold placeholders.
     decimal : {".", ","}, optional
         The decimal mark, where numbers such as ``1,234`` leave it open.
-    missing : list of float, optional
-        The numbers that stand for a gap, besides -999 and its kin. By default they are detected.
+    missing : list of float or str, optional
+        The numbers and words that stand for a gap, besides the usual ones. By default numbers are detected.
     entry : str, optional
         The entry that names the files, if `file` is an intake catalog.
     parameters : dict
@@ -189,15 +192,18 @@ class Source(Files):
     step: Step | None = None
     stamp: Literal["start", "end"] | None = None
     sheet: str | None = None
+    columns: tuple[str, ...] = ()
     id: str | None = None
     where: dict[str, str] = Field(default_factory=dict)
     decimal: Literal[".", ","] | None = None
-    missing: tuple[float, ...] | None = None
+    missing: tuple[Annotated[float | str, Field(union_mode="left_to_right")], ...] | None = None
     entry: str | None = None
     parameters: dict[str, str] = Field(default_factory=dict)
 
-    def __hash__(self) -> int:
-        return hash(self.model_dump_json())
+    @property
+    def codes(self) -> tuple[float, ...]:
+        """The numbers among `missing`."""
+        return tuple(code for code in self.missing or () if not isinstance(code, str))
 
     def filled(self, **placeholders: str) -> Self:
         where = {column: _fill(value, placeholders) for column, value in self.where.items()}
