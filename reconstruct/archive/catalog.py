@@ -65,7 +65,8 @@ class _CatalogFile:
                     options = table_options | {"parse_dates": ["date"]}
                     self._file(f"{prefix}{step}_csv", _PANDAS, f"{folder}/{step}/{{basin}}.csv", options)
             for name, path in manifest.tables.items():
-                self._file(prefix + name, _PANDAS, f"{folder}/{path}", table_options)
+                text = [column for version in manifests for column in version.text_columns(name)]
+                self._file(prefix + name, _PANDAS, f"{folder}/{path}", reader_options(any(escaping), text))
                 if len(escaping) > 1:
                     self._read_as_its_release_does(prefix, name, folder)
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
@@ -113,6 +113,8 @@ class Manifest:
         Format 1 has none: see `methods_of`.
     has_escapes
         Whether the CSV tables escape their text. Only a migration sets it.
+    carried
+        The basin table's columns that were copied from the user's, each as ``text`` or ``number``.
     """
 
     format_version: int
@@ -137,6 +139,11 @@ class Manifest:
     sizes: dict[str, int | None]
     methods: Methods | None = None
     has_escapes: bool = True
+    carried: dict[str, str] = field(default_factory=dict)
+
+    def text_columns(self, table: str) -> list[str]:
+        """List the carried columns of a table that must be read as text, as the code ``01`` must."""
+        return [name for name, kind in self.carried.items() if kind == "text" and table == "basins"]
 
 
 _ADAPTER = TypeAdapter(Manifest)

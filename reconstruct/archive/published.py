@@ -145,7 +145,8 @@ class Published:
 
         if name not in self.description.tables:
             return pd.DataFrame({"basin": []})
-        return read_table(self.read(self.description.tables[name]), is_escaped=self.description.has_escapes)
+        content, text = self.read(self.description.tables[name]), self.description.text_columns(name)
+        return read_table(content, is_escaped=self.description.has_escapes, text=text)
 
     def store(self, step: str) -> "xr.Dataset":
         """Open one Zarr store lazily. Its chunks are not checked: see `verify`.

@@ -87,6 +87,8 @@ class NewRelease:
         Whole tables, such as those of the `analysis`, by their path without ``.csv``.
     parent : str, optional
         The dataset whose catalog also lists this one, as it does its projections.
+    carried : pandas.DataFrame, optional
+        The user's own columns for the basin table, indexed by basin.
     """
 
     name: str
@@ -101,3 +103,4 @@ class NewRelease:
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
     analysis: AnalysisRecord | None = None
     parent: str | None = None
+    carried: "pd.DataFrame | None" = None

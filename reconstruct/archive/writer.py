@@ -13,7 +13,7 @@ import pandas as pd
 
 from reconstruct.archive import documents
 from reconstruct.archive.basin_rows import stack_tables
-from reconstruct.archive.basin_table import geopackage, with_scores, workbook
+from reconstruct.archive.basin_table import carried_kinds, geopackage, with_scores, workbook
 from reconstruct.archive.catalog import refresh_catalog, release_catalog
 from reconstruct.archive.change_list import summarise
 from reconstruct.archive.citation import citation_file
@@ -171,6 +171,7 @@ def _describe(release: NewRelease, written: _Written, draft: Draft, previous: Pu
         basins=basins,
         files=draft.checksums,
         sizes=draft.sizes,
+        carried=carried_kinds(release.carried),
     )
 
 
@@ -181,6 +182,8 @@ def _write_tables(draft: Draft, manifest: Manifest, release: NewRelease, written
     tables = stack_tables({basin: part.tables for basin, part in parts.items()}) | dict(release.tables)
     if "skill" in tables:
         basins = with_scores(basins, tables["skill"])
+    if release.carried is not None:
+        basins = basins.join(release.carried, on="basin")
     for path, table in {"basins": basins, **tables}.items():
         _write_table(draft, manifest, path, table)
     draft.write("basins.xlsx", workbook(basins, manifest.missing))

@@ -27,8 +27,9 @@ def describe_run(
     tests = study.inherited.default_tests | {
         name: site.split.test for name, site in study.gauged.items() if site.split.test
     }
+    carried = [] if study.carried is None else [study.carried.reindex(names).to_csv()]
     record = RunRecord(
-        content=digests.of([parts, models, analysis, sorted(regional.missing), recipe.metadata]),
+        content=digests.of([parts, models, analysis, sorted(regional.missing), recipe.metadata, *carried]),
         default_tests={} if recipe.split.train or recipe.split.test else tests,
         breaks={name: site.breaks for name, site in sites.items() if site.breaks},
         fits={fit.plan.role: fit.plan.record(names, fit.shared, fit.trained) for fit in fitted},
@@ -46,6 +47,7 @@ def describe_run(
         run=asdict(record),
         tables=regional.tables,
         analysis=regional.analysis,
+        carried=study.carried,
     )
 
 
