@@ -1,37 +1,53 @@
 """Scores for three uses of a series: its yearly runoff, its floods and its low flows."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from reconstruct.analysis.droughts import WEEK
 from reconstruct.analysis.frequency import FrequencyCurve
 from reconstruct.analysis.years import Flows, realisations_of
 from reconstruct.core.periods import Observations
+from reconstruct.evaluation.grade import USES
 from reconstruct.evaluation.metrics import correlation, nse
 
 #: Fewer whole years than this give no score.
 FEWEST_YEARS = 3
+#: Calendar years, and the most usual water years.
+_USUAL_FIRST_MONTHS = (1, 10)
 
 
 def use_scores(series: xr.Dataset, observed: Observations, first_month: int = 1) -> dict[str, float]:
     """Score `discharge` and the realisations on the gauge's whole years, and on its own days in them.
 
-    `observed` is in m3/s, on the series' axis. Floods and low flows are scored only if it is daily.
+    `observed` is in m3/s, on the series' axis. Floods and low flows are scored only if it is daily. With few
+    years a bias depends on where they are cut, so each use's worst is also sought in the other usual years.
     """
-    gauge, realisations = Flows.of(observed, first_month), realisations_of(series)
-    if (whole := gauge.whole).sum() < FEWEST_YEARS:
+    if Flows.of(observed, first_month).whole.sum() < FEWEST_YEARS:
         return {}
-    best = series["discharge"].to_numpy()[None]
+    best, realisations = series["discharge"].to_numpy()[None], realisations_of(series)
     simulated = [
         observed.means_of(x, series.indexes["time"])
         for x in (best, best if realisations is None else realisations)
     ]
-    # The first row is the gauge, the second `discharge`, and the others are the realisations.
-    flows = Flows(observed, np.vstack([gauge.values, *simulated], dtype=np.float32), first_month)
+    values = np.vstack([observed.value, *simulated], dtype=np.float32)
+    cuts = [Flows(observed, values, month) for month in dict.fromkeys((first_month, *_USUAL_FIRST_MONTHS))]
+    by_cut = pd.DataFrame(_scores(flows) for flows in cuts if flows.whole.sum() >= FEWEST_YEARS)
+    scores = by_cut.iloc[0].to_dict()
+    for name, use in USES.items():
+        if use.best_estimate in by_cut:
+            biases = by_cut.filter([*use.biases, use.best_estimate]).to_numpy()
+            scores[f"worst_{name}_bias"] = float(np.abs(biases).max())
+    return scores
+
+
+def _scores(flows: Flows) -> dict[str, float]:
+    """The first series is the gauge, the second `discharge`, and the others are the realisations."""
+    whole = flows.whole
     runoff = flows.monthly_totals(flows.values).sum(axis=-1)[:, whole]
     scores = {"whole_years": int(whole.sum()), "annual_nse": float(nse(runoff[1], runoff[0]))}
-    scores |= _biases("spread", runoff.std(axis=1))
-    if observed.days.max() > 1:
+    scores |= _biases("mean", runoff.mean(axis=1)) | _biases("spread", runoff.std(axis=1))
+    if flows.periods.days.max() > 1:
         return scores
     peaks, lows = flows.extreme(np.fmax)[:, whole], np.nan_to_num(flows.extreme(np.fmin, WEEK)[:, whole])
     for name, yearly in (("peak", peaks), ("minimum", lows)):

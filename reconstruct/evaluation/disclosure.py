@@ -23,7 +23,7 @@ _FEWEST_FOR_TAILS = {"high_flow_bias": 300, "low_flow_bias": 20}
 
 _PERCENTAGES = ("pbias", "high_flow_bias", "low_flow_bias")
 #: These scores rest on one value a year.
-_OF_EXTREMES = ("spread_", "peak_", "flood_", "minimum_", "dry_")
+_OF_EXTREMES = ("mean_", "worst_", "spread_", "peak_", "flood_", "minimum_", "dry_")
 _FLOWS = ("rmse", "mae", "interval_score")
 
 

@@ -42,7 +42,11 @@ class _Use:
 
 USES = {
     "annual": _Use(
-        "annual runoff", "annual_nse", (0.75, 0.5), ("pbias", "spread_bias_realisations"), "spread_bias"
+        "annual runoff",
+        "annual_nse",
+        (0.75, 0.5),
+        ("mean_bias", "mean_bias_realisations", "spread_bias_realisations"),
+        "spread_bias",
     ),
     "floods": _Use(
         "floods",
@@ -59,8 +63,8 @@ USES = {
         "minimum_bias",
     ),
 }
-#: The largest percent error of a very good, a good and a fair use; and that of `discharge` in a good one.
-_BIAS_LIMITS, _BEST_ESTIMATE_LIMIT = (10, 20, 50), 25
+#: The largest percent error of a very good, a good and a fair use; and a good one's worst, however taken.
+_BIAS_LIMITS, _WORST_LIMIT = (10, 20, 50), 25
 #: A use is good only on the evidence of this many whole test years.
 _YEARS_FOR_GOOD = 5
 
@@ -81,11 +85,7 @@ def grade_use(skill: pd.DataFrame, name: str, doubtful: bool = False) -> str:
     timing = row[use.timing] if pd.notna(row[use.timing]) else use.bars[1]
     if not bias <= _BIAS_LIMITS[2] or timing <= 0:
         return "poor"
-    is_good = (
-        bias <= _BIAS_LIMITS[1]
-        and timing >= use.bars[1]
-        and abs(row[use.best_estimate]) < _BEST_ESTIMATE_LIMIT
-    )
+    is_good = bias <= _BIAS_LIMITS[1] and timing >= use.bars[1] and row[f"worst_{name}_bias"] < _WORST_LIMIT
     if doubtful or not is_good:
         return "fair"
     if row["whole_years"] < _YEARS_FOR_GOOD:

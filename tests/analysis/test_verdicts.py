@@ -119,6 +119,19 @@ def test_each_use_is_graded_by_its_own_scores():
     assert grades(series_of(RIVER), monthly, "monthly") == [best, best, "untested", "untested"]
 
 
+def test_no_use_is_good_only_by_where_the_years_are_cut():
+    # A flood in the first autumn, which whole calendar years leave out and water years hold.
+    observed = RIVER["1991-10":"2001-09"].copy()
+    observed["1991-11-15"] = 10 * RIVER.max()
+    scores = use_scores(series_of(RIVER), Observations.from_series(observed))
+    assert scores["peak_bias"] == pytest.approx(0, abs=1e-3)
+    assert grades(series_of(RIVER), observed)[2:] == ["fair", "very good"]
+
+
+def test_yearly_runoff_is_not_good_while_the_realisations_are_too_wet():
+    assert grades(series_of(RIVER, RIVER + 0.3 * RIVER.mean()))[1] == "fair"
+
+
 def test_no_basin_is_good_while_its_years_are_worse_than_their_mean():
     reversed_years = (0.5 + STORMS) * (200 - WEATHER[TIME.year - 1991]) ** 2 / 1e4
     assert grades(series_of(reversed_years))[:2] == ["fair", "poor"]
