@@ -2,6 +2,8 @@
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
 from reconstruct.cli.output import end_with, say, show_table
+from reconstruct.core.errors import Finding
+from reconstruct.core.wording import grouped
 
 _SHOWN = ["basin", "errors", "r_hat", "ess", "period", "nse", "pbias", "total_coverage", "total_width"]
 
@@ -16,10 +18,13 @@ def command(
     from reconstruct.commands.sensitivity import sensitivity_analysis
 
     result = sensitivity_analysis(recipe, workspace, workers, scheduler)
-    if result.folders:
+    if len(result.summary):
         show_table(
             result.summary.filter(_SHOWN), "Posteriors and their 90% prediction intervals (width in m3/s)"
         )
-        parents = dict.fromkeys(str(folder.parent) for folder in result.folders.values())
-        say(f"\nChains, tables and figures are in {' and '.join(parents)}.")
+    notes = [Finding("note", note, name) for name in result.notes for note in result.notes[name]]
+    for line in grouped(notes):
+        say(f"Note: {line}")
+    if parents := dict.fromkeys(str(folder.parent) for folder in result.folders.values()):
+        say(f"\nTables and figures are in {' and '.join(parents)}.")
     end_with(result.problems)

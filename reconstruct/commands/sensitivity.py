@@ -11,6 +11,7 @@ import pandas as pd
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import result_folder
 from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.wording import listed
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Outcome
 from reconstruct.models.conceptual import Conceptual
@@ -21,7 +22,6 @@ from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
 from reconstruct.postprocess.skill import at_step
 from reconstruct.sensitivity.chains import Chains
-from reconstruct.sensitivity.inference import analyse
 from reconstruct.sensitivity.settings import (
     SAMPLING_REVISION,
     TRANSFORMED,
@@ -43,20 +43,25 @@ class SensitivityResult:
         Each basin's folder of chains, tables and figures.
     problems : dict
         Why a basin lacks some of its results, such as chains that have not converged.
+    notes : dict
+        For each basin, the parameters that cannot be told apart, and those on which the error models
+        disagree, in sentences.
     """
 
     summary: pd.DataFrame
     folders: dict[str, Path]
     problems: dict[str, str]
+    notes: dict[str, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
 class _BasinResult:
-    """One basin's files as arrays of bytes, its rows of the summary, and what did not converge."""
+    """One basin's files as arrays of bytes, its rows of the summary, what was not done, and its notes."""
 
     files: dict[str, np.ndarray]
     summary: pd.DataFrame
     problem: str
+    notes: list[str]
 
 
 def sensitivity_analysis(
@@ -65,7 +70,7 @@ def sensitivity_analysis(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> SensitivityResult:
-    """Run LH-OAT, DREAM and the factorial analysis on a recipe's simulator, for each basin.
+    """Apply LH-OAT, Morris, Sobol, DREAM and a factorial design to a recipe's simulator, in each basin.
 
     Results go to ``outputs/<name>/sensitivity/<basin>/``, or under ``private/`` for a restricted gauge.
     A run that was interrupted, or that reached ``max_generations``, goes on from where it stopped.
@@ -94,17 +99,17 @@ def sensitivity_analysis(
         problems = {
             name: study.why_not_gauged(name) for name in wanted if name not in sites
         } | analysed.failed
-        stems, folders, summaries = file_stems(list(study.basins)), {}, []
+        stems, folders, notes, summaries = file_stems(list(study.basins)), {}, {}, []
         for name, entry in analysed.done.items():
             result = entry.load(_BasinResult)
             folder = result_folder(study, f"sensitivity/{stems[name]}", [name])
             folder.replace({file: data.tobytes() for file, data in result.files.items()})
-            folders[name] = folder.path
-            summaries.append(pd.DataFrame({"basin": name, **result.summary}))
+            folders[name], notes[name] = folder.path, result.notes
+            summaries.append(result.summary.assign(basin=name)[["basin", *result.summary]])
             if result.problem:
                 problems[name] = result.problem
     summary = pd.concat(summaries, ignore_index=True) if summaries else pd.DataFrame()
-    return SensitivityResult(summary, folders, problems)
+    return SensitivityResult(summary, folders, problems, notes)
 
 
 def _stages(study: Study, sites: Mapping[str, Site], model: Conceptual) -> Outcome[Entry]:
@@ -165,6 +170,7 @@ def _analyse(
 ) -> _BasinResult:
     from reconstruct.report.figures.sensitivity import sensitivity_figures
     from reconstruct.report.figures.style import png
+    from reconstruct.sensitivity.analysis import analyse
 
     inference = screened.load(ScreenedModel).inference(site.case(), model)
     runs = {label: entry.load(Chains) for label, entry in chains.items()}
@@ -179,6 +185,12 @@ def _analyse(
         with tempfile.TemporaryDirectory() as scratch:
             run.to_datatree().to_netcdf(file := Path(scratch, f"{stem}.nc"), engine="h5netcdf")
             files[file.name] = file.read_bytes()
-    problem = ". ".join(f"{label}: {run.verdict()}" for label, run in runs.items() if not run.converged)
+    problems = [f"{label}: {run.verdict()}" for label, run in runs.items() if not run.converged]
+    problems += [
+        f"{name} was not crossed, since the record cannot tell it from {listed(others)}; remove one of them "
+        "from sensitivity.factors"
+        for name, others in results.correlated.items()
+        if name in settings.named_factors
+    ]
     arrays = {name: np.frombuffer(content, np.uint8) for name, content in files.items()}
-    return _BasinResult(arrays, results.summary(), problem)
+    return _BasinResult(arrays, results.summary(), ". ".join(problems), results.notes())

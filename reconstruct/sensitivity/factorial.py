@@ -1,6 +1,6 @@
 """Three-level full factorial analysis: how parameters shape a response, alone and in pairs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -128,17 +128,23 @@ def seasonal_responses(observed: Observations) -> dict[str, Response]:
     }
 
 
-def flow_responses(simulator: Simulator, responses: Mapping[str, Response]) -> Output:
-    """Return the function from parameter sets to these summaries of their runoff, (set, response)."""
-    days = {name: np.isin(simulator.time.month, response.months) for name, response in responses.items()}
+def summaries(
+    time: pd.DatetimeIndex, responses: Mapping[str, Response]
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the function from flows on these days, (set, time), to their responses, (set, response)."""
+    days = {name: np.isin(time.month, response.months) for name, response in responses.items()}
     if empty := [name for name, chosen in days.items() if not chosen.any()]:
         raise InputError(f"the training period has no day in the months of the response {empty[0]!r}")
 
-    def output(sets: np.ndarray) -> np.ndarray:
-        flow = simulator(sets).astype(np.float64)
-        statistics = [
-            _STATISTICS[responses[name].statistic](flow[:, days[name]], axis=1) for name in responses
-        ]
+    def summarise(flows: np.ndarray) -> np.ndarray:
+        flows = flows.astype(np.float64)
+        statistics = [_STATISTICS[responses[name].statistic](flows[:, days[name]], axis=1) for name in days]
         return np.column_stack(statistics)
 
-    return output
+    return summarise
+
+
+def flow_responses(simulator: Simulator, responses: Mapping[str, Response]) -> Output:
+    """Return the function from parameter sets to these summaries of their runoff, (set, response)."""
+    summarise = summaries(simulator.time, responses)
+    return lambda sets: summarise(simulator(sets))

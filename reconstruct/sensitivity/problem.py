@@ -1,6 +1,6 @@
-"""Choosing the parameters that DREAM samples, and holding the others."""
+"""The inference problem: which parameters DREAM samples, and the values at which it holds the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,14 @@ import xarray as xr
 
 from reconstruct.calibration.evolution import differential_evolution
 from reconstruct.calibration.objectives import Objective
-from reconstruct.core.periods import Observations
+from reconstruct.core.periods import Observations, Period, span
 from reconstruct.core.seeds import generator
 from reconstruct.core.simulator import ParameterSpace, Simulator, run_with_misfit
+from reconstruct.sensitivity.confounding import confounded, flow_effects
 from reconstruct.sensitivity.factorial import check_factors
+from reconstruct.sensitivity.likelihood import Likelihood
 from reconstruct.sensitivity.screening import lh_oat
-from reconstruct.sensitivity.settings import SensitivitySettings
+from reconstruct.sensitivity.settings import Errors, SensitivitySettings
 
 
 class Subset:
@@ -46,29 +48,66 @@ class Screening:
     ----------
     ranks
         The table of `lh_oat`.
-    sampled, factors
-        The parameters that DREAM samples, and those of them that the factorial design crosses.
+    sampled
+        The parameters that DREAM samples.
     base
         A whole parameter set, which gives their values to the parameters that are not sampled.
+    passed_over
+        The sensitive parameters that are not sampled, each with those that change flow in the same way.
     """
 
     ranks: pd.DataFrame
     sampled: list[str]
-    factors: list[str]
     base: np.ndarray
+    passed_over: dict[str, list[str]]
+
+
+def by_priority(ranks: pd.DataFrame, settings: SensitivitySettings) -> list[str]:
+    """Order the parameters: the factors that are asked for by name, and then the most sensitive."""
+    return list(dict.fromkeys([*settings.named_factors, *ranks.index]))
 
 
 def screen(
     simulator: Simulator, observed: Observations, settings: SensitivitySettings, seed: int
 ) -> Screening:
-    """Rank parameters by their effect on RMSE. Those that miss the cut take their calibrated values."""
+    """Rank parameters by their effect on RMSE, and choose the most sensitive that can be told apart.
+
+    Those that miss the cut take their calibrated values. Without a cut, all are sampled.
+    """
     space, cost, rng = simulator.space, Objective(simulator, observed), generator(seed, "lh-oat")
+    check_factors(settings.named_factors, space.names)
     ranks = lh_oat(lambda sets: np.sqrt(cost.of_flow(simulator(sets))), space, rng, settings.points)
-    sensitive, wanted = list(ranks.index[: settings.sampled]), settings.factors
-    factors = sensitive[:wanted] if isinstance(wanted, int) else list(dict.fromkeys(wanted))
-    check_factors(factors, space.names)
-    sampled = [name for name in space.names if name in sensitive or name in factors]
-    base = space.default
-    if len(sampled) < len(space):
-        base = differential_evolution(cost, space, generator(seed, "held parameters")).sets[0]
-    return Screening(ranks, sampled, factors, base)
+    if settings.sampled is None or settings.sampled >= len(space):
+        return Screening(ranks, space.names, space.default, {})
+    base = differential_evolution(cost, space, generator(seed, "held parameters")).sets[0]
+    partners = confounded(flow_effects(simulator, observed, base)[by_priority(ranks, settings)])
+    sensitive = [name for name in ranks.index if name not in partners][: settings.sampled]
+    sampled = [name for name in space.names if name in sensitive or name in settings.named_factors]
+    cut = ranks.index.get_loc(sensitive[-1]) if len(sensitive) == settings.sampled else None
+    passed_over = {name: partners[name] for name in ranks.index[:cut] if name not in sampled}
+    return Screening(ranks, sampled, base, passed_over)
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """The inference problem of one basin: a screened simulator and its training record.
+
+    Attributes
+    ----------
+    build
+        Sets up the simulator for a period.
+    observed
+        Runoff in mm/day, at one step.
+    """
+
+    build: Callable[[Period], Simulator]
+    observed: Observations
+    screening: Screening
+    seed: int
+
+    def simulator(self, at: Observations) -> Subset:
+        """Return the simulator of the sampled parameters, for the days of any record."""
+        return Subset(self.build(span(at)), self.screening.sampled, self.screening.base)
+
+    def likelihood(self, errors: Errors) -> Likelihood:
+        return Likelihood(self.simulator(self.observed), self.observed, errors)

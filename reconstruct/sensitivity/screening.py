@@ -10,6 +10,18 @@ from reconstruct.core.simulator import ParameterSpace
 _RESAMPLES = 1000
 
 
+def run_blocks(output: Output, space: ParameterSpace, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Run a design in the unit cube, (block, run, parameter), whose runs are compared within blocks.
+
+    Returns the blocks whose every output is finite, and their outputs as (block, run and response).
+    """
+    values = in_batches(output, space.from_unit(design.reshape(-1, len(space)))).reshape(len(design), -1)
+    finite = np.isfinite(values).all(axis=1)
+    if finite.mean() < 0.5:
+        raise InputError("most parameter sets give no finite output: narrow their ranges")
+    return design[finite], values[finite].astype(float)
+
+
 def lh_oat(
     output: Output, space: ParameterSpace, rng: np.random.Generator, points: int = 128, step: float = 0.05
 ) -> pd.DataFrame:
@@ -51,10 +63,7 @@ def lh_oat(
     move = step * rng.choice([-1, 1], start.shape)
     move[np.abs(start + move - 0.5) > 0.5] *= -1
     design = start[:, None] + move[:, None] * np.eye(len(space) + 1, len(space), -1)
-    values = in_batches(output, space.from_unit(design.reshape(-1, len(space)))).reshape(points, -1)
-    values = values[np.isfinite(values).all(axis=1)]
-    if len(values) < points / 2:
-        raise InputError("most parameter sets give no finite output: narrow their ranges")
+    _, values = run_blocks(output, space, design)
     base, moved = values[:, :1], values[:, 1:]
     effects = 100 * np.abs(moved - base) / (step * np.maximum(np.abs(moved) + np.abs(base), 1e-300) / 2)
     counts = rng.multinomial(len(effects), np.full(len(effects), 1 / len(effects)), _RESAMPLES)

@@ -2,15 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from reconstruct.core.settings import Settings
 
 #: The names of the error models in tables.
 TRANSFORMED, UNTRANSFORMED = "box-cox", "untransformed"
 
+#: The name of the response that compares flow with the gauge.
+RMSE = "RMSE"
+
 #: Stands for the code of screening and sampling in the keys of their cached results. See `Method.revision`.
-SAMPLING_REVISION = 2
+SAMPLING_REVISION = 3
 
 
 class Errors(Settings):
@@ -55,7 +58,9 @@ class SensitivitySettings(Settings):
 
     basins: tuple[str, ...] | None = Field(None, min_length=1)
     step: Literal["gauge", "monthly"] = "gauge"
+    methods: tuple[Literal["morris", "sobol", "dream"], ...] = ("morris", "sobol", "dream")
     points: int = Field(128, ge=4)
+    sobol_samples: int = Field(1024, ge=16, le=2**16)
     sampled: int | None = Field(None, ge=1)
     errors: Errors = Field(default_factory=Errors)
     sampler: Sampler = Field(default_factory=Sampler)
@@ -65,9 +70,29 @@ class SensitivitySettings(Settings):
     ) = 4
     responses: dict[str, Response] | None = Field(None, min_length=1)
 
+    @field_validator("sobol_samples")
+    @classmethod
+    def _power_of_two(cls, samples: int) -> int:
+        if samples.bit_count() != 1:
+            raise ValueError(f"give a power of two, such as {1 << samples.bit_length()}")
+        return samples
+
+    @field_validator("responses")
+    @classmethod
+    def _leave_rmse_its_name(cls, responses: dict[str, Response] | None) -> dict[str, Response] | None:
+        if responses and RMSE in responses:
+            raise ValueError(f"{RMSE} is always analysed; give this response another name")
+        return responses
+
+    @property
+    def named_factors(self) -> tuple[str, ...]:
+        return () if isinstance(self.factors, int) else self.factors
+
     @property
     def error_models(self) -> dict[str, Errors]:
         """The error models to sample under, by name."""
+        if "dream" not in self.methods:
+            return {}
         plain = self.errors.model_copy(update={"box_cox": 1.0})
         compared = self.untransformed and plain != self.errors
         return {TRANSFORMED: self.errors} | ({UNTRANSFORMED: plain} if compared else {})

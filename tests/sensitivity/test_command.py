@@ -48,17 +48,22 @@ def test_an_unconverged_run_says_so_and_a_rerun_finishes_it(write, tmp_path):
     app = typer.Typer()
     app.command()(command)
     stopped = CliRunner().invoke(
-        app, [str(write(sensitivity={"sampler": {"max_generations": 60}})), "--workers", "1"]
+        app,
+        [
+            str(write(sensitivity={"methods": ["dream"], "sampler": {"max_generations": 60}})),
+            "--workers",
+            "1",
+        ],
     )
     (folder,) = (tmp_path / "private" / "invented" / "sensitivity").iterdir()
     assert stopped.exit_code == 1
     assert "has not converged" in stopped.output
     assert {path.name for path in folder.glob("*.nc")} == {"unconverged.nc", "unconverged_untransformed.nc"}
 
-    found = sensitivity_analysis(write(), workers=1)
+    found = sensitivity_analysis(write(sensitivity={"sobol_samples": 64}), workers=1)
     assert not found.problems
     assert {path.name for path in folder.glob("*.nc")} == {"posterior.nc", "posterior_untransformed.nc"}
-    assert len(list(folder.glob("*.png"))) == 7
+    assert len(list(folder.glob("*.png"))) == 9
     scores = found.summary.set_index(["errors", "period"])
     assert scores.loc[("box-cox", "test"), "total_coverage"] == pytest.approx(0.9, abs=0.06)
     assert (
@@ -69,6 +74,17 @@ def test_an_unconverged_run_says_so_and_a_rerun_finishes_it(write, tmp_path):
     np.testing.assert_allclose(shares, np.ones(3), rtol=1e-4)
     with xr.open_datatree(folder / "posterior.nc") as tree:
         assert tree["posterior"]["FC"].mean() == pytest.approx(250, rel=0.1)
+
+
+def test_sobol_runs_without_a_posterior_and_for_a_single_parameter(write):
+    model = {"kind": "hbv", "free": ["K1"], "splits": []}
+    settings = {"methods": ["sobol"], "sobol_samples": 64, "responses": {"peak": {"statistic": "maximum"}}}
+    result = sensitivity_analysis(write(model=model, sensitivity=settings), workers=1)
+    (folder,) = result.folders.values()
+    assert not result.problems
+    assert {path.stem for path in folder.iterdir()} == {"ranks", "sobol"}
+    total = pd.read_csv(folder / "sobol.csv", index_col="response")["total"]
+    assert total.to_dict() == pytest.approx({"RMSE": 1, "peak": 1}, abs=0.2)
 
 
 def test_a_monthly_posterior_supplies_members_and_never_sees_the_test_years(write, made):
@@ -88,7 +104,11 @@ def test_a_monthly_posterior_supplies_members_and_never_sees_the_test_years(writ
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"model": "lstm"}, "no simulator"), ({"sensitivity": {"basins": ["A1"]}}, "no basin 'A1'")],
+    [
+        ({"model": "lstm"}, "no simulator"),
+        ({"sensitivity": {"basins": ["A1"]}}, "no basin 'A1'"),
+        ({"sensitivity": {"sobol_samples": 1000}}, "such as 1024"),
+    ],
 )
 def test_what_cannot_be_analysed_is_refused(write, changes, message):
     with pytest.raises(InputError, match=message):

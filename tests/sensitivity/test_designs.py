@@ -16,9 +16,8 @@ RANGES = dict.fromkeys("abc", (-1, 1))
 def test_a_dummy_parameter_ranks_last_and_is_not_sampled(made):
     # The basin has no ice, so the ice melt factor does nothing.
     hbv = HBV(made.basin, made.forcing, free=["CFGlacier", *made.hbv.space.names], splits=(), spin_up_years=1)
-    screened = screen(hbv, made.observed, SensitivitySettings(sampled=3, factors=2), 0)
+    screened = screen(hbv, made.observed, SensitivitySettings(sampled=3), 0)
     assert screened.ranks.loc["CFGlacier", ["effect", "rank", "rank_lower"]].tolist() == [0, 5, 5]
-    assert screened.factors == list(screened.ranks.index[:2])
     held = screened.ranks.index[3]
     assert screened.sampled == [n for n in hbv.space.names if n not in (held, "CFGlacier")]
     assert screened.base[hbv.space.names.index(held)] == pytest.approx(made.truth[held], rel=0.2)

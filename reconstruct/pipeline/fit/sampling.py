@@ -14,8 +14,7 @@ from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import fitting_view
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.dream import DreamState, dream
-from reconstruct.sensitivity.inference import Inference
-from reconstruct.sensitivity.problem import Screening, screen
+from reconstruct.sensitivity.problem import Inference, Screening, screen
 from reconstruct.sensitivity.settings import Errors, Sampler, SensitivitySettings
 
 _CHECKPOINT_SECONDS = 15.0

@@ -1,5 +1,6 @@
 """The figures of a sensitivity analysis."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy import stats
 
 from reconstruct.report.colours import COLOURS, PALETTE
 from reconstruct.report.figures.style import figure, legend_below, panels, styled
+from reconstruct.sensitivity.analysis import BasinSensitivity, Posterior
 from reconstruct.sensitivity.factorial import Factorial
-from reconstruct.sensitivity.inference import BasinSensitivity, Posterior
 
 #: The years that show, where observations are daily and where they are longer means.
 _YEARS_OF_DAYS, _YEARS_OF_MEANS = 2, 6
@@ -19,10 +20,14 @@ _LEVELS = ("low", "middle", "high")
 
 def sensitivity_figures(results: BasinSensitivity, show_observed: bool) -> Iterator[tuple[str, Figure]]:
     """Draw each figure that the results allow, with the name of its file."""
-    yield "ranks", ranks(results.ranks)
+    yield "ranks", ranks(results.screening.ranks)
+    if "morris" in results.indices:
+        yield "morris", elementary_effects(results.indices["morris"])
+    if "sobol" in results.indices:
+        yield "sobol", sobol_indices(results.indices["sobol"])
     if results.posteriors:
         first, period = next(iter(results.posteriors.values())), list(results.observed)[-1]
-        yield "posteriors", histograms(results.posteriors)
+        yield "posteriors", histograms(results.posteriors, results.disjoint())
         yield "correlations", correlations(first.draws.corr())
         yield "residuals", residuals(first.residuals)
         obs = results.observed[period] * (1 if show_observed else np.nan)
@@ -47,8 +52,43 @@ def ranks(table: pd.DataFrame) -> Figure:
 
 
 @styled
-def histograms(posteriors: Mapping[str, Posterior]) -> Figure:
-    """Draw each parameter's histogram under each error model."""
+def elementary_effects(table: pd.DataFrame) -> Figure:
+    """Draw Morris's mean absolute effects, and the effects' spread."""
+    labels = {"mu_star": "μ*: mean absolute effect, with 95% interval", "sigma": "σ: standard deviation"}  # noqa: RUF001
+    return _bars(table, labels, "Morris's elementary effects (m³/s over a parameter's range)", sharex=False)
+
+
+@styled
+def sobol_indices(table: pd.DataFrame) -> Figure:
+    """Draw Sobol's total and first-order indices."""
+    labels = {"total": "total: with its interactions", "first_order": "first order: alone"}
+    title = "Sobol's indices: each parameter's share of the variance, with 95% interval"
+    return _bars(table, labels, title, sharex=True)
+
+
+def _bars(table: pd.DataFrame, labels: Mapping[str, str], title: str, sharex: bool) -> Figure:
+    """Draw two measures of each parameter, in a panel for each response."""
+    responses = table.index.unique("response")
+    order = table.loc[responses[0]].sort_values(next(iter(labels)), kind="stable").index
+    fig, axes = panels(len(responses), 4, 0.8 + 0.22 * len(order), sharey=True, sharex=sharex)
+    fig.suptitle(title)
+    for ax, response in zip(axes, responses, strict=True):
+        rows = table.loc[response].loc[order]
+        for (name, label), shift, colour in zip(labels.items(), (0.2, -0.2), PALETTE, strict=False):
+            places = np.arange(len(order)) + shift
+            ax.barh(places, rows[name], 0.4, color=colour, label=label)
+            if f"{name}_lower" in rows:
+                ax.hlines(places, rows[f"{name}_lower"], rows[f"{name}_upper"], COLOURS["observed"], lw=0.7)
+        ax.set_title(textwrap.fill(response, 18), fontsize=9)
+        ax.set_yticks(range(len(order)), order)
+        ax.set_ylim(-0.6, len(order) - 0.4)
+    legend_below(fig, 2, handles=axes[0].containers)
+    return fig
+
+
+@styled
+def histograms(posteriors: Mapping[str, Posterior], disjoint: list[str]) -> Figure:
+    """Draw each parameter's histogram under each error model, and mark those that do not overlap."""
     names = list(next(iter(posteriors.values())).draws)
     fig, axes = panels(len(names), 4, 1.2)
     for ax, name in zip(axes, names, strict=True):
@@ -56,7 +96,7 @@ def histograms(posteriors: Mapping[str, Posterior]) -> Figure:
             if name in posterior.draws:
                 counts, edges = np.histogram(posterior.draws[name], 30)
                 ax.stairs(counts / counts.max(), edges, fill=True, alpha=0.6, color=colour, label=label)
-        ax.set_title(name, fontsize=9)
+        ax.set_title(name + ": disjoint" * (name in disjoint), fontsize=9)
         ax.set_yticks([])
         ax.locator_params("x", nbins=3)
     legend_below(fig, 2, handles=axes[0].get_legend_handles_labels()[0])
