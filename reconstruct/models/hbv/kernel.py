@@ -53,6 +53,9 @@ class RunInputs(NamedTuple):
         The soil's first content, as a share of LP * FC.
     ice_warming
         By how much the air over the ice is warmer in each year than in the one before, beyond the weather.
+    trunk_days, branch_days
+        Days after the first `trunk_days` form branches of `branch_days` each, as for weather forecasts.
+        After a branch, the storages are put back as it found them.
     """
 
     weather: np.ndarray
@@ -61,6 +64,8 @@ class RunInputs(NamedTuple):
     settle: int
     wetness: float
     ice_warming: np.ndarray
+    trunk_days: int = 2**62
+    branch_days: int = 1
 
 
 class BlockRun(NamedTuple):
@@ -155,6 +160,25 @@ def _slide(land: Any) -> Any:
     return slid
 
 
+@inline
+def _keep_storages(units: Any, kept: Any, basin: Any) -> None:
+    for u in range(len(units)):
+        store(kept, (u, 0), units[u].pack)
+        store(kept, (u, 1), units[u].liquid)
+        store(kept, (u, 2), units[u].water)
+    for i in range(len(basin)):
+        store(kept, (len(units), i), basin[i])
+
+
+@inline
+def _put_back_storages(units: Any, kept: Any) -> tuple[Any, ...]:
+    n = len(units)
+    for u in range(n):
+        unit = units[u]
+        unit.pack, unit.liquid, unit.water = load(kept, (u, 0)), load(kept, (u, 1)), load(kept, (u, 2))
+    return load(kept, (n, 0)), load(kept, (n, 1)), load(kept, (n, 2)), load(kept, (n, 3))
+
+
 @kernel
 def simulate(
     block: np.ndarray,
@@ -172,7 +196,8 @@ def simulate(
     each year; after `first_year`, ice beyond that mass moves to the foot of the basin. `zeros` is room for
     each place's `UNIT`, (1, unit, field, lane).
     """
-    (weather, summer, steps, settle, wetness, ice_warming), (flow, balance, traces) = inputs, out
+    weather, summer, steps, settle, wetness, ice_warming, trunk_days, branch_days = inputs
+    (flow, balance, traces), kept = out, np.empty((len(places) + 1, 4, LANES), np.float32)
     n_land, tracing = len(places) - balance.shape[1], len(traces) > 0
     p = PARAMETER.at(block, 0)
     units, land = UNIT.several_at(zeros, 0, len(places)), UNIT.several_at(zeros, 0, n_land)
@@ -205,6 +230,8 @@ def simulate(
 
         for t in range(year_starts[year], year_starts[year + 1]):
             day, trace = steps[t], TRACE.at(traces, t)
+            if day >= trunk_days and (day - trunk_days) % branch_days == 0:
+                _keep_storages(units, kept, (upper, lower, debris, ice_change))
             season = p.SP + (1 - p.SP) * summer[day]
             demand = p.ECORR * minimum(maximum(1 + p.Cet * weather[day, 0].tas_anomaly, 0), 2)
             recharge = glacier_flow = waiting = lanes(0)
@@ -286,6 +313,8 @@ def simulate(
                 trace.snow += debris
                 trace.quick_flow, trace.slow_flow, trace.glacier_flow = quick, slow, glacier_flow
                 trace.recharge, trace.upper, trace.lower, trace.ice = recharge, upper, lower, ice + ice_change
+            if day >= trunk_days and (day + 1 - trunk_days) % branch_days == 0:
+                upper, lower, debris, ice_change = _put_back_storages(units, kept)
 
         ice += ice_change
         for u in glaciers:

@@ -163,11 +163,9 @@ class HBV:
         self._anchor = (ice.year if ice and ice.year else days[usual][usual.sum() // 2].year) + 1
         self._history, self._carried = history, self.units.ice_mm > 0 and not (history and period)
         self._plan = _timetable(years, wanted, spin_up_years, self._anchor, self._carried and moving_ice)
-        solstice = 172 if basin.lat >= 0 else 355
-        summer = 0.5 + 0.5 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - solstice) / 365.25)
         weather, settle = _weather(basin, forcing, usual, mean_pet), (spin_up_years * 2 // 3) * _YEAR - 1
         steps, unchanged = self._plan.steps, np.zeros(len(self._plan.year_starts), "f4")
-        self._inputs = kernel.RunInputs(weather, summer.astype("f4"), steps, settle, wetness, unchanged)
+        self._inputs = kernel.RunInputs(weather, melt_season(basin, days), steps, settle, wetness, unchanged)
 
     def _blocks(self, parameters: np.ndarray) -> np.ndarray:
         if parameters.ndim != 2 or parameters.shape[1] != len(self.space):
@@ -306,6 +304,12 @@ class HBV:
                 warming = self._history.at(plan.years[plan.whole]).warming_degc
                 out["ice_warming_degc"] = ("set", "year"), np.tile(warming.astype("f4"), (sets, 1))
         return out
+
+
+def melt_season(basin: Basin, days: pd.DatetimeIndex) -> np.ndarray:
+    """Return a wave that runs from 0 in midwinter to 1 at midsummer."""
+    solstice = 172 if basin.lat >= 0 else 355
+    return (0.5 + 0.5 * np.cos(2 * np.pi * (days.day_of_year.to_numpy() - solstice) / 365.25)).astype("f4")
 
 
 def _weather(basin: Basin, forcing: xr.Dataset, usual: np.ndarray, mean_pet: bool) -> np.ndarray:
