@@ -84,7 +84,12 @@ def _daily_signatures(observed: Observations, mean: float, scale: float) -> dict
 
 
 def best_lag(case: Case) -> BestLag:
-    """Find the forcing variable and the lag, of 0 to 50 steps, that correlate best with training flow.
+    """Find the forcing variable and the lag that correlate best with training flow."""
+    return max(lag_correlations(case), key=lambda candidate: abs(candidate.correlation))
+
+
+def lag_correlations(case: Case) -> list[BestLag]:
+    """Correlate training flow with each forcing variable, 0 to 50 steps before.
 
     Precipitation also competes as its total over those steps.
     """
@@ -97,7 +102,7 @@ def best_lag(case: Case) -> BestLag:
             means = means - means.mean(dtype=float)
             correlation = means @ obs / np.sqrt((means @ means) * (obs @ obs) + 1e-30)
             candidates.append(BestLag(name, lag, summed, correlation))
-    return max(candidates, key=lambda candidate: abs(candidate.correlation))
+    return candidates
 
 
 def earlier(values: np.ndarray, lag: int) -> np.ndarray:
