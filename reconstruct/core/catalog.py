@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
+from reconstruct.core.buckets import storage_options
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 
@@ -22,7 +23,7 @@ def entry_locations(path: str, modified: int | None, entry: str, given: _Pairs, 
 
     name = Path(path).name
     try:
-        catalog = intake.open_catalog(path)
+        catalog = intake.open_catalog(path, storage_options=storage_options(path))
         if not isinstance(catalog, intake.readers.entry.Catalog):
             raise InputError(f"{name} is in intake's version 1 format; rewrite it with `version: 2`")
         entries = [*catalog.aliases, *(key for key in catalog.entries if key not in catalog.aliases)]

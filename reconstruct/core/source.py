@@ -1,6 +1,7 @@
 """Where input comes from: patterns of files, and what a recipe says about their content."""
 
 import glob
+import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, PrivateAttr, field_validator, model_validator
 
+from reconstruct.core.buckets import storage_options
 from reconstruct.core.catalog import entry_locations
 from reconstruct.core.credits import Credited
 from reconstruct.core.errors import InputError
@@ -254,7 +256,7 @@ def _url_matches(pattern: str, placeholders: Mapping[str, str]) -> list[str]:
     if "*" not in url:
         return [url]
     try:
-        filesystem, path = fsspec.url_to_fs(url)
+        filesystem, path = fsspec.url_to_fs(url, **storage_options(url))
         filesystem.invalidate_cache()
         return sorted(filesystem.unstrip_protocol(name) for name in filesystem.glob(path))
     except (OSError, ImportError, ValueError) as fault:
@@ -272,15 +274,30 @@ def downloading_to(folder: Path) -> Iterator[None]:
 
 
 def local_file(path: str) -> str:
-    """Return a local path as it is, or the path of a temporary copy of a URL."""
+    """Return a local path as it is, or that of a temporary copy of a URL. A shapefile comes whole."""
     if not is_url(path):
         return path
-    import fsspec
-
     try:
-        return str(fsspec.open_local(f"simplecache::{path}", simplecache={"cache_storage": _DOWNLOADS.get()}))
+        if path.lower().endswith(".shp"):
+            for ending in _SIDECARS[".shp"]:
+                with suppress(FileNotFoundError):
+                    _copy_of(path[:-4] + (ending.upper() if path.endswith("SHP") else ending))
+        return _copy_of(path)
     except (OSError, ImportError, ValueError) as fault:
         raise InputError(f"cannot download {path}; check the address and the connection ({fault})") from fault
+
+
+def _copy_of(url: str) -> str:
+    import fsspec
+
+    cache = {"cache_storage": _DOWNLOADS.get(), "cache_mapper": _name_of_copy}
+    return str(fsspec.open_local(f"simplecache::{url}", simplecache=cache, s3=storage_options(url)))
+
+
+def _name_of_copy(url: str) -> str:
+    """Name a copy so that it lies beside those of its sidecars."""
+    stem, ending = (url[:-4], url[-4:]) if url[-4:].lower() in (".shp", *_SIDECARS[".shp"]) else (url, "")
+    return hashlib.sha256(stem.encode()).hexdigest() + ending.lower()
 
 
 def sidecars(path: str) -> list[str]:
