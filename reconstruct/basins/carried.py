@@ -24,7 +24,7 @@ def read_carried(settings: BasinSettings, findings: Findings) -> pd.DataFrame:
     if settings.carry == "all":
         for file in files:
             for position, heading in enumerate(file.headings):
-                if heading and position != file.id_column:
+                if heading and position >= file.aliases and position != file.id_column:
                     columns.setdefault(heading, []).append(Column(file, position))
     else:
         for name in settings.carry if files else ():
@@ -38,7 +38,9 @@ def _typed(columns: Sequence[Column]) -> pd.Series:
     """Join a column's cells. They are numbers only if all plainly are, and no GIS file calls them text."""
     cells = pd.Series(joined_texts(columns), dtype=object)
     filled = cells[~cells.isin(_GAPS)]
-    is_text = any(column.file.shapes and column.cells.dtype.kind not in "iuf" for column in columns)
+    is_text = any(
+        column.file.shapes is not None and column.cells.dtype.kind not in "iuf" for column in columns
+    )
     if not is_text and len(filled) and all(map(_PLAIN_NUMBER.fullmatch, filled)):
         with suppress(InputError):  # 1,234 leaves its mark in doubt.
             decimal = columns[0].file.decimal or columns[0].cells.attrs.get("decimal")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,23 +17,29 @@ from reconstruct.io.station_lists import array_stations, grdc_station
 from reconstruct.io.tables import read_table
 from reconstruct.io.tables.cells import is_number, numbers
 from reconstruct.io.tables.names import ID_NAMES, Ids, find_column, folded, require_column, split_heading
-from reconstruct.io.vectors import read_vector
+from reconstruct.io.vectors import read_features
+
+if TYPE_CHECKING:
+    import geopandas as gpd
 
 MAX_BASINS = 100_000
+
+_IN_ANY_TABLE = (("lat", "latitude", "gaugelat"), ("lon", "longitude", "gaugelon"), ("area", "areakm2"))
 
 
 @dataclass(frozen=True, eq=False)
 class BasinFile:
     """One file. `cells` is indexed by line; each row has an id, which is empty if it is of no basin.
 
-    `shapes` are in WGS84, and None for a file that has none.
+    The first `aliases` columns repeat others under usual headings. `shapes` are as the file has them.
     """
 
     name: str
     cells: pd.DataFrame
     ids: list[str]
     id_column: int | None
-    shapes: list[Any] | None
+    aliases: int
+    shapes: "gpd.GeoSeries | None"
     decimal: str | None
 
     @cached_property
@@ -134,7 +140,7 @@ def read_files(settings: BasinSettings, findings: Findings) -> list[BasinFile]:
         for line in (line for line, basin in zip(file.cells.index, file.ids, strict=True) if not basin):
             findings.error(f"{file.name}: row {line} has no id; give it one, or remove it")
     _refuse_repeats(listing, findings)
-    files, known = listing, Ids(basin for file in listing for basin in file.ids if basin)
+    files, known = list(listing), Ids(basin for file in listing for basin in file.ids if basin)
     for source, added in zip(settings.join, joined, strict=True):
         for file in added:
             basin_of = known.assign(file.ids)
@@ -169,7 +175,7 @@ def _read_source(source: BasinSource, usual_id: str | None, findings: Findings) 
                 with findings.collecting():
                     file = _read_file(path, source, id_names, basin)
                     # GRDC describes a station in its daily file, and again in its monthly one.
-                    if len(file.ids) == 1 and not file.shapes:
+                    if len(file.ids) == 1 and file.shapes is None:
                         if (station := (*file.ids, *file.cells.iloc[0])) in stations:
                             continue
                         stations.add(station)
@@ -179,15 +185,19 @@ def _read_source(source: BasinSource, usual_id: str | None, findings: Findings) 
 def _read_file(path: str, source: BasinSource, id_names: Sequence[str], basin: str) -> BasinFile:
     shapes = None
     if is_vector(path):
-        frame = read_vector(path, layer=source.layer, crs=source.crs)
-        shapes, cells = list(frame.geometry), pd.DataFrame(frame.drop(columns=frame.geometry.name))
+        frame = read_features(path, layer=source.layer, crs=source.crs)
+        shapes, cells = frame.geometry, pd.DataFrame(frame.drop(columns=frame.geometry.name))
         cells.index += 1
     elif is_array(path):
         cells = array_stations(path, id_names)
     elif (cells := grdc_station(path)) is None:
-        cells = read_table(path, source.sheet, [source.id] if source.id else id_names)
-    headings = [str(heading) for heading in cells.columns]
+        cells = _upright(read_table(path, source.sheet, [source.id] if source.id else id_names))
     with naming(file_name(path)):
+        aliases = {usual: given for usual, given in source.headings.items() if "{" not in usual}
+        places = [require_column(list(map(str, cells)), given) for given in aliases.values()]
+        if aliases:
+            cells = cells.iloc[:, [*places, *range(cells.shape[1])]].set_axis([*aliases, *cells], axis=1)
+        headings = [str(heading) for heading in cells.columns]
         if not len(cells):
             raise InputError("it holds no basins; add one row or polygon for each")
         if len(cells) > MAX_BASINS:
@@ -196,5 +206,30 @@ def _read_file(path: str, source: BasinSource, id_names: Sequence[str], basin: s
         if column is None and not basin:
             columns = listed(headings, 40) or "its columns"
             raise InputError(f"no column is plainly the id; set `id` to one of {columns}")
-    ids = [basin] * len(cells) if column is None else list(map(as_text, cells.iloc[:, column].tolist()))
-    return BasinFile(file_name(path), cells, ids, column, shapes, source.decimal)
+        ids = [basin] * len(cells) if column is None else list(map(as_text, cells.iloc[:, column].tolist()))
+        file = BasinFile(file_name(path), cells, ids, column, len(aliases), shapes, source.decimal)
+    spread = [(usual, given) for usual, given in source.headings.items() if usual not in aliases]
+    return _spread(file, *spread[0]) if spread else file
+
+
+def _upright(cells: pd.DataFrame) -> pd.DataFrame:
+    """Turn a table that has a column for each basin, and so has its headings down its first column."""
+    names = cells.iloc[:, 0].tolist()
+    if sum(find_column(names[:200], usual) is not None for usual in _IN_ANY_TABLE) < 2:
+        return cells
+    turned = cells.iloc[:, 1:].set_axis(names).T.reset_index(names=cells.columns[0])
+    return turned.set_axis(turned.index + 1)
+
+
+def _spread(file: BasinFile, heading: str, given: str) -> BasinFile:
+    """Make one row of a basin's several, with a column for each value of the column in braces."""
+    before, _, rest = heading.partition("{")
+    key, _, after = rest.partition("}")
+    levels, values = (find_columns([file], name)[0].cells for name in (key, given))
+    long = pd.Series(values.to_numpy(), [file.ids, before + levels.map(as_text) + after])
+    if long.index.has_duplicates:
+        raise InputError(f"{file.name}: basin {long.index[long.index.duplicated()][0][0]} has a {key} twice")
+    wide = long.unstack()
+    cells = wide.set_axis(range(1, len(wide) + 1))
+    cells.attrs = file.cells.attrs
+    return BasinFile(file.name, cells, list(wide.index), None, len(wide.columns), None, file.decimal)

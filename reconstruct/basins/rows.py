@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import compress
 from typing import Any
 from unicodedata import normalize
 
@@ -22,9 +23,10 @@ from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.sentinels import sentinel_mask
-from reconstruct.io.shapes import WGS84, area_km2, reproject
+from reconstruct.io.shapes import WGS84, area_km2, transformer
 from reconstruct.io.tables.names import find_column, folded, split_heading
 from reconstruct.io.tables.plain import rows_with
+from reconstruct.io.vectors import to_wgs84
 
 #: The headings that give each figure, the likeliest first.
 _FIGURES = {
@@ -35,6 +37,9 @@ _FIGURES = {
     "elevation_m": "elevationm elevation elevmean meanelevation elevationmean meanelev elev",
     "glacier_frac": "glacierfrac glacierfraction",
     "glacier_year": "glacieryear",
+    # CAMELS-CH gives the ice in Switzerland and that abroad.
+    "swiss_ice_km2": "glacarea",
+    "foreign_ice_km2": "glacareaneighbours",
 }
 _UNITS = {"elevation_m": "m", "glacier_frac": "1", "area_km2": "km2"}
 _NAMES = "name basinname gaugename stationname stationnm nameen nameeng название имя station gauge place"
@@ -80,9 +85,11 @@ class BasinRow:
             return self.shape.centroid.x, self.shape.centroid.y
         if "lon" in self.figures and "lat" in self.figures:
             lon, lat = self.figures["lon"], self.figures["lat"]
+            # LamaH's lon and lat are in metres.
+            if crs and self.shape is None and min(abs(lon), abs(lat)) > 360:
+                lon, lat = transformer(crs, WGS84).transform(lon, lat)
         elif "x" in self.figures and "y" in self.figures and self.shape is None:
-            point = reproject(shapely.Point(self.figures["x"], self.figures["y"]), crs or WGS84, WGS84)
-            lon, lat = point.x, point.y
+            lon, lat = transformer(crs or WGS84, WGS84).transform(self.figures["x"], self.figures["y"])
         else:
             return None
         if abs(lat) > 90 or lon < -180 or lon > 360:
@@ -105,13 +112,14 @@ def read_rows(
     report, name = Findings(), file_name(settings.file)
     files = read_files(settings, report)
     rows = {basin: BasinRow(basin) for file in files for basin in file.ids if basin}
-    for file in reversed([file for file in files if file.shapes]):
-        for basin, shape in zip(file.ids, file.shapes or (), strict=True):
-            if basin and shape is not None and not shape.is_empty:
-                _place(rows[basin], shape)
+    chosen = _chosen(list(rows), files, settings, report) if rows else set()
+    try:
+        _read_shapes({basin: rows[basin] for basin in chosen}, files)
+    except InputError as fault:
+        report.error(str(fault))
+        chosen = set()
     _read_labels(rows, files, settings, report)
     _read_figures(rows, files, settings, report)
-    chosen = _chosen(list(rows), files, settings, report) if rows else set()
     links = checked_links({basin: row.downstream for basin, row in rows.items()}, name, report)
     for basin in sorted(chosen):
         rows[basin].downstream = next_among(basin, links, chosen)
@@ -120,6 +128,17 @@ def read_rows(
     findings.add(*(finding for finding in report.items if finding.basin is None or finding.basin in chosen))
     sound = chosen - {error.basin for error in report.errors}
     return [rows[basin] for basin in sorted(sound) if _is_readable(rows[basin])]
+
+
+def _read_shapes(rows: dict[str, BasinRow], files: list[BasinFile]) -> None:
+    for file in reversed(files):
+        if file.shapes is not None:
+            wanted = [basin in rows for basin in file.ids]
+            with naming(file.name):
+                shapes = to_wgs84(file.shapes[wanted])
+            for basin, shape in zip(compress(file.ids, wanted), shapes, strict=True):
+                if shape is not None and not shape.is_empty:
+                    _place(rows[basin], shape)
 
 
 def _place(row: BasinRow, shape: Any) -> None:
@@ -137,13 +156,14 @@ def _is_readable(row: BasinRow) -> bool:
 def _chosen(ids: list[str], files: list[BasinFile], settings: BasinSettings, findings: Findings) -> set[str]:
     """Apply `only` and `where`."""
     name, known = file_name(settings.file), set(ids)
+    ids = sorted(known.intersection(settings.available)) if settings.available else ids
     matches = {
         wanted: [wanted] if wanted in known else [basin for basin in ids if fnmatchcase(basin, wanted)]
         for wanted in settings.only
     }
     if unknown := [wanted for wanted, basins in matches.items() if not basins]:
         findings.error(f"{name} has no basin {', '.join(unknown)}; set `only` to ids like {listed(ids, 3)}")
-    chosen = set().union(*matches.values()) if matches else known
+    chosen = set().union(*matches.values()) if matches else set(ids)
     for heading, value in settings.where.items():
         with findings.collecting():
             cells = pd.Series(joined_texts(find_columns(files, heading)), dtype=object)
@@ -181,6 +201,11 @@ def _read_figures(
         for column in candidates:
             for basin, value in _figures(column, findings, _UNITS.get(key), key in ("lon", "x")):
                 rows[basin].figures.setdefault(key, value)
+    for figures in (
+        row.figures for row in rows.values() if {"swiss_ice_km2", "area_km2"} <= row.figures.keys()
+    ):
+        ice_km2 = figures["swiss_ice_km2"] + figures.get("foreign_ice_km2", 0)
+        figures.setdefault("glacier_frac", ice_km2 / figures["area_km2"] if figures["area_km2"] else 0)
     for column in (Column(file, position) for file in files for position in range(len(file.headings))):
         if (level := _percentile(column.heading)) is not None and not settings.dem:
             for basin, value in _figures(column, findings, "m"):
@@ -234,7 +259,9 @@ def _area_columns(files: Sequence[BasinFile], settings: BasinSettings, findings:
     if (
         columns
         and not known
-        and not any((shapely.area(file.shapes) > 0).any() for file in files if file.shapes)
+        and not any(
+            (shapely.area(file.shapes.to_numpy()) > 0).any() for file in files if file.shapes is not None
+        )
     ):
         raise InputError(
             f"{columns[0].file.name}: the column {columns[0].heading!r} does not state its units; "

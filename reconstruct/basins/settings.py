@@ -65,11 +65,21 @@ class LandCoverSettings(GeoFiles):
 
 
 class BasinSource(GeoFiles):
-    """Tables or shapes with a row for each basin. `id`, `sheet` and `decimal` are as for a `Source`."""
+    """Tables or shapes with a row for each basin.
+
+    Attributes
+    ----------
+    id, sheet, decimal : str, optional
+        As for a `Source`.
+    headings : dict
+        The column that stands for each of some usual headings, such as ``lat``. A heading such as
+        ``elevation_p{level}`` spreads several rows of a basin over columns, by their column ``level``.
+    """
 
     id: str | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
+    headings: dict[str, str] = Field(default_factory=dict)
 
 
 class BasinSettings(BasinSource):
@@ -86,6 +96,10 @@ class BasinSettings(BasinSource):
         The ids to keep, in which ``*`` stands for any text. The default is all.
     where : dict
         Keeps the basins whose columns have these values.
+    available : tuple of str
+        The ids that a data set's folder has time series for. No others are kept, unless `only` names them.
+    faulty : {"refuse", "leave out"}
+        Whether a fault in the inputs of one basin stops a command, or only leaves that basin out.
     ungauged : "missing", "all" or tuple of str
         The basins that are published without a fit to their own record. ``missing`` is those with no record,
         or with one too short to fit.
@@ -109,6 +123,8 @@ class BasinSettings(BasinSource):
     land_cover: LandCoverSettings | None = None
     only: tuple[str, ...] = ()
     where: dict[str, str] = Field(default_factory=dict)
+    available: tuple[str, ...] = Field(default=(), exclude=True)
+    faulty: Literal["refuse", "leave out"] = "refuse"
     ungauged: Literal["missing", "all"] | tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
     carry: Literal["all"] | tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -25,6 +25,18 @@ def read_vector(
     path: str, *, layer: str | None = None, crs: str | None = None, within: Sequence[Bounds] = ()
 ) -> "gpd.GeoDataFrame":
     """Read the features that may touch some WGS84 bounds. `crs` stands in for one that the file lacks."""
+    frame = read_features(path, layer=layer, crs=crs, within=within)
+    with naming(file_name(path)):
+        shapes = to_wgs84(frame.geometry)
+    frame = frame.set_crs(WGS84, allow_override=True)
+    frame.geometry = shapes
+    return frame.set_crs(WGS84, allow_override=True)
+
+
+def read_features(
+    path: str, *, layer: str | None = None, crs: str | None = None, within: Sequence[Bounds] = ()
+) -> "gpd.GeoDataFrame":
+    """Do as `read_vector` does, but leave the shapes to `to_wgs84`, which is most of the work."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
@@ -55,9 +67,7 @@ def read_vector(
         code_page = any(name.lower().endswith(".cpg") for name in sidecars(path))
         if info["driver"] == "ESRI Shapefile" and not code_page:
             _decode_attributes(frame)
-        frame = frame.set_crs(WGS84, allow_override=True)
-        frame.geometry = _to_wgs84(frame.geometry.to_numpy(), crs)
-    return frame.set_crs(WGS84, allow_override=True)
+    return frame.set_crs(crs, allow_override=True)
 
 
 def _decode_attributes(frame: "gpd.GeoDataFrame") -> None:
@@ -72,9 +82,10 @@ def _decode_attributes(frame: "gpd.GeoDataFrame") -> None:
         frame.rename(columns=for_cell, inplace=True)
 
 
-def _to_wgs84(shapes: np.ndarray, crs: Any) -> np.ndarray:
+def to_wgs84(features: "gpd.GeoSeries") -> np.ndarray:
     """Reproject and repair shapes, with longitudes from -180 to 180."""
-    shapes = reproject(shapes, crs, WGS84)
+    crs = features.crs.srs
+    shapes = reproject(features.to_numpy(), crs, WGS84)
     west, south, east, north = shapely.bounds(shapes).T
     if (np.abs([south, north]) > 90).any() or (np.abs([west, east]) > 360).any():
         raise InputError(

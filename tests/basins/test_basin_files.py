@@ -5,12 +5,16 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reconstruct.basins.bands import band_index, build_bands, has_elevation
+from reconstruct.basins.carried import read_carried
 from reconstruct.basins.glaciers import ice_on_highest_ground, sliced
+from reconstruct.basins.settings import BasinSettings
 from reconstruct.basins.terrain import terrain_from_percentiles
+from reconstruct.core.errors import Findings
 
 TABLE = (
     "basin,name,area_km2,lat,lon,elevation_m\n01,Чу,587.676,42.125,74.5,2100\n=A/1.10,Inn,443,46.5,350,980\n"
@@ -207,3 +211,87 @@ def test_providers_station_lists(real):
 def test_a_longitude_of_99_west_is_no_code_for_a_gap(folder):
     basin = folder.one(folder.text("basins.csv", "id,area_km2,lat,lon,elevation_m\nA,50,31,-99,400\n"))
     assert (basin.lon, basin.elevation_m) == (-99, 400)
+
+
+def test_all_faults_of_a_table_come_in_one_pass(folder):
+    text = (
+        "id,area_km2,lat,lon,elevation_m,glacier_frac,glacier_year,elev_min,elev_max\n"
+        "A,-5,140,70,14000,12,99,,\n,9,1,2,,,,,\nB,large,1,2,900,,,1000,800\n,9,1,2,,,,,\nC,,,,,,,,\nD,9,1,2,,,,,\n"
+    )
+    settings = {"name": "nmae", "attributes": ["sand", "clay"], "only": ["A", "B", "C", "D", "E"]}
+    errors = folder.error(folder.text("b.csv", text), **settings, dem=None, glaciers="absent.shp").split("\n")
+    expected = [
+        *(
+            "row 3 has no id",
+            "row 5 has no id",
+            "no basin E",
+            "column 'nmae'",
+            "'sand';",
+            "'clay';",
+            "absent.shp",
+        ),
+        *("area of -5", "not on Earth", "not those of land", "glacier_year is 99"),
+        *("'large' is not a number", "percentiles fall", "nor area_km2", "nor lat and lon"),
+    ]
+    assert [sum(fault in error for error in errors) for fault in expected] == [1] * len(errors)
+
+
+def test_a_list_of_files_is_joined_by_id(folder):
+    stations = folder.text("s.csv", "site_no,name,lat,lon,area_km2\n01,Upper,42.45,75,1\n02,,42,74,7\n")
+    outlines = folder.shapes("o.gpkg", [folder.cells((0, 10), (0, 10))] * 2, CODE=[1, 3])
+    more = folder.text("m.csv", "id;name;sand\n2;Lower;0,5\n1;Other;0,25\n")
+    first, second = folder.load([stations, {"file": outlines, "id": "CODE"}, more], attributes="sand")
+    assert (first.name, first.outlet, first.attributes) == ("Upper", (75, 42.45), {"sand": 0.25})
+    assert (first.area_km2, first.geometry.is_valid) == (pytest.approx(1.0008, abs=1e-4), True)
+    assert (second.id, second.name, second.area_km2, second.geometry) == ("02", "Lower", 7, None)
+    assert [basin.id for basin in folder.load([stations, more], where={"sand": "0,5"})] == ["02"]
+    assert "(X) are not those of the basins (01, 02)" in folder.error(
+        [stations, folder.text("x.csv", "id,a\nX,1\n")]
+    )
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "edges"),
+    [
+        ("elev_min,elev_5,elev_50,elev_95,elev_max", "1000,1050,1500,1950,2000", [1000, 2000]),
+        ("Min elevation (ft),Max elevation (ft)", "3280.84,6561.67", [1000, 2000]),
+        ("elev_percentile10,elev_med,elev_90,elev_2010", "1100,1500,1900,7", [1000, 2000]),
+        ("elev_median,elev_max", "1500,2000", [1500, 1500]),
+    ],
+)
+def test_relief_is_read_under_its_usual_headings_or_is_noted(folder, headings, cells, edges):
+    basin = folder.one(folder.text("b.csv", f"id,area_km2,lat,lon,{headings}\nA,9,1,2,{cells}\n"))
+    assert [*basin.bands.edges_m.flat[[0, -1]], basin.elevation_m] == pytest.approx([*edges, 1500], abs=0.5)
+    assert len(folder.findings.notes) == (edges[0] == edges[1])
+
+
+def test_grdc_headers_and_netcdf_serve_as_the_basin_table(folder):
+    header = (
+        "# GRDC-No.: {}\n# River: INVENTED\n# Station: A, B\n# Country: NA\n# Latitude (dec. °): -20.5\n"
+        "# Longitude (de. °): 17.25\n# Catchment area (km²): {}\n# Altitude (m ASL): -999.0\n"
+        "# Next d/s station: {}\nYYYY-MM-DD;hh:mm; Value\n"
+    )
+    for name, cells in {
+        "1_Q_Day": (1, 10, 2),
+        "1_Q_Month": (1, 10, 2),
+        "2_Q_Day": (2, "1234.000", "-"),
+    }.items():
+        (folder.path / f"{name}.txt").write_bytes(header.format(*cells).encode("latin-1"))
+    assert [(b.id, b.name, b.area_km2, b.outlet, b.downstream) for b in folder.load("*_Q_*.txt")] == [
+        ("1", "INVENTED at A, B", 10, (17.25, -20.5), "2"),
+        ("2", "INVENTED at A, B", 1234, (17.25, -20.5), ""),
+    ]
+    stations = {"geo_x": [17.25], "geo_y": [-20.5], "area": [10.0], "station_name": ["A"]}
+    xr.Dataset({name: ("id", cells) for name, cells in stations.items()}, {"id": [1]}).to_netcdf(
+        folder.path / "g.nc"
+    )
+    basin = folder.one("g.nc")
+    assert (basin.id, basin.name, basin.area_km2, basin.outlet) == ("1", "A", 10, (17.25, -20.5))
+
+
+def test_a_carried_column_is_text_unless_it_is_plainly_numbers(folder):
+    text = "id;code;count;share;long;word\nA;007;1;0,5;12345678901234567;M\nB;12;NA;2;1;T\n"
+    settings = BasinSettings(file=str(folder.path / folder.text("b.csv", text)), carry="all")
+    table = read_carried(settings, Findings())
+    assert table.loc["A"].tolist() == ["007", 1, 0.5, "12345678901234567", "M"]
+    assert [dtype.kind for dtype in table.dtypes] == ["O", "i", "f", "O", "O"]

@@ -1,7 +1,8 @@
 """Reading a recipe's basins, gauges and forcing, each when it is first asked for, with all their faults."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -45,7 +46,8 @@ class Reading:
     def basins(self) -> dict[str, Basin]:
         if not self.quiet:
             log.info("Reading the inputs.")
-        return read_basins(self.recipe, self.runner, self.findings)
+        with self._sorting() as findings:
+            return read_basins(self.recipe, self.runner, findings)
 
     @cached_property
     def carried(self) -> "pd.DataFrame | None":
@@ -64,7 +66,8 @@ class Reading:
         if not basins or not recipe.gauges:
             return dict.fromkeys(self.basins, NO_GAUGE)
         unrecorded: dict[str, str] = {}
-        gauges = read_gauges(recipe.gauges, basins, self.findings, unrecorded)
+        with self._sorting() as findings:
+            gauges = read_gauges(recipe.gauges, basins, findings, unrecorded)
         for name, reason in unrecorded.items():
             if recipe.names_ungauged(name):
                 gauges[name] = NO_GAUGE
@@ -84,20 +87,31 @@ class Reading:
             self._look_for_files()
         days = sum(int(gauge.runoff.days.sum()) for gauge in gauges.values())
         self.runner.workers.gib_each = _WORKER_GIB + _TRAINING_GIB * min(days / 1e6, 1)
-        entries = build_forcing(self.recipe, basins, self.runner, self.scratch, self.findings)
-        if basins:
-            self._check_names()
-        joining = Joining(self.recipe, self.inherited(), self.findings, self.left_out)
-        for basin in basins:
-            if basin.id in gauges and basin.id in entries:
-                joining.add(basin, gauges[basin.id], entries[basin.id])
-        joined = joining.sites()
+        with self._sorting() as findings:
+            entries = build_forcing(self.recipe, basins, self.runner, self.scratch, findings)
+            if basins:
+                self._check_names()
+            joining = Joining(self.recipe, self.inherited(), findings, self.left_out)
+            for basin in basins:
+                if basin.id in gauges and basin.id in entries:
+                    joining.add(basin, gauges[basin.id], entries[basin.id])
+            joined = joining.sites()
         sites = {name: joined[name] for name in self.basins if name in joined}
         if not sites and not self.findings.errors:
             for name, reason in self.left_out.items():
                 self.findings.error(reason, name)
         self._compare_axes(sites)
         return sites
+
+    @contextmanager
+    def _sorting(self) -> Iterator[Findings]:
+        """Gather findings. With ``faulty: leave out``, one basin's error is the reason that it is out."""
+        yield (findings := Findings())
+        for finding in findings.items:
+            if finding.level == "error" and finding.basin and self.recipe.basins.faulty == "leave out":
+                self.left_out.setdefault(finding.basin, finding.message)
+            else:
+                self.findings.add(finding)
 
     def require(self, name: str, key: str) -> None:
         """Refuse a basin that the recipe's `key` names and that is none of the basins."""
