@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from reconstruct.core.buckets import storage_options
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import is_url
 
@@ -26,7 +27,7 @@ def stamp(path: str) -> dict[str, Any] | None:
     import fsspec
 
     try:
-        filesystem, root = fsspec.url_to_fs(path)
+        filesystem, root = fsspec.url_to_fs(path, **storage_options(path))
         filesystem.invalidate_cache()
         listing = filesystem.find(root, detail=True)
     except PermissionError:
