@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.source import is_url, local_file, sidecars
+from reconstruct.core.source import local_file, sidecars
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
 from reconstruct.io.text import decode
@@ -40,8 +40,7 @@ def read_features(
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
-    # A shapefile on a server is several files, which GDAL fetches itself.
-    local = path if is_url(path) and path.lower().endswith(".shp") else local_file(path)
+    local = local_file(path)
     with naming(file_name(path)), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -64,7 +63,7 @@ def read_features(
             raise InputError(f"it cannot be read as shapes ({reason}); keep all its files together") from None
         except UnicodeDecodeError:
             raise InputError("its text is not in the encoding that it must have; save it as UTF-8") from None
-        code_page = any(name.lower().endswith(".cpg") for name in sidecars(path))
+        code_page = any(name.lower().endswith(".cpg") for name in sidecars(local))
         if info["driver"] == "ESRI Shapefile" and not code_page:
             _decode_attributes(frame)
     return frame.set_crs(crs, allow_override=True)

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from reconstruct.core.buckets import storage_options
 from reconstruct.core.errors import InputError
 from reconstruct.core.records import Dataset
 from reconstruct.core.source import is_url, local_file
@@ -86,6 +87,7 @@ def _open(path: str, **options: Any) -> Dataset:
                 name = file_name(path)
                 raise InputError(f"{name} is a folder, and no Zarr store; name its files, as in {name}/*.nc")
             consolidated = None if is_url(path) else False
+            options["storage_options"] = storage_options(path) or None
             return xr.open_dataset(path, engine="zarr", consolidated=consolidated, **options)
         return xr.open_dataset(on_disk(path), engine="netcdf4", **options)
 

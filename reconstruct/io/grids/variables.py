@@ -164,7 +164,7 @@ def find_variable(
         dims,
         _chunks(arrays[0], dims),
         (formula and products.FORMULAS[formula].units) or units or None,
-        {name: Packing.of(dataset.variables[name].attrs, source.missing or ()) for name in names},
+        {name: Packing.of(dataset.variables[name].attrs, source.codes) for name in names},
         *_settle(dataset, [dim for dim in further if dim != basin_dim], select),
         grid=grid.key if grid else None,
         ids=None if ids is None else tuple(ids),
