@@ -34,6 +34,7 @@ from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.contract import Model
 from reconstruct.models.products import Blend
 from reconstruct.models.registry import model_from
+from reconstruct.pipeline.study.datasets import with_dataset
 from reconstruct.pipeline.study.recipe_file import read_yaml
 from reconstruct.sensitivity.settings import SensitivitySettings
 
@@ -150,11 +151,12 @@ class Recipe(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _apply_the_preset(cls, given: Any) -> Any:
+    def _apply_the_preset(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
         # A key with nothing after it is as good as left out.
         given = {key: value for key, value in given.items() if value is not None}
+        given = with_dataset(given, _folder(info.context))
         if given.get("preset") == "paper":
             return {"model": "paper", "correction": "paper", "glue": "paper"} | given
         return given
