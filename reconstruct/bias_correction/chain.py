@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from reconstruct.bias_correction.contract import Correction
 from reconstruct.bias_correction.kinds import Step
-from reconstruct.bias_correction.validated import CrossValidated
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.settings import suggestion
@@ -62,8 +61,7 @@ class Chain(Correction):
         """Learn each step. `held_out` is the model's out-of-fold flow; where that is NaN, `sim` stands in."""
         fitted, held_out = [], sim if held_out is None else np.where(np.isnan(held_out), sim, held_out)
         for step in self.steps:
-            validation = {"held_out": held_out} if isinstance(step, CrossValidated) else {}
-            fitted.append(step.fit(sim, time, obs, paired=paired, **validation))
+            fitted.append(step.fit_validated(sim, held_out, time, obs, paired))
             sim, held_out = step.apply(fitted[-1], np.stack([sim, held_out]), time)
         return fitted
 

@@ -46,6 +46,12 @@ class Correction(Method):
         """
         raise NotImplementedError
 
+    def fit_validated(
+        self, sim: np.ndarray, held_out: np.ndarray, time: pd.DatetimeIndex, obs: Observations, paired: bool
+    ) -> Any:
+        """`fit`, as a step of a chain that also has the model's out-of-fold flow. Most steps need none."""
+        return self.fit(sim, time, obs, paired=paired)
+
     def apply(self, fitted: Any, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
         """Correct (..., time) with what `fit` learnt. A value depends on itself and its date alone."""
         raise NotImplementedError

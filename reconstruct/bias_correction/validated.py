@@ -11,8 +11,8 @@ from reconstruct.bias_correction.kinds import Step
 from reconstruct.core.periods import Observations
 
 _FOLDS = 3
-#: The standard errors that are taken off the best strength.
-_DOUBT = 2
+#: The strength is the lower end of this confidence interval for the best one.
+_CONFIDENCE = 0.95
 #: A record with fewer years is cut into this many equal blocks.
 _FEWEST_BLOCKS = 4
 
@@ -25,28 +25,43 @@ class PartlyCorrected:
     fitted: Any
 
 
+def _safe_strength(gains: np.ndarray, sizes: np.ndarray) -> float:
+    """Bound ``gains.sum() / sizes.sum()`` from below, by the jackknife over the years.
+
+    On a flashy river one or two floods make nearly all of both sums. Student's t with the effective number
+    of years then trusts them as little as it would trust a record of one or two years.
+    """
+    from scipy.special import stdtrit
+
+    if np.count_nonzero(sizes) < 2:
+        return 0.0
+    without_each = (gains.sum() - gains) / np.maximum(sizes.sum() - sizes, 1e-12 * sizes.sum())
+    error = np.sqrt((len(sizes) - 1) * without_each.var())
+    years = sizes.sum() ** 2 / (sizes @ sizes)
+    return gains.sum() / sizes.sum() - stdtrit(max(years - 1, 0.5), (1 + _CONFIDENCE) / 2) * error
+
+
 class CrossValidated(Correction):
     """Make the share of another step's change that is chosen by cross-validation over the years.
 
     The step is fitted without some years, and applied to the model's out-of-fold flow in them. The strength
-    is the one of least squared error there, less two standard errors among the years, rounded to a tenth. A
-    simulation that is not `paired` has no errors to judge by, and gets all of the change.
+    is the lower end of the 95% confidence interval for the one of least squared error there, rounded to a
+    tenth. A simulation that is not `paired` has no errors to judge by, and gets all of the change.
     """
 
     kind: Literal["cross_validated"] = "cross_validated"
     step: Step
 
     def fit(
-        self,
-        sim: np.ndarray,
-        time: pd.DatetimeIndex,
-        obs: Observations,
-        *,
-        paired: bool = True,
-        held_out: np.ndarray | None = None,
+        self, sim: np.ndarray, time: pd.DatetimeIndex, obs: Observations, *, paired: bool = True
+    ) -> PartlyCorrected:
+        return self.fit_validated(sim, sim, time, obs, paired)
+
+    def fit_validated(
+        self, sim: np.ndarray, held_out: np.ndarray, time: pd.DatetimeIndex, obs: Observations, paired: bool
     ) -> PartlyCorrected:
         fitted = self.step.fit(sim, time, obs, paired=paired)
-        strength = self._strength(sim, sim if held_out is None else held_out, time, obs) if paired else 1.0
+        strength = self._strength(sim, held_out, time, obs) if paired else 1.0
         return PartlyCorrected(strength, fitted if strength else None)
 
     def _strength(
@@ -63,12 +78,8 @@ class CrossValidated(Correction):
                 corrected = self.step.apply(self.step.fit(sim, time, obs[~left_out]), held_out, time)
                 change[left_out] = (obs.means_of(corrected, time) - unseen)[left_out]
         gains, sizes = (np.bincount(block, obs.days * change * part) for part in (obs.value - unseen, change))
-        if not sizes.any():
-            return 0.0
-        best = gains.sum() / sizes.sum()
-        error = np.sqrt(len(sizes) * np.var(gains - best * sizes, ddof=1)) / sizes.sum()
         # Rounded, because it is published, and a restricted record's sums of products must not be.
-        return round(float(np.clip(best - _DOUBT * error, 0, 1)), 1)
+        return round(float(np.clip(_safe_strength(gains, sizes), 0, 1)), 1)
 
     def apply(self, fitted: PartlyCorrected, sim: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
         if not fitted.strength:

@@ -232,6 +232,14 @@ def test_the_default_s_strength_follows_the_out_of_fold_flow():
     np.testing.assert_array_equal(by_default(sim, obs, held_out=1.21 * sim)[1], sim)
 
 
+def test_two_years_of_floods_do_not_set_the_default_s_strength():
+    sim = flow()
+    floods = np.isin(TIME.year, np.unique(TIME.year)[[1, 3]]) & (TIME.month == 4)
+    sim = np.where(floods, 100 * sim, sim)
+    obs = np.where(floods, np.where(TIME.year == TIME.year[floods][0], 1.6, 2) * sim, sim)
+    np.testing.assert_array_equal(by_default(sim, obs)[1], sim)
+
+
 def test_the_threshold_and_the_strengths_do_not_tell_whether_one_value_is_zero():
     sim = flow()
     obs = np.where(sim < np.quantile(sim, 0.3), 0, sim)
