@@ -30,6 +30,7 @@ from .commands.project.project import project as project
 from .commands.report import private_report as private_report
 from .commands.run import run as run
 from .commands.sensitivity import sensitivity_analysis as sensitivity_analysis
+from .commands.swat import calibrate_swat as calibrate_swat
 from .core.errors import InputError as InputError
 from .core.errors import ReconstructError as ReconstructError
 from .evaluation.metrics import scores as scores
@@ -40,7 +41,6 @@ from .forecast.forecaster import Forecaster as Forecaster
 from .forecast.saved import load_forecaster as load_forecaster
 from .io.swat.output import read_reach_output as read_reach_output
 from .io.swat.writer import copy_swat as copy_swat
-from .models.swat.calibrate import calibrate_swat as calibrate_swat
 from .models.swat.simulator import SWAT as SWAT
 from .models.swat.simulator import simulate_swat as simulate_swat
 from .pipeline.fit.saved import SavedModel as SavedModel

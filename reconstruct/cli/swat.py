@@ -64,6 +64,12 @@ def calibrate(
         tuple[int, int] | None,
         typer.Option(metavar="FIRST LAST", help="The years to fit.  [default: all after warm-up]"),
     ] = None,
+    validation: Annotated[
+        tuple[int, int] | None,
+        typer.Option(
+            metavar="FIRST LAST", help="The years that are only scored.  [default: those after --years]"
+        ),
+    ] = None,
     reach: Annotated[
         int | None, typer.Option(help="The reach that ends at the gauge.  [default: the outlet]")
     ] = None,
@@ -75,11 +81,14 @@ def calibrate(
     rounds: Annotated[int, typer.Option(min=1, help="How often the ranges are sampled and narrowed.")] = 4,
     runs: Annotated[int, typer.Option(min=1, help="Simulations in each round.")] = 512,
     criterion: Annotated[str, typer.Option(help="nse, nse_sqrt, kge or rmse.")] = "nse",
+    p_factor: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of the observations that the 95PPU must hold.")
+    ] = 0.7,
     seed: Annotated[int, typer.Option(help="The seed of the random samples.")] = 0,
 ) -> None:
-    """Calibrate by SUFI-2, and write the calibrated project, the 95PPU and the sensitivities."""
+    """Calibrate by SUFI-2, and write the calibrated project, its scores, the 95PPU and dotty plots."""
+    from reconstruct.commands.swat import calibrate_swat
     from reconstruct.io.swat.changes import read_ranges
-    from reconstruct.models.swat.calibrate import calibrate_swat
 
     fit = calibrate_swat(
         folder,
@@ -87,12 +96,17 @@ def calibrate(
         out,
         read_ranges(ranges) if ranges else None,
         period=years,
+        validation=validation,
         reach=reach,
         rounds=rounds,
         runs=runs,
         criterion=criterion,
+        p_factor=p_factor,
         seed=seed,
     )
     show_table(fit.parameters, "Parameters")
     show_table(fit.rounds, "Rounds")
-    say(f"Wrote {out}.")
+    show_table(fit.scores, "Scores")
+    if "validation" not in fit.scores.index:
+        say("Every year was fitted. Give --years or --validation to score others.")
+    say(f"\nWrote {out}. Its ranges {'bracket' if fit.brackets else 'do not bracket'} the observations.")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -45,6 +46,39 @@ def test_p_and_r_factors_are_those_of_the_band():
     low, high, obs = found.band["lower"], found.band["upper"], observed().value
     assert found.rounds.loc[1, "p_factor"] == pytest.approx(((low <= obs) & (obs <= high)).mean())
     assert found.rounds.loc[1, "r_factor"] == pytest.approx((high - low).mean() / obs.std())
+
+
+def noisy(spread):
+    record = observed()
+    return replace(record, value=record.value + np.random.default_rng(0).normal(0, spread, len(record)))
+
+
+def test_the_narrowest_ranges_that_bracket_the_observations_are_returned_with_the_best_set_of_all():
+    record = noisy(0.4)
+    fit = sufi2(Wave(), record, np.random.default_rng(0), rounds=7, runs=100)
+    (number,) = fit.rounds.index[fit.rounds["returned"]]
+    assert fit.brackets
+    assert fit.rounds.loc[7, "p_factor"] < 0.3
+    assert 1 < number == fit.rounds.index[fit.rounds["p_factor"] >= 0.7][-1]
+    assert fit.scores.loc["calibration", "nse"] == pytest.approx(fit.rounds["nse"].max())
+    best, lower, upper = fit.parameters[["best", "lower", "upper"]].to_numpy().T
+    assert ((lower <= best) & (best <= upper)).all()
+    flows = Wave()(np.random.default_rng(1).uniform(lower, upper, (2000, 3)))
+    low, high = np.quantile(flows, [0.025, 0.975], axis=0)
+    assert ((low <= record.value) & (record.value <= high)).mean() > 0.7
+
+
+def test_where_no_ranges_bracket_the_observations_those_that_hold_the_most_are_returned():
+    fit = sufi2(Wave(), noisy(20), np.random.default_rng(0), runs=50)
+    assert not fit.brackets
+    assert fit.scores.loc["calibration", "p_factor"] == fit.rounds["p_factor"].max() < 0.3
+
+
+def test_a_monthly_band_is_that_of_the_runs_monthly_means():
+    months = observed("monthly")
+    fit = sufi2(Wave(), months[:8], np.random.default_rng(0), rounds=1, runs=50, validation=months[8:])
+    means = months[8:].means_of(Wave()(fit.runs[Wave.space.names].to_numpy()), Wave.time)
+    np.testing.assert_allclose(fit.compared.loc["validation", "upper"], np.quantile(means, 0.975, axis=0))
 
 
 def test_new_ranges_follow_the_published_equations():

@@ -9,11 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 from reconstruct.cli.swat import app
+from reconstruct.commands.swat import calibrate_swat
 from reconstruct.core.errors import InputError
 from reconstruct.evaluation.metrics import nse, pbias
-from reconstruct.io.swat.changes import changed, read_changes
+from reconstruct.io.swat.changes import changed, read_changes, read_ranges
 from reconstruct.io.swat.reader import read_project
-from reconstruct.models.swat.calibrate import calibrate_swat
 from reconstruct.models.swat.constants import _damping
 from reconstruct.models.swat.simulator import SWAT, simulate_swat
 
@@ -174,6 +174,26 @@ def test_the_commands_simulate_copy_and_calibrate(txtinout, tmp_path):
     band = pd.read_csv(tmp_path / "fit" / "95ppu.csv", index_col="date")
     again = simulate_swat(tmp_path / "fit" / "TxtInOut")["reach_2"]["2002":]
     np.testing.assert_allclose(again, band["best"], rtol=1e-3, atol=1e-4)
+    assert pd.read_csv(tmp_path / "fit" / "scores.csv", index_col="period").loc["validation", "nse"] > 0.99
+    assert list(read_ranges(tmp_path / "fit" / "ranges.txt")) == ["v__GW_DELAY.gw", "r__CN2.mgt"]
+    assert {path.name for path in (tmp_path / "fit").glob("*.png")} == {"95ppu.png", "dotty.png"}
+
+
+def test_validation_years_are_scored_and_never_steer_the_fit(txtinout, caplog):
+    flow = simulate_swat(txtinout, {"v__GW_DELAY.gw": 5, "v__ESCO.hru": 0.2})["reach_2"]
+    wrong = flow.where(flow.index.year != 2003, flow.to_numpy()[::-1])
+    options = {"ranges": {"v__GW_DELAY.gw": (1, 30)}, "runs": 16, "rounds": 2}
+    fit, misled = (calibrate_swat(txtinout, q, validation=(2003, 2003), **options) for q in (flow, wrong))
+    for table in ("parameters", "rounds", "band"):
+        pd.testing.assert_frame_equal(getattr(fit, table), getattr(misled, table))
+    assert fit.compared.loc["calibration"].index.year.unique().tolist() == [2002, 2004]
+    assert fit.scores.loc["validation", "nse"] == pytest.approx(nse(fit.band["best"]["2003"], flow["2003"]))
+    assert misled.scores.loc["validation", "nse"] < 0
+    assert "no ranges bracket the observations" in caplog.text
+    later = calibrate_swat(txtinout, flow, period=(2003, 2003), **options).compared.loc["validation"]
+    assert later.index.year.unique().tolist() == [2004]
+    with pytest.raises(InputError, match="2003-01-01 to 2003-12-31 is both fitted and validated"):
+        calibrate_swat(txtinout, flow, period=(2002, 2003), validation=(2003, 2004), **options)
 
 
 def test_a_monthly_series_is_calibrated_as_monthly_means_in_the_years_asked_for(txtinout):

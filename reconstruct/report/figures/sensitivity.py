@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from reconstruct.report.colours import COLOURS, PALETTE
+from reconstruct.report.figures.gaps import with_gaps
 from reconstruct.report.figures.style import figure, legend_below, panels, styled
 from reconstruct.sensitivity.analysis import BasinSensitivity, Posterior
 from reconstruct.sensitivity.factorial import Factorial
@@ -142,10 +143,7 @@ def intervals(posteriors: Mapping[str, Posterior], obs: pd.Series, period: str) 
     fig, axes = figure(len(posteriors), squeeze=False, sharex=True, sharey=True)
     fig.suptitle("The 90% prediction intervals, and the share of the observations that each holds")
     daily = (np.diff(obs.index) == np.timedelta64(1, "D")).any()
-    obs = obs[obs.index[-1] - pd.DateOffset(years=_YEARS_OF_DAYS if daily else _YEARS_OF_MEANS) :]
-    # A missing value inside each gap keeps the interval from bridging it.
-    before_gap = obs.index[:-1][np.diff(obs.index) > np.timedelta64(32, "D")]
-    obs = obs.reindex(obs.index.union(before_gap + pd.Timedelta(days=1)))
+    obs = with_gaps(obs[obs.index[-1] - pd.DateOffset(years=_YEARS_OF_DAYS if daily else _YEARS_OF_MEANS) :])
     for ax, (title, posterior) in zip(axes.flat, posteriors.items(), strict=True):
         table, scores = posterior.intervals[period].reindex(obs.index), posterior.scores[period]
         for name, colour in (("total", COLOURS["band"]), ("parameter", COLOURS["simulated"])):
