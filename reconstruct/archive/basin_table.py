@@ -7,6 +7,7 @@ from dataclasses import fields
 
 import pandas as pd
 
+from reconstruct.archive.manifest import OUTLINES
 from reconstruct.archive.record import BasinSummary
 from reconstruct.core.errors import Findings
 from reconstruct.core.wording import listed
@@ -98,8 +99,11 @@ def workbook(basins: pd.DataFrame, missing: Mapping[str, str]) -> bytes:
     return content.getvalue()
 
 
-def geopackage(basins: pd.DataFrame, outlines: Sequence[bytes | None]) -> bytes:
-    """Return ``basins.gpkg``. A basin without an outline is a point."""
+def shape_files(basins: pd.DataFrame, outlines: Sequence[bytes | None]) -> dict[str, bytes]:
+    """Return the whole table for GIS, and the outlines alone. A basin without an outline is a point.
+
+    The catalog reads the second, since GDAL warns of a GeoPackage that comes as a stream.
+    """
     import geopandas as gpd
     import shapely
 
@@ -109,6 +113,8 @@ def geopackage(basins: pd.DataFrame, outlines: Sequence[bytes | None]) -> bytes:
     # Columns of true and false with gaps are objects, which would be written as text.
     typed = basins.assign(**basins.select_dtypes(exclude="number").convert_dtypes())
     frame = gpd.GeoDataFrame(typed, geometry=shapes, crs="EPSG:4326")
-    content = io.BytesIO()
-    frame.to_file(content, driver="GPKG", layer="basins")
-    return content.getvalue()
+    table, alone = io.BytesIO(), io.BytesIO()
+    frame.to_file(table, driver="GPKG", layer="basins")
+    # An index would reorder the basins.
+    frame[["basin", "geometry"]].to_file(alone, driver="FlatGeobuf", layer="outlines", SPATIAL_INDEX="NO")
+    return {"basins.gpkg": table.getvalue(), OUTLINES: alone.getvalue()}

@@ -14,7 +14,7 @@ import yaml
 from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
-from reconstruct.archive.manifest import Manifest
+from reconstruct.archive.manifest import OUTLINES, Manifest
 from reconstruct.archive.names import file_stem
 from reconstruct.archive.published import Location, Published
 from reconstruct.archive.redaction import public_text
@@ -27,10 +27,12 @@ from reconstruct.core.errors import ReconstructError
 PROJECTIONS = "projections"
 
 _XARRAY, _PANDAS, _CATALOG = "xarray:Dataset", "pandas:DataFrame", "intake.readers.entry:Catalog"
+_SHAPES = "geopandas:GeoDataFrame"
 #: By what an entry gives: intake's type of its files, and their reader.
 _READERS = {
     _XARRAY: ("Zarr", "XArrayDatasetReader"),
     _PANDAS: ("CSV", "PandasCSV"),
+    _SHAPES: ("FlatGeoBuf", "GeoPandasReader"),
     _CATALOG: ("YAMLFile", "YAMLCatalogReader"),
 }
 
@@ -64,6 +66,8 @@ class _CatalogFile:
                 if step != "yearly":
                     options = table_options | {"parse_dates": ["date"]}
                     self._file(f"{prefix}{step}_csv", _PANDAS, f"{folder}/{step}/{{basin}}.csv", options)
+            if manifest.format_version > 1:
+                self._file(f"{prefix}outlines", _SHAPES, f"{folder}/{OUTLINES}", {})
             for name, path in manifest.tables.items():
                 text = [column for version in manifests for column in version.text_columns(name)]
                 self._file(prefix + name, _PANDAS, f"{folder}/{path}", reader_options(any(escaping), text))
@@ -112,9 +116,22 @@ def _manifests(outputs: Location, name: str) -> list[Manifest]:
     for version in list_versions(outputs, name):
         # One damaged version must not take the others out of the catalog; `verify` reports it.
         with suppress(ReconstructError):
-            manifest = Published(f"{dataset_url(outputs, name)}/{version}").description
-            manifests.append(replace(manifest, version=version, files={}, sizes={}))
+            release = Published(f"{dataset_url(outputs, name)}/{version}")
+            manifest = replace(release.description, version=version, files={}, sizes={})
+            manifests.append(replace(manifest, has_escapes=_reads_as_escaped(release)))
     return manifests
+
+
+def _reads_as_escaped(release: Published) -> bool:
+    """Tell whether today's options read a release's tables right, as they do unless format 1 has a backslash.
+
+    Its own catalog is the last resort, since that passes pandas the deprecated ``float_precision``.
+    """
+    manifest = release.description
+    with_users_text = [path for name, path in manifest.tables.items() if name in ("basins", "changes")]
+    with suppress(ReconstructError):
+        return manifest.has_escapes or not any(b"\\" in release.read(path) for path in with_users_text)
+    return False
 
 
 def _seen_from(catalogs: Path, url: str) -> str:

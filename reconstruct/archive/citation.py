@@ -1,13 +1,16 @@
 """``CITATION.cff``, in version 1.2.0 of the Citation File Format."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 import yaml
 
-from reconstruct.archive.documents import citation, summary, title
-from reconstruct.archive.manifest import Manifest
+from reconstruct.archive.documents import attributions, citation, summary, title
+from reconstruct.archive.manifest import InputCredit, Manifest, Methods
 from reconstruct.archive.metadata import Author
+
+Item = TypeVar("Item")
 
 #: The format's `license` takes only the SPDX identifiers of May 2021. These are the ones used for data.
 _LICENCES = [
@@ -24,48 +27,69 @@ _DOI = re.compile(r"10\.\d{4,9}(\.\d+)?/[A-Za-z0-9:/_;\-.()\[\]\\]+")
 _URL = re.compile(r"(https?|s?ftp)://\S+")
 
 
-def citation_file(manifest: Manifest) -> bytes:
+def citation_file(manifest: Manifest, methods: Methods) -> bytes:
     """Describe a release. What the format's own fields refuse is said in the abstract."""
-    metadata = manifest.metadata
-    authors = list(map(_author, metadata.authors))
+    metadata, licences = manifest.metadata, spdx_identifiers(manifest.metadata.license)
     content: dict[str, Any] = {
         "cff-version": "1.2.0",
         "message": f"Please cite this dataset as: {citation(manifest)}",
         "type": "dataset",
         "title": title(manifest),
-        "abstract": summary(manifest),
+        "abstract": f"{summary(manifest)} {methods.paragraph} {attributions(methods)}".strip(),
         "version": manifest.version,
         "date-released": manifest.created[:10],
-        "authors": [author for place, author in enumerate(authors) if author not in authors[:place]]
-        or [{"name": f"The producers of {manifest.name}"}],
+        "authors": _distinct(map(_author, authors_of(manifest))),
     }
     for key, label, given, accepted in (
         ("doi", "DOI", metadata.doi, _DOI.fullmatch(metadata.doi) and metadata.doi),
         ("url", "Address", metadata.url, _URL.fullmatch(metadata.url) and metadata.url),
-        ("license", "Licence", metadata.license, _licence(metadata.license)),
+        ("license", "Licence", metadata.license, licences[0] if len(licences) == 1 else licences),
     ):
         if accepted:
             content[key] = accepted
         elif given:
             content["abstract"] += f" {label}: {given}."
+    references = [_reference(item) for item in methods.credits if item.kind != "unstated"]
+    lists = {"keywords": _distinct(filter(None, metadata.keywords)), "references": _distinct(references)}
+    content |= {key: items for key, items in lists.items() if items}
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True).encode()
 
 
-def _licence(expression: str) -> str | list[str] | None:
-    """Return an identifier, or a list of them, which the format reads as a choice."""
+def authors_of(manifest: Manifest) -> list[Author]:
+    """List the authors, or one that stands for them, since every format of citations needs one."""
+    return _distinct(manifest.metadata.authors) or [Author(name=f"The producers of {manifest.name}")]
+
+
+def spdx_identifiers(expression: str) -> list[str]:
+    """List the licences among which an expression lets a reader choose, or none unless all are known."""
     known = {name.casefold(): name for name in _LICENCES}
     choices = dict.fromkeys("-".join(name.split()) for name in expression.casefold().split(" or "))
-    if not choices.keys() <= known.keys():
-        return None
-    identifiers = [known[name] for name in choices]
-    return identifiers if len(identifiers) > 1 else identifiers[0]
+    return [known[name] for name in choices] if choices.keys() <= known.keys() else []
+
+
+def _distinct(items: Iterable[Item]) -> list[Item]:
+    listed = list(items)
+    return [item for place, item in enumerate(listed) if item not in listed[:place]]
 
 
 def _author(author: Author) -> dict[str, str]:
-    """Split a name only if it is known to be a person's. Any other is cited as it is written."""
-    if author.kind == "person" or (author.kind is None and author.orcid):
+    if author.is_person:
         family, _, given = map(str.strip, author.name.partition(","))
         fields = {"family-names": family, "given-names": given, "affiliation": author.affiliation}
     else:
         fields = {"name": f"{author.name} ({author.affiliation})" if author.affiliation else author.name}
     return {key: value for key, value in (fields | {"orcid": author.orcid}).items() if value}
+
+
+def _reference(item: InputCredit) -> dict[str, Any]:
+    credit = item.credit
+    authors, year = credit.authors_and_year or (credit.name, "")
+    fields = {
+        "type": "data" if item.kind == "data" else "generic",
+        "title": credit.name,
+        "authors": [{"name": authors}],
+        "year": year,
+        **({"doi": credit.doi} if _DOI.fullmatch(credit.doi) else {"url": credit.url}),
+        "notes": str(item),
+    }
+    return {key: value for key, value in fields.items() if value}

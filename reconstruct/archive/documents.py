@@ -1,10 +1,12 @@
 """The words of a release: its README, its citation and its stores' attributes."""
 
+import math
 import re
 
 import pandas as pd
 
-from reconstruct.archive.manifest import Manifest
+from reconstruct.archive.manifest import Manifest, Methods
+from reconstruct.archive.methods import methods_of
 from reconstruct.archive.published import Published
 from reconstruct.archive.variables import ATTRIBUTES, BITS
 from reconstruct.core.errors import Finding
@@ -20,6 +22,7 @@ _FILES = {
     "daily": "One CSV file for each basin, named by the `file` column of the basin table",
     "monthly": "Monthly means, one CSV file for each basin",
     "basins.xlsx": "The basins and their grades; also `basins.csv`, and `basins.gpkg` with outlines",
+    "outlines.fgb": "The outlines alone, as the catalog reads them. A basin without one is a point",
     "skill.csv": "Scores by step and period, before and after correction",
     "neighbours.csv": "The other gauges that inform each basin's `discharge_filled`",
     "analysis": "Annual values, trends, change points, period comparisons, extremes and flow duration",
@@ -32,6 +35,7 @@ _CAVEATS = {
     "unlike_training": "how the basin differs from all that pretrained the model",
 }
 _TESTS = {"trends": "Trends", "change_points": "Change points", "periods": "Comparisons of periods"}
+_GOOD_GRADES = ["very good", "good"]
 _VERDICTS = ("confirmed", "contradicted", "unverified")
 
 
@@ -56,6 +60,11 @@ def citation(manifest: Manifest) -> str:
     return metadata.citation or f"{dated}{title(manifest)}, version {manifest.version}. {link}".strip()
 
 
+def attributions(methods: Methods) -> str:
+    """Join the words that the inputs' terms require."""
+    return " ".join(dict.fromkeys(filter(None, (item.credit.attribution for item in methods.credits))))
+
+
 def store_attributes(manifest: Manifest, step: str) -> dict[str, str]:
     metadata = manifest.metadata
     source = f"streamflow-reconstruct {manifest.software.get('streamflow-reconstruct', '')}".strip()
@@ -71,6 +80,9 @@ def store_attributes(manifest: Manifest, step: str) -> dict[str, str]:
         "references": citation(manifest),
         "license": metadata.license,
         "doi": metadata.doi,
+        "keywords": ", ".join(metadata.keywords),
+        "comment": manifest.methods.paragraph if manifest.methods else "",
+        "acknowledgement": attributions(manifest.methods) if manifest.methods else "",
     }
     return {name: value for name, value in attributes.items() if value}
 
@@ -123,8 +135,35 @@ def _plain(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&#]|(?<!\w)_", r"\\\g<0>", " ".join(text.split()))
 
 
+def _selection_lines(release: Published) -> list[str]:
+    """Write the Python that selects basins, by conditions that at least the best-graded one meets."""
+    basins = release.table("basins")
+    is_good = basins.reindex(columns=["grade"])["grade"].isin(_GOOD_GRADES)
+    example = basins.astype(object).loc[is_good.idxmax()].dropna()
+    conditions = [
+        f"basins[{axis!r}].between({math.floor(example[axis]) - 1}, {math.ceil(example[axis]) + 1})"
+        for axis in ("lon", "lat")
+    ]
+    if "grade" in example:
+        conditions.insert(0, f"basins['grade'].isin({_GOOD_GRADES if is_good.any() else [example['grade']]})")
+    carried = release.description.carried
+    for column in filter(example.__contains__, ["river_system"]):
+        conditions.append(f"(basins[{column!r}] == {example[column]!r})")
+    for column in [name for name in carried if name in example][:1]:
+        relation = "==" if carried[column] == "text" else ">="
+        conditions.append(f"(basins[{column!r}] {relation} {example[column]!r})")
+    return [
+        "basins = catalog['basins'].read()",
+        "chosen = basins[",
+        *(f"    {'& ' * bool(place)}{condition}" for place, condition in enumerate(conditions)),
+        "]",
+        "discharge = flow['discharge'].sel(basin=chosen['basin'].tolist())",
+        "outlines = catalog['outlines'].read().merge(chosen, on='basin')",
+    ]
+
+
 def readme(release: Published) -> bytes:
-    manifest = release.description
+    manifest, methods = release.description, methods_of(release)
     present = {path.partition("/")[0] for path in manifest.files}
     variables = dict.fromkeys(name for names in manifest.stores.values() for name in names)
     lines = [
@@ -135,6 +174,20 @@ def readme(release: Published) -> bytes:
         "With intake, xarray, zarr and pandas installed, from this folder:",
         "",
         *(f"    {line}" for line in release.load_lines(".").splitlines()),
+        "",
+        "Select basins by any columns of their table, such as `grade`, `river_system`, `lon` and `lat`, and "
+        "join them to their outlines, which needs geopandas:",
+        "",
+        *(f"    {line}" for line in _selection_lines(release)),
+        "",
+        "From the ZIP file of this folder, without unpacking it, the catalog is "
+        "`intake.open_catalog('zip://catalog.yaml', storage_options={'fo': 'the-file.zip'})`.",
+        "",
+        "## Methods",
+        "",
+        _plain(methods.paragraph),
+        "",
+        "## Contents",
         "",
         "| File | Content |",
         "|---|---|",
@@ -164,6 +217,7 @@ def readme(release: Published) -> bytes:
             *observation_terms(release.table("basins")),
             f"Cite as: {citation(manifest)}",
         ],
+        "Credits": list(map(str, methods.credits)),
     }
     for heading, items in sections.items():
         if items:

@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
@@ -14,6 +14,9 @@ from reconstruct.core.credits import Credit
 from reconstruct.core.errors import ReconstructError
 
 MANIFEST = "manifest.json"
+OUTLINES = "outlines.fgb"
+#: What `pack` adds: metadata, and the checksum of every other file as ``sha256sum`` writes them.
+DATACITE, ZENODO, CHECKSUMS = "datacite.json", ".zenodo.json", "SHA256SUMS"
 FORMAT_VERSION = 2
 #: In place of the checksum of an input file that holds restricted observations.
 WITHHELD = "withheld"
@@ -72,13 +75,15 @@ class AnalysisRecord:
 
 @dataclass(frozen=True)
 class InputCredit:
-    """A product or a file, and what it was used for, such as "precipitation and temperature"."""
+    """A product, a method or a file of unstated origin, and its `use`, such as "precipitation"."""
 
     use: str
     credit: Credit
+    kind: Literal["data", "method", "unstated"] = "data"
 
     def __str__(self) -> str:
-        return f"{self.use[0].upper()}{self.use[1:]}: {self.credit}"
+        remark = " The origin is not stated." * (self.kind == "unstated")
+        return f"{self.use[0].upper()}{self.use[1:]}: {self.credit}{remark}"
 
 
 @dataclass(frozen=True)

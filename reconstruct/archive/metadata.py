@@ -24,6 +24,11 @@ class Author(Settings):
     def _from_name(cls, given: Any) -> Any:
         return {"name": given} if isinstance(given, str) else given
 
+    @property
+    def is_person(self) -> bool:
+        """Whether the name is known to be a person's. Any other is cited as it is written."""
+        return self.kind == "person" or (self.kind is None and bool(self.orcid))
+
     @field_validator("orcid")
     @classmethod
     def _orcid_address(cls, orcid: str) -> str:
@@ -43,10 +48,12 @@ class Metadata(Settings):
     citation: str = ""
     doi: str = ""
     url: str = ""
+    publisher: str = ""
+    keywords: tuple[str, ...] = ()
     #: Also write each store as a NetCDF file.
     netcdf: bool = False
 
-    @field_validator("authors", mode="before")
+    @field_validator("authors", "keywords", mode="before")
     @classmethod
     def _as_list(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | dict) else given

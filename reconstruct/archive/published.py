@@ -1,17 +1,22 @@
 """Reading a release, on any file system."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
+from io import BufferedIOBase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from reconstruct.archive.manifest import MANIFEST, Manifest, checksum, manifest_of_any_format, parse_manifest
 from reconstruct.archive.redaction import public_text
+from reconstruct.core import buckets
 from reconstruct.core.csv_tables import read_table
 from reconstruct.core.errors import InputError, ReconstructError
 
@@ -20,6 +25,22 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Location = str | Path
+
+
+@dataclass(eq=False)
+class DamagedFile(ReconstructError):
+    """A file of the release at `url` is missing, or else has been altered."""
+
+    path: str
+    url: str
+    is_missing: bool = False
+
+    @property
+    def fault(self) -> str:
+        return f"{self.path} is missing" if self.is_missing else f"{self.path} has been altered"
+
+    def __str__(self) -> str:
+        return f"{self.fault} {'from' if self.is_missing else 'in'} {self.url}; restore it from a copy"
 
 
 @contextmanager
@@ -37,12 +58,12 @@ def reaching(url: str) -> Iterator[None]:
 
 
 class Published:
-    """A release: one version of a dataset, in a folder or at a URL that holds ``manifest.json``.
+    """A release: one version of a dataset, in a folder or packed in a ZIP file, on disk or at a URL.
 
     Parameters
     ----------
     location : path or URL
-        Such as ``outputs/example/1.0.0``. Nothing is read until it is asked for.
+        Such as ``outputs/example/1.0.0`` or ``example-1.0.0.zip``. No file is read until it is asked for.
     storage_options : dict, optional
         What fsspec needs to reach a URL, such as credentials.
 
@@ -61,11 +82,28 @@ class Published:
     """
 
     def __init__(self, location: Location, storage_options: dict[str, Any] | None = None) -> None:
-        self.storage_options = storage_options
         url = re.sub(r"[/\\]+(manifest\.json|catalog\.yaml)?$", "", str(location))
+        self.storage_options = storage_options or buckets.storage_options(url)
         with reaching(url):
-            self.fs, self.root = fsspec.url_to_fs(url, **(storage_options or {}))
+            self.fs, self.root = fsspec.url_to_fs(url, **self.storage_options)
         self.url: str = self.root if isinstance(self.fs, LocalFileSystem) else url
+        self._folder = self.url
+        if self.url.partition("?")[0].lower().endswith(".zip") and "::" not in url:
+            self._enter_zip()
+
+    def _enter_zip(self) -> None:
+        self.storage_options = {"fo": self.url, "target_options": self.storage_options}
+        with reaching(self.url):
+            try:
+                self.fs = fsspec.filesystem("zip", **self.storage_options)
+            except FileNotFoundError:
+                raise InputError(f"there is no file {self.url}; check its name") from None
+            except BadZipFile:
+                raise InputError(f"{self.url} is cut short or is no ZIP file; download it again") from None
+        # A file manager puts the release's folder itself into the file.
+        manifests = self.fs.glob(f"*/{MANIFEST}") if not self.fs.exists(MANIFEST) else []
+        self.root = manifests[0].rpartition("/")[0] if len(manifests) == 1 else ""
+        self._folder = f"zip://{self.root}"
 
     def __repr__(self) -> str:
         return f"Published({self.url!r})"
@@ -98,6 +136,29 @@ class Published:
     def steps(self) -> list[str]:
         return [step for step in ("daily", "monthly") if step in self.description.stores]
 
+    @contextmanager
+    def opened(self, path: str) -> Iterator[BufferedIOBase]:
+        """Open one file as a stream, unchecked.
+
+        Parameters
+        ----------
+        path : str
+            Inside the release.
+
+        Yields
+        ------
+        binary file
+        """
+        # Without blocks, a web server need not serve byte ranges.
+        block_size = 0 if self._folder.startswith(("http:", "https:")) else None
+        try:
+            with self.fs.open(f"{self.root}/{path}", block_size=block_size) as file:
+                yield file
+        except FileNotFoundError:
+            raise DamagedFile(path, self.url, is_missing=True) from None
+        except (BadZipFile, zlib.error, EOFError):
+            raise DamagedFile(path, self.url) from None
+
     def read(self, path: str) -> bytes:
         """Read one file, and check it against its checksum.
 
@@ -115,12 +176,10 @@ class Published:
         ReconstructError
             If the file is missing or has been altered.
         """
-        try:
-            data = self.fs.cat_file(f"{self.root}/{path}")
-        except FileNotFoundError:
-            raise ReconstructError(f"{path} is missing from {self.url}; restore it from a copy") from None
+        with self.opened(path) as file:
+            data = file.read()
         if checksum(data) != self.description.files.get(path):
-            raise ReconstructError(f"{path} has been altered in {self.url}; restore it from a copy")
+            raise DamagedFile(path, self.url)
         return data
 
     def table(self, name: str) -> "pd.DataFrame":
@@ -165,7 +224,7 @@ class Published:
 
         options = {"storage_options": self.storage_options} if self.storage_options else {}
         return xr.open_dataset(
-            f"{self.url}/{step}.zarr", engine="zarr", consolidated=True, backend_kwargs=options
+            f"{self._folder}/{step}.zarr", engine="zarr", consolidated=True, backend_kwargs=options
         )
 
     def load_lines(self, folder: str | None = None) -> str:
@@ -180,10 +239,13 @@ class Published:
         -------
         str
         """
-        catalog = f"{self.url if folder is None else folder}/catalog.yaml"
+        catalog = repr(f"{self.url if folder is None else folder}/catalog.yaml")
+        if folder is None and self._folder != self.url:
+            inside = f"{self.root}/catalog.yaml".lstrip("/")
+            catalog = f"{'zip://' + inside!r}, storage_options={{'fo': {self.url!r}}}"
         return (
             "import intake\n"
-            f"catalog = intake.open_catalog({catalog!r})\n"
+            f"catalog = intake.open_catalog({catalog})\n"
             f"flow = catalog[{self.steps[0]!r}].read()\n"
             f"flow['discharge'].sel(basin={next(iter(self.description.basins))!r})"
         )

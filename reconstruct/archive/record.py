@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from reconstruct.archive.manifest import AnalysisRecord, Fingerprints
+from reconstruct.archive.manifest import AnalysisRecord, Fingerprints, Methods
 from reconstruct.archive.metadata import Metadata
 from reconstruct.core.errors import Finding
 
@@ -104,3 +104,4 @@ class NewRelease:
     analysis: AnalysisRecord | None = None
     parent: str | None = None
     carried: "pd.DataFrame | None" = None
+    methods: Methods | None = None

@@ -2,9 +2,10 @@
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from reconstruct.archive.manifest import MANIFEST
-from reconstruct.archive.published import Location, Published, as_published
+from reconstruct.archive.manifest import CHECKSUMS, DATACITE, MANIFEST, ZENODO
+from reconstruct.archive.published import DamagedFile, Location, Published, as_published
 from reconstruct.core.errors import InputError, ReconstructError
 
 #: What file managers leave in any folder that they show.
@@ -19,7 +20,7 @@ def verify(release: Published | Location) -> list[str]:
     Parameters
     ----------
     release : Published, path or URL
-        One version. Foreign files are not looked for over HTTP, which cannot list a folder.
+        One version, packed or not. Foreign files are not looked for over HTTP, which cannot list a folder.
 
     Returns
     -------
@@ -39,21 +40,31 @@ def verify(release: Published | Location) -> list[str]:
     except ReconstructError as fault:
         return [str(fault)]
 
+    expected = _packed_checksums(release) | expected
+
     def fault_of(name: str) -> str | None:
         try:
-            with release.fs.open(f"{release.root}/{name}", block_size=0 if on_web else None) as file:
+            with release.opened(name) as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
-        except FileNotFoundError:
-            return f"{name} is missing"
+        except DamagedFile as damage:
+            return damage.fault
         except OSError as fault:
             return f"{name} cannot be read: {fault}"
         return None if digest == expected[name] else f"{name} has been altered"
 
-    on_web = release.url.startswith(("http:", "https:"))
     with ThreadPoolExecutor(8) as pool:
         faults = [fault for fault in pool.map(fault_of, expected) if fault]
-    unlisted = [] if on_web else sorted(_sizes(release).keys() - expected.keys() - {MANIFEST})
+    present = () if "http" in release.fs.protocol else _sizes(release)
+    unlisted = sorted({*present} - expected.keys() - {MANIFEST, CHECKSUMS})
     return faults + [f"{name} is not part of the release" for name in unlisted if not name.endswith(_LITTER)]
+
+
+def _packed_checksums(release: Published) -> dict[str, str]:
+    """Give the checksums of the files that `pack` adds, which are there after unpacking too."""
+    with suppress(DamagedFile, OSError), release.opened(CHECKSUMS) as file:
+        lines = (line.partition("  ") for line in file.read().decode(errors="replace").splitlines())
+        return {name: digest for digest, _, name in lines if name in (DATACITE, ZENODO)}
+    return {}
 
 
 def lost_files(release: Published) -> list[str]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from reconstruct.archive import documents
 from reconstruct.archive.basin_rows import stack_tables
-from reconstruct.archive.basin_table import carried_kinds, geopackage, with_scores, workbook
+from reconstruct.archive.basin_table import carried_kinds, shape_files, with_scores, workbook
 from reconstruct.archive.catalog import refresh_catalog, release_catalog
 from reconstruct.archive.change_list import summarise
 from reconstruct.archive.citation import citation_file
@@ -27,6 +27,7 @@ from reconstruct.archive.manifest import (
     Manifest,
     dump_manifest,
 )
+from reconstruct.archive.methods import dated, methods_of
 from reconstruct.archive.names import file_stems
 from reconstruct.archive.netcdf import write_netcdf
 from reconstruct.archive.parts import BasinPart
@@ -150,12 +151,13 @@ def _describe(release: NewRelease, written: _Written, draft: Draft, previous: Pu
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             software[library] = metadata.version(library)
+    created = datetime.now(UTC)
     return Manifest(
         format_version=FORMAT_VERSION,
         name=release.name,
         version=next_version(previous, basins, period),
         previous=previous.version if previous else None,
-        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        created=created.strftime("%Y-%m-%dT%H:%M:%SZ"),
         period=period,
         metadata=release.metadata,
         changes=[],
@@ -172,6 +174,7 @@ def _describe(release: NewRelease, written: _Written, draft: Draft, previous: Pu
         files=draft.checksums,
         sizes=draft.sizes,
         carried=carried_kinds(release.carried),
+        methods=release.methods and dated(release.methods, created.year),
     )
 
 
@@ -188,7 +191,8 @@ def _write_tables(draft: Draft, manifest: Manifest, release: NewRelease, written
         _write_table(draft, manifest, path, table)
     draft.write("basins.xlsx", workbook(basins, manifest.missing))
     outlines = [None if part.outline is None else part.outline.tobytes() for part in parts.values()]
-    draft.write("basins.gpkg", geopackage(basins, outlines))
+    for path, content in shape_files(basins, outlines).items():
+        draft.write(path, content)
     for step, layout in written.layouts.items():
         for key, content in layout.metadata(basins, documents.store_attributes(manifest, step)).items():
             draft.write(f"{step}.zarr/{key}", content)
@@ -217,7 +221,7 @@ def _finish(
     for step in manifest.stores if manifest.metadata.netcdf else ():
         write_netcdf(drafted.store(step), draft.folder / f"{step}.nc")
     draft.write("catalog.yaml", release_catalog(manifest))
-    draft.write("CITATION.cff", citation_file(manifest))
+    draft.write("CITATION.cff", citation_file(manifest, methods_of(drafted)))
     draft.write("README.md", documents.readme(drafted))
     if page is not None:
         page(drafted)

@@ -8,7 +8,7 @@ from reconstruct.cli.output import say, show_table
 
 
 def command(
-    old: Annotated[str, typer.Argument(help="The folder or URL of the earlier version.")],
+    old: Annotated[str, typer.Argument(help="The folder, packed file or URL of the earlier version.")],
     new: Annotated[str, typer.Argument(help="That of the later one.")],
     details: Annotated[bool, typer.Option("--details", help="List every change, old beside new.")] = False,
 ) -> None:

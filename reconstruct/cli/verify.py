@@ -7,7 +7,9 @@ import typer
 from reconstruct.cli.output import say
 
 
-def command(release: Annotated[str, typer.Argument(help="The folder or URL of one version.")]) -> None:
+def command(
+    release: Annotated[str, typer.Argument(help="The folder, packed file or URL of one version.")],
+) -> None:
     """Check every file of a release against its checksum."""
     import reconstruct
 

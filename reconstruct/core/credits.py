@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import cache
 from importlib import resources
 from typing import Any
+from urllib.parse import quote, unquote
 
 import yaml
 from pydantic import Field, field_validator, model_validator
@@ -65,20 +66,23 @@ class Credit(Settings):
     @classmethod
     def _as_address(cls, url: str) -> str:
         if doi := _DOI.fullmatch(url.strip()):
-            return f"https://doi.org/{doi[1]}"
+            return f"https://doi.org/{quote(unquote(doi[1]), safe='/:;()')}"
         if url and not re.fullmatch(r"(https?|ftp)://\S+", url.strip()):
             raise ValueError("give a DOI such as 10.1234/name, or an address that starts with https://")
         return url.strip()
 
     @property
     def doi(self) -> str:
-        return doi[1] if (doi := _DOI.fullmatch(self.url)) else ""
+        return unquote(doi[1]) if (doi := _DOI.fullmatch(self.url)) else ""
+
+    @property
+    def authors_and_year(self) -> tuple[str, str] | None:
+        return (cited[1], cited[2]) if (cited := _AUTHORS_AND_YEAR.match(self.citation)) else None
 
     @property
     def in_text(self) -> str:
         """The name, with the authors and the year."""
-        cited = _AUTHORS_AND_YEAR.match(self.citation)
-        return f"{self.name} ({cited[1]}, {cited[2]})" if cited else self.name
+        return f"{self.name} ({', '.join(cited)})" if (cited := self.authors_and_year) else self.name
 
     def __str__(self) -> str:
         terms = self.license and f"Terms: {self.license}"
@@ -110,6 +114,11 @@ def known(name: str) -> Credit:
     return Credit.model_validate(_products()[_spelling(name)])
 
 
+def if_known(name: str) -> list[Credit]:
+    """Give the credit of a product with this very name, if there is one."""
+    return [known(name)] if _spelling(name) in _products() else []
+
+
 class Credited(Settings):
     """Settings of an input that may name whom to credit.
 
@@ -119,7 +128,7 @@ class Credited(Settings):
     Attributes
     ----------
     credit : tuple of Credit
-        One or several. They stand in place of what the files show.
+        One or several. They overrule what the files show.
     """
 
     credit: tuple[Credit, ...] = Field((), exclude=True, repr=False)

@@ -16,6 +16,12 @@ era5-land:
   url: 10.5194/essd-13-4349-2021
   license: CC-BY-4.0
   attribution: *copernicus
+era5-or-land:
+  name: ERA5 or ERA5-Land
+  citation: "Copernicus Climate Change Service, Climate Data Store. The files do not show which of the two they hold"
+  url: https://cds.climate.copernicus.eu
+  license: CC-BY-4.0
+  attribution: *copernicus
 cera-20c:
   name: CERA-20C
   citation: "Laloyaux et al. (2018). CERA-20C: a coupled reanalysis of the twentieth century. J. Adv. Model. Earth Syst. 10"
@@ -92,12 +98,21 @@ hydrosheds:
   citation: "Lehner et al. (2008). New global hydrography derived from spaceborne elevation data. Eos 89, 93-94"
   url: 10.1029/2008EO100001
   license: the HydroSHEDS licence agreement
+hydrobasins:
+  name: HydroBASINS
+  citation: "Lehner and Grill (2013). Global river hydrography and network routing: baseline data and new approaches to study the world's large river systems. Hydrol. Process. 27, 2171-2186"
+  url: 10.1002/hyp.9740
+  license: the HydroSHEDS licence agreement
 worldcover:
   name: ESA WorldCover
   citation: "Zanaga et al. (2022). ESA WorldCover 10 m 2021 v200"
   url: 10.5281/zenodo.7254221
   license: CC-BY-4.0
   attribution: © ESA WorldCover project 2021 / Contains modified Copernicus Sentinel data (2021) processed by ESA WorldCover consortium.
+rgi-5:
+  name: Randolph Glacier Inventory 5.0
+  citation: "RGI Consortium (2015). Randolph Glacier Inventory: a dataset of global glacier outlines, version 5"
+  url: https://www.glims.org/RGI
 rgi-6:
   name: Randolph Glacier Inventory 6.0
   citation: "RGI Consortium (2017). Randolph Glacier Inventory: a dataset of global glacier outlines, version 6. NSIDC"
@@ -192,3 +207,21 @@ mopex:
   citation: "Duan et al. (2006). Model Parameter Estimation Experiment (MOPEX): an overview of science strategy and major results from the second and third workshops. J. Hydrol. 320, 3-17"
   url: 10.1016/j.jhydrol.2005.07.031
   license: *us
+
+# Methods
+hbv:
+  name: HBV
+  citation: "Seibert and Vis (2012). Teaching hydrological modeling with a user-friendly catchment-runoff-model software package. Hydrol. Earth Syst. Sci. 16, 3315-3325"
+  url: 10.5194/hess-16-3315-2012
+swat:
+  name: SWAT
+  citation: "Arnold et al. (1998). Large area hydrologic modeling and assessment, part I: model development. J. Am. Water Resour. Assoc. 34, 73-89"
+  url: 10.1111/j.1752-1688.1998.tb05961.x
+oudin:
+  name: Oudin's formula
+  citation: "Oudin et al. (2005). Which potential evapotranspiration input for a lumped rainfall-runoff model? Part 2. J. Hydrol. 303, 290-306"
+  url: 10.1016/j.jhydrol.2004.08.026
+penman-monteith:
+  name: the FAO Penman-Monteith equation
+  citation: "Allen et al. (1998). Crop evapotranspiration. FAO Irrigation and Drainage Paper 56"
+  url: https://www.fao.org/4/x0490e/x0490e00.htm

@@ -23,6 +23,16 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
 
 
+def joined(words: Iterable[str]) -> str:
+    """Join distinct words as a sentence does.
+
+    >>> joined("ABAC"), joined("A")
+    ('A, B and C', 'A')
+    """
+    unique = list(dict.fromkeys(words))
+    return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
+
+
 def grouped(findings: Iterable[Finding], most: int | None = 10) -> list[str]:
     """Put findings into lines. Of those that differ only in basin, file and numbers, spell out the first few.
 

@@ -1,5 +1,6 @@
 """The stored release of format 1, read through the migration and beside a release of today's format."""
 
+import json
 import shutil
 from dataclasses import replace
 from datetime import date
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.invented_records import analysed_release
-from reconstruct.archive.manifest import dump_manifest, manifest_of_any_format
+from reconstruct.archive.manifest import checksum, dump_manifest, manifest_of_any_format
 from reconstruct.archive.parts import pack_basin
 from reconstruct.archive.published import Published
 from reconstruct.archive.verify import lost_files
@@ -44,13 +45,24 @@ def test_the_typed_manifest_holds_all_that_the_file_does(tmp_path, record, relea
     assert dump_manifest(release.description) == Path(release.root, "manifest.json").read_bytes()
 
 
-def test_a_catalog_of_both_formats_passes_keywords_on_to_pandas(old, tmp_path, record):
+@pytest.mark.filterwarnings("ignore:The .float_precision")
+@pytest.mark.parametrize("has_backslash", [False, True])
+def test_a_catalog_of_both_formats_passes_keywords_on_to_pandas(old, tmp_path, record, has_backslash):
+    if has_backslash:
+        table = old.read("basins.csv").replace(b"N2,", b"N2,\\", 1)
+        Path(old.root, "basins.csv").write_bytes(table)
+        stored = old.manifest | {"files": old.manifest["files"] | {"basins.csv": checksum(table)}}
+        blank = f"{json.dumps(stored | {'checksum': '0' * 64}, indent=1)}\n".encode()
+        Path(old.root, "manifest.json").write_bytes(blank.replace(b"0" * 64, checksum(blank).encode()))
     records = [record("N2", daily=None)]
     release = replace(analysed_release(records), name="small")
     new = publish(
         release, map(pack_basin, records), outputs=tmp_path / "outputs", catalogs=tmp_path / "catalogs"
     )
     catalog = intake.open_catalog(str(tmp_path / "catalogs/small.yaml"))
+    assert catalog(version="1.0.0")["basins"].read()["name"][0].startswith("\\") == has_backslash
+    # Only format 1's own catalog passes pandas a deprecated option.
+    assert ("release" in catalog.aliases) == has_backslash
     pd.testing.assert_frame_equal(catalog["skill"].read(), new.table("skill"))
     for version in (old, new):
         entry, expected = catalog(version=version.version)["skill"], version.table("skill")[["basin", "nse"]]

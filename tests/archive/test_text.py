@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from reconstruct.archive import writer
 from reconstruct.archive.citation import citation_file
 from reconstruct.archive.diff import diff
+from reconstruct.archive.manifest import Methods
 from reconstruct.archive.metadata import Metadata
 from reconstruct.core.csv_tables import csv_bytes, read_table
 
@@ -64,7 +65,7 @@ def test_ids_are_exact_in_both_formats_through_one_catalog(tmp_path, record, rel
 def cited(**metadata):
     described = {"name": "demo", "version": "1.0.0", "created": "2020-01-01", "period": ["2000", "2001"]}
     manifest = SimpleNamespace(**described, basins={}, stores={}, metadata=Metadata(**metadata))
-    return yaml.safe_load(citation_file(manifest))
+    return yaml.safe_load(citation_file(manifest, Methods("", [])))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from reconstruct.core import records
 from reconstruct.execution.cache import Entry
 from reconstruct.pipeline.fit.saved import basin_file, shared_file
 from reconstruct.pipeline.fit.stages import Fitted
+from reconstruct.pipeline.publish.methods import reconstruction_methods
 from reconstruct.pipeline.publish.provenance import fingerprints, input_checksums
 from reconstruct.pipeline.regional import RegionalResults
 from reconstruct.pipeline.simulate import Simulation
@@ -28,8 +29,10 @@ def describe_run(
         name: site.split.test for name, site in study.gauged.items() if site.split.test
     }
     carried = [] if study.carried is None else [study.carried.reindex(names).to_csv()]
+    methods = reconstruction_methods(study, names)
+    description = [recipe.metadata, methods, *carried]
     record = RunRecord(
-        content=digests.of([parts, models, analysis, sorted(regional.missing), recipe.metadata, *carried]),
+        content=digests.of([parts, models, analysis, sorted(regional.missing), description]),
         default_tests={} if recipe.split.train or recipe.split.test else tests,
         breaks={name: site.breaks for name, site in sites.items() if site.breaks},
         fits={fit.plan.role: fit.plan.record(names, fit.shared, fit.trained) for fit in fitted},
@@ -48,6 +51,7 @@ def describe_run(
         tables=regional.tables,
         analysis=regional.analysis,
         carried=study.carried,
+        methods=methods,
     )
 
 

@@ -17,6 +17,7 @@ from reconstruct.pipeline.assess import Assessment
 from reconstruct.pipeline.filling import FilledBasin
 from reconstruct.pipeline.regional import AssessedBasin, RegionalResults
 from reconstruct.pipeline.study.study import Study
+from reconstruct.postprocess.regional.nesting import river_systems
 
 if TYPE_CHECKING:
     from reconstruct.io.gauges import Gauge
@@ -41,12 +42,17 @@ def pack_private(study: Study, regional: RegionalResults) -> Outcome[Entry]:
 def _pack_each(
     study: Study, regional: RegionalResults, filled: Mapping[str, Entry], is_private: bool
 ) -> Outcome[Entry]:
+    linked = {
+        name: replace(study.basins[name], downstream=below) for name, below in regional.downstream.items()
+    }
+    systems = river_systems(linked)
     jobs = {
         name: {
             "assessed": regional.basins[name],
             "filled": entry,
             "gauge": study.gauges[name],
             "downstream": regional.downstream[name],
+            "river_system": systems[name],
             "period": regional.period,
             "is_private": is_private,
         }
@@ -56,7 +62,13 @@ def _pack_each(
 
 
 def _pack(
-    assessed: AssessedBasin, filled: Entry, gauge: "Gauge", downstream: str, period: Period, is_private: bool
+    assessed: AssessedBasin,
+    filled: Entry,
+    gauge: "Gauge",
+    downstream: str,
+    river_system: str,
+    period: Period,
+    is_private: bool,
 ) -> BasinPart:
     site, series = assessed.scored.site, assessed.published.series()
     assessment, filling = assessed.assessment.load(Assessment), filled.load(FilledBasin)
@@ -69,7 +81,7 @@ def _pack(
     # A gauge file may know the station's name and place where the basin table does not.
     basin = replace(site.basin, name=site.basin.name or gauge.name, outlet=site.basin.outlet or gauge.outlet)
     results = BasinResults(
-        replace(basin, downstream=downstream),
+        replace(basin, downstream=downstream, group=river_system),
         stores["monthly"],
         stores.get("daily"),
         None if is_private else assessment.yearly,

@@ -1,15 +1,41 @@
 """What a release was made from: names for the recipe's inputs as a whole, by file and by basin."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from reconstruct.archive.manifest import WITHHELD, Fingerprints
-from reconstruct.core.source import input_files, is_url
+from reconstruct.core.source import Files, input_files, is_url
 from reconstruct.evaluation.disclosure import whole_blocks
 from reconstruct.pipeline.publish.private import private_content
 from reconstruct.pipeline.study.inputs import values_of
 from reconstruct.pipeline.study.study import Study
 
 _INPUTS = ("basins", "forcing", "covariates", "gauges")
+#: What the files under each key of a recipe give. Those under any other key give what its section does.
+_USES = {
+    "dem": "elevation",
+    "glaciers": "glaciers",
+    "thickness": "ice thickness",
+    "mass_balance": "measured mass balances",
+    "land_cover": "land cover",
+    "project": "the SWAT project",
+    "soils": "soils",
+    "pretrained": "the pretrained networks",
+}
+
+
+def sources_in(settings: object, use: str = "") -> Iterator[tuple[str, Files]]:
+    """Yield every source in some settings, at any depth, with what it gives."""
+    if isinstance(settings, Files):
+        yield use, settings
+    if isinstance(settings, BaseModel | Mapping):
+        for key, part in dict(settings).items():
+            yield from sources_in(part, _USES.get(key, use))
+    elif isinstance(settings, list | tuple):
+        for part in settings:
+            yield from sources_in(part, use)
 
 
 def run_key(study: Study) -> str:
@@ -20,7 +46,12 @@ def run_key(study: Study) -> str:
     recipe = study.recipe
     keys = (*_INPUTS, "name", "period", "metadata", "analysis")
     settings = {key: getattr(recipe, key) for key in keys} | recipe.method
-    return study.runner.key("run", [settings, recipe.further_products, private_content(study)])
+    credits = [files.credit for _, files in sources_in(recipe)]
+    inputs = [settings, recipe.further_products, credits, private_content(study)]
+    if not (recipe.basins.only or recipe.basins.where):
+        return study.runner.key("run", inputs)
+    # A few basins of a large data set must not cost the checksums of all the others' files.
+    return study.runner.digests.of([study.runner.key("run", inputs, basin=name) for name in study.basins])
 
 
 def input_checksums(study: Study, *more: object) -> dict[str, str]:
