@@ -12,6 +12,7 @@ from .analysis.trends import change_point as change_point
 from .analysis.trends import compare_periods as compare_periods
 from .analysis.trends import trend as trend
 from .archive.diff import diff as diff
+from .archive.pack import pack as pack
 from .archive.published import Published as Published
 from .archive.verify import verify as verify
 from .basins.delineation import delineate as delineate

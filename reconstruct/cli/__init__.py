@@ -18,6 +18,7 @@ COMMANDS = (
     "check",
     "run",
     "report",
+    "pack",
     "verify",
     "diff",
     "prune",
