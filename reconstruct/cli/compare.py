@@ -1,6 +1,6 @@
 """``reconstruct compare``."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,6 +18,12 @@ def command(
             help="A model's name, names with commas, or 'LABEL={kind: hbv, runs: 1000}'. May be repeated.",
         ),
     ] = None,
+    ranking: Annotated[
+        Literal["efficiency", "compromise"],
+        typer.Option(
+            help="NSE with a penalty for a large bias, or the SWAT-BiLSTM study's compromise programming."
+        ),
+    ] = "efficiency",
     workspace: WorkspaceOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
@@ -40,12 +46,13 @@ def command(
         if label.strip() in models:
             raise InputError(f"--model {label} is given twice; give each its own label")
         models[label.strip()] = settings
-    comparison = compare(recipe, models, workspace, workers, scheduler)
+    comparison = compare(recipe, models, workspace, workers, scheduler, ranking=ranking)
     tested = comparison.scores[comparison.scores["period"] == "test"]
     if len(tested):
         show_table(tested.drop(columns="period"), "Test years, before correction (flows in m3/s)")
-    show_table(comparison.ranking, "Ranking by compromise programming on validation years")
-    say(f"\nTables and figures are in {comparison.folder}.")
+    show_table(comparison.ranking, f"Ranking by {ranking} on validation years")
+    say("beats_next is the share of years with less error than the next model; near 0.5, the two are alike.")
+    say(f"\nTables, series and figures are in {comparison.folder}.")
     for (label, basin), reason in comparison.failed.items():
         say(f"Error: {label}, basin {basin}: {reason}", err=True)
     if comparison.failed:

@@ -1,9 +1,10 @@
 """Fit several models to one recipe, and rank them on years that each member left out."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,10 @@ from pydantic import ValidationError
 
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import result_folder
-from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.csv_tables import csv_bytes, read_table
 from reconstruct.core.errors import InputError, ReconstructError
+from reconstruct.core.settings import suggestion
 from reconstruct.core.wording import described
-from reconstruct.evaluation.ranking import compromise_distance
 from reconstruct.execution.cache import Entry
 from reconstruct.models.conceptual import simulator_of
 from reconstruct.models.contract import Model
@@ -23,19 +24,19 @@ from reconstruct.models.swat.couplings import COMPARED
 from reconstruct.pipeline.simulate import Fit, simulate_gauged
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study.study import open_study
-from reconstruct.postprocess.skill import PairedFlow, paired_flows
-
-#: The criteria of compromise programming.
-RANKED_BY = ["r2", "nse", "pbias", "rsr"]
-SCORES = ["nse", "kge", "r2", "pbias", "rsr"]
-OBSERVED = "observed"
+from reconstruct.postprocess.comparison import (
+    SERIES_COLUMNS,
+    Ranking,
+    ScoredModel,
+    joined_tables,
+    rank_table,
+    score_model,
+    series_table,
+)
 
 _USUAL = ("hbv", "lstm", "hybrid")
-_EXCEEDED_PERCENT = np.r_[0.1, 0.2, 0.5, 1:100, 99.5, 99.8, 99.9]
-#: A year's peak and low flow count if the gauge ran for this many of its days.
-_WHOLE_YEAR = 300
-#: What the tables call each of a prediction's series, in each period of the split.
-_PERIODS = {("runoff", "train"): "train", ("held_out", "train"): "validation", ("runoff", "test"): "test"}
+_SERIES = "series/{}.csv"
+_DPI = 200
 
 Models = Sequence[Choice | Model] | Mapping[str, Choice | Model]
 
@@ -48,7 +49,7 @@ class Comparison:
     ----------
     ranking : DataFrame
         By model, the best first: ``rank``, its ``distance`` on validation years averaged over the basins
-        that every model fitted, and median scores there on validation and test years.
+        that every model fitted, the share of those years in which it ``beats_next``, and median scores.
     scores : DataFrame
         A row for each basin, model and period (train, validation, test). ``peak_flow`` and ``low_flow``
         are means of the yearly extremes, beside those observed on the same days.
@@ -57,7 +58,7 @@ class Comparison:
     failed : dict
         Why a model has no result in a basin, by (model, basin).
     folder : Path
-        Where these tables and a figure for each basin were written.
+        Where these tables, and each basin's figures and series, were written.
     """
 
     ranking: pd.DataFrame
@@ -65,14 +66,22 @@ class Comparison:
     durations: pd.DataFrame
     failed: dict[tuple[str, str], str]
     folder: Path
+    _stems: dict[str, str] = field(repr=False)
 
+    def series(self, basin: str) -> pd.DataFrame:
+        """Read the flows that were scored in one basin, from the `folder`.
 
-@dataclass(frozen=True, eq=False)
-class _Tables:
-    """Rows of a `Comparison`'s tables."""
-
-    scores: pd.DataFrame
-    durations: pd.DataFrame
+        Returns
+        -------
+        pandas.DataFrame
+            By ``period`` and ``date``: the ``observed`` mean up to ``last_day``, and each model's.
+        """
+        if basin not in self._stems:
+            raise InputError(f"basin {basin!r} has no series; {suggestion(str(basin), list(self._stems))}")
+        table = read_table((self.folder / _SERIES.format(self._stems[basin])).read_bytes())
+        return table.astype(dict.fromkeys(["date", "last_day"], "datetime64[ns]")).set_index(
+            ["period", "date"]
+        )
 
 
 def compare(
@@ -81,10 +90,12 @@ def compare(
     workspace: str | Path | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    *,
+    ranking: Ranking = "efficiency",
 ) -> Comparison:
     """Compare models on a recipe's basins, and write the result to ``outputs/<name>/compare``.
 
-    It holds the gauges' flow-duration curves, so if any is restricted it goes to ``private/<name>/compare``.
+    It holds the gauges' records, so if any is restricted it goes to ``private/<name>/compare``.
 
     Parameters
     ----------
@@ -95,6 +106,8 @@ def compare(
         recipe uses SWAT, and otherwise the recipe's model, ``hbv``, ``lstm`` and ``hybrid``.
     workspace, workers, scheduler : optional
         As for `open_study`.
+    ranking : {"efficiency", "compromise"}
+        By NSE with a penalty for a large bias, or by compromise programming on R2, NSE, PBIAS and RSR.
 
     Returns
     -------
@@ -108,6 +121,10 @@ def compare(
     ReconstructError
         If no model can be fitted in any basin.
     """
+    if ranking not in get_args(Ranking):
+        raise InputError(
+            f"there is no ranking {ranking!r}; {suggestion(str(ranking), list(get_args(Ranking)))}"
+        )
     with open_study(recipe, workspace, workers, scheduler) as study:
         candidates = _candidates(study.recipe, models)
         by_basin: dict[str, list[Entry]] = {name: [] for name in sorted(study.gauged)}
@@ -122,16 +139,14 @@ def compare(
                 by_basin[name].append(entry)
         if not (basins := [name for name in by_basin if by_basin[name]]):
             raise ReconstructError("\n".join(f"{m}, basin {b}: {why}" for (m, b), why in failed.items()))
-        drawn = study.map("figures", _figure, {name: {"entries": by_basin[name]} for name in basins})
+        jobs = {name: {"entries": by_basin[name], "labels": list(candidates)} for name in basins}
+        drawn = study.map("figures", _basin_files, jobs)
         failed |= {("figure", name): why for name, why in drawn.failed.items()}
-        tables = _joined(entry for name in basins for entry in by_basin[name])
-        ranking, folder = _ranking(tables.scores), result_folder(study, "compare", basins)
-        named = {"ranking": ranking, "scores": tables.scores, "flow_duration": tables.durations}
-        files = {f"{name}.csv": csv_bytes(table) for name, table in named.items()}
-        for name, stem in file_stems(list(drawn.done)).items():
-            files[f"{stem}.png"] = drawn.done[name].load(np.ndarray).tobytes()
-        folder.replace(files)
-    return Comparison(ranking, tables.scores, tables.durations, failed, folder.path)
+        tables = joined_tables(entry.load(ScoredModel).tables for name in basins for entry in by_basin[name])
+        ranks, folder = rank_table(tables, ranking), result_folder(study, "compare", basins)
+        named = {"ranking": ranks, "scores": tables.scores, "flow_duration": tables.durations}
+        folder.replace(_files(named, drawn.done))
+    return Comparison(ranks, tables.scores, tables.durations, failed, folder.path, file_stems(drawn.done))
 
 
 def _candidates(recipe: Recipe, models: Models | None) -> dict[str, Model]:
@@ -158,65 +173,38 @@ def _candidates(recipe: Recipe, models: Models | None) -> dict[str, Model]:
         models = list(dict.fromkeys([*(COMPARED if simulator.kind == "swat" else _USUAL), recipe.model.kind]))
     chosen = [made(choice) for choice in (models.values() if isinstance(models, Mapping) else models)]
     labels = list(models) if isinstance(models, Mapping) else [model.kind for model in chosen]
-    if len(chosen) < 2 or len({*labels, OBSERVED}) <= len(labels):
+    if taken := [label for label in labels if label in SERIES_COLUMNS]:
+        raise InputError(f"the label {taken[0]!r} names another column of the series; choose another")
+    if len(set(labels)) < max(len(labels), 2):
         raise InputError(f"a comparison needs two or more models, each with a label of its own, not {labels}")
     return dict(zip(map(str, labels), chosen, strict=True))
 
 
-def _score(fit: Fit, label: str) -> _Tables:
+def _score(fit: Fit, label: str) -> ScoredModel:
     """Score one model in one basin."""
     site, to_m3s = fit.site, fit.site.basin.m3s_per_mm_day
-    simulated = fit.load().simulate(site.forcing())
-    flows = {name: simulated[name] * to_m3s for name in ("runoff", "held_out")}
-    scores, durations = [], []
-    for pair in paired_flows(flows, site.observed.scaled(to_m3s), site.split):
-        if period := _PERIODS.get((pair.series, pair.period)):
-            row, skill = {"basin": site.basin.id, "model": label, "period": period}, pair.scores()
-            scores.append(row | {name: skill[name] for name in SCORES} | _extremes(pair))
-            sim, obs = np.nanpercentile([pair.sim, pair.obs.value], 100 - _EXCEEDED_PERCENT, axis=1).T
-            curve = pd.DataFrame(row | {"exceeded_percent": _EXCEEDED_PERCENT, "discharge": sim})
-            durations += [curve.assign(model=OBSERVED, discharge=obs), curve]
-    return _Tables(pd.DataFrame(scores), pd.concat(durations))
+    simulated = fit.load().simulate(site.forcing())[["runoff", "held_out"]] * to_m3s
+    return score_model(site.basin.id, label, simulated, site.observed.scaled(to_m3s), site.split)
 
 
-def _extremes(pair: PairedFlow) -> dict[str, float]:
-    """Average the yearly peak and low flows of the model and of the gauge."""
-    flows = pd.DataFrame({"": pair.sim.astype(float), "observed_": pair.obs.value, "days": pair.obs.days})
-    years = flows.groupby(pair.obs.years)
-    whole = years["days"].sum() >= _WHOLE_YEAR
-    return {
-        f"{prefix}{name}_flow": years[prefix].agg(extreme)[whole].mean()
-        for name, extreme in {"peak": "max", "low": "min"}.items()
-        for prefix in ("", "observed_")
-    }
-
-
-def _joined(entries: Iterable[Entry]) -> _Tables:
-    """Join the results of `_score`. The gauges' curves come first, and once each."""
-    parts = [entry.load(_Tables) for entry in entries]
-    curves = pd.concat(part.durations for part in parts)
-    curves = curves.drop_duplicates(["basin", "model", "period", "exceeded_percent"])
-    curves = curves.sort_values("model", key=lambda name: name != OBSERVED, kind="stable", ignore_index=True)
-    return _Tables(pd.concat((part.scores for part in parts), ignore_index=True), curves)
-
-
-def _ranking(scores: pd.DataFrame) -> pd.DataFrame:
-    """Rank on validation years alone, so that the test years can still judge the winner."""
-    scores = scores[scores.groupby("basin")["model"].transform("nunique") == scores["model"].nunique()]
-    validation = scores[scores["period"] == "validation"].set_index("model")
-    distances = {name: compromise_distance(rows[RANKED_BY]) for name, rows in validation.groupby("basin")}
-    distance = pd.DataFrame(distances).mean(axis=1).sort_values(kind="stable")
-    ranking = pd.DataFrame({"rank": distance.rank(method="min").astype(int), "distance": distance})
-    for period, names in {"validation": ["nse"], "test": SCORES}.items():
-        medians = scores[scores["period"] == period].groupby("model")[names].median()
-        ranking = ranking.join(medians.add_prefix(f"{period}_"))
-    return ranking.rename_axis("model")
-
-
-def _figure(entries: Sequence[Entry]) -> np.ndarray:
-    """Draw one basin's comparison, as the bytes of a PNG file."""
-    from reconstruct.report.figures.comparison import comparison_figure
+def _basin_files(entries: Sequence[Entry], labels: Sequence[str]) -> dict[str, np.ndarray]:
+    """Make one basin's figures and series, as bytes by their paths, with ``{}`` for the basin."""
+    from reconstruct.report.figures import comparison
     from reconstruct.report.figures.style import png
 
-    tables = _joined(entries)
-    return np.frombuffer(png(comparison_figure(tables.scores, tables.durations), 200), np.uint8)
+    models = [entry.load(ScoredModel) for entry in entries]
+    tables, series = joined_tables(model.tables for model in models), series_table(models)
+    basin, colours = tables.scores["basin"].iloc[0], comparison.colours_of(labels)
+    files = {
+        "{}.png": png(comparison.comparison_figure(tables.scores, tables.durations, colours), _DPI),
+        "hydrographs/{}.png": png(comparison.hydrograph_figure(basin, series, colours), _DPI),
+        "scatter/{}.png": png(comparison.scatter_figure(basin, series), _DPI),
+        _SERIES: csv_bytes(series),
+    }
+    return {path: np.frombuffer(content, np.uint8) for path, content in files.items()}
+
+
+def _files(tables: Mapping[str, pd.DataFrame], drawn: Mapping[str, Entry]) -> Iterator[tuple[str, bytes]]:
+    yield from ((f"{name}.csv", csv_bytes(table)) for name, table in tables.items())
+    for name, stem in file_stems(drawn).items():
+        yield from ((path.format(stem), content.tobytes()) for path, content in drawn[name].load().items())

@@ -2,14 +2,14 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from reconstruct.archive.manifest import MANIFEST
 from reconstruct.archive.names import file_stems
-from reconstruct.core.atomic import make_private, replace_file, replace_folder, replacing
+from reconstruct.core.atomic import Contents, make_private, replace_file, replace_folder, replacing
 from reconstruct.core.errors import ReconstructError
 from reconstruct.core.wording import listed
 from reconstruct.pipeline.study.study import Study
@@ -30,7 +30,7 @@ class ResultFolder:
     def write(self, name: str, content: bytes) -> None:
         replace_file(self.path / name, content, private=self.private)
 
-    def replace(self, files: Mapping[str, bytes]) -> None:
+    def replace(self, files: Contents) -> None:
         replace_folder(self.path, files, private=self.private)
 
 

@@ -1,9 +1,12 @@
 """Writing a file or a folder so that a reader never meets half of it."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+#: Files by their paths inside a folder: all at once, or one after another.
+Contents = Mapping[str, bytes] | Iterable[tuple[str, bytes]]
 
 
 @contextmanager
@@ -34,9 +37,10 @@ def replace_file(target: Path, content: bytes, *, private: bool = False) -> None
         draft.write_bytes(content)
 
 
-def replace_folder(target: Path, files: Mapping[str, bytes], *, private: bool = False) -> None:
+def replace_folder(target: Path, files: Contents, *, private: bool = False) -> None:
     """Make a folder hold these files alone."""
     with replacing(target, private=private) as draft:
         draft.mkdir()
-        for name, content in files.items():
+        for name, content in files.items() if isinstance(files, Mapping) else files:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)

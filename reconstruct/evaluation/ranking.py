@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
@@ -54,6 +55,33 @@ def rating_index(table: pd.DataFrame, *, goals: Mapping[str, Goal] | None = None
     """
     ranks = _losses(table, goals).rank(method="min", na_option="bottom")
     return (1 - ranks.mean(axis=1) / len(table)).rename("rating_index")
+
+
+def efficiency_distance(nse: pd.Series, pbias: pd.Series) -> pd.Series:
+    """Return how far each candidate is from a perfect simulation, from 0 to 1. Lower wins.
+
+    The loss is L = 1 - NSE + 5 |ln(1 + B)|^2.5, where B is the relative error of the volume (Viney et al.
+    2009). It is given as L / (1 + L), so that one hopeless basin cannot decide a mean. No candidate's
+    distance depends on the others. A missing score gives 1.
+
+    Parameters
+    ----------
+    nse, pbias : pandas.Series
+        By candidate. PBIAS is in percent, and positive for too little flow.
+
+    Returns
+    -------
+    pandas.Series
+        By candidate.
+
+    Examples
+    --------
+    >>> efficiency_distance(pd.Series([0.75, 0.75, 0.75, 0.5]), pd.Series([0, 5, 30, 0])).round(3).tolist()
+    [0.2, 0.202, 0.386, 0.333]
+    """
+    with np.errstate(divide="ignore"):
+        loss = 1 - nse + 5 * np.log(1 - pbias / 100).abs() ** 2.5
+    return (1 - 1 / (1 + loss)).fillna(1.0).rename("distance")
 
 
 def compromise_distance(

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from reconstruct.cli import app
 from reconstruct.commands.compare import _candidates, compare
 from reconstruct.core.errors import InputError
+from reconstruct.evaluation.metrics import nse
 from reconstruct.io.swat.reader import read_project
 from reconstruct.models.registry import network_from
 from reconstruct.models.swat.couplings import COMPARED
@@ -79,7 +80,7 @@ def test_test_years_are_scored_but_never_ranked(txtinout, tmp_path):
         compare(write_recipe(txtinout, tmp_path / str(spoil), spoil), models, workers=1)
         for spoil in (False, True)
     )
-    ranked = ["rank", "distance", "validation_nse"]
+    ranked = ["rank", "distance", "beats_next", "validation_nse"]
     pd.testing.assert_frame_equal(clean.ranking[ranked], spoilt.ranking[ranked])
     assert clean.ranking.index.tolist() == ["swat", "network"]
     assert clean.ranking["test_nse"]["swat"] > 0.5 > spoilt.ranking["test_nse"]["swat"]
@@ -88,16 +89,20 @@ def test_test_years_are_scored_but_never_ranked(txtinout, tmp_path):
     assert row["observed_peak_flow"] == pytest.approx(flow["2002":].resample("YS").max().mean())
     median = clean.durations.query("model == 'observed' and period == 'test' and exceeded_percent == 50")
     assert median["discharge"].item() == pytest.approx(flow["2001"].median())
-    assert {file.name for file in clean.folder.iterdir()} == {
-        "ranking.csv",
-        "scores.csv",
-        "flow_duration.csv",
-        "A.png",
+    series = clean.series("A")
+    np.testing.assert_allclose(series.loc["test", "observed"], flow["2001"], rtol=1e-5)
+    assert nse(*series.loc["validation", ["swat", "observed"]].T.to_numpy()) == pytest.approx(
+        row["nse"], 1e-4
+    )
+    assert {file.relative_to(clean.folder).as_posix() for file in clean.folder.rglob("*.*")} == {
+        *("ranking.csv", "scores.csv", "flow_duration.csv"),
+        *("A.png", "hydrographs/A.png", "scatter/A.png", "series/A.csv"),
     }
 
 
 def test_a_model_that_fails_leaves_the_others_ranked_and_the_status_not_zero(txtinout, tmp_path):
     words = ["compare", str(write_recipe(txtinout, tmp_path)), "--workers", "1", "-m", "swat"]
+    words += ["--ranking", "compromise"]
     result = CliRunner().invoke(app, [*words, "-m", "lost={kind: swat, project: nowhere}"])
     assert result.exit_code == 1
     assert "lost, basin A" in result.output
