@@ -10,12 +10,12 @@ import pandas as pd
 
 from benchmarks.real_data import DATA
 from benchmarks.tables import Tables
+from reconstruct.climate.downscaling import scenario_forcing
 from reconstruct.climate.merging import merge_runs, scaled
 from reconstruct.climate.reading import Ensemble, read_ensemble
 from reconstruct.climate.screening import basin_means
 from reconstruct.climate.selection import METHODS, rank_models
 from reconstruct.climate.settings import HISTORICAL, Climate, Merger
-from reconstruct.climate.weather import scenario_forcing
 from reconstruct.core.basin import Bands, Basin
 from reconstruct.core.errors import Findings
 from reconstruct.forcing.build import basin_forcing, read_forcing

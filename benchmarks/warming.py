@@ -121,6 +121,19 @@ def kyzylsuu_to_2100(**settings: Any) -> dict[str, Any]:
     }
 
 
+def rhone_to_2100() -> dict[str, Any]:
+    """Return a recipe with three monthly CMIP6 models of the Piave, the nearest at hand."""
+    names = "{scenario}_stats_time_{model}.nc", "stats_time-{model}_{scenario}.nc"
+    forcing = {
+        name: [
+            {"file": f"{DATA}/piave_era5_cmip6/cmip6/{file}", "variable": variable, "units": units}
+            for file in names
+        ]
+        for name, variable, units in (("pr", "precip", "mm/month"), ("tas", "temp", "degC"))
+    }
+    return read_recipe("rhone") | {"climate": {"scenarios": ["ssp245", "ssp585"], "forcing": forcing}}
+
+
 def glacier(folder: Path) -> Rows:
     rows = []
     for name, response in (("`hybrid`", "model"), ("Its HBV", "simulator")):

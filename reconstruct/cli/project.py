@@ -32,8 +32,8 @@ def command(
         spread = release.table("flow_change_spread")
         period = spread["period"].max()
         mean = spread[(spread["statistic"] == "mean") & (spread["period"] == period)]
-        shown = mean[["basin", "scenario", "models", "median", "lowest", "highest"]]
-        show_table(shown, f"Change in mean flow from {first}-{last} to {period} (%)")
+        shown = mean[["basin", "scenario", "models", "median", "lower", "upper"]].round(1)
+        show_table(shown, f"Change in mean flow from {first}-{last} to {period}, and its 90% range (%)")
         say(f"\nPublished {release.name} {release.version} in {release.url}")
         say("Read report.html there before you rely on it.")
     else:

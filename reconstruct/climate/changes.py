@@ -1,47 +1,154 @@
-"""What projected flow comes to: changes by period, their spread among models, and peak water."""
+"""How one run's flow changes from its baseline, and how much of that the flow model and chance could move."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from reconstruct.analysis.annual import annual_statistics, flow_duration
+from reconstruct.analysis.annual import flow_duration, yearly_values
+from reconstruct.analysis.droughts import WEEK
+from reconstruct.analysis.frequency import FrequencyCurve
+from reconstruct.analysis.settings import MINIMUM_YEARS
+from reconstruct.analysis.years import Flows
 from reconstruct.climate.settings import Years
 from reconstruct.climate.years import in_years
 from reconstruct.core.flags import Flag
+from reconstruct.core.periods import Observations, Step, period_bounds
+from reconstruct.core.records import Dataset
+from reconstruct.core.seeds import generator
 from reconstruct.evaluation.climatology import SEASONS
 
-#: The column from which each statistic is taken, and its unit.
-STATISTICS = {
-    "mean": ("mean_m3s", "m3 s-1"),
-    **{season: (f"{season}_mm", "mm") for season in SEASONS},
-    "high": ("high", "m3 s-1"),
-    "low": ("low", "m3 s-1"),
-    "annual_maximum": ("max_m3s", "m3 s-1"),
-    "precipitation": ("precipitation_mm", "mm"),
-    "temperature": ("temperature_degc", "degC"),
-    "extrapolated": ("extrapolated", "1"),
+_RESAMPLES = 200
+
+
+def _mean(yearly: np.ndarray) -> np.ndarray:
+    return yearly.mean(axis=-1)
+
+
+def _return_level(yearly: np.ndarray, sign: int, years: int) -> np.ndarray:
+    return FrequencyCurve.fit(yearly, sign).levels(np.array([float(years)]))[..., 0]
+
+
+class _Statistic(NamedTuple):
+    """The yearly `variable` that a statistic is made from, and how to `reduce` (..., year) to it."""
+
+    variable: str
+    unit: str = "m3 s-1"
+    reduce: Callable[[np.ndarray], np.ndarray] = _mean
+    fewest_years: int = 1
+
+
+_FROM_YEARS = {
+    "mean": _Statistic("mean_m3s"),
+    **{season: _Statistic(f"{season}_mm", "mm") for season in SEASONS},
+    "annual_maximum": _Statistic("max_m3s"),
+    **{
+        f"{name}_{years}": _Statistic(
+            name, reduce=partial(_return_level, sign=sign, years=years), fewest_years=MINIMUM_YEARS
+        )
+        for name, sign, return_periods in (("flood", 1, (2, 10, 100)), ("low_flow", -1, (2, 10)))
+        for years in return_periods
+    },
 }
-#: The length of the running mean whose highest value is the peak.
-PEAK_YEARS = 21
-
-Timing = Literal["passed", "within", "not reached"]
 
 
-@dataclass(frozen=True)
-class PeakWater:
-    """The year in which a running mean of yearly flow is highest, that mean, and the last one.
+@dataclass(frozen=True, eq=False)
+class YearlyFlows:
+    """One run's yearly values, on (series, year).
 
-    `timing` is "passed" if that is the first year with a whole window, so that the peak is then or earlier,
-    and "not reached" if it is the last.
+    Attributes
+    ----------
+    runs
+        Those of `yearly_values`, ``flood`` and ``low_flow``: of the published series, and then of each
+        member of the flow model.
+    realisations
+        ``flood`` and ``low_flow`` of series with realistic errors. A best estimate alone is too smooth.
     """
 
-    year: int
-    timing: Timing
-    peak_m3s: float
-    last_m3s: float
+    runs: Dataset
+    realisations: Dataset
+
+    @classmethod
+    def of(
+        cls,
+        runs: np.ndarray,
+        realisations: np.ndarray,
+        time: pd.DatetimeIndex,
+        step: Step,
+        area_km2: float,
+        first_month: int = 1,
+    ) -> Self:
+        """Reduce (series, time) in m3/s. The years of floods and low flows start in `first_month`."""
+        periods = Observations(*period_bounds(time, step), np.zeros(len(time)))
+
+        def labelled(flows: Flows, values: dict[str, np.ndarray]) -> Dataset:
+            return xr.Dataset(
+                {name: (("series", "year"), values[name]) for name in values}, {"year": flows.years}
+            )
+
+        def extremes(values: np.ndarray) -> Dataset:
+            flows = Flows(periods, values, first_month)
+            low = flows.extreme(np.fmin, WEEK if step == "daily" else 1)
+            return labelled(flows, {"flood": flows.extreme(np.fmax), "low_flow": low})
+
+        flows = Flows(periods, runs)
+        means = labelled(flows, yearly_values(flows, area_km2))
+        return cls(means.merge(extremes(runs), join="outer"), extremes(realisations))
+
+
+class _Estimate(NamedTuple):
+    """A statistic of one period, that of each member, and its standard deviation by chance."""
+
+    value: float
+    members: np.ndarray
+    chance: float
+
+
+def chance_of(yearly: np.ndarray, reduce: Callable[[np.ndarray], np.ndarray]) -> float:
+    """Return the standard deviation of a statistic, had chance brought other years of the same climate.
+
+    The years, less their trend, are resampled in blocks of a sixth of them, which keeps wet and dry spells.
+    """
+    count, block = len(yearly), max(len(yearly) // 6, 1)
+    if count <= 2 * block:
+        return np.nan
+    elapsed = np.arange(count) - (count - 1) / 2
+    steady = np.maximum(yearly - elapsed * (elapsed @ yearly) / (elapsed @ elapsed), 0)
+    starts = generator(0, "natural variability").integers(count, size=(_RESAMPLES, -(-count // block), 1))
+    resampled = (starts + np.arange(block)).reshape(_RESAMPLES, -1)[:, :count] % count
+    # The mean and the trend each took a block's worth of the variance with them.
+    return float(reduce(steady[resampled]).std() * np.sqrt(count / (count - 2 * block)))
+
+
+def _estimate(yearly: YearlyFlows, statistic: _Statistic, years: Years) -> _Estimate:
+    def within(flows: Dataset) -> np.ndarray:
+        values, year = flows.variables[statistic.variable].data, flows.variables["year"].data
+        return values[:, (year >= years[0]) & (year <= years[1]) & np.isfinite(values[0])]
+
+    runs = within(yearly.runs)
+    if runs.shape[1] < statistic.fewest_years:
+        return _Estimate(np.nan, np.empty(0), np.nan)
+    values = statistic.reduce(runs)
+    if statistic.variable in yearly.realisations:
+        values[0] = statistic.reduce(within(yearly.realisations)).mean()
+    return _Estimate(values[0], values[1:], chance_of(runs[0], statistic.reduce))
+
+
+def _deviations(before: _Estimate, after: _Estimate) -> dict[str, float]:
+    """Give the standard deviations of a change in percent. A dry baseline has none."""
+    flow_model, usual = np.nan, before.value or np.nan
+    if len(after.members) == len(before.members) > 1 and (mean := before.members.mean()) > 0:
+        # Each member's own ratio would have no bound where its baseline is nearly dry.
+        flow_model = np.std(after.members - before.members * after.members.mean() / mean, ddof=1) / mean
+    return {
+        "flow_model_sd": 100 * flow_model,
+        "baseline_sd": 100 * before.chance * after.value / usual**2,
+        "future_sd": 100 * after.chance / usual,
+    }
 
 
 def reached(periods: Sequence[Years], future: Years) -> list[Years]:
@@ -55,7 +162,11 @@ def reached(periods: Sequence[Years], future: Years) -> list[Years]:
 
 
 def flow_changes(
-    series: pd.DataFrame, yearly: pd.DataFrame, area_km2: float, baseline: Years, periods: Sequence[Years]
+    yearly: YearlyFlows,
+    series: pd.DataFrame,
+    weather: pd.DataFrame,
+    baseline: Years,
+    periods: Sequence[Years],
 ) -> pd.DataFrame:
     """Compare one run's periods with its own baseline.
 
@@ -63,67 +174,43 @@ def flow_changes(
     ----------
     series
         ``discharge`` and ``flag``, daily or monthly. High and low flow are exceeded 5% and 95% of the time.
-    yearly
+    weather
         ``precipitation_mm`` and ``temperature_degc`` by year.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each of `STATISTICS` in each period of which the run has half the years or more.
+        A row for each statistic in each period of which the run has half the years or more.
     """
-    series = series.dropna(subset="discharge")
-    annual = annual_statistics(series["discharge"], area_km2).join(yearly).dropna(subset="mean_m3s")
-    columns, units = zip(*STATISTICS.values(), strict=True)
+    projected = yearly.runs["mean_m3s"][0].to_series().dropna().index
+    weather = weather.reindex(projected)
+    units = {name: statistic.unit for name, statistic in _FROM_YEARS.items()}
+    units |= {"high": "m3 s-1", "low": "m3 s-1", "precipitation": "mm", "temperature": "degC"}
 
-    def statistics(years: Years) -> pd.Series:
-        within = series.iloc[in_years(series.index, years)]
+    def estimates(years: Years) -> dict[str, _Estimate]:
+        within, climate = series.iloc[in_years(series.index, years)], weather.loc[years[0] : years[1]].mean()
         high, low = flow_duration(within["discharge"], (5, 95))
-        outside = np.mean(within["flag"].to_numpy() & Flag.EXTRAPOLATED > 0)
-        means = {**annual.loc[years[0] : years[1]].mean(), "high": high, "low": low, "extrapolated": outside}
-        return pd.Series([means[column] for column in columns], list(STATISTICS), float)
+        plain = {
+            "high": high,
+            "low": low,
+            "precipitation": climate["precipitation_mm"],
+            "temperature": climate["temperature_degc"],
+            "extrapolated": np.mean(within["flag"].to_numpy() & Flag.EXTRAPOLATED > 0),
+        }
+        from_years = {name: _estimate(yearly, statistic, years) for name, statistic in _FROM_YEARS.items()}
+        return from_years | {name: _Estimate(value, np.empty(0), np.nan) for name, value in plain.items()}
 
-    before, tables = statistics(baseline), []
-    relative = (before > 0) & ~before.index.isin(["temperature", "extrapolated"])
+    usual, rows = estimates(baseline), []
     for first, last in periods:
-        if 2 * (count := len(annual.loc[first:last])) >= last - first + 1:
-            after = statistics((first, last))
-            labels = {"period": f"{first}-{last}", "years": count, "statistic": before.index, "unit": units}
-            table = pd.DataFrame(labels | {"baseline": before, "future": after, "change": after - before})
-            tables.append(table.assign(change_percent=100 * (after / before.where(relative) - 1)))
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-
-def spread(changes: pd.DataFrame) -> pd.DataFrame:
-    """Summarise `flow_changes`, with its ``scenario``, over the climate models.
-
-    Changes are in percent, but in degC for temperature. ``extrapolated`` is a share of the period.
-    """
-    statistic, change = changes["statistic"], changes["change"]
-    value = changes["change_percent"].mask(statistic == "temperature", change)
-    value = value.mask(statistic == "extrapolated", 100 * changes["future"])
-    unit = np.where(statistic == "temperature", "degC", "%")
-    table = changes.assign(value=value, unit=unit, rising=change > 0, falling=change < 0)
-    groups = table.groupby(["scenario", "period", "statistic", "unit"], sort=False)
-    summary = groups["value"].agg(models="count", lowest="min", median="median", highest="max")
-    summary.insert(2, "p10", groups["value"].quantile(0.1))
-    summary.insert(4, "p90", groups["value"].quantile(0.9))
-    return summary.join(groups[["rising", "falling"]].sum()).reset_index()
-
-
-def peak_water(annual: pd.Series) -> PeakWater:
-    """Find the peak of yearly flow. Missing years are passed over, and so is a window that lacks half.
-
-    >>> years = np.arange(1985, 2101)
-    >>> peak = peak_water(pd.Series(5000.0 - (years - 2040) ** 2, years))
-    >>> peak.year, peak.timing
-    (2040, 'within')
-    """
-    annual = annual.loc[annual.first_valid_index() : annual.last_valid_index()]
-    length = min(PEAK_YEARS, len(annual))
-    total, known = (
-        yearly.rolling(length, center=True).sum() for yearly in (annual.fillna(0), annual.notna())
-    )
-    running = (total / known)[2 * known > length]
-    year, (first, last) = int(running.idxmax()), running.index[[0, -1]]
-    timing: Timing = "passed" if year == first else "not reached" if year == last else "within"
-    return PeakWater(year, timing, running[year], running[last])
+        if 2 * (count := len(weather.loc[first:last])) < last - first + 1:
+            continue
+        for name, after in estimates((first, last)).items():
+            before = usual[name]
+            relative = before.value > 0 and name not in ("temperature", "extrapolated")
+            rows.append(
+                {"period": f"{first}-{last}", "years": count, "statistic": name, "unit": units.get(name, "1")}
+                | {"baseline": before.value, "future": after.value, "change": after.value - before.value}
+                | {"change_percent": 100 * (after.value / before.value - 1) if relative else np.nan}
+                | _deviations(before, after)
+            )
+    return pd.DataFrame(rows)

@@ -145,43 +145,51 @@ class QuantileDeltaMapping(Correction):
         corrected, known = np.full(len(sim), np.nan), np.isfinite(sim)
         for month in range(12):
             at = np.flatnonzero((months == month) & known)
-            for around, centre in self._windows(years[at]):
-                window = at[around]
-                values = _detrended(ranked[window], years[window]) if self.additive else ranked[window]
-                order = window[np.argsort(values)]
-                mapped = self._mapped(sim[order], fitted.sim[month], fitted.obs[month], fitted.trace)
-                kept = (order >= at[centre][0]) & (order <= at[centre][-1])
-                corrected[order[kept]] = mapped[kept]
+            for around, kept in self._windows(years[at]):
+                windows = at[around]
+                values = _detrended(ranked[windows], years[windows]) if self.additive else ranked[windows]
+                order = np.argsort(values)
+                ordered, kept = (np.take_along_axis(part, order, 1) for part in (windows, kept))
+                mapped = self._mapped(sim[ordered], fitted.sim[month], fitted.obs[month], fitted.trace)
+                corrected[ordered[kept]] = mapped[kept]
         return corrected
 
-    def _windows(self, years: np.ndarray) -> Iterator[tuple[slice, slice]]:
-        """Yield each window, and the part of it that it corrects. At the ends, windows lie off centre."""
+    def _windows(self, years: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield windows of one length as (window, position), and mark what each corrects.
+
+        At the ends, windows lie off centre.
+        """
         if not len(years):
             return
         first, after, step = years[0], years[-1] + 1, self.window // 3
         starts = np.arange(first, after, step if after - first > self.window else self.window)
         lows = np.clip(starts - step, first, max(after - self.window, first))
-        edges = np.c_[lows, lows + self.window, starts, np.r_[starts[1:], after]]
-        for low, high, start, stop in np.asarray(years.searchsorted(edges)):
-            if start < stop:
-                yield slice(low, high), slice(start, stop)
+        bounds = np.column_stack([lows, lows + self.window, starts, np.r_[starts[1:], after]])
+        edges = years.searchsorted(bounds)
+        edges = edges[edges[:, 2] < edges[:, 3]]
+        lengths = edges[:, 1] - edges[:, 0]
+        for length in set(lengths):
+            low, _, start, stop = edges[lengths == length].T[..., None]
+            around = low + np.arange(length)
+            yield around, (around >= start) & (around < stop)
 
     def _mapped(self, ordered: np.ndarray, sim: Distribution, obs: Distribution, trace: float) -> np.ndarray:
-        level = (np.arange(len(ordered)) + 0.5) / len(ordered)
+        """Adjust (window, rank)."""
+        level = (np.arange(ordered.shape[1]) + 0.5) / ordered.shape[1]
         modelled, observed = (np.interp(level, side.levels, side.quantiles) for side in (sim, obs))
         if self.additive:
             return ordered + observed - modelled
         was_wet = level >= sim.dry
         mapped = observed * change_ratio(ordered, modelled * was_wet, trace)
         mapped[(level < obs.dry) | ((ordered == 0) & was_wet)] = 0
-        wanted = obs.mean * change_ratio(ordered.mean(), sim.mean, trace / 100)
-        return mapped * min(wanted / mapped.mean(), LARGEST_FACTOR) if mapped.any() else mapped
+        wanted = obs.mean * change_ratio(ordered.mean(axis=1), sim.mean, trace / 100)
+        return mapped * np.minimum(wanted / (mapped.mean(axis=1) + 1e-300), LARGEST_FACTOR)[:, None]
 
 
 def _detrended(values: np.ndarray, years: np.ndarray) -> np.ndarray:
     """Take out a window's warming, or its last years would rank high and be corrected as hot spells are."""
-    apart = years - years.mean()
-    return values - apart * (apart @ values / (apart @ apart + 1e-9))
+    apart = years - years.mean(axis=1, keepdims=True)
+    return values - apart * ((apart * values).sum(axis=1) / ((apart**2).sum(axis=1) + 1e-9))[:, None]
 
 
 def change_ratio(future: np.ndarray, baseline: np.ndarray | float, trace: np.ndarray | float) -> np.ndarray:

@@ -41,7 +41,7 @@ class Ensemble:
     spans : dict
         The first and last day of each model's scenarios.
     observed, modelled : pandas.DataFrame
-        The baseline's weather by variable, averaged over the basins: the forcing's, and each model's.
+        The calibration years' weather by variable, averaged over the basins: the forcing's and the models'.
     left_out : dict
         Why each model, or each "model scenario", is not used.
     faulty : list
@@ -52,6 +52,7 @@ class Ensemble:
 
     runs: dict[str, dict[str, Mapping[str, Loader]]] = field(default_factory=dict)
     baseline: Years = (0, 0)
+    calibration: Years = (0, 0)
     offered: list[str] = field(default_factory=list)
     spans: dict[str, Period] = field(default_factory=dict)
     observed: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -59,6 +60,11 @@ class Ensemble:
     left_out: dict[str, str] = field(default_factory=dict)
     faulty: list[str] = field(default_factory=list)
     remarks: Findings = field(default_factory=Findings)
+
+    @property
+    def start(self) -> int:
+        """The first year of the models' history that is used."""
+        return min(self.baseline[0], self.calibration[0])
 
     def runs_in(self, basin: str, model: str) -> dict[str, Loader]:
         """Return one basin's band forcing from one model, by scenario."""
@@ -106,11 +112,10 @@ def read_ensemble(
             except InputError as fault:
                 ensemble.leave_out(model, fault)
     ensemble.require(settings.scenarios)
-    _keep_the_baseline(ensemble, settings.baseline, observed.mean, histories)
+    _choose_years(ensemble, settings, observed.mean, histories)
     first, last = ensemble.baseline
     if last - first + 1 < _SHORT_BASELINE:
         findings.note(f"the baseline, {first}-{last}, is short, so chance weighs on every change from it")
-    ensemble.require(settings.scenarios)
     return ensemble
 
 
@@ -120,24 +125,33 @@ def _useful(settings: Climate, observed: Sequence[str], findings: Findings) -> C
     if unread := [name for name in settings.forcing if name not in (*observed, *needed)]:
         findings.note(f"the climate models' {', '.join(unread)} is not used: the recipe's forcing has none")
     if unchanged := sorted(set(observed) - {*settings.forcing, "tas", "tasmin", "tasmax", "pet"}):
-        findings.note(f"no climate model gives {', '.join(unchanged)}: the baseline's years are repeated")
+        findings.note(f"no climate model gives {', '.join(unchanged)}: observed years are repeated")
     kept = {name: sources for name, sources in settings.forcing.items() if name not in unread}
     return settings.model_copy(update={"forcing": kept})
 
 
-def _keep_the_baseline(
-    ensemble: Ensemble, given: Years | None, observed: pd.DataFrame, histories: Mapping[str, pd.DataFrame]
+def _choose_years(
+    ensemble: Ensemble, settings: Climate, observed: pd.DataFrame, histories: Mapping[str, pd.DataFrame]
 ) -> None:
-    """Choose the baseline, keep its weather, and leave out the models that lack some of it."""
+    """Choose the baseline and the calibration years, and leave out the models that lack some of them."""
     spans = {model: whole_years(history.index) for model, history in histories.items()}
-    first, last = ensemble.baseline = choose_baseline(given, whole_years(observed.index), spans.values())
-    ensemble.observed = observed.iloc[in_years(observed.index, ensemble.baseline)]
-    for model, history in histories.items():
-        if spans[model][0] <= first and last <= spans[model][1]:
-            ensemble.modelled[model] = history.iloc[in_years(history.index, ensemble.baseline)]
-        else:
-            reason = "its history has {}-{}, and not all of the baseline, {}-{}; set climate.baseline"
-            ensemble.leave_out(model, InputError(reason.format(*spans[model], first, last)))
+    forced = whole_years(observed.index)
+    ensemble.baseline = choose_baseline(settings.baseline, forced, spans.values())
+    needed = {"baseline": ensemble.baseline}
+    if settings.calibration:
+        needed["calibration"] = choose_baseline(settings.calibration, forced, spans.values(), "calibration")
+    for key, (first, last) in needed.items():
+        for model in list(ensemble.runs):
+            if not spans[model][0] <= first <= last <= spans[model][1]:
+                reason = "its history has {}-{}, and not all of the {}, {}-{}; set climate.{}"
+                ensemble.leave_out(model, InputError(reason.format(*spans[model], key, first, last, key)))
+    ensemble.require(settings.scenarios)
+    begins, ends = zip(*(spans[model] for model in ensemble.runs), strict=True)
+    ensemble.calibration = choose_baseline(settings.calibration, forced, [(max(begins), min(ends))])
+    ensemble.observed = observed.iloc[in_years(observed.index, ensemble.calibration)]
+    for model in ensemble.runs:
+        history = histories[model]
+        ensemble.modelled[model] = history.iloc[in_years(history.index, ensemble.calibration)]
 
 
 def _runs_of(

@@ -49,31 +49,45 @@ def _ice_loss_mm(prediction: xr.Dataset, basin: Basin) -> float:
     return -float((prediction["mass_balance_mm"] * prediction["glacier_area_km2"]).mean()) / basin.area_km2
 
 
+def _spare_ice_mm(prediction: xr.Dataset, basin: Basin) -> float:
+    """Spread the ice that a run leaves over the basin and its years. Warming can add no more melt."""
+    from reconstruct.models.hbv.glacier import LEVELS, area_table
+
+    if basin.glacier is None or "glacier_area_km2" not in prediction:
+        return np.inf
+    (areas, inventory_mm), km2 = area_table(basin.glacier), prediction["glacier_area_km2"].to_numpy()
+    level = np.interp(km2[-1] / basin.area_km2, areas.sum(axis=1), np.arange(len(areas)))
+    return float(inventory_mm * level / LEVELS / len(km2))
+
+
 def warming_response(
     basin: Basin, forcing: xr.Dataset, simulate: Callable[[xr.Dataset], xr.Dataset]
 ) -> WarmingResponse:
     """Warm a basin's forcing by 4 degC, with precipitation unchanged, and judge what a model makes of it.
 
-    Three things must hold whatever the model. Flow gains no more than the ice loses. What is missing from
-    that sum is not much more than the rise in PET. In a snowy basin, flow comes earlier: the months from
-    December to May (June to November in the south) gain in volume or, without ice, in their share.
+    These must hold whatever the model. It melts no more ice than there is. Flow gains no more than the ice
+    loses. What is missing from that sum is not much more than the rise in PET. In a snowy basin, flow comes
+    earlier: the months from December to May (June to November in the south) gain in volume or, without ice,
+    in their share.
     """
     early = (forcing.indexes["time"].month.to_numpy() % 12 < 6) == (basin.lat >= 0)
 
-    def yearly_mm(weather: xr.Dataset) -> np.ndarray:
-        prediction = simulate(weather)
+    def yearly_mm(degc: float) -> tuple[np.ndarray, xr.Dataset]:
+        prediction = simulate(weather := warmed(forcing, basin, degc))
         flow, pet = prediction["runoff"].to_numpy(), basin_mean(weather["pet"], basin)
         rates = [365.25 * values.mean(dtype=float) for values in (flow, flow * early, pet)]
-        return np.array([*rates, _ice_loss_mm(prediction, basin)])
+        return np.array([*rates, _ice_loss_mm(prediction, basin)]), prediction
 
-    usual = yearly_mm(forcing)
-    flow, sooner, demand, melt = change = yearly_mm(warmed(forcing, basin, WARMING_DEGC)) - usual
+    usual, prediction = yearly_mm(0)
+    flow, sooner, demand, melt = change = yearly_mm(WARMING_DEGC)[0] - usual
     flow_percent, early_percent = 100 * change[:2] / (usual[:2] + 1e-30)
     slack = _SLACK_OF_FLOW * usual[0] + _SLACK_OF_ICE * abs(melt)
     frozen = basin_mean(forcing["pr"].where(forcing["tas"] < 0, 0), basin).sum()
     snowy = frozen > _SNOWY * basin_mean(forcing["pr"], basin).sum()
     icy = basin.bands.glacier_fraction.sum() > _ICY
     faults = {
+        "its glaciers never shrink, since it keeps no account of ice": np.isnan(melt),
+        "it melts more ice than there is": melt - _spare_ice_mm(prediction, basin) > slack,
         "its flow rises with no more water to draw on": flow - melt > slack,
         "it loses more water than could evaporate": melt - flow > _EVAPORATION_PER_PET * demand + slack,
         "its snow melts no sooner": snowy and sooner <= 0 and (icy or early_percent <= flow_percent),

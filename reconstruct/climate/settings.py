@@ -55,11 +55,12 @@ class Climate(Settings):
         Their names in the files. ``historical`` is always read, as the baseline.
     forcing
         Sources as in the recipe's ``forcing``, with ``{scenario}`` and ``{model}``. A variable that is not
-        given stays as it was in the baseline.
+        given stays as it was in the calibration years.
     models
         By default, all that the files show.
-    baseline
-        By default, the last 30 years that the recipe's forcing shares with the historical runs.
+    baseline, calibration
+        The years from which changes are counted, and those over which the models are ranked and adjusted.
+        By default, each is the last 30 years that the recipe's forcing shares with the historical runs.
     periods
         Those for which changes are tabulated, where the scenarios reach them.
     select, keep, matching
@@ -74,6 +75,7 @@ class Climate(Settings):
     forcing: Variables
     models: Names = ()
     baseline: Years | None = None
+    calibration: Years | None = None
     periods: tuple[Years, ...] = Field(((2021, 2050), (2041, 2070), (2071, 2100)), min_length=1)
     adjustment: Adjustment = "quantile_delta"
     select: Literal["all", "taylor", "random_forest", "gradient_boosting", "compromise"] = "all"
@@ -96,7 +98,7 @@ class Climate(Settings):
             raise ValueError("give tas, or both tasmin and tasmax")
         return sources
 
-    @field_validator("baseline")
+    @field_validator("baseline", "calibration")
     @classmethod
     def _long_enough(cls, years: tuple[int, int] | None) -> tuple[int, int] | None:
         if years and years[1] - years[0] + 1 < SHORTEST_BASELINE:
@@ -114,6 +116,7 @@ class ProjectionRecord:
     ensemble: str
     climate_models: list[str]
     left_out: dict[str, str]
+    calibration: Years | None = None
 
 
 def has_temperature(variables: Collection[str]) -> bool:

@@ -54,7 +54,9 @@ def divided(runs: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     return cut
 
 
-def choose_baseline(given: Years | None, observed: Years, histories: Collection[Years]) -> Years:
+def choose_baseline(
+    given: Years | None, observed: Years, histories: Collection[Years], key: str = "baseline"
+) -> Years:
     """Take the last climate that the forcing shares with most historical runs, or check a given one.
 
     >>> choose_baseline(None, (1901, 2019), [(1850, 2014), (1950, 2014), (1850, 2005)])
@@ -65,12 +67,19 @@ def choose_baseline(given: Years | None, observed: Years, histories: Collection[
     spans = "the recipe's forcing has the whole years {}-{}".format(*observed)
     spans += f", and the historical runs {begins}-{ends}"
     if given and not first <= given[0] <= given[1] <= last:
-        raise InputError(
-            f"climate.baseline is {given[0]}-{given[1]}, but {spans}; choose years that both have"
-        )
+        raise InputError(f"climate.{key} is {given[0]}-{given[1]}, but {spans}; choose years that both have")
     if last - first + 1 < SHORTEST_BASELINE:
         raise InputError(f"{spans}; adjustment needs {SHORTEST_BASELINE} shared years; extend the forcing")
     return given or (max(first, last - CLIMATE_YEARS + 1), last)
+
+
+def same_days(time: pd.DatetimeIndex, years: np.ndarray, source: pd.DatetimeIndex) -> np.ndarray:
+    """Find, for each date, the position in `source` of the same calendar day in another year."""
+    days = as_days(time)
+    months = days.astype("datetime64[M]")
+    month = months + 12 * (years - time.year.to_numpy())
+    wanted = np.minimum(as_days(month) + (days - as_days(months)), as_days(month + MONTH) - DAY)
+    return np.searchsorted(as_days(source), wanted)
 
 
 def repeated(time: pd.DatetimeIndex, source: pd.DatetimeIndex, years: Years) -> np.ndarray:
@@ -81,9 +90,4 @@ def repeated(time: pd.DatetimeIndex, source: pd.DatetimeIndex, years: Years) -> 
     >>> source[positions].astype(str).tolist()
     ['2001-03-01', '2002-02-28']
     """
-    days = as_days(time)
-    months = days.astype("datetime64[M]")
-    first = np.datetime64(f"{years[0]}-01")
-    month = first + (months - first).astype(int) % (12 * (years[1] - years[0] + 1))
-    wanted = np.minimum(as_days(month) + (days - as_days(months)), as_days(month + MONTH) - DAY)
-    return np.searchsorted(as_days(source), wanted)
+    return same_days(time, years[0] + (time.year.to_numpy() - years[0]) % (years[1] - years[0] + 1), source)

@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reconstruct.climate.downscaling import scenario_forcing
 from reconstruct.climate.quantile_delta import QuantileDeltaMapping
-from reconstruct.climate.weather import scenario_forcing, warmed
+from reconstruct.climate.weather import warmed
 from reconstruct.climate.years import choose_baseline
 from reconstruct.core.basin import basin_mean
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
+from reconstruct.models.products import join_products
 
 BASELINE = (1985, 2014)
 TIME = pd.date_range("1985-01-01", "2014-12-31")
@@ -121,18 +123,19 @@ def test_what_a_model_lacks_repeats_the_baseline_and_given_pet_follows_temperatu
     reference = reference.assign(pet=1.3 * reference["pet"]).assign_attrs(pet_method="given")
     both = weather(1980, 2074, seed=1, per_year=0.05)[["tas"]]
     [(_, forcing)] = scenario_forcing(basin, reference, {"historical": both, "hot": both}, BASELINE)
-    assert np.array_equal(forcing["pr"].sel(time="2046"), reference["pr"].sel(time="1986"))
-    before, after = means(forcing, basin, *BASELINE), means(forcing, basin, 2045, 2074)
+    before, after = means(forcing, basin, *BASELINE), means(forcing, basin, 2040, 2069)
+    assert after["pr"] == pytest.approx(before["pr"], rel=0.002)
     expected = means(warmed(weather(*BASELINE), basin, after["tas"] - before["tas"]), basin, *BASELINE)["pet"]
     assert after["pet"] == pytest.approx(1.3 * expected, rel=0.02)
 
 
 def test_the_baselines_own_warming_does_not_come_back_as_a_sawtooth(basin, weather):
     runs = {"historical": weather(1985, 2014, monthly=True), "still": weather(2015, 2074, monthly=True)}
-    [(_, forcing)] = scenario_forcing(basin, weather(*BASELINE, per_year=0.1), runs, BASELINE)
-    assert means(forcing, basin, 2040, 2044)["tas"] == pytest.approx(
-        means(forcing, basin, 2045, 2049)["tas"], abs=0.3
+    [(_, forcing)] = scenario_forcing(
+        basin, weather(*BASELINE, per_year=0.1), runs, BASELINE, "change_factors"
     )
+    # Years of independent days have an SD of 0.16 degC, and that warming one of 0.87.
+    assert forcing["tas"].sel(time=slice("2015", None)).resample(time="YS").mean()[:, 0].std() < 0.3
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -163,6 +166,72 @@ def test_a_monthly_variable_among_daily_ones_keeps_the_observed_days(basin, weat
     for run, level in zip(runs.values(), (70, 60), strict=True):
         run["hurs"] = "time", np.full(run.sizes["time"], level, "f4"), {"step": "monthly"}
     [(_, forcing)] = scenario_forcing(basin, reference, runs, BASELINE)
-    assert forcing["hurs"].sel(time="2046").to_numpy() == pytest.approx(
-        reference["hurs"].sel(time="1986").to_numpy() - 10, abs=1e-3
+    later, observed = forcing["hurs"].sel(time=slice("2045", None)).to_numpy(), reference["hurs"].to_numpy()
+    assert [later.mean(), later.std()] == pytest.approx([observed.mean() - 10, observed.std()], abs=0.3)
+
+
+def yearly_pr(forcing):
+    return forcing["pr"][:, 0].to_series().loc["2015":].resample("YS").mean()
+
+
+def test_a_monthly_model_keeps_its_own_wet_and_dry_years_on_days_like_the_observed(basin, weather):
+    reference = weather(*BASELINE)
+    both = weather(1985, 2100, seed=1, wetter=0.5, drizzle=1, monthly=True)
+    [(_, forcing)] = scenario_forcing(basin, reference, {"historical": both, "same": both}, BASELINE)
+    assert yearly_pr(forcing).corr(yearly_pr(both)) > 0.9
+    assert abs(yearly_pr(forcing).autocorr(30)) < 0.3
+    days, observed = (pr[:, 0].to_series() for pr in (forcing["pr"], reference["pr"]))
+    assert (days > 0).mean() == pytest.approx((observed > 0).mean(), abs=0.01)
+    assert days.resample("YS").max().mean() == pytest.approx(observed.resample("YS").max().mean(), rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("method", "variables"), [("change_factors", ["pr", "tas"]), ("quantile_delta", ["tas"])]
+)
+def test_models_that_repeat_the_observed_years_each_have_their_own_order(basin, weather, method, variables):
+    both = weather(1985, 2074, monthly=True)[variables]
+    runs = {"historical": both, "same": both}
+    first, second = (
+        yearly_pr(
+            next(scenario_forcing(basin, weather(*BASELINE), runs, BASELINE, method, seed=(0, name)))[1]
+        )
+        for name in ("A", "B")
     )
+    assert abs(first.corr(second)) < 0.4
+
+
+def test_a_dry_season_stays_dry_and_its_rare_rain_keeps_its_volume(basin, weather):
+    reference, model = weather(*BASELINE), weather(1985, 2074, seed=1, monthly=True)
+    month, year = reference["time"].dt.month, reference["time"].dt.year
+    reference["pr"] = reference["pr"].where((month < 6) | (month > 7) | ((month == 6) & (year % 3 == 0)), 0)
+    [(_, forcing)] = scenario_forcing(basin, reference, {"historical": model, "same": model}, BASELINE)
+    past, observed = (
+        pr.sel(time=slice("2014")).groupby("time.month").mean() for pr in (forcing["pr"], reference["pr"])
+    )
+    assert past.to_numpy() == pytest.approx(observed.to_numpy(), rel=0.02)
+
+
+@pytest.mark.parametrize("monthly", [False, True])
+def test_further_products_keep_their_climate_and_share_their_days(basin, weather, monthly):
+    own, model = weather(1981, 2014), weather(1985, 2050, seed=1, monthly=monthly)
+    reference = join_products(own, {"wet": weather(1981, 2014, wetter=1.5), "late": weather(2001, 2014)})
+    [(_, forcing)] = scenario_forcing(
+        basin, reference, {"historical": model, "a": model}, BASELINE, lead_in=1982
+    )
+    assert forcing["pr@wet"].to_numpy() == pytest.approx(1.5 * forcing["pr"].to_numpy(), rel=1e-3)
+    assert "pr@late" not in forcing
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_earlier_start_leaves_the_later_weather_as_it_was(basin, weather, method):
+    reference, model = weather(1971, 2014), weather(1971, 2050, seed=1, monthly=True)
+    usual, longer = (
+        next(
+            scenario_forcing(
+                basin, reference, {"historical": model, "a": model}, BASELINE, method, start=start
+            )
+        )[1]
+        for start in (None, 1971)
+    )
+    assert (longer["run"].sel(time=slice("2014")) == 0).all()
+    assert longer["pr"].sel(time=usual["time"]).to_numpy() == pytest.approx(usual["pr"].to_numpy(), rel=1e-5)

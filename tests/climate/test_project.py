@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import intake
 import numpy as np
@@ -12,6 +13,7 @@ from reconstruct.cli import main
 from reconstruct.climate.response import warming_response
 from reconstruct.commands.project.models import check_inputs, read_climate
 from reconstruct.commands.project.stages import responding
+from reconstruct.core.basin import Glacier
 from reconstruct.core.errors import Findings
 from reconstruct.core.flags import Flag
 from reconstruct.models.contract import fitting_view
@@ -63,7 +65,40 @@ def test_the_model_with_a_unit_error_is_named_and_ranked_last(projected):
     assert ranks.groupby(["variable", "method"])["climate_model"].agg(set).eq({*USABLE, "Invented-D"}).all()
     assert (ranks.loc[ranks["climate_model"] == "Invented-D", "rank"] == 4).all()
     page = result.release.read("report.html").decode()
-    assert all(text in page for text in ("Left out: Invented-D", "Taylor diagram", "Peak water"))
+    shown = "Left out: Invented-D", "Taylor diagram", "Importance of", "Peak water", "Natural variability"
+    assert all(text in page for text in shown)
+
+
+def test_every_source_has_a_share_and_the_whole_range_holds_the_median(projected):
+    release = projected[1].release
+    shares = release.table("uncertainty_shares").groupby(["basin", "period", "statistic"])["share_percent"]
+    assert (shares.count() == 4).all()
+    assert shares.sum().to_numpy() == pytest.approx(100)
+    mean = release.table("uncertainty_shares").query("basin == 'N3' and statistic == 'mean'")
+    by_source = mean.pivot(index="period", columns="source", values="share_percent")
+    assert by_source["natural_variability"].is_monotonic_decreasing
+    assert (by_source["flow_model"] > 0).all()
+    ranges = release.table("flow_change_spread").query("statistic in ('mean', 'flood_10', 'low_flow_10')")
+    assert ((ranges["lower"] < ranges["median"]) & (ranges["median"] < ranges["upper"])).all()
+
+
+def test_changes_are_those_of_the_published_series(projected):
+    release, run = projected[1].release, {"basin": "N3", "scenario": "ssp585", "climate_model": "Invented-C"}
+    flow = release.store("daily")["discharge"].sel(run).to_series().loc["2071":]
+    changes = release.table("flow_changes").set_index([*run, "period", "statistic"])["future"].sort_index()
+    future = changes[(*run.values(), "2071-2100")]
+    assert future["mean"] == pytest.approx(flow.mean(), rel=1e-3)
+    assert future["annual_maximum"] == pytest.approx(flow.resample("YS").max().mean(), rel=1e-5)
+    # Realisations have the errors that a best estimate lacks, so their floods are higher.
+    assert 1 < future["flood_10"] / reconstruct.flood_frequency(flow, [10])["value"].item() < 2
+
+
+def test_no_baseline_moves_peak_water_or_the_series(place, projected):
+    before, after = projected[1].release, place.set(baseline=[2009, 2014]).project().release
+    pd.testing.assert_frame_equal(after.table("peak_water"), before.table("peak_water"))
+    flow = after.store("monthly")["discharge"]
+    xr.testing.assert_equal(flow, before.store("monthly")["discharge"].sel(time=slice("2009", None)))
+    assert not after.table("flow_changes").equals(before.table("flow_changes"))
 
 
 def test_each_models_warming_reaches_the_basins_and_raises_flags(projected):
@@ -92,6 +127,7 @@ def test_ice_is_anchored_to_its_inventory_then_peaks_and_declines(projected):
     assert (area.sel(year=2100, scenario="ssp585") < area.sel(year=2100, scenario="ssp245")).all()
     peaks = release.table("peak_water").query("series == 'discharge_ice' and scenario == 'ssp585'")
     assert set(peaks["basin"]) == {"N1"}
+    assert peaks["year"].between(peaks["earliest"], peaks["latest"]).all()
     assert {"within"} <= set(peaks["timing"]) <= {"within", "passed"}
     assert (peaks["last_m3s"] < 0.9 * peaks["peak_m3s"]).all()
 
@@ -120,6 +156,30 @@ def test_models_that_only_mimic_the_seasons_fail_the_warming_test(basin, weather
     )
     assert not found.sensible
     assert fault in found.fault
+
+
+@pytest.mark.parametrize(
+    ("melted", "fault"),
+    [(0.5, ""), (4, "it melts more ice than there is"), (None, "its glaciers never shrink")],
+)
+def test_warming_may_melt_only_the_ice_that_there_is(basin, weather, melted, fault):
+    # A fifth of the basin is under 50 m of water, and the flow gains just what the ice loses.
+    units = basin.bands.unit_fraction.copy()
+    units[1, [0, 2], 2] = 0.2
+    ice = Glacier(2005, np.array([2e3]), np.array([0.2]), np.array([1]), np.array([5e4]), body_area_km2=20.0)
+    basin, usual = (
+        replace(basin, bands=replace(basin.bands, unit_fraction=units), glacier=ice),
+        weather(2001, 2005),
+    )
+
+    def simulate(forcing):
+        loss_mm = np.full(5, (melted or 4) * 5e4 / 5 * float((forcing["tas"] - usual["tas"]).mean()) / 4)
+        runoff = xr.Dataset({"runoff": 0 * forcing["tas"][:, 0] + 3 + 0.2 * loss_mm[0] / 365.25})
+        account = {"mass_balance_mm": ("year", -loss_mm), "glacier_area_km2": ("year", np.full(5, 20.0))}
+        return runoff.assign(account if melted else {})
+
+    response = warming_response(basin, usual, simulate)
+    assert (response.sensible, response.fault.split(",")[0]) == (not fault, fault)
 
 
 def test_nothing_changed_writes_no_version_and_the_archives_catalog_lists_projections(
@@ -178,6 +238,7 @@ def test_selection_keeps_the_best_ranked(place):
         ({"forcing": {"tas": "inputs/climate/tas_*_{model}_ssp245_*.nc"}}, "ssp585 would be the same"),
         ({"forcing": {"tas": "inputs/*/tas_*-A_{scenario}_*.nc"}, "models": USABLE}, "would all read"),
         ({"baseline": [1961, 1990]}, "choose years that both have"),
+        ({"calibration": [1961, 1990]}, "climate.calibration is 1961-1990"),
         ({"adjustement": "linear_scaling"}, "did you mean 'adjustment'"),
     ],
 )
@@ -306,3 +367,19 @@ def test_an_ungauged_basin_is_projected_and_moves_no_gauged_one(place, projected
     assert (ungauged["discharge"] > 0).all()
     assert result.skill.loc["N3", "grade"] == "ungauged"
     xr.testing.assert_equal(flows["discharge"].sel(basin="N1"), before["discharge"].sel(basin="N1"))
+    assert (result.release.table("uncertainty_shares").query("source == 'flow_model'")["sd"] > 0).all()
+
+
+def test_a_blend_of_products_is_projected_as_it_was_fitted(place):
+    recipe = yaml.safe_load(place.set(models="Invented-C", scenarios="ssp585").recipe.read_text())
+    recipe["basins"]["only"], recipe["model"] = ["N3"], {"kind": "hbv", "folds": 2, "runs": 64}
+    other = {"pr": "inputs/climate/pr_day_Invented-A_historical_*.nc"}
+    recipe["products"] = {"use": "all", "candidates": {"own": None, "other": other}}
+    place.recipe.write_text(yaml.safe_dump(recipe))
+    result, archive = place.project(), reconstruct.run(place.recipe, workers=1)
+    assert result.skill.loc["N3", "nse"] == archive.skill.loc["N3", "nse"]
+    past, usual = (
+        release.store("monthly")["discharge"].sel(time=slice("2005", "2014")).to_numpy().mean()
+        for release in (result.release, archive.release)
+    )
+    assert past == pytest.approx(usual, rel=0.08)

@@ -10,15 +10,15 @@ from benchmarks import climate_adjustment, climate_ensembles
 from benchmarks.climate_ensembles import place, read_models
 from reconstruct.basins.load import load_basins
 from reconstruct.basins.settings import BasinSettings
+from reconstruct.climate.downscaling import scenario_forcing
 from reconstruct.climate.screening import basin_means
 from reconstruct.climate.selection import rank_models
-from reconstruct.climate.weather import scenario_forcing
 from reconstruct.core.errors import Findings
 
 
 def adjusted(basin, reference, ensemble, model):
     runs = {scenario: loaders[basin.id]() for scenario, loaders in ensemble.runs[model].items()}
-    made = scenario_forcing(basin, reference, runs, ensemble.baseline)
+    made = scenario_forcing(basin, reference, runs, ensemble.calibration)
     return runs, {scenario: basin_means(forcing, basin) for scenario, forcing in made}
 
 
@@ -130,3 +130,26 @@ def test_kyzylsuu_runs_to_2100_on_temperature_alone(real_data, tmp_path):
     assert abs(change["precipitation"]) < 1
     assert change["mam"] > 0 > change["jja"]
     assert release.table("peak_water").set_index("series").loc["discharge_ice", "timing"] != "not reached"
+
+
+@pytest.mark.slow
+def test_the_rhone_melts_only_its_ice(real_data, tmp_path):
+    from benchmarks.warming import rhone_to_2100
+
+    recipe = rhone_to_2100() | {"model": {"kind": "hbv", "runs": 640, "folds": 2}, "final_fit": False}
+    release = reconstruct.project(recipe, tmp_path, workers=1).release
+    response = release.table("warming_response").iloc[0]
+    assert response["sensible"]
+    assert 10 < response["flow_percent"] < 50
+    # The survey of 2016 found 16.8 km2 of ice, which would be 34.4 m of water over the basin.
+    ice = release.store("yearly").isel(basin=0).load()
+    assert ice["glacier_area_km2"].sel(year=1985).max() < 1.3 * 16.8
+    lost = -(ice["mass_balance_mm"] * ice["glacier_area_km2"]).sel(year=slice(2017, None)).sum("year")
+    assert 25_000 < lost.max() / release.table("basins")["area_km2"].item() < 1.03 * 34_400
+    assert 30 * response["ice_loss_mm"] < 34_400
+    assert (
+        release.table("flow_change_spread")
+        .query("statistic == 'mean' and period == '2071-2100'")["highest"]
+        .max()
+        < 0
+    )

@@ -2,10 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reconstruct.climate.changes import flow_changes, peak_water, spread
 from reconstruct.climate.merging import merge_runs
 from reconstruct.climate.selection import METHODS, rank_models
-from reconstruct.core.flags import Flag
 
 MONTHS = pd.date_range("1985-01", "2014-12", freq="MS")
 
@@ -70,34 +68,3 @@ def test_merging_keeps_the_seasons_and_loses_the_warming_of_summers(kind):
     assert past.to_numpy() == pytest.approx(observed["tas"].groupby(MONTHS.month).mean().to_numpy(), abs=1.3)
     assert future[4] - past[4] > 3
     assert future[7] - past[7] < 2
-
-
-def test_changes_are_those_worked_out_by_hand():
-    time = pd.date_range("2001-01-01", "2020-12-31")
-    later, summer = time.year > 2010, time.month.isin([6, 7, 8])
-    series = pd.DataFrame(
-        {"discharge": 2.0 + 2 * (later & summer), "flag": Flag.EXTRAPOLATED * (time.year > 2015)}, time
-    )
-    years = np.arange(2001, 2021)
-    yearly = pd.DataFrame(
-        {"precipitation_mm": 800.0 + 80 * (years > 2010), "temperature_degc": 3.0 * (years > 2010)}, years
-    )
-    changes = flow_changes(series, yearly, 86.4, (2001, 2010), [(2011, 2020), (2041, 2070)])
-    expected = {"mean": 100 * 92 / 365.25, "jja": 100, "mam": 0, "high": 100, "low": 0, "annual_maximum": 100}
-    expected |= {"precipitation": 10, "temperature": 3, "extrapolated": 50}
-    found = spread(changes.assign(scenario="hot")).set_index("statistic")
-    assert set(found["period"]) == {"2011-2020"}
-    assert found["median"][list(expected)].to_dict() == pytest.approx(expected, abs=0.05)
-
-
-@pytest.mark.parametrize(("slope", "timing"), [(1, "not reached"), (-1, "passed")])
-def test_a_peak_outside_the_series_is_said_to_be(slope, timing):
-    years = np.arange(1985, 2101)
-    assert peak_water(pd.Series(slope * years, years, float)).timing == timing
-
-
-def test_one_wet_year_beside_a_gap_makes_no_peak():
-    years = np.arange(1985, 2101)
-    flow = pd.Series(100 - 0.3 * np.abs(years - 2070), years).mask((years > 2014) & (years < 2040))
-    flow[2040] = 130
-    assert peak_water(flow).year == 2070

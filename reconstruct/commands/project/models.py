@@ -9,6 +9,7 @@ from reconstruct.climate.reading import Ensemble, Loader, read_ensemble
 from reconstruct.climate.selection import OVERALL, Ranking
 from reconstruct.climate.settings import Climate
 from reconstruct.climate.sources import Sources
+from reconstruct.climate.weather import products_in
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.execution.cache import Entry
 from reconstruct.pipeline.study.inputs import Site, load_forcing
@@ -61,6 +62,15 @@ def read_climate(study: Study, sites: Mapping[str, Site], notes: Findings) -> En
 def note_left_out(ensemble: Ensemble, notes: Findings) -> None:
     for model, reason in ensemble.left_out.items():
         notes.note(f"climate model {model} is left out: {reason}")
+
+
+def note_short_products(study: Study, ensemble: Ensemble, notes: Findings) -> None:
+    """Name the further products that a climate model cannot be adjusted to, which the blend does without."""
+    first, last = years = ensemble.start, ensemble.calibration[1]
+    for name, site in study.sites.items() if study.recipe.further_products else ():
+        usable = products_in(study.with_products(site).forcing(), years)
+        for product in sorted(study.recipe.further_products.keys() - usable):
+            notes.note(f"product {product} is not projected, since it lacks some of {first}-{last}", name)
 
 
 def choose_models(

@@ -13,12 +13,19 @@ from reconstruct.archive.versions import check_version
 from reconstruct.climate.reading import Ensemble
 from reconstruct.climate.selection import Ranking, rank_models
 from reconstruct.climate.settings import ProjectionRecord
-from reconstruct.commands.project.models import choose_models, climate_of, note_left_out, read_climate
+from reconstruct.commands.project.models import (
+    choose_models,
+    climate_of,
+    note_left_out,
+    note_short_products,
+    read_climate,
+)
 from reconstruct.commands.run import RunResult
 from reconstruct.core.csv_tables import csv_bytes
 from reconstruct.core.errors import Findings
 from reconstruct.core.records import build
 from reconstruct.execution.stages import Outcome
+from reconstruct.pipeline.publish.methods import projection_methods
 from reconstruct.pipeline.publish.provenance import fingerprints, input_checksums, run_key
 from reconstruct.pipeline.publish.publishing import publish_if_new, remember, remembered
 from reconstruct.pipeline.study.recipe import RecipeLike
@@ -96,10 +103,8 @@ def _build(study: Study, name: str, version: str | None) -> Projection:
         weather, seed = (ensemble.observed, ensemble.modelled), study.recipe.seed
         ranking = rank_models(*weather, keep=settings.keep, matching=settings.matching, seed=seed)
     chosen = choose_models(ensemble, ranking, settings, notes)
-    if study.recipe.further_products:
-        notes.note("flow is projected from the recipe's own forcing alone, without `products.use`")
-    whole = study.variant(members="model", products=None)
-    study = responding(whole, settings, notes)
+    note_short_products(study, ensemble, notes)
+    whole, study = study, responding(study, settings, notes)
     for note in notes.notes:
         log.info("Note: %s", note)
     note_left_out(ensemble, notes)
@@ -123,7 +128,8 @@ def _describe(
     left_out = {model: public_text(reason) for model, reason in ensemble.left_out.items()}
     models, kind = sorted({model for models in chosen.values() for model in models}), recipe.model.kind
     choices = settings.adjustment, settings.ensemble
-    about = vars(ProjectionRecord(ensemble.baseline, kind, *choices, models, left_out))
+    record = ProjectionRecord(ensemble.baseline, kind, *choices, models, left_out, ensemble.calibration)
+    about, methods = vars(record), projection_methods(study, list(parts.done), settings, record)
     method = digests.of([recipe.method, settings.model_dump(exclude={"forcing", "models", "scenarios"})])
     causes = fingerprints(study)
     for basin, hashes in causes.items():
@@ -136,6 +142,8 @@ def _describe(
         unranked = {model: reason for model, reason in left_out.items() if model in ensemble.offered}
         tables = {"climate_model_ranks": ranking.table(unranked), "climate_model_sets": ranking.sets}
     texts = [csv_bytes(table, None) for table in tables.values()]
+    if study.carried is not None:
+        texts.append(study.carried.reindex(list(parts.done)).to_csv().encode())
     return NewRelease(
         name,
         list(parts.done),
@@ -145,9 +153,14 @@ def _describe(
         fingerprints=causes,
         missing=parts.failed,
         notes=[*study.findings.notes, *notes.notes, *ensemble.remarks.notes],
-        run={"content": digests.of([parts.done, sorted(parts.failed), metadata, about, texts]), **about},
+        run={
+            "content": digests.of([parts.done, sorted(parts.failed), metadata, about, methods, texts]),
+            **about,
+        },
         tables=tables,
         parent=recipe.name,
+        carried=study.carried,
+        methods=methods,
     )
 
 

@@ -20,6 +20,7 @@ from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.stages import fit_basins
 from reconstruct.pipeline.simulate import Fit, simulate_basins, simulate_study
 from reconstruct.pipeline.study.study import Study
+from reconstruct.postprocess.regional.nesting import river_systems
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,10 @@ def project_basins(
 ) -> Outcome[Entry]:
     """Return each basin's part of the release, and why the other basins have none."""
     settings, models = climate_of(study), sorted({model for some in chosen.values() for model in some})
-    baseline = ensemble.baseline
+    baseline, calibration, recipe = ensemble.baseline, ensemble.calibration, study.recipe
+    how = tasks.RunSettings(
+        ensemble.start, calibration, settings.adjustment, recipe.analysis.first_month, recipe.seed
+    )
     firsts, lasts = zip(*(ensemble.spans[model] for model in models), strict=True)
     periods = reached(settings.periods, (min(firsts).year, max(lasts).year))
     for first, last in (period for period in settings.periods if period not in periods):
@@ -68,16 +72,18 @@ def project_basins(
     fits = {name: fit for name, fit in outcomes[-1].done.items() if name not in missing}
     weather: _Each = {name: {model: ensemble.runs_in(name, model) for model in models} for name in fits}
     if settings.ensemble != "separate":
-        how = {"chosen": chosen, "baseline": baseline, "kind": settings.ensemble, "seed": study.recipe.seed}
-        jobs = {name: {"site": fits[name].site, "runs": runs, **how} for name, runs in weather.items()}
-        merged = study.map("merging", tasks.merge, jobs)
+        common = {"chosen": chosen, "kind": settings.ensemble, "settings": how}
+        merges = {name: {"site": study.sites[name], "runs": runs, **common} for name, runs in weather.items()}
+        merged = study.map("merging", tasks.merge, merges)
         weather = {name: {"merged": entry} for name, entry in merged.done.items()}
         missing |= merged.failed
-    flows = _simulate(study, ensemble, fits, weather)
-    axes, jobs = ProjectionAxes([HISTORICAL, *settings.scenarios], baseline, max(lasts), periods), {}
+    flows, scenarios = _simulate(study, fits, weather, how), [HISTORICAL, *settings.scenarios]
+    own_weather = "pr" in settings.forcing and settings.adjustment != "change_factors"
+    axes, jobs = ProjectionAxes(scenarios, baseline, max(lasts), periods, calibration, own_weather), {}
+    systems = river_systems(study.basins)
     for name, results in flows.done.items():
         scoring = {"scored": outcomes[0].done[name], "licensed": study.gauges[name].licensed}
-        jobs[name] = {"fit": fits[name], "results": results, "axes": axes, **scoring}
+        jobs[name] = {"fit": fits[name], "results": results, "axes": axes, "system": systems[name], **scoring}
     parts = study.map("packing", pack, jobs)
     missing = dict(sorted((missing | flows.failed | parts.failed).items()))
     if not parts.done:
@@ -87,13 +93,12 @@ def project_basins(
 
 
 def _simulate(
-    study: Study, ensemble: Ensemble, fits: Mapping[str, Fit], weather: _Each
+    study: Study, fits: Mapping[str, Fit], weather: _Each, settings: tasks.RunSettings
 ) -> Outcome[dict[str, Entry]]:
     """Run each basin under each climate model, as a task of its own. A basin fails if any of them does."""
     pairs = {repr((name, model)): (name, model) for name in weather for model in weather[name]}
-    how = {"baseline": ensemble.baseline, "adjustment": climate_of(study).adjustment}
     jobs = {
-        label: {"fit": fits[name], "runs": weather[name][model], **how}
+        label: {"fit": fits[name], "model": model, "runs": weather[name][model], "settings": settings}
         for label, (name, model) in pairs.items()
     }
     outcome = study.map("projection", tasks.simulate, jobs)

@@ -75,12 +75,16 @@ def projection_methods(
         if words not in models
     ]
     merging = f", and merged into one series by {_spaced(record.ensemble)} regression"
+    first, last = record.calibration or record.baseline
     sentences = [
         f"{_subject(sites)} was projected under {joined(settings.scenarios)} with {_software()}.",
         f"The weather of {joined(models)}, from {joined(origins)}, "
         f"was adjusted by {_STEPS.get(record.adjustment, _spaced(record.adjustment))} to the forcing of "
-        f"{record.baseline[0]}-{record.baseline[1]}{merging * (record.ensemble != 'separate')}.",
+        f"{first}-{last}{merging * (record.ensemble != 'separate')}.",
         *_simulation(study, sites, citations),
+        "Changes are from each run's own {}-{}.".format(*record.baseline),
+        "Their variance was divided among scenarios, climate models, the flow model's members and natural "
+        "variability.",
     ]
     return _methods(sentences, citations)
 
