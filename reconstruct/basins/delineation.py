@@ -1,9 +1,10 @@
 """Basin outlines from outlets and a DEM."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -96,46 +97,80 @@ def delineate_rows(rows: list[BasinRow], settings: BasinSettings, findings: Find
                     raise InputError(
                         f"its area of {reported:g} km2 is impossible; correct it, or leave it out"
                     )
-            traced = _trace(position, reported, tiles, settings.snap_m, drainage)
+            windows = zip(windows_around(position, reported, settings.snap_m), repeat(tiles))
+            traced = _trace(position, reported, windows, settings.snap_m, drainage)
             drainage = traced.drainage
-            _check(traced, reported, tiles, settings.snap_m, partial(findings.note, basin=row.id))
+            _check(traced, reported, settings.snap_m, partial(findings.note, basin=row.id))
             delineated.append(_outlined(row, traced))
     return delineated
 
 
-class _Catchment(NamedTuple):
-    """A snapped outlet on a window's flow network, and the mask of the cells that drain to it."""
+def delineate_growing(
+    row: BasinRow,
+    tiles_of: Callable[[shapely.Geometry], list[str]],
+    snap_m: float,
+    most_cells: int,
+    findings: Findings,
+) -> BasinRow:
+    """Delineate an outlet at ``lon`` and ``lat`` on a DEM whose tiles are got as the basin needs them.
 
+    A window of more than `most_cells` is thinned.
+    """
+    position, reported = (row.figures["lon"], row.figures["lat"]), row.figures.get("area_km2")
+    windows = ((window, Mosaic(tiles_of(window))) for window in windows_around(position, reported, snap_m))
+    traced = _trace(position, reported, windows, snap_m, most_cells=most_cells)
+    _check(traced, reported, snap_m, partial(findings.note, basin=row.id))
+    return _outlined(row, traced)
+
+
+def windows_around(
+    position: tuple[float, float], reported: float | None, snap_m: float
+) -> Iterator[shapely.Geometry]:
+    """Yield ever larger squares around an outlet. The first holds most basins of the `reported` km2."""
+    (lon, lat), tall = position, (2 * math.sqrt(reported or 400) + snap_m / 1000) / KM_PER_DEGREE
+    while True:
+        wide = tall / math.cos(math.radians(lat))
+        yield shapely.box(lon - wide, lat - tall, lon + wide, lat + tall)
+        tall *= 2
+
+
+class _Catchment(NamedTuple):
+    """A snapped outlet on the flow network of a DEM's window, and a mask of the cells that drain to it."""
+
+    dem: Mosaic
     drainage: Drainage
     outlet: Outlet
     inside: np.ndarray
 
 
 def _trace(
-    position: tuple[float, float], reported: float | None, dem: Mosaic, snap_m: float, last: Drainage | None
+    position: tuple[float, float],
+    reported: float | None,
+    windows: Iterator[tuple[shapely.Geometry, Mosaic]],
+    snap_m: float,
+    last: Drainage | None = None,
+    most_cells: int | None = None,
 ) -> _Catchment:
     """Snap an outlet and mark its basin. `last` is the window that was routed last, which may serve again.
 
     The window grows until it holds the whole basin, so that a continent of tiles is never read.
     """
-    lon, lat = position
-    if not dem.extent.intersects(shapely.Point(position)):
-        raise InputError(
-            f"its outlet at longitude {lon:.3f}, latitude {lat:.3f} is off the DEM; check the order of the "
-            "coordinates and `crs`, or add the tiles"
-        )
-    tall, grown = (2 * math.sqrt(reported or 400) + snap_m / 1000) / KM_PER_DEGREE, False
+    grown = False
     while True:
-        wide = tall / math.cos(math.radians(lat))
-        window = shapely.box(lon - wide, lat - tall, lon + wide, lat + tall)
-        raster = dem.read_heights(window.intersection(dem.extent.envelope).bounds)
+        window, dem = next(windows)
+        if not dem.extent.intersects(shapely.Point(position)):
+            raise InputError(
+                "its outlet at longitude {:.3f}, latitude {:.3f} is off the DEM; check the order of the "
+                "coordinates and `crs`, or add the tiles".format(*position)
+            )
+        raster = dem.read_heights(window.intersection(dem.extent.envelope).bounds, most_cells)
         if last is None or not last.raster.equals(raster):
             last = Drainage(raster)
         outlet = last.snap(position, reported, snap_m)
         inside = last.above(outlet)
         if window.covers(dem.extent) or (not _on_rim(inside) and (_agrees(outlet, reported) or grown)):
-            return _Catchment(last, outlet, inside)
-        tall, grown = 2 * tall, True
+            return _Catchment(dem, last, outlet, inside)
+        grown = True
 
 
 def _outlined(row: BasinRow, catchment: _Catchment) -> BasinRow:
@@ -148,11 +183,9 @@ def _outlined(row: BasinRow, catchment: _Catchment) -> BasinRow:
     return replace(row, shape=reproject(outline, raster.crs, WGS84), figures=figures)
 
 
-def _check(
-    catchment: _Catchment, reported: float | None, dem: Mosaic, snap_m: float, note: Callable[[str], None]
-) -> None:
+def _check(catchment: _Catchment, reported: float | None, snap_m: float, note: Callable[[str], None]) -> None:
     """Refuse a basin that misses its reported area, and note the voids and hollows that shaped it."""
-    drainage, outlet, inside = catchment
+    dem, drainage, outlet, inside = catchment
     if not _agrees(outlet, reported):
         raise InputError(
             f"no river within {snap_m:g} m of its outlet drains the reported {reported:g} km2 (the best has "

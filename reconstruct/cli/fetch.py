@@ -5,23 +5,32 @@ from typing import Annotated
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, WorkspaceOption
-from reconstruct.cli.output import show_table
+from reconstruct.cli.output import say, show_table
 
 
 def command(
     recipe: RecipeArgument = RECIPE,
     workspace: WorkspaceOption = None,
-    data_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="A mirror of ISIMIP's search API.")
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Give the size, and write nothing.")] = False,
+    mirror: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=URL",
+            envvar="RECONSTRUCT_MIRRORS",
+            help="Another address for a service; repeatable.",
+        ),
     ] = None,
-    files_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="A mirror of ISIMIP's files API.")
-    ] = None,
+    data_url: Annotated[str | None, typer.Option(metavar="URL", hidden=True)] = None,
+    files_url: Annotated[str | None, typer.Option(metavar="URL", hidden=True)] = None,
 ) -> None:
-    """Download the ISIMIP3a forcing that a recipe names, cut to its basins. Run it again to resume."""
+    """Download the gauges, terrain and weather that a recipe lacks. Run it again to resume or update."""
     from reconstruct.commands.fetch import fetch
-    from reconstruct.io.isimip import DATA_URL, FILES_URL
 
-    show_table(
-        fetch(recipe, workspace, data_url=data_url or DATA_URL, files_url=files_url or FILES_URL), "Files"
-    )
+    mirrors = {name: url for name, _, url in (given.partition("=") for given in mirror or ())}
+    table = fetch(recipe, workspace, dry_run=dry_run, mirrors=mirrors, data_url=data_url, files_url=files_url)
+    if dry_run:
+        shown = table.assign(megabytes=table["megabytes"].map("{:,.1f}".format))
+        show_table(shown.rename(columns={"downloaded": "to fetch"}), "Files")
+        say(f"\nAbout {table['megabytes'].sum():,.0f} MB to download. Nothing was written.")
+    else:
+        show_table(table, "Files")

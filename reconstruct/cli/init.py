@@ -16,13 +16,28 @@ def command(
     example: Annotated[
         bool, typer.Option("--example", help="Fill it with an invented mountain region.")
     ] = False,
+    gauges: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="IDS",
+            help="Gauges for `fetch` to get, as usgs:01022500,eccc:05BB001 (also hubeau: and ea:), "
+            "or a table of coordinates.",
+        ),
+    ] = None,
+    since: Annotated[
+        int | None,
+        typer.Option(metavar="YEAR", help="With --gauges: the first year, from 1901.  [default: 1940]"),
+    ] = None,
 ) -> None:
-    """Make a workspace to fill in, or a complete invented one. No file is overwritten."""
+    """Make a workspace: to fetch for some gauges, to fill in, or an invented one. No file is overwritten."""
     import reconstruct
 
     quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    recipe = quoted([str(reconstruct.init(folder, example=example))])
+    recipe = quoted([str(reconstruct.init(folder, example=example, gauges=gauges or (), since=since))])
     if example:
         say(f"The example is ready; all of its data are invented. Next:\n  reconstruct run {recipe}")
+    elif gauges:
+        steps = (f"fetch {recipe} --dry-run", f"fetch {recipe}", f"run {recipe}")
+        say("The recipe is ready. Next:" + "".join(f"\n  reconstruct {step}" for step in steps))
     else:
         say(f"Name your files in {recipe}. Then:\n  reconstruct check {recipe}\n  reconstruct run {recipe}")

@@ -27,6 +27,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
 from reconstruct.core.wording import described
+from reconstruct.downloads.settings import FetchSettings
 from reconstruct.forcing.settings import Covariates, Forcing, Products, Sources, with_product
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.io.gauge_settings import GaugeSources
@@ -98,6 +99,11 @@ class BreakSettings(Settings):
         return self.basins.get(basin, BasinBreaks()).dates
 
 
+class _FetchAndPeriod(Settings):
+    fetch: FetchSettings
+    period: PeriodSetting | None = None
+
+
 class Recipe(Settings):
     """A validated recipe, as `load_recipe` gives it. docs/recipe.md describes each key in full.
 
@@ -107,6 +113,8 @@ class Recipe(Settings):
         The dataset's name and description, and where its releases go.
     period, basins, forcing, covariates, gauges
         The days to reconstruct, and the inputs.
+    fetch
+        What `fetch` downloads. It fills in ``basins``, ``forcing`` and ``gauges``.
     split, breaks, final_fit
         Which observed years train and which test.
     preset, model, correction, glue, members, seed, device
@@ -117,6 +125,7 @@ class Recipe(Settings):
 
     name: str
     period: PeriodSetting | None = None
+    fetch: FetchSettings | None = None
     basins: BasinSettings
     forcing: Forcing
     covariates: Covariates = Field(default_factory=dict)
@@ -151,11 +160,12 @@ class Recipe(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _apply_the_preset(cls, given: Any, info: ValidationInfo) -> Any:
+    def _fill_in(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
         # A key with nothing after it is as good as left out.
         given = {key: value for key, value in given.items() if value is not None}
+        given = _with_downloads(given, info.context) if "fetch" in given else given
         given = with_dataset(given, _folder(info.context))
         if given.get("preset") == "paper":
             return {"model": "paper", "correction": "paper", "glue": "paper"} | given
@@ -246,6 +256,16 @@ RecipeLike = str | Path | dict[str, Any] | Recipe
 
 def _folder(context: Any) -> Path:
     return Path((context or {}).get("folder", ".")).absolute()
+
+
+def _with_downloads(given: dict[str, Any], context: Any) -> dict[str, Any]:
+    """Fill in the sections that follow from ``fetch`` and ``period``, which must so be read first."""
+    parts = {key: given[key] for key in ("fetch", "period") if key in given}
+    try:
+        first = _FetchAndPeriod.model_validate(parts, context=context)
+    except ValidationError as faults:
+        raise ValueError("\n".join(described(faults, parts))) from None
+    return first.fetch.complete(given, first.period)
 
 
 def load_recipe(recipe: RecipeLike = "reconstruct.yaml") -> Recipe:

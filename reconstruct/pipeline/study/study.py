@@ -262,6 +262,8 @@ def open_study(
         If the recipe is not valid, or the workspace cannot be written.
     """
     recipe = load_recipe(recipe)
+    if recipe.fetch:
+        recipe.fetch.refuse_unfetched(recipe.folder)
     root = recipe.folder if workspace is None else Path(workspace).expanduser().absolute()
     place, outputs = Workspace(root, recipe.name), recipe.outputs or str(root / "outputs")
     outputs = outputs if is_url(outputs) else str(recipe.folder / Path(outputs).expanduser())

@@ -1,0 +1,1 @@
+"""Gauges, outlines, terrain, glaciers and weather from public services, written as ordinary input files."""
