@@ -19,7 +19,7 @@ from reconstruct.downloads.fetching import Fetching
 from reconstruct.downloads.glaciers import fetch_glaciers
 from reconstruct.downloads.isimip import Order, fetch_isimip
 from reconstruct.downloads.outlines import Place, fetch_outlines, places_in_file
-from reconstruct.downloads.records import fetch_records
+from reconstruct.downloads.records import fetch_records, note_unread
 from reconstruct.downloads.settings import DEM, ERA5, GLACIERS, OVERLAP, FetchSettings
 from reconstruct.downloads.web import Web
 from reconstruct.forcing.settings import ForcingSource
@@ -73,7 +73,7 @@ def fetch(
             "the recipe names nothing to fetch; add a `fetch` section (docs/fetch.md), or ISIMIP3a sources "
             "such as `pr: {file: catalogs/isimip3a.yaml, entry: gswp3-w5e5}`"
         )
-    if era5_days and not dry_run:
+    if era5_days:
         require_client()
     isimip = {name: url for name, url in {"isimip-data": data_url, "isimip-files": files_url}.items() if url}
     with ExitStack() as stack:
@@ -99,6 +99,7 @@ def fetch(
 def _fetch_all(recipe: Recipe, orders: list[Order], era5_days: Period | None, fetching: Fetching) -> None:
     basins, settings = recipe.basins, recipe.fetch or FetchSettings()
     stations = fetch_records(settings.gauge_ids, fetching)
+    note_unread(settings, fetching)
     # Without any DEM in the recipe, outlets are still delineated on the fetched one.
     tiles = Tiles(fetching) if recipe.fetch and (basins.dem is None or basins.dem.file == DEM) else None
     places: list[Place] = []

@@ -12,6 +12,8 @@ import shapely
 from reconstruct.core.errors import InputError
 from reconstruct.downloads.web import Web
 
+Status = Literal["approved", "provisional", "suspect"]
+
 
 @dataclass(frozen=True)
 class Station:
@@ -33,7 +35,7 @@ class Day(NamedTuple):
 
     date: str
     discharge: float | None
-    status: Literal["approved", "provisional", "suspect"]
+    status: Status
     flag: str
 
 
@@ -87,14 +89,15 @@ class Canada(Agency):
             yield Day(day["DATE"], day["DISCHARGE"], "approved", day["DISCHARGE_SYMBOL_EN"] or "")
 
     def _features(self, collection: str, station_id: str, **more: str) -> Iterator[Any]:
-        url, received = f"{self.web.addresses['eccc']}/collections/{collection}/items", 0
+        """Page until a page is empty: past 10,000 rows, ``numberMatched`` counts only those sent so far."""
+        url, received, promised = f"{self.web.addresses['eccc']}/collections/{collection}/items", 0, 0
         while True:
             query = {"f": "json", "STATION_NUMBER": station_id, "limit": 10_000, "offset": received, **more}
             page = self.web.json(url, params=query)
             yield from page["features"]
-            received += len(page["features"])
-            if received >= page["numberMatched"] or not page["features"]:
-                return _require_all(received, page["numberMatched"])
+            received, promised = received + len(page["features"]), max(promised, page["numberMatched"])
+            if not page["features"]:
+                return _require_all(received, promised)
 
 
 class France(Agency):
@@ -102,6 +105,10 @@ class France(Agency):
 
     tracks_changes = True
     _PREVALIDATED, _DOUBTFUL = 12, 12
+    #: Europe, the Antilles with Guiana, and Mayotte with Réunion. No part mirrors another.
+    _TERRITORY = shapely.multipolygons(
+        [shapely.box(-6, 41, 10, 52), shapely.box(-64, 2, -51, 19), shapely.box(44, -22, 56, -12)]
+    )
 
     def station(self, station_id: str) -> Station:
         for about in self._rows("referentiel/stations", code_station=station_id):
@@ -109,6 +116,8 @@ class France(Agency):
                 site["surface_bv"] for site in self._rows("referentiel/sites", code_site=about["code_site"])
             ]
             lon, lat = about["longitude_station"], about["latitude_station"]
+            # The service gives some dozens of stations with the two coordinates exchanged.
+            lon, lat = (lat, lon) if self._TERRITORY.contains(shapely.Point(lat, lon)) else (lon, lat)
             return Station(about["libelle_station"], lon, lat, areas[0] if areas else None, 0, station_id)
         raise NoSuchStation
 
@@ -116,22 +125,19 @@ class France(Agency):
         query = {"code_entite": station.series, "grandeur_hydro_elab": "QmnJ", "size": 20_000}
         query |= {"date_debut_prod": str(changed_since)} if changed_since else {}
         # One query reaches 20,000 values at most, which is 54 years.
-        for year in range(1850, date.today().year + 1, 50):
-            years = {"date_debut_obs_elab": f"{year}-01-01", "date_fin_obs_elab": f"{year + 49}-12-31"}
+        for year in range(1900, date.today().year + 1, 50):
+            last = min(date(year + 49, 12, 31), date.today())
+            years = {"date_debut_obs_elab": f"{year}-01-01", "date_fin_obs_elab": str(last)}
             for row in self._rows("obs_elab", **query, **years):
-                litres, flag = (
-                    row["resultat_obs_elab"],
+                status: Status = (
+                    "approved" if (row["code_statut"] or 0) >= self._PREVALIDATED else "provisional"
+                )
+                yield Day(
+                    row["date_obs_elab"],
+                    None if (litres := row["resultat_obs_elab"]) is None else litres / 1000,
+                    "suspect" if row["code_qualification"] == self._DOUBTFUL else status,
                     f"{row['libelle_statut']} / {row['libelle_qualification']}",
                 )
-                day = Day(row["date_obs_elab"], None if litres is None else litres / 1000, "approved", flag)
-                if row["code_qualification"] == self._DOUBTFUL:
-                    yield day._replace(status="suspect")
-                else:
-                    yield (
-                        day
-                        if (row["code_statut"] or 0) >= self._PREVALIDATED
-                        else day._replace(status="provisional")
-                    )
 
     def _rows(self, resource: str, **query: object) -> list[Any]:
         page = self.web.json(f"{self.web.addresses['hubeau']}/{resource}", params=query)
@@ -147,6 +153,12 @@ class England(Agency):
     """The Environment Agency's Hydrology API. A day starts at 09:00 UTC on its date."""
 
     _MEASURE = "-flow-m-86400-m3s-qualified"
+    _STATUS: ClassVar[dict[str, Status]] = {
+        "Good": "approved",
+        "Estimated": "approved",
+        "Suspect": "suspect",
+        "Missing": "suspect",
+    }
 
     def station(self, station_id: str) -> Station:
         url = f"{self.web.addresses['ea']}/id/stations"
@@ -181,11 +193,9 @@ class England(Agency):
         while True:
             page = self.web.json(url, params={"_limit": 100_000, "_offset": received})
             for row in page["items"]:
-                day = Day(row["date"], row.get("value"), "provisional", row.get("quality", ""))
-                if day.flag in ("Suspect", "Missing"):
-                    yield day._replace(status="suspect")
-                else:
-                    yield day._replace(status="approved") if day.flag in ("Good", "Estimated") else day
+                quality, completeness = row.get("quality", ""), row.get("completeness", "")
+                status = self._STATUS.get(quality, "provisional")
+                yield Day(row["date"], row.get("value"), status, f"{quality} {completeness}".strip())
             received += len(page["items"])
             if len(page["items"]) < page["meta"].get("limit", 100_000):
                 return

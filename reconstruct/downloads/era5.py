@@ -58,8 +58,8 @@ def require_client() -> None:
     """Refuse to begin without the library that reads the store."""
     if not find_spec("omfiles"):
         raise InputError(
-            "ERA5 is read with the library omfiles; install the extra `era5` of streamflow-reconstruct, "
-            "or run: pip install omfiles"
+            "ERA5 is read with the library omfiles, which a plain install leaves out as it is under the GPL; "
+            "install the extra `era5` of streamflow-reconstruct, or run: pip install omfiles"
         )
 
 

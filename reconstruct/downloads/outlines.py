@@ -22,6 +22,7 @@ from reconstruct.downloads.dem import Tiles
 from reconstruct.downloads.fetching import Fetching, understood
 from reconstruct.downloads.records import AGENCIES
 from reconstruct.downloads.settings import OUTLINES, STATIONS, FetchSettings, GaugeId
+from reconstruct.downloads.web import Unavailable
 from reconstruct.execution.progress import tracked
 from reconstruct.io.messages import naming
 from reconstruct.io.shapes import KM_PER_DEGREE, area_km2
@@ -172,9 +173,15 @@ def _from_agency(
     row: BasinRow, gauge: GaugeId, station: Station, fetching: Fetching
 ) -> shapely.Geometry | None:
     """Get the agency's outline, if it has one of the reported area."""
-    with understood(known(gauge.agency).name):
-        outline = AGENCIES[gauge.agency](fetching.web).outline(station)
     reported = row.figures.get("area_km2")
+    try:
+        with understood(known(gauge.agency).name):
+            outline = AGENCIES[gauge.agency](fetching.web).outline(station)
+    except Unavailable as fault:
+        # The service fails for some stations every time, which must not hold up the other basins.
+        remedy = f"to ask again, remove {OUTLINES.format(basin=row.id)}"
+        fetching.findings.note(f"no outline came ({fault}), so the basin is delineated; {remedy}", row.id)
+        return None
     if outline and reported and not 1 / AREA_RATIO <= area_km2(outline) / reported <= AREA_RATIO:
         areas = f"{area_km2(outline):.4g} km2, and not the reported {reported:g}"
         fetching.findings.note(f"the agency's outline has {areas}, so the basin is delineated", row.id)

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -14,7 +15,7 @@ from reconstruct.core.credits import known
 from reconstruct.core.errors import InputError
 from reconstruct.downloads.agencies import Agency, Canada, Day, England, France, Station
 from reconstruct.downloads.fetching import WORK_FOLDER, Fetching, understood
-from reconstruct.downloads.settings import GaugeId
+from reconstruct.downloads.settings import FetchSettings, GaugeId
 from reconstruct.downloads.usgs import UnitedStates
 from reconstruct.execution.progress import tracked
 
@@ -60,6 +61,19 @@ def fetch_records(gauges: Sequence[GaugeId], fetching: Fetching) -> dict[GaugeId
     return {gauge: receipt.station for gauge, receipt in receipts.items()}
 
 
+def note_unread(settings: FetchSettings, fetching: Fetching) -> None:
+    """Name the gauges of which a run will leave out more than a quarter of the values."""
+    for gauge in (gauge for gauge in settings.gauge_ids if gauge.record(fetching.folder).exists()):
+        with fetching.findings.collecting(gauge.id):
+            counts = Counter(row[2] for row in _read(gauge.record(fetching.folder)).values())
+            reasons = {"suspect": "the agency doubts them"}
+            if not settings.provisional:
+                reasons["provisional"] = "they are not yet approved; `fetch.provisional: true` reads them"
+            for status in (status for status in reasons if counts[status] > counts.total() / 4):
+                share = f"{counts[status]:,} of its {counts.total():,} days"
+                fetching.findings.note(f"{share} will not be read, as {reasons[status]}", gauge.id)
+
+
 def _receipt_file(gauge: GaugeId, fetching: Fetching) -> Path:
     return gauge.record(fetching.folder).parent / WORK_FOLDER / f"{gauge.id}.json"
 
@@ -80,9 +94,8 @@ def _update(gauge: GaugeId, agency: Agency, station: Station, since: date | None
     rows = _read(path) if path.exists() else {}
     for day in received.values():
         if day.discharge is not None:
-            used, aside = (
-                ("", f"{day.discharge:.6g}") if day.status == "suspect" else (f"{day.discharge:.6g}", "")
-            )
+            value = f"{day.discharge:.6g}"
+            used, aside = ("", value) if day.status == "suspect" else (value, "")
             rows[day.date] = [day.date, used, day.status, day.flag, aside]
         elif row := rows.get(day.date):
             rows[day.date] = [day.date, "", "withdrawn", day.flag, row[1] or row[4]]

@@ -150,7 +150,11 @@ class FetchSettings(Settings):
             "glaciers": {"file": GLACIERS, "credit": "rgi-6"},
         }
         if self.lists_basins:
-            basins |= {"file": [STATIONS, OUTLINES]} | ({"ungauged": "missing"} if self.outlets else {})
+            credits = [*map(known, dict.fromkeys(gauge.agency for gauge in self.gauge_ids))]
+            credits += self.outlets.credit if self.outlets else ()
+            dem = [] if given.get("dem") else [known("copernicus-dem-90")]
+            basins |= {"file": [STATIONS, {"file": OUTLINES, "credit": credits + dem}], "credit": credits}
+            basins |= {"ungauged": "missing"} if self.outlets else {}
         return basins | given
 
     def _gauges(self, given: Any) -> list[Any]:

@@ -25,10 +25,8 @@ class UnitedStates(Agency):
     bytes_a_day = 200
 
     def station(self, station_id: str) -> Station:
-        series, columns = (
-            f"USGS-{station_id}",
-            ["monitoring_location_name", "drainage_area", "time_zone_abbreviation"],
-        )
+        series = f"USGS-{station_id}"
+        columns = ["monitoring_location_name", "drainage_area", "time_zone_abbreviation"]
         with self._client():
             sites, _ = waterdata.get_monitoring_locations(series, properties=[*columns, "geometry"])
         if sites.empty:
@@ -73,7 +71,7 @@ class UnitedStates(Agency):
                 if fault.status_code == 404:
                     return None
                 raise
-        shapes = [shapely.geometry.shape(feature["geometry"]) for feature in basin["features"]]
+        shapes = [shapely.geometry.shape(feature["geometry"]) for feature in basin.get("features", ())]
         return shapely.union_all(shapely.make_valid(shapes, method="structure")) if shapes else None
 
     @contextmanager

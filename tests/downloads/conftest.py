@@ -1,11 +1,9 @@
-import threading
-
 import pytest
 import yaml
 
 from reconstruct import fetch
 from reconstruct.downloads import isimip_jobs, web
-from tests.downloads.services import Server
+from tests.downloads.services import serving
 
 
 @pytest.fixture
@@ -15,11 +13,9 @@ def server(monkeypatch):
     monkeypatch.setenv("API_USGS_RETRIES", "0")
     monkeypatch.setattr(isimip_jobs, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(web, "BACKOFF_SECONDS", 0)
-    with Server() as running:
+    with serving() as running:
         monkeypatch.setattr(web, "ADDRESSES", dict.fromkeys(web.ADDRESSES, f"{running.address}/unmirrored"))
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
-        running.shutdown()
 
 
 @pytest.fixture

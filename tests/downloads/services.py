@@ -1,10 +1,18 @@
-"""Every service that `fetch` uses, on one loopback server. The replies have the structure of recorded ones."""
+"""Every service that `fetch` uses, on one loopback server. The replies have the structure of recorded ones.
+
+``python -m tests.downloads.services COMMAND ...`` runs a command whose `reconstruct fetch` goes to it.
+"""
 
 import hashlib
 import io
 import json
+import os
+import subprocess
+import sys
+import threading
 import zipfile
 from collections import defaultdict
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlparse
@@ -39,16 +47,18 @@ class Server(ThreadingHTTPServer):
         self.address = f"http://127.0.0.1:{self.server_port}"
         self.mirrors = {name: f"{self.address}/{name}" for name in ADDRESSES}
         self.requests, self.faults = [], {}
-        self.flow, self.revised, self.gone, self.page = (
-            coast.flow("2020", "2020-02"),
-            defaultdict(dict),
-            set(),
-            1000,
-        )
+        self.flow, self.page = coast.flow("2020", "2020-02"), 1000
+        self.revised, self.gone = defaultdict(dict), set()
         self.outline = coast.valley(VALLEYS["01000500"])
         self.era5_end, self.last_year_file, self.warming = hour("2022-03-10"), 2021, 0
         self.years, self.checksum = ["1961_1970", "1971_1980", "1981_1982"], "a"
         self.orders, self.jobs, self.broken_files, self.longest_job = [], {}, set(), 32
+
+    @property
+    def environment(self):
+        """The variables that send a command's requests here."""
+        mirrors = " ".join(f"{name}={url}" for name, url in self.mirrors.items())
+        return {"RECONSTRUCT_MIRRORS": mirrors, "no_proxy": "127.0.0.1"}
 
     def asked(self, part):
         return [query for path, query, _ in self.requests if part in path]
@@ -57,6 +67,16 @@ class Server(ThreadingHTTPServer):
         days = {} if only_changed else {day: (value, "approved") for day, value in self.flow.items()}
         days = sorted((days | self.revised[station]).items())
         return [(day, *about) for day, about in days if day not in self.gone]
+
+
+@contextmanager
+def serving():
+    with Server() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 def features(rows, **more):
@@ -158,14 +178,16 @@ class Handler(BaseHTTPRequestHandler):
                 {"DATE": day, "DISCHARGE": value and float(np.float32(value)), "DISCHARGE_SYMBOL_EN": None}
                 for day, value, _ in self.server.days(station)
             ]
-        return features(
-            [feature(station, row) for row in self.paged(rows, "offset")[0]], numberMatched=len(rows)
-        )
+        # After its first page, the real server counts only as far as the page's end.
+        page, offset = self.paged(rows, "offset")[0], int(self.query["offset"])
+        matched = offset + len(page) if offset else len(rows)
+        return features([feature(station, row) for row in page], numberMatched=matched)
 
     def hubeau(self, *resource):
         query, rows = self.query, []
         if query.get("code_station") in VALLEYS:
-            position = {"longitude_station": VALLEYS[query["code_station"]], "latitude_station": GAUGE_LAT}
+            # Exchanged, as they are for some real stations.
+            position = {"latitude_station": VALLEYS[query["code_station"]], "longitude_station": GAUGE_LAT}
             rows = [
                 {"code_site": query["code_station"][:8], "libelle_station": "L'Inventée à Ici", **position}
             ]
@@ -258,3 +280,10 @@ class Handler(BaseHTTPRequestHandler):
                         packed.writestr(name.replace("global", region), coast.cut_out(name, *box))
         state.jobs[key] = job, buffer.getvalue()
         return {"id": key, "job_url": job["job_url"], "meta": {}, "status": "queued"}
+
+
+if __name__ == "__main__":
+    with serving() as services:
+        services.flow = coast.flow("2000-01-01", "2021-12-31")
+        services.years = [f"{year}_{year + 9}" for year in range(1901, 2021, 10)]
+        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | services.environment))

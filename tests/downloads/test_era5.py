@@ -12,7 +12,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.downloads import era5, web
 from reconstruct.downloads.boxes import Box
 from reconstruct.downloads.era5_store import Store
-from tests.downloads.coast import hour, om_file, valley, weather
+from tests.downloads.coast import GAUGES, hour, om_file, valley, weather
 from tests.downloads.services import Handler
 
 pytest.importorskip("omfiles")
@@ -119,8 +119,9 @@ def test_the_globes_cells_are_found_on_both_sides_of_the_180th_meridian(server, 
         assert store.heights(Box(179.625, 180.375, 42.625, 42.875)).tolist() == [[14391, 1, 11]]
 
 
-def test_a_plain_install_is_told_the_extra_before_any_request(server, get, monkeypatch):
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_plain_install_is_told_the_extra_before_any_request(server, fetched, monkeypatch, dry_run):
     monkeypatch.setattr(era5, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="install the extra `era5`"):
-        get()
+        fetched(dry_run, fetch={"gauges": GAUGES})
     assert server.requests == []

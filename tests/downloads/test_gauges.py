@@ -7,9 +7,10 @@ from reconstruct import load_recipe
 from reconstruct.core.errors import InputError
 from reconstruct.downloads import web
 from reconstruct.downloads.fetching import Fetching
-from reconstruct.downloads.records import fetch_records
-from reconstruct.downloads.settings import GaugeId
+from reconstruct.downloads.records import fetch_records, note_unread
+from reconstruct.downloads.settings import FetchSettings, GaugeId
 from reconstruct.io.tables import read_series
+from tests.downloads import services
 from tests.downloads.coast import AREA_KM2, GAUGES, GUID, VALLEYS, flow
 from tests.downloads.services import Handler
 
@@ -20,7 +21,7 @@ every_agency = pytest.mark.parametrize("gauge", GAUGES)
 @pytest.fixture
 def get(server, tmp_path):
     """Fetch some records. Give their stations, or raise what failed."""
-    server.flow, server.page = flow("1999-12-01", "2000-02-29"), 50
+    server.flow, server.page = flow("1999-12-01", "2000-02-29"), 40
 
     def records(*gauges):
         with web.Web(server.mirrors) as session:
@@ -79,6 +80,30 @@ def test_provisional_values_wait_for_approval_and_suspect_ones_are_never_read(se
     revised["2000-03-01"] = (3.5, "approved")
     get(gauge)
     assert read(gauge)["2000-03-01"] == pytest.approx(3.5, rel=1e-5)
+
+
+@pytest.mark.parametrize("position", [(-0.1, 50.03), (-61.66, 16.19), (55.5, -21.1), (45.1, -12.8)])
+def test_a_french_position_is_right_in_either_order(get, monkeypatch, tmp_path, position):
+    for lon, lat in (position, position[::-1]):
+        monkeypatch.setitem(VALLEYS, "A000000101", lat)
+        monkeypatch.setattr(services, "GAUGE_LAT", lon)
+        (station,) = get(GAUGES[2])
+        assert (station.lon, station.lat) == position
+        next(tmp_path.rglob("*.json")).unlink()
+
+
+def test_a_record_that_is_mostly_unread_is_named(server, get, tmp_path):
+    statuses = ["provisional"] * 50 + ["suspect"] * 10
+    server.revised["A000000101"] = {
+        day: (1.0, status) for day, status in zip(server.flow, statuses, strict=False)
+    }
+    get(GAUGES[2])
+    notes = []
+    for provisional in (False, True):
+        fetching = Fetching(tmp_path, None, dry_run=False)
+        note_unread(FetchSettings(gauges=GAUGES[2], provisional=provisional), fetching)
+        notes.append([note.message.partition(",")[0] for note in fetching.findings.notes])
+    assert notes == [["50 of its 91 days will not be read"], []]
 
 
 @every_agency

@@ -18,7 +18,6 @@ from reconstruct.basins.load import load_basins
 from reconstruct.cli import app
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.forcing.build import basin_forcing
-from tests.downloads import coast
 from tests.downloads.coast import cut_out, isimip_rain
 
 CATALOG = files("reconstruct.io") / "catalogs" / "isimip3a.yaml"
@@ -90,9 +89,8 @@ def test_a_broken_download_resumes_in_a_later_run(server, recipe):
     assert not list(recipe.parent.glob("inputs/*/*.nc"))
     server.requests.clear()
     fetch(recipe, mirrors=server.mirrors)
-    assert max(start for *_, start in server.requests) > 60_000 and forcing_of(
-        recipe
-    ).pr.mean() == pytest.approx(3, 1e-4)
+    assert max(start for *_, start in server.requests) > 60_000
+    assert forcing_of(recipe).pr.mean() == pytest.approx(3, 1e-4)
     assert not list(recipe.parent.glob("inputs/*/.fetch/*.[zp]*"))
 
 
@@ -169,12 +167,10 @@ def test_a_dry_run_orders_nothing(server, recipe):
 @pytest.mark.slow
 def test_the_how_to_leads_from_downloads_to_a_century(server, recipe):
     """The page's own recipe, on an invented basin with an invented record in GRDC's layout."""
-    page = (Path(__file__).parents[2] / "docs" / "isimip-grdc.md").read_text()
-    given = yaml.safe_load(page.partition("```yaml")[2].partition("```")[0])
-    del given["basins"]["glaciers"]
+    page = (Path(__file__).parents[2] / "docs" / "fetch.md").read_text("utf-8")
+    given = yaml.safe_load(page.rpartition("```yaml")[2].partition("```")[0])
     recipe.write_text(yaml.safe_dump({**given, "model": "hbv"}))
-    grdc, tiles = recipe.parent / "inputs/grdc", recipe.parent / "inputs/dem"
-    grdc.mkdir(parents=True), tiles.mkdir(), (tiles / "tile.tif").write_bytes(coast.dem_tile(-1, 49))
+    (grdc := recipe.parent / "inputs/grdc").mkdir(parents=True)
     columns = {"grdc_no": [2316200.0], "area": [399]}
     outline = shapely.box(-0.65, 49.5, -0.35, 49.666)
     gpd.GeoDataFrame(columns, geometry=[outline], crs=4326).to_file(grdc / "stationbasins.geojson")
@@ -185,13 +181,12 @@ def test_the_how_to_leads_from_downloads_to_a_century(server, recipe):
     header = ["# Title: GRDC STATION DATA FILE", "# GRDC-No.: 2316200", "# DATA", "YYYY-MM-DD;hh:mm; Value"]
     (grdc / "2316200_Q_Day.Cmd.txt").write_text("\n".join(header + rows))
     server.years = [f"{first}_{min(first + 9, 2019)}" for first in range(1901, 2020, 10)]
-    assert fetch(recipe, mirrors=server.mirrors)["downloaded"].tolist() == [12] * 8
+    assert fetch(recipe, mirrors=server.mirrors)["downloaded"].tolist() == [1, 0, *[12] * 8]
     run(recipe, workers=1)
     daily = intake.open_catalog(str(recipe.parent / "catalogs/my-range.yaml"))["daily"].read()
     flow = daily.discharge.sel(basin="2316200").to_series()
-    assert flow.index.equals(pd.date_range("1901-01-01", "2019-12-31")) and flow.mean() == pytest.approx(
-        5, rel=0.1
-    )
+    assert flow.index.equals(pd.date_range("1901-01-01", "2019-12-31"))
+    assert flow.mean() == pytest.approx(5, rel=0.1)
 
 
 def test_the_repository_holds_the_catalog_that_the_package_ships():

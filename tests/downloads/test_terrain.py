@@ -29,11 +29,9 @@ def test_the_agencys_outline_is_used_with_its_ice_and_only_the_tiles_under_it(se
     assert ice.equals(ICE) and basin.glacier.year == 2003 and not server.asked("13_rgi60")
 
 
-@pytest.mark.parametrize(
-    "offered", [None, shapely.box(-0.35, 49.92, -0.25, 50.06)], ids=["none", "too large"]
-)
-def test_a_basin_is_delineated_if_the_agency_has_no_outline_of_its_area(server, fetched, tmp_path, offered):
-    server.outline = offered
+@pytest.mark.parametrize("fault", [404, 500, "html", None])
+def test_a_basin_is_delineated_if_the_agency_gives_no_outline_of_its_area(server, fetched, tmp_path, fault):
+    server.outline, server.faults = shapely.box(-0.35, 49.92, -0.25, 50.06), {"/basin": [fault]}
     fetched(fetch={"gauges": GAUGES[0]}, **NO_WEATHER)
     assert agreement(basins(tmp_path)["01000500"], -0.3) > 0.97
 
@@ -43,7 +41,7 @@ def test_a_table_of_coordinates_gives_basins_beside_the_sea_and_without_ice(fetc
     table = tmp_path / "my outlets.csv"
     table.write_text(f"id;lon;lat;area_km2\n007;359.906;{GAUGE_LAT};{AREA_KM2:.0f}\n")
     recipe = load_recipe(init(tmp_path, gauges=table))
-    monkeypatch.setattr(outlines, "_MOST_CELLS", 100_000)
+    monkeypatch.setattr(outlines, "_MOST_CELLS", 40_000)
     assert fetched(fetch={"outlets": recipe.fetch.outlets.file}, **NO_WEATHER)["Copernicus DEM GLO-90"] == 3
     basin = basins(tmp_path)["007"]
     assert agreement(basin, -0.1) > 0.95 and basin.glacier is None

@@ -19,8 +19,8 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def daily(folder):
-    return intake.open_catalog(str(folder / "catalogs" / f"{folder.name}.yaml"))["daily"].read()
+def daily(folder, name="rivers"):
+    return intake.open_catalog(str(folder / "catalogs" / f"{name}.yaml"))["daily"].read()
 
 
 @pytest.mark.slow
@@ -28,8 +28,9 @@ def test_three_commands_make_an_archive_and_two_bring_it_up_to_date(server, tmp_
     pytest.importorskip("omfiles")
 
     def command(*words):
-        mirrors = {"RECONSTRUCT_MIRRORS": " ".join(f"{name}={url}" for name, url in server.mirrors.items())}
-        result = CliRunner().invoke(app, list(map(str, words)), env=mirrors, catch_exceptions=False)
+        result = CliRunner().invoke(
+            app, list(map(str, words)), env=server.environment, catch_exceptions=False
+        )
         assert result.exit_code == 0, result.output
         return result.output
 
@@ -52,16 +53,8 @@ def test_three_commands_make_an_archive_and_two_bring_it_up_to_date(server, tmp_
         basins["name"][1] == "RIVIÈRE INVENTÉE" and basins["name"][3] == "River Invented at Invented Bridge"
     )
     readme = (folder / "outputs/rivers/1.0.0/README.md").read_text("utf-8")
-    for credit in (
-        "USGS",
-        "Survey of Canada",
-        "Eaufrance",
-        "Environment Agency",
-        "ERA5",
-        "GLO-90",
-        "Randolph",
-    ):
-        assert credit in readme
+    credits = ("USGS", "Survey of Canada", "Eaufrance", "Environment Agency", "ERA5", "GLO-90", "Randolph")
+    assert [credit for credit in credits if credit not in readme] == [] and "stations.csv" not in readme
 
     server.era5_end, server.revised["01000500"]["2022-01-05"] = hour("2022-06-01"), (2.5, "approved")
     command("fetch", recipe)
@@ -78,7 +71,8 @@ def test_a_period_before_1940_brings_isimip3a_for_those_years_and_the_overlap(se
     counts = fetched(fetch={"gauges": GAUGES[0]}, period=[1935, 1950], **QUICK)
     assert (counts["ERA5"], counts["20crv3-era5"]) == (4, 4 * 7)
     assert {path[-12:-3] for order in server.orders for path in order["paths"]} == set(server.years[3:7])
-    archive = run(tmp_path, workers=1).store("daily")
+    run(tmp_path, workers=1)
+    archive = daily(tmp_path, "invented")
     assert archive.indexes["time"][0] == pd.Timestamp("1935-01-01") and archive.discharge.notnull().all()
 
 
@@ -92,7 +86,7 @@ def test_a_dry_run_counts_what_comes_and_a_second_fetch_changes_nothing(server, 
     before, server.requests = contents(tmp_path / "inputs"), []
     assert set(fetched(**keys).values()) == {0}
     assert {path.parent.name for path in before if path.read_bytes() != before[path]} == {".fetch"}
-    assert [path.split("/")[1] for path, *_ in server.requests] == ["usgs", "eccc", "era5"]
+    assert [path.split("/")[1] for path, *_ in server.requests] == ["usgs", "eccc", "eccc", "era5"]
     assert "CC-BY-4.0" in (tmp_path / "inputs/era5/CITATION-AND-TERMS.txt").read_text("utf-8")
 
 
