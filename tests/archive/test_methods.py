@@ -22,7 +22,7 @@ def test_credits_reach_every_document_and_refit_nothing(creek):
     paragraph = methods_of(first).paragraph
     assert "precipitation and temperature from the file weather.csv" in paragraph
     assert '"hbv"' in paragraph and "pretrained" not in paragraph and "Glacier" not in paragraph
-    assert "in 2004-2008, with 2-fold cross-validation, and tested on 2002-2003" in paragraph
+    assert "on 2004-2008, with 2-fold cross-validation, and tested on 2002-2003" in paragraph
 
     recipe = yaml.safe_load((creek.folder / "reconstruct.yaml").read_text())
     for source in recipe["forcing"].values():

@@ -55,7 +55,7 @@ class InputCitations(Citations):
 
     def weather(self, sources: Sources, named: Sequence[Credit] = ()) -> str:
         """Say which variables come from where, as in "precipitation and temperature from ERA5"."""
-        variables: dict[str, list[str]] = {}
+        origins: dict[str, list[str]] = {}
         for name, spliced in sources.items():
             use = _VARIABLES.get(name, name.replace("_", " "))
             first, *others = dict.fromkeys(joined(self.source(use, files, named)) for files in spliced)
@@ -64,10 +64,13 @@ class InputCitations(Citations):
                 first += (
                     f", extended with {joined(others)}" + " after adjustment on their overlap" * is_adjusted
                 )
-            variables.setdefault(first, []).append(use)
+            origins.setdefault(use, []).append(first)
             for files in spliced:
                 if isinstance(files.elevation, Files) and files.elevation.file != files.file:
                     self.source("the elevation of the weather", files.elevation)
+        variables: dict[str, list[str]] = {}
+        for use, words in origins.items():
+            variables.setdefault(joined(words), []).append(use)
         return "; ".join(f"{joined(uses)} from {origin}" for origin, uses in variables.items())
 
     def section(self, use: str, settings: BaseModel) -> dict[str, list[str]]:

@@ -51,6 +51,8 @@ def reconstruction_methods(study: Study, basins: Sequence[str]) -> Methods:
         f"{_subject(sites)} was reconstructed for {first.year}-{last.year} with {_software()}.",
         *_simulation(study, sites, citations),
         "The 90% prediction intervals are quantile regressions of errors on left-out data.",
+        "Floods, droughts and trends were computed on realisations: the simulated series with errors of "
+        "realistic size and persistence added.",
     ]
     if not all(site.ungauged for site in sites):
         sentences.append(
@@ -187,7 +189,7 @@ def _fit(study: Study, sites: Sequence[Site], citations: InputCitations) -> Iter
         tests = [site.split.test for site in gauged if site.split.test]
         some = f" in {_basins(len(tests))}" * (len(tests) < len(gauged))
         yield (
-            f"The model was fitted to the gauge{'s' * (len(gauged) > 1)} of {_basins(len(gauged))} in "
+            f"The model was fitted to the gauge{'s' * (len(gauged) > 1)} of {_basins(len(gauged))} on "
             f"{_years([site.split.train for site in gauged])}"
             + (f", with {folds}-fold cross-validation" if folds else "")
             + (f", and tested{some} on {_years(tests)}, which that fit did not see." if tests else ".")
@@ -210,7 +212,7 @@ def _years(periods: Sequence[Period]) -> str:
     first, last = min(period[0] for period in periods), max(period[1] for period in periods)
     is_whole = (first.month, first.day, last.month, last.day) == (1, 1, 12, 31)
     if len(set(periods)) > 1:
-        return f"each one's own years within {first.year}-{last.year}"
+        return f"periods that differ by basin, between {first.year} and {last.year}"
     return f"{first.year}-{last.year}" if is_whole else f"the period from {first} to {last}"
 
 
