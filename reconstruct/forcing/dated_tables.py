@@ -8,7 +8,6 @@ import numpy as np
 
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Finding, Findings, InputError
-from reconstruct.core.periods import DAY
 from reconstruct.forcing.ecmwf import Timing, find_timing
 from reconstruct.forcing.series import Origin, Slab, StoredSeries, Tally
 from reconstruct.forcing.sources import NamedSource, about, scale_to
@@ -54,7 +53,7 @@ def _store(named: NamedSource, basin: Basin, series: DatedSeries, stem: str) -> 
 
 
 def _dated(named: NamedSource, series: DatedSeries, described: Description) -> tuple[np.ndarray, Timing]:
-    """Date a reanalysis' sub-daily values as those of a grid. A station's are already days."""
+    """Date a reanalysis' hours and daily totals as those of a grid. A station's are already days."""
     source, observed = named.source, series.observations
     if series.readings is not None:
         readings = series.readings.groupby(level=0).first()
@@ -67,12 +66,13 @@ def _dated(named: NamedSource, series: DatedSeries, described: Description) -> t
     if not len(observed):
         raise InputError("it has no values; correct `variable`")
     step = STEPS[int(np.digitize(observed.days.max(), [2, 12]))]
-    ended = (
-        step == "daily"
-        and not source.stamp
-        and (source.accumulation == "running" or described.window_hours == 24)
-    )
-    timeline = Timeline.of_periods(observed.start - int(ended) * DAY, observed.end - int(ended) * DAY, step)
+    ecmwf = described.is_native_total or described.window_hours == 24 or source.accumulation == "running"
+    if ecmwf and step == "daily" and not source.stamp:
+        # Stating the metres that a table leaves out does not say which hours they fell in.
+        unstated, days = source.model_copy(update={"units": None}), observed.start.astype("datetime64[s]")
+        stamps = [Stamps(days.view(np.int64), "standard")]
+        return observed.value, find_timing(named.name, unstated, described._replace(step_type=""), stamps)
+    timeline = Timeline.of_periods(observed.start, observed.end, step)
     unclear = step != "daily" and described.is_native_total
     return observed.value, Timing(timeline, observed.days, "daily or monthly totals" if unclear else "mean")
 

@@ -271,10 +271,21 @@ def test_samples_of_hourly_totals_are_refused_under_long_names(build, source):
 
 def test_daily_sums_stay_as_they_are_and_midnight_totals_move_back(build, source):
     days = pd.date_range("2000-01-02", periods=3)
-    for name in ("total_precipitation_sum", "total_precipitation"):
+    for name, units in (("total_precipitation_sum", "m"), ("total_precipitation", "m/day")):
         given = source([0.001, 0.002, 0.003], name, time=days, units="m")
-        assert build(pr={**given, "units": "m"})[0].pr.sel(time="2000-01-02").item() == pytest.approx(1)
+        assert build(pr={**given, "units": units})[0].pr.sel(time="2000-01-02").item() == pytest.approx(1)
     assert build(pr={**given, "accumulation": "running"})[0].pr.sel(time="2000-01-01") == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("heading", "keys"), [("tp [m]", {}), ("tp", {"units": "m"})])
+def test_a_table_of_midnight_totals_is_never_read_a_day_late(build, tmp_path, heading, keys):
+    rows = [f"2000-01-0{day} 00:00:00,0.00{day - 1}" for day in (2, 3, 4)]
+    (tmp_path / "land.csv").write_text("\n".join([f"valid_time,{heading}", *rows]))
+    given = {"file": tmp_path / "land.csv", **keys}
+    with pytest.raises(InputError, match="`accumulation: running`"):
+        build(pr=given)
+    rain = build(pr={**given, "accumulation": "running"})[0].pr.sel(time=slice("2000-01-01", "2000-01-03"))
+    np.testing.assert_allclose(rain[:, 0], [1, 2, 3], rtol=1e-6)
 
 
 def test_monthly_metres_under_a_long_name_are_never_guessed(build, source):
