@@ -37,14 +37,17 @@ _NAMED = {
     "mi mile miles": _unit(1609.344, m=1),
     "ha": _unit(1e4, m=2),
     "l liter liters litre litres л": _unit(1e-3, m=3),
+    "ml megaliter megaliters megalitre megalitres": _unit(1e3, m=3),
+    "gl gigalitres mcm": _unit(1e6, m=3),
+    "mc": _unit(1, m=3),
     "cfs cusec cusecs": _unit(0.3048**3, m=3, s=-1),
     "cms cumec cumecs": _unit(1, m=3, s=-1),
     "kg": _unit(1, kg=1),
     "g": _unit(1e-3, kg=1),
-    "s sec second seconds с сек": _unit(1, s=1),  # noqa: RUF001
+    "s sec seg sek second seconds с сек": _unit(1, s=1),  # noqa: RUF001
     "min minute minutes": _unit(60, s=1),
     "h hr hrs hour hours": _unit(3600, s=1),
-    "d day days сут": _unit(SECONDS_PER_DAY, s=1),
+    "d day days tag jour dia día сут": _unit(SECONDS_PER_DAY, s=1),
     "mon month months": _unit(1, month=1),
     "knot knots": _unit(1852 / 3600, m=1, s=-1),
     "pa": _unit(1, m=-1, kg=1, s=-2),
@@ -74,13 +77,18 @@ _FACTOR = re.compile(
 
 @cache
 def _parse(units: str) -> _Unit:
-    text = units.strip().lower().replace("10³", "1e3").translate(_SUPERSCRIPTS)
+    text = (
+        re.sub(r"\b(Mm|[Hh]m)[3³]", "mcm", units.strip())
+        .lower()
+        .replace("10³", "1e3")
+        .translate(_SUPERSCRIPTS)
+    )
     if temperature := _TEMPERATURES.get(re.sub(r"^(°|º|degrees?|deg)\s*", "", text)):
         return temperature
     text = re.sub(r"\((\d+ ?[a-z]+)\)", r"\1", re.sub(r"^10(?:\*\*|\^)(?=-?\d)", "1e", text))
     text = re.sub(r"\*\*|\^|\bof water( equivalent)?|\bw\.?e\b\.?", "", text).replace(" per ", "/")
     text = re.sub(r"cubic (\w+)", r"\g<1>3", text).strip()
-    text = re.sub(r"^(m3|ft3|mm) ?(s|d|day)$", r"\1/\2", text)  # as in the column name discharge_m3s
+    text = re.sub(r"^(m3|ft3|mm|ml) ?(s|d|day)$", r"\1/\2", text)  # as in the column name discharge_m3s
     size, powers, position = 1.0, np.zeros(5, int), 0
     while position < len(text) or not position:
         factor = _FACTOR.match(text, position)
@@ -90,7 +98,7 @@ def _parse(units: str) -> _Unit:
         if not (factor and placed and 1e-30 < number < 1e30) or (symbol and symbol not in _SYMBOLS):
             raise InputError(
                 f"unknown units {units!r}; set `units` to a spelling such as mm/day, m3/s, l/s, ft3/s, "
-                "kg m-2 s-1, degC, K, hPa, W/m2 or %"
+                "ML/day, kg m-2 s-1, degC, K, hPa, W/m2 or %"
             )
         unit, sign, power = _SYMBOLS[symbol or "1"], -1 if factor["per"] else 1, int(factor["power"] or 1)
         size *= number ** (-sign if position and power < 0 else sign) * unit.size ** (sign * power)

@@ -67,7 +67,8 @@ def read_gauges(
         records = read_series(source, served, quantity="discharge", findings=checks, absent=absent)
         read.append((source, records))
         if len(absent) == len(served):
-            checks.error(f"a source of `gauges` serves no basin; for basin {served[0]}, {absent[served[0]]}")
+            report = checks.note if source.basin else checks.error
+            report(f"a source of `gauges` serves no basin; for basin {served[0]}, {absent[served[0]]}")
         reasons = absent | reasons
     faulty, gauges = {finding.basin for finding in checks.errors}, {}
     for basin in (basin for basin in basins if basin.id not in faulty):

@@ -5,7 +5,7 @@ import numpy as np
 from reconstruct.core.errors import InputError
 
 SENTINELS = (
-    *(-99, -99.9, -99.99, -999, -999.9, -999.99, -7777, -8888, -9999, -9999.9),
+    *(-99, -99.9, -99.99, -999, -999.9, -999.99, -777, -7777, -8888, -9999, -9999.9, -9999.99),
     *(-32767, -32768, -99999, -999999),
 )
 #: Anything of this size is a fill value.

@@ -72,13 +72,15 @@ def whole_days(time: np.ndarray, values: np.ndarray, *, totals: bool) -> tuple[n
     is usual at the time, and weight the hours equally.
     """
     present = ~np.isnan(values)
-    hours, hour = np.unique(time[present].astype("datetime64[h]"), return_inverse=True)
-    days, day = np.unique(as_days(hours), return_inverse=True)
+    dates, seconds = np.divmod(time[present].astype("datetime64[s]").view(np.int64), 86400)
+    # 24:00 is stamped just before midnight, and is an hour of its own.
+    hours, hour = np.unique(dates * 25 + seconds // 3600 + (seconds >= 86398), return_inverse=True)
+    days, day = np.unique((hours // 25).view("datetime64[D]"), return_inverse=True)
     sums, readings = np.bincount(hour, values[present]), np.bincount(hour)
     if totals:
         expected = round(86400 / float(np.median(np.diff(time) / np.timedelta64(1, "s"))))
         return days, np.where(np.bincount(day, readings) >= expected, np.bincount(day, sums), np.nan)
-    quarters = np.unique(day * 4 + hours.view(np.int64) % 24 // 6)
+    quarters = np.unique(day * 4 + np.minimum(hours % 25 // 6, 3))
     covered = np.bincount(quarters // 4)
     usual = pd.Series(covered).rolling(31, center=True, min_periods=1).median().to_numpy()
     means = np.bincount(day, sums / readings) / np.bincount(day)

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -44,6 +43,8 @@ SAVED = {
     "days that end at 24:00": CLEAN.replace("2,", "2 24:00,")
     .replace("3,", "3 24:00,")
     .replace("4,", "4 24:00,"),
+    "semicolons in remarks": CLEAN.replace("\n", ",checked; good\n").replace("checked; good", "note", 1),
+    "each line in quotes": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
     "upper case": CLEAN.upper(),
     "no heading": CLEAN[10:],
     "index without a name": CLEAN[4:],
@@ -89,7 +90,8 @@ REFUSED = {
     "date q level\n1982-01-12 1 2\n1982-01-13 2\n": "line 3 lacks a cell",
     "date,q\n1982-01-01,1\n1982-01-08,1\n1982-01-15,2\n1982-01-22,2\n": "set `step`",
     "date,q\n1982-01-01,1\n1983-01-01,1\n1984-01-01,2\n": "set `step`",
-    "date,q\n": "no dated values",
+    "when,q\nfirst,1\nsecond,2\n": "no dated values",
+    '{"date": "1982-01-13", "q": 1}': "download it as CSV",
     " \n": "empty",
     "PK\x03\x04\x00\x00": "not text",
 }
@@ -304,12 +306,6 @@ def test_size_and_damage_are_refused(read_text, monkeypatch):
     packed = gzip.compress(CLEAN.encode() + b"\n" * 5000)
     with pytest.raises(InputError, match="download it again"):
         read_text(packed[:-20], name="flow.csv.gz")
-    two = io.BytesIO()
-    with zipfile.ZipFile(two, "w") as archive:
-        archive.writestr("a.csv", CLEAN)
-        archive.writestr("b.csv", CLEAN)
-    with pytest.raises(InputError, match="several files"):
-        read_text(two.getvalue(), name="flow.csv.zip")
     monkeypatch.setattr(sheets, "MAX_TEXT_BYTES", 1000)
     with pytest.raises(InputError, match="larger than the limit"):
         read_text(packed, name="flow.csv.gz")

@@ -93,6 +93,19 @@ def test_a_source_that_serves_no_basin_is_an_error(read):
     assert "typo_A.csv" in findings.errors[0].message
 
 
+def test_a_file_without_rows_is_only_its_own_basin_s_lack_of_record(read):
+    checked, unrecorded = FLOW.to_frame().assign(status="checked"), {}
+    files = {"A": checked, "B": checked[:0], "C": checked.assign(status="raw"), "D": checked[:0]}
+    sources = [
+        {"file": "{basin}.csv", "units": "m3/s", "where": {"status": "checked"}},
+        {"file": "D.csv", "basin": "D"},
+    ]
+    gauges, findings = read(sources, list(files), unrecorded, **files)
+    assert (list(gauges), list(unrecorded), findings.errors) == (["A"], ["B", "C", "D"], [])
+    assert "B.csv: it holds only a header" in unrecorded["B"]
+    assert "no row has status" in unrecorded["C"]
+
+
 def test_every_fault_is_found_in_one_pass(read):
     files = {
         "litres": FLOW * 1000,

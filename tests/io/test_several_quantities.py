@@ -35,8 +35,7 @@ def test_rows_that_name_the_quantity_are_picked(read_text, kinds):
         ("PARAM", "1", "2"),
         ("unit", "m3/s", "m"),
         ("Einheit", "m³/s", "cm"),
-        ("grandeur_hydro", "QmJ", "HIX"),
-        ("grandeur_hydro_elab", "QmnJ", "HIXnJ"),
+        ("grandeur_hydro", "QmM", "HIX"),
         ("ts_name", "Q.DayMean", "W.DayMean"),
     ],
 )

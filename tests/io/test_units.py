@@ -30,6 +30,8 @@ from reconstruct.core.units import convert, is_known
         (10, "0.1 mm d-1", "mm/day", 1),
         (10, "mm/10", "mm", 1),
         (1, "10^3 m3/s", "m3/s", 1000),
+        *((86.4, units, "m3/s", 1) for units in ("ML/day", "Ml/d", "megalitres per day", "MLd")),
+        *((0.0864, units, "m3/s", 1) for units in ("GL/day", "Mm³/day", "hm3/d")),
         (1, "mi2", "km2", 2.589988110336),
     ],
 )

@@ -9,7 +9,6 @@ from reconstruct.core.wording import listed
 from reconstruct.io.grids.files import labels_in, open_dataset
 from reconstruct.io.licences import names_grdc
 from reconstruct.io.messages import file_name
-from reconstruct.io.tables.columns import CARAVAN
 from reconstruct.io.tables.contract import Record, SeriesQuery, Station
 from reconstruct.io.tables.providers import poorly_covered
 from reconstruct.io.tables.quantities import is_quantity
@@ -34,7 +33,7 @@ def array_records(path: str, query: SeriesQuery) -> list[Record]:
         )
         provider = "Caravan" if caravan else "GRDC" if grdc or names_grdc(credits) else ""
         units = "m3/s" if grdc else variable.attrs.get("units", variable.attrs.get("unit"))
-        units = CARAVAN["streamflow"][1] if caravan and variable.name == "streamflow" else units
+        units = "mm/day" if caravan and variable.name == "streamflow" else units
         if not across:
             label = file_name(path).split(".")[0] if caravan else None
             return [Record(time, variable.to_numpy(), label, units, station=Station(provider))]

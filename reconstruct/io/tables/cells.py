@@ -1,20 +1,17 @@
 """Numbers as people type them, and the words and codes that stand for none."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
+from reconstruct.io.tables.names import CELL_WORDS, folded
 
-_NO_VALUE = (
-    "na n/a n.a. nan null none nd n.d. m missing nodata inf -inf infinity #n/a #nv #value! #div/0! #ref! "
-    "<na> ice eqp ssn dis rat bkw mnt fld pr tst lücke lacune fehlt"
-)
-_WORDS = dict.fromkeys(_NO_VALUE.split(), np.nan) | dict.fromkeys(["dry", "zfl", "trace", "t"], 0.0)
-_DASHES = "-*?./_\N{EN DASH}\N{EM DASH}\N{HORIZONTAL ELLIPSIS}"
+#: A cell of dashes or other signs alone folds to nothing.
+_WORDS = dict.fromkeys(["", *CELL_WORDS["gap"]], np.nan) | dict.fromkeys(CELL_WORDS["zero"], 0.0)
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", " '\N{RIGHT SINGLE QUOTATION MARK}")
 _NUMBER = re.compile(r"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d+)?)(?:\*+|e)?")
 _GROUPED = {
@@ -29,16 +26,17 @@ def _plain(cell: str) -> str:
 
 def whole_number(cell: str) -> int | None:
     """Read a count such as a year or a day, which an export may have written as ``1990.0``."""
-    digits = cell.strip().removesuffix(".0").removesuffix(",0")
-    return int(digits) if digits.isdecimal() and len(digits) < 10 else None
+    return int(match[1]) if (match := re.fullmatch(r"\s*(\d{1,9})(?:[.,]00?|[年月日])?\s*", cell)) else None
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(_plain(cell)) is not None
 
 
-def numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
-    """Read a column as float64, with NaN for blanks and for words such as ``NA`` or ``Ice``.
+def numbers(
+    cells: pd.Series, decimal: str | None = None, gaps: Collection[object] | None = None
+) -> np.ndarray:
+    """Read a column as float64, with NaN for blanks, words such as ``NA`` or ``Ice``, and a recipe's `gaps`.
 
     The decimal mark is the one that the column as a whole shows, or else its table, in ``attrs["decimal"]``.
     The index holds line numbers.
@@ -54,7 +52,8 @@ def numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64)
     codes, distinct = pd.factorize(cells.fillna(""))
-    plain = [_plain(str(cell)) for cell in distinct]
+    stated = {_plain(gap) for gap in gaps or () if isinstance(gap, str)}
+    plain = ["" if cell in stated else cell for cell in map(_plain, map(str, distinct))]
     digits = [match[1] if (match := _NUMBER.fullmatch(cell)) else "" for cell in plain]
 
     def fault(position: int, message: str) -> InputError:
@@ -75,10 +74,11 @@ def numbers(cells: pd.Series, decimal: str | None = None) -> np.ndarray:
                 values[position] = float(
                     (number.replace(grouping, "") if grouped else number).replace(",", ".")
                 )
-            elif cell.strip(_DASHES):
-                values[position] = _WORDS[cell]
+            else:
+                values[position] = _WORDS[folded(cell)]
         except (KeyError, ValueError):
-            raise fault(position, "is not a number; correct it, or leave it empty") from None
+            as_gap = "leave it empty" if gaps is None else f"set `missing: [{cell!r}]` if it stands for a gap"
+            raise fault(position, f"is not a number; correct it, or {as_gap}") from None
     return values[codes]
 
 

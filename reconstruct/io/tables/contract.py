@@ -17,6 +17,10 @@ class NoTable(InputError):
     """A sheet holds no dated table of the quantity. In a workbook, another sheet may."""
 
 
+class NoRows(NoTable):
+    """A table is sound, and holds no rows, or none that are wanted."""
+
+
 @dataclass(frozen=True)
 class SeriesQuery:
     """The series that are wanted from a file.

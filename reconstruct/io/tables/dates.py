@@ -13,27 +13,14 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.io.tables.cells import whole_number
+from reconstruct.io.tables.names import VOCABULARY, folded
 
 FIRST_YEAR, LAST_YEAR = 1678, 2261
 EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
 
-_MONTH_NAMES = (
-    "january januar jänner janvier enero gennaio январь января i",
-    "february februar février febrero febbraio февраль февраля ii",
-    "march märz mrz mars marzo март марта iii",
-    "april avril abril aprile апрель апреля iv",
-    "may mai mayo maggio май мая v",
-    "june juni juin junio giugno июнь июня vi",
-    "july juli juillet julio luglio июль июля vii",
-    "august août agosto август августа viii",
-    "september septembre septiembre settembre сентябрь сентября ix",
-    "october oktober octobre octubre ottobre октябрь октября x",
-    "november novembre noviembre ноябрь ноября xi",
-    "december dezember décembre diciembre dicembre декабрь декабря xii",
-)
 _MONTHS = {
-    spelling: month
-    for month, names in enumerate(_MONTH_NAMES, 1)
+    folded(spelling): month
+    for month, names in enumerate(VOCABULARY["months"], 1)
     for name in names.split()
     for spelling in (name, name[:4], name[:3])
 } | {"vii": 7}
@@ -61,8 +48,7 @@ def month_number(cell: str) -> int | None:
     >>> month_number("Okt."), month_number("VIII"), month_number("03")
     (10, 8, 3)
     """
-    word = cell.strip(" .月").lower()
-    return number if (number := whole_number(word)) and number <= 12 else _MONTHS.get(word)
+    return number if (number := whole_number(cell)) and number <= 12 else _MONTHS.get(folded(cell))
 
 
 @lru_cache(maxsize=4096)
@@ -74,15 +60,15 @@ def _understand(shape: str) -> dict[str, range | int]:
         text = text[: clock.start()]
         fields = {name: range(*clock.span(name)) for name in ("hour", "minute")}
         fields["half"] = (None, "am", "pm").index(clock["half"])
-    words = [word for word in re.findall(r"[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
+    words = [folded(word) for word in re.findall(r"[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
     runs = [range(*match.span()) for match in re.finditer("0+", text)]
-    if not runs or len(words) > 1 or (words and words[0] not in _MONTHS) or ":" in text:
-        return {}
     if re.fullmatch(r"\s*0{5}(\.0)?", text):
         return {"serial": runs[0]}
-    if re.fullmatch(r"\s*(00){3,6}(\.0)?", text):
-        pairs = (runs[0][at : at + 2] for at in range(4, len(runs[0]), 2))
+    if re.fullmatch(r"\s*((00){3,7}(\.0)?|0{8}[t/ _](00){2,3}z?)", text):
+        pairs = (run[at : at + 2] for run in (runs[0][4:], *runs[1:]) for at in range(0, len(run) - 1, 2))
         return fields | dict(zip(_FIELDS, (runs[0][:4], *pairs), strict=False))
+    if not runs or len(words) > 1 or (words and words[0] not in _MONTHS) or ":" in text:
+        return {}
     if words:
         fields["month"] = _MONTHS[words[0]]
         names = ["year", "day"] if len(runs) == 1 or len(runs[0]) == 4 else ["day", "year"]
@@ -100,7 +86,7 @@ def _understand(shape: str) -> dict[str, range | int]:
 def looks_like_date(cell: str, *, bare_numbers: bool = False) -> bool:
     """Tell whether a cell has the shape of a date. One that is also a number counts only on request."""
     if not bare_numbers and re.fullmatch(r"[+-]?\d*[.,]?\d*", cell):
-        return bool(re.fullmatch(r"(1[89]|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", cell))
+        return bool(re.fullmatch(r"(1[89]|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d{4}|\d{6})?)?", cell))
     return bool(_understand(re.sub("[0-9]", "0", cell[:_LONGEST])))
 
 

@@ -1,15 +1,18 @@
 """Finding the heading row and the dates of a table that has one row for each date."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
+from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Step
-from reconstruct.io.tables.cells import is_number, numbers
+from reconstruct.io.tables.cells import is_number, numbers, whole_number
 from reconstruct.io.tables.contract import SeriesQuery
 from reconstruct.io.tables.dates import (
     as_year,
@@ -19,75 +22,114 @@ from reconstruct.io.tables.dates import (
     parse_dates,
     time_of_day,
 )
-from reconstruct.io.tables.names import find_column, folded, is_unit, split_heading
+from reconstruct.io.tables.names import HEADINGS, PART_NAMES, find_column, folded, is_unit, split_heading
+from reconstruct.io.tables.quantities import meaning
 from reconstruct.io.tables.sheets import Sheet, SheetRow
 
-DATE_NAMES = (
-    *("date", "datetime", "datum", "fecha", "дата", "日期", "timestamp", "validtime", "time", "dates"),
-    *("yearmonth", "yyyymmdd", "yyyymm", "day", "month"),
-)
-PART_NAMES = {
-    "year": ("year", "yr", "yyyy", "jahr", "année", "annee", "año", "anno", "год", "年"),
-    "month": ("month", "mon", "mnth", "mo", "mm", "monat", "mois", "mes", "месяц", "月"),
-    "day": ("day", "dy", "dd", "tag", "jour", "día", "dia", "день", "число", "日"),
-    "third": ("dekad", "decade", "dekade", "декада"),
-    "doy": ("doy", "dayofyear", "yday", "jday", "julianday"),
-    "hour": ("hour", "hr", "hh", "time", "hhmm", "zeit", "uhrzeit"),
-}
+DATE_NAMES = HEADINGS["date"]
 _SAMPLE = 30
+#: The columns of the date, or of its parts, by role.
+Dating = dict[str, int]
 
 
 @dataclass(frozen=True)
 class Heading:
-    """A table's heading: the line `after` which data start, its columns of dates by role, and all names."""
+    """A table's heading: the line `after` which data start, its columns, and the `titles` above it.
+
+    `values` is the column of values, where the layout leaves no choice.
+    """
 
     after: int
-    dating: dict[str, int]
-    names: list[str] = field(default_factory=list)
-    units: list[str | None] = field(default_factory=list)
+    dating: Dating
+    names: list[str]
+    units: list[str | None]
+    titles: list[str]
+    values: int | None = None
 
 
 def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     """Find the table under any titles, by a column of dates or by columns of years, months and days."""
-    table = _by_date_column(sheet, query.source.date_format) or _by_parts(sheet)
-    if table is None:
+    given = [SheetRow(0, query.source.columns)] if query.source.columns else []
+    place = (
+        _by_named_parts(sheet, given)
+        or _by_date_column(sheet, given or sheet.head, query.source.date_format)
+        or _by_named_parts(sheet, sheet.head)
+        or _by_unnamed_parts(sheet)
+    )
+    if place is None or not (data := [row for row in sheet.data if row.line > place[0]]):
         return None
-    dating, column = table.dating, next(iter(table.dating.values()))
-    data = [row for row in sheet.data if row.line > table.after]
-    width = Counter(map(len, data)).most_common(1)[0][0]
-    above = [row for row in sheet.head if row.line <= table.after and 2 * sum(map(bool, row)) >= width]
+    (after, dating), width = place, Counter(map(len, data)).most_common(1)[0][0]
+    column = next(iter(dating.values()))
+    # Spaces part a date from its clock time, which then has no heading.
+    clock = "date" in dating and bool(re.fullmatch(r"\d\d?:\d\d(:\d\d)?", data[0].at(column + 1)))
+    above = [row for row in sheet.head if row.line <= after and 2 * sum(map(bool, row)) >= width]
     above = [row for row in above if not row.at(column)[:1].isdigit()][-4:]
-    if not above:
-        width = max(map(len, data))
-        return Heading(table.after, dating, [f"column {n + 1}" for n in range(width)], [None] * width)
     unit_rows = {row.line: row for row in above[1:] if _holds_units(row, column)}
-    candidates = [row for row in above if row.line not in unit_rows]
-    # A title may name a basin too. A row of ids is the heading unless another tells the columns apart.
-    plain = any(_date_name(row.at(column)) and len(set(row)) == len(row) >= width for row in candidates)
-
-    def merit(row: SheetRow) -> tuple[bool, bool, bool, int]:
-        variable, dated = query.source.variable, bool(_date_name(row.at(column)))
-        named = variable is not None and find_column(row, [folded(variable)]) is not None
-        wide = (dated or not plain) and any(map(query.ids.match, row))
-        return named and len(row) >= width, wide and len(row) >= width, dated, row.line
-
-    heading = max(candidates, key=merit)
-    names = [heading[0].lstrip("# "), *heading[1:]]
+    rows = given or [row for row in above if row.line not in unit_rows]
+    heading = _heading_row(rows, column, width - clock, query)
+    names = [cell.lstrip("# ") for cell in heading]
+    below = next((row for line, row in unit_rows.items() if line > heading.line > 0), SheetRow(0, []))
+    if clock and sheet.delimiter == " " and 1 < len(names) == width - 1:
+        names.insert(column + 1, "time")
     # Remarks may stand in a column that has no heading; numbers may not.
-    if len(names) == 1 and any(is_number(row.at(1)) for row in data):
-        names += [f"column {n + 1}" for n in range(1, width)]
-    below = next((row for line, row in unit_rows.items() if line > heading.line), SheetRow(0, []))
+    if not names or given or (len(names) == 1 and any(is_number(row.at(1)) for row in data)):
+        names += [f"column {n + 1}" for n in range(len(names), max(map(len, data)))]
     units = [
         unit if is_unit(unit := below.at(n).strip("()[]")) else split_heading(name)[1]
         for n, name in enumerate(names)
     ]
-    if "date" in dating and (clock := find_column(names, PART_NAMES["hour"])) not in (None, column):
-        dating = {**dating, "hour": clock or 0}
-    return Heading(above[-1].line, dating, names, units)
+    hour = column + 1 if clock else find_column(names, PART_NAMES["hour"])
+    if hour is not None and hour != column and "date" in dating:
+        dating = {**dating, "hour": hour}
+    titles = titles_in([row for row in sheet.head if row.line <= after and row is not heading], sheet)
+    # A heading that is longer than its rows has a title among its names.
+    titles += heading if len(heading) == 1 or len(names) > max(row.width for row in data) else []
+    return Heading(above[-1].line if heading.line else after, dating, names, units, titles)
 
 
-def _date_name(cell: str) -> str | None:
+def titles_in(rows: Sequence[SheetRow], sheet: Sheet) -> list[str]:
+    return [title for row in rows for title in ([" ".join(row)] if sheet.delimiter == " " else row)]
+
+
+def _heading_row(rows: list[SheetRow], column: int, width: int, query: SeriesQuery) -> SheetRow:
+    """Choose among the last rows above a table, or return an empty one if they are all titles."""
+    # A title may name a basin too. A row of ids is the heading unless another tells the columns apart.
+    plain = any(date_name(row.at(column)) and len(set(row)) == len(row) >= width for row in rows)
+    last = next((row for row in reversed(rows) if not row[0].startswith("#") or any(map(meaning, row))), None)
+
+    def merit(row: SheetRow) -> tuple[bool, bool, bool, bool]:
+        variable, dated = query.source.variable, bool(date_name(row.at(column)) or "year" in named_parts(row))
+        named = variable is not None and find_column(row, [folded(variable)]) is not None
+        wide = (dated or not plain) and any(map(query.ids.match, row))
+        title = row[0].endswith(":") or any(looks_like_date(cell) and not is_number(cell) for cell in row)
+        return named and len(row) >= width, wide and len(row) >= width, dated, row is last and not title
+
+    return max([row for row in reversed(rows) if any(merit(row))], key=merit, default=SheetRow(0, []))
+
+
+def date_name(cell: str) -> str | None:
     return name if (name := folded(cell.partition("(")[0])) in DATE_NAMES else None
+
+
+def named_parts(row: Sequence[str]) -> Dating:
+    return {part: n for part, names in PART_NAMES.items() if (n := find_column(row, names)) is not None}
+
+
+def holds_only_header(sheet: Sheet) -> bool:
+    """Tell whether a sheet that gave no values ends with its heading or comments, where they would start."""
+    if len(sheet.head) < sheet.text.count("\n"):
+        return False
+    for row in (SheetRow(0, re.split("[,;\t]", ",".join(row))) for row in reversed(sheet.data)):
+        if (
+            any(map(date_name, row))
+            or "Data" in row
+            or "year" in named_parts(row)
+            or "".join(row)[-1:] == ":"
+        ):
+            return True
+        if any(cell[:1].isdigit() for cell in row):
+            return False
+    return len(sheet.data) <= 1
 
 
 def _holds_units(row: SheetRow, date_column: int) -> bool:
@@ -96,15 +138,15 @@ def _holds_units(row: SheetRow, date_column: int) -> bool:
     return not heads_dates and 2 * sum(map(is_unit, cells)) >= max(len(cells), 1)
 
 
-def _by_date_column(sheet: Sheet, date_format: str | None) -> Heading | None:
+def _by_date_column(sheet: Sheet, head: list[SheetRow], date_format: str | None) -> tuple[int, Dating] | None:
     sample = [row for row in sheet.data if any(cell[-1:].isdigit() or cell[:1].isdigit() for cell in row)]
     sample = sample[-_SAMPLE:]
     titled = {
         column: name
-        for row in sheet.head
+        for row in head
         if not row.at(0)[:1].isdigit()
         for column, cell in enumerate(row[:60])
-        if not cell[:1].isdigit() and (name := _date_name(cell))
+        if not cell[:1].isdigit() and (name := date_name(cell))
     }
 
     def is_date(cell: str, column: int) -> bool:
@@ -119,43 +161,74 @@ def _by_date_column(sheet: Sheet, date_format: str | None) -> Heading | None:
     for column in range(max(map(len, sample), default=0)):
         if column <= 3 or column in titled or not merits:
             dates = [row.at(column) for row in sample if is_date(row.at(column), column)]
-            if dates and (column in titled or 2 * len(dates) >= min(len(sample), 6)):
+            # An id such as 201210 has the shape of a month, but never changes.
+            is_id = len(dates) > 2 and len(set(dates)) == 1 and is_number(dates[0])
+            if dates and (column in titled or (2 * len(dates) >= min(len(sample), 6) and not is_id)):
                 merits[column] = (2 * len(dates) >= len(sample), column in titled, len(set(dates)))
     if not merits:
         return None
     column = max(merits, key=merits.__getitem__)
     dated = {row.line: row for row in sheet.data if is_date(row.at(column), column)}
+    header = _end_of_dated_header(sheet.data, dated, column)
     # A title may hold a date too, but then holds no number.
     valued = (line for line, row in dated.items() if any(map(is_number, row[:column] + row[column + 1 :])))
-    after = next(valued, max(dated))
+    after = next((line for line in valued if line > header), max(header, *dated))
     while after in dated:
         after -= 1
-    return Heading(after, {"date": column})
+    return after, {"date": column}
 
 
-def _by_parts(sheet: Sheet) -> Heading | None:
-    for row in (row for row in sheet.head if any(cell[:1].isalpha() for cell in row)):
-        dating = {part: n for part, names in PART_NAMES.items() if (n := find_column(row, names)) is not None}
-        if "year" in dating and ("month" in dating or "doy" in dating):
-            years = [
-                below for below in sheet.data if below.line > row.line and as_year(below.at(dating["year"]))
-            ]
-            return Heading(years[0].line - 1, dating) if years else None
-    dated = [row for row in sheet.data if len(row) > 2 and as_year(row[0]) and month_number(row[1])]
-    if not dated or 2 * len(dated) < len(sheet.data):
-        return None
-    days = len({tuple(row[:2]) for row in dated}) < len(dated)
-    return Heading(dated[0].line - 1, {"year": 0, "month": 1} | ({"day": 2} if days else {}))
+def _end_of_dated_header(rows: list[SheetRow], dated: dict[int, SheetRow], column: int) -> int:
+    """Return the last line of text that has only a station's history above it: dates that lie years apart."""
+    heading = next((row for row in rows if row.line < min(dated) and date_name(row.at(column))), None)
+    for row in reversed(rows):
+        if row.line in dated or any(map(is_number, row)) or row.line < min(dated):
+            continue
+        dates = {above[column] for line, above in dated.items() if line < row.line}
+        years = {year for date in dates for year in re.findall(r"\d{4}", date)[:1]}
+        opens = row != heading and date_name(row.at(column)) if heading else row.line < max(dated)
+        if (opens or row[-1].endswith(":")) and 2 * len(years) > len(dates):
+            return row.line
+    return 0
+
+
+def _by_named_parts(sheet: Sheet, head: list[SheetRow]) -> tuple[int, Dating] | None:
+    for row in (row for row in head if any(cell[:1].isalpha() for cell in row)):
+        if "year" in (dating := named_parts(row)) and ("month" in dating or "doy" in dating):
+            years = (below.line for below in sheet.data if as_year(below.at(dating["year"])))
+            return next(((line - 1, dating) for line in years if line > row.line), None)
+    return None
+
+
+def _by_unnamed_parts(sheet: Sheet) -> tuple[int, Dating] | None:
+    """Find year, month and day side by side, after any id, if only one order of them makes dates."""
+    fitting = []
+    for year, month, day in ((0, 1, 2), (1, 2, 3), (2, 1, 0), (2, 0, 1), (3, 2, 1), (3, 1, 2)):
+        rows = [row for row in sheet.data if len(row) > max(year, month + 1) and as_year(row[year])]
+        dated = [row for row in rows if month_number(row[month]) and (day_number(row[day]) or day > year)]
+        if dated and 2 * len(rows) >= len(sheet.data) and len(dated) >= 0.9 * len(rows):
+            # With the year first, the third number is a value unless a month comes twice.
+            daily = day < year or len({tuple(row[: month + 1]) for row in dated}) < len(dated)
+            dating = {"year": year, "month": month} | ({"day": day} if daily else {})
+            fitting.append((rows[0].line - 1, dating))
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def day_number(cell: str) -> int | None:
+    return day if (day := whole_number(cell)) and day <= 31 else None
 
 
 def row_dates(
-    body: pd.DataFrame, dating: dict[str, int], date_format: str | None
+    body: pd.DataFrame, dating: Dating, date_format: str | None
 ) -> tuple[np.ndarray, Step | None, pd.Series]:
     """Return each row's time, the step if the way of dating fixes it, and the dates as they were read."""
     if "date" in dating:
         typed = body[dating["date"]]
         time, monthly = parse_dates(typed, date_format)
         step: Step | None = "monthly" if monthly else None
+        if "day" in dating:
+            years, months = np.divmod(time.astype("datetime64[M]").view(np.int64), 12)
+            time, step = from_parts(years + 1970, months + 1, numbers(body[dating["day"]])), None
     else:
         text = {part: body[column].str.strip() for part, column in dating.items() if part != "hour"}
         typed = text["year"].str.cat([cells for part, cells in text.items() if part != "year"], sep=" ")
@@ -172,19 +245,19 @@ def _from_columns(text: dict[str, pd.Series]) -> tuple[np.ndarray, Step | None]:
     def read(part: str) -> np.ndarray:
         # Merged cells name a year or a month only once.
         cells = text[part] if part == finest else text[part].mask(text[part] == "").ffill().fillna("")
-        if part in ("month", "third"):
-            cells = cells.map({cell: month_number(cell) or cell for cell in cells.unique()})
-        return pd.to_numeric(cells, errors="coerce").fillna(0).to_numpy(np.int64)
+        codes, distinct = pd.factorize(cells)
+        return np.array([whole_number(cell) or month_number(cell) or 0 for cell in distinct], int)[codes]
 
     year, number = read("year"), read(finest)
     if finest == "doy":
         time = from_parts(year, np.ones_like(year), 1) + (number - 1).astype("timedelta64[D]")
-        return np.where(
-            time.astype("datetime64[Y]").view(np.int64) + 1970 == year, time, np.datetime64("NaT", "D")
-        ), None
-    if finest == "month":
-        return from_parts(year, number, 1), "monthly"
+        time[time.astype("datetime64[Y]").view(np.int64) + 1970 != year] = np.datetime64("NaT", "D")
+        return time, None
+    month = read("month") if "month" in text else (number + 2) // 3
+    months, years = np.abs(np.diff(month)), np.abs(np.diff(year))
+    if ((months == 1) & (years == 1)).sum() and 2 * (years[months == 11] == 0).sum() > (months == 11).sum():
+        raise InputError("its years do not start in January; give calendar years, not water years")
     if finest == "third":
         day = np.where((number >= 1) & (number <= 36), (number - 1) % 3 * 10 + 1, 0)
-        return from_parts(year, read("month"), day), "ten-day"
-    return from_parts(year, read("month"), number), None
+        return from_parts(year, month, day), "ten-day"
+    return from_parts(year, month, number if finest == "day" else 1), None if finest == "day" else "monthly"

@@ -2,35 +2,44 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
 from unicodedata import normalize
+
+import yaml
 
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
-from reconstruct.io.tables.cells import is_number
-
-#: Headings of columns that hold ids, the likeliest first.
-ID_NAMES = (
-    *("basin", "basinid", "gaugeid", "grdcno", "id", "stationid", "siteno", "siteid", "catchmentid", "code"),
-    *("gageid", "stationcode", "stationno", "stationnumber", "monitoringlocationid"),
-    *("gauge", "gage", "station", "site", "catchment"),
-)
 
 _UNIT_IN_HEADING = (
-    re.compile(r"(.*?)\s*[(\[](.+)[)\]]"),
+    re.compile(r"(.*?)\s*[(\[](?:[ie]n )?([^()\[\]]+|.+)[)\]]"),
     re.compile(r"(.+?)(?:,\s*|\s+in\s+)(.+)"),
     re.compile(
-        r"(.+?)[ _]((?:m3|ft3|l|mm)(?:/|_per_|_)?(?:s|sec|d|day|month)|mm|deg_?[cf]|°[cf]|cfs|cms|km2)",
+        r"(.+?)[ _]((?:m3|ft3|l|ml|mm)(?:/|_per_|_)?(?:s|sec|d|day|month)|mm|deg_?[cf]|°[cf]|cfs|cms|km2)",
         re.IGNORECASE,
     ),
 )
 
 
+@lru_cache(maxsize=2**14)
 def folded(name: str) -> str:
-    """Reduce a heading to its lower-case letters and digits."""
-    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold())
+    """Reduce a heading to its lower-case letters and digits, without accents."""
+    return re.sub(r"[\W_]", "", normalize("NFKD", name).casefold())
 
 
+VOCABULARY = yaml.safe_load(Path(__file__).with_name("words.yaml").read_bytes())
+
+
+def _words(section: str) -> dict[str, tuple[str, ...]]:
+    return {meaning: tuple(map(folded, words.split())) for meaning, words in VOCABULARY[section].items()}
+
+
+QUANTITY_NAMES, PART_NAMES, HEADINGS, CELL_WORDS = map(_words, ("quantities", "parts", "headings", "cells"))
+ID_NAMES = HEADINGS["id"]
+
+
+@lru_cache(maxsize=2**14)
 def split_heading(heading: str) -> tuple[str, str | None]:
     """Part a heading into its name and the units that it states.
 
@@ -45,7 +54,7 @@ def split_heading(heading: str) -> tuple[str, str | None]:
 
 
 def is_unit(cell: str) -> bool:
-    return bool(re.search(r"[^\W\d]|%", cell)) and not is_number(cell) and units.is_known(cell)
+    return bool(re.search(r"[^\W\deE]|%", cell)) and units.is_known(cell)
 
 
 def find_column(headings: Sequence[str], names: Iterable[str]) -> int | None:
@@ -56,15 +65,17 @@ def find_column(headings: Sequence[str], names: Iterable[str]) -> int | None:
 
 
 def require_column(headings: Sequence[str], name: str) -> int:
-    """Return the position of the column that a user named, forgiving letter case and left-out units."""
+    """Return the position of a column that a user named, in any case or without units, or as ``column 3``."""
     for reduce in (str, folded, lambda heading: folded(split_heading(heading)[0])):
         wanted = name if reduce is str else folded(name)
         matches = [position for position, heading in enumerate(headings) if reduce(heading) == wanted]
         if len(matches) == 1:
             return matches[0]
         if matches:
-            listed = " and ".join(repr(headings[position]) for position in matches)
-            raise InputError(f"{name!r} could be the columns {listed}; give one its own, full name")
+            listed = " and ".join(f"'column {n + 1}' ({headings[n]})" for n in matches)
+            raise InputError(f"{name!r} could be {listed}; name one by its position")
+    if (place := re.fullmatch(r"column([1-9]\d*)", folded(name))) and int(place[1]) <= len(headings):
+        return int(place[1]) - 1
     raise InputError(f"there is no column {name!r}; {suggestion(name, [h for h in headings[:40] if h])}")
 
 

@@ -10,6 +10,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables.cells import is_number
+from reconstruct.io.tables.contract import NoRows
 from reconstruct.io.tables.names import find_column, folded, is_unit, require_column, split_heading
 from reconstruct.io.tables.sheets import Sheet, SheetRow, read_sheets
 
@@ -66,7 +67,7 @@ def rows_with(cells: pd.Series, name: str, value: str) -> pd.Series:
     present = list(cells.unique())
     wanted = [cell for cell in present if value.casefold() in ("*", cell.strip().casefold())]
     if not wanted:
-        raise InputError(f"no row has {name} = {value!r}; set `where` to one of {listed(present, 30)}")
+        raise NoRows(f"no row has {name} = {value!r}; set `where` to one of {listed(present, 30)}")
     return cells.isin(wanted)
 
 

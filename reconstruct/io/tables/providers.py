@@ -1,4 +1,4 @@
-"""The text formats of GRDC, USGS, CAMELS and MOPEX, each known by its content."""
+"""The text formats of GRDC, USGS, CAMELS, MOPEX, IMGW and ZRXP, each known by its content."""
 
 import re
 from collections.abc import Mapping
@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import COMPLETE_MONTH
+from reconstruct.core.periods import COMPLETE_MONTH, Step
 from reconstruct.io.tables.cells import is_number, numbers
-from reconstruct.io.tables.contract import Record, SeriesQuery, Station
-from reconstruct.io.tables.dates import from_parts, parse_dates
+from reconstruct.io.tables.contract import NoRows, NoTable, Record, SeriesQuery, Station
+from reconstruct.io.tables.dates import as_year, from_parts, month_number, parse_dates
 from reconstruct.io.tables.names import find_column, folded, require_column, split_heading
-from reconstruct.io.tables.sheets import Sheet
+from reconstruct.io.tables.quantities import is_other_quantity, is_quantity
+from reconstruct.io.tables.sheets import Sheet, numbered_lines
 
-_GRDC_DO_NOT_USE = 99
+_GRDC_DO_NOT_USE, _IMGW_GAP = 99, 99999.999
 _CAMELS_COLUMNS = {"pr": "prcp", "tasmax": "tmax", "tasmin": "tmin", "rsds": "srad"}
 _MOPEX_COLUMNS = {"pr": "mm/day", "pet": "mm/day", "discharge": "mm/day", "tasmax": "degC", "tasmin": "degC"}
 
@@ -115,11 +116,13 @@ def usgs_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
             time, _ = parse_dates(rows[at_date], query.source.date_format)
             station = Station("USGS", names_by_site.get(site, ""))
             records.append(Record(time, rows[columns[0]], site.strip(), units, None, station, rows[at_date]))
-    if not records:
+    if ending not in sheet.text.lower():
         raise InputError(
             "this USGS file has no daily mean flow (a column ending _00060_00003); "
             "download the daily values of parameter 00060"
         )
+    if not records:
+        raise NoRows("it holds only a header")
     return records
 
 
@@ -158,10 +161,53 @@ def mopex_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
         return None
     names = list(_MOPEX_COLUMNS)
     column = require_column(names, wanted_column(query, "MOPEX", {name: name for name in names}))
-    text = pd.Series({n: line for n, line in enumerate(sheet.text.split("\n"), 1) if line.strip()}).str
+    text = numbered_lines(sheet.text).str
     time, cells = _dates(text[:4], text[4:6], text[6:8]), text[8 + 10 * column : 18 + 10 * column]
-    return [
-        Record(
-            time, cells, sheet.file.split(".")[0], _MOPEX_COLUMNS[names[column]], "daily", Station("MOPEX")
-        )
-    ]
+    units = _MOPEX_COLUMNS[names[column]]
+    return [Record(time, cells, sheet.file.split(".")[0], units, "daily", Station("MOPEX"))]
+
+
+def imgw_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
+    """Read IMGW's daily or monthly flows, whose years start in November and count their months from there."""
+    rows = [row for row in sheet.data if len(row) == 10 and as_year(row[3])]
+    if not rows or any(
+        month_number(row[9]) != ((month_number(row[4]) or np.nan) + 9) % 12 + 1 for row in rows
+    ):
+        return None
+    wanted_column(query, "IMGW", {"discharge": "flow"})
+    body = sheet.body(rows[0].line - 1, 10, [0], [3, 4, 5, 7])
+    body = body[body[0] != ""]
+    year, month, day, flow = (numbers(body[n]) for n in (3, 4, 5, 7))
+    # In place of the day, a monthly file numbers its minimum, mean and maximum.
+    step: Step = "monthly" if day.max() <= 3 else "daily"
+    time = from_parts(year - (month <= 2), (month + 9) % 12 + 1, day)
+    flows, sites = pd.Series(np.where(flow == _IMGW_GAP, np.nan, flow), body.index), body[0].str.strip()
+    labels = query.ids.assign(sites.unique()) or sites.unique()
+    chosen = {site: sites.eq(site).to_numpy() & ((day == 2) | (step == "daily")) for site in labels}
+    return [Record(time[at], flows[at], site, "m3/s", step, Station("IMGW")) for site, at in chosen.items()]
+
+
+def zrxp_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
+    """Read ZRXP, the exchange format of WISKI. Each series has a header of its own."""
+    if not any(line.startswith("#") and "|*|" in line for line in sheet.lines):
+        return None
+    records: list[Record] = []
+    keys: dict[str, str] = {}
+    for block in re.finditer(r"((?:#.*\n\s*)+)((?:(?!#).*\n)*)", sheet.text + "\n"):
+        keys = dict(re.findall(r"[#|](SANR|SNAME|CNAME|CUNIT|RINVAL|LAYOUT)([^|\n]*)", block[1])) or keys
+        column = find_column(keys.get("LAYOUT", "").split(","), ["value"]) or 1
+        lines = numbered_lines(block[2], sheet.text.count("\n", 0, block.start(2)) + 1)
+        words = lines.str.split(expand=True).reindex(columns=[0, column])
+        flows = pd.Series(numbers(words[column]), lines.index)
+        flows = flows.mask(flows == numbers(pd.Series([keys.get("RINVAL", "")]))[0])
+        station, name = Station(name=keys.get("SNAME", "")), keys.get("CNAME", "")
+        time, site = parse_dates(words[0])[0], keys.get("SANR")
+        records.append(Record(time, flows, site, keys.get("CUNIT"), None, station, words[0], name))
+    variable = query.source.variable
+    named = [r for r in records if (r.name == variable if variable else is_quantity(r.name, query.quantity))]
+    if not (wanted := named or [r for r in records if not is_other_quantity(r.name, query.quantity)]):
+        raise NoTable(f"it holds {records[0].name!r}, which is not {query.quantity}; download that series")
+    return wanted
+
+
+READERS = (grdc_records, usgs_records, camels_records, mopex_records, imgw_records, zrxp_records)

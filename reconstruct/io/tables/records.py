@@ -9,6 +9,7 @@ import pandas as pd
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY, Observations, Step, as_days
+from reconstruct.core.source import Source
 from reconstruct.io.messages import naming
 from reconstruct.io.sentinels import gap_codes, sentinel_mask
 from reconstruct.io.steps import STEPS, as_observations, infer_steps, merge, whole_days
@@ -55,14 +56,14 @@ def checked(record: Record, query: SeriesQuery, note: Note) -> DatedSeries:
     """Read a record's numbers, drop its gaps, and give each value its period."""
     source, time, cells = query.source, record.time, record.cells
     if (undated := np.isnat(time)).any():
-        _check_undated(record, undated, source.missing or (), note)
+        _check_undated(record, undated, source.codes, note)
         time, cells = time[~undated], cells[~undated]
-    values = numbers(cells, source.decimal)
+    values = numbers(cells, source.decimal, source.missing or ())
     if (time[1:] <= time[:-1]).any():
         order = np.argsort(time, kind="stable")
         time, values = time[order], values[order]
         _refuse_duplicates(time, cells.index[order])
-    values = _without_codes(values, source.missing, bool(record.station.provider), note)
+    values = _without_codes(values, source, bool(record.station.provider), note)
     stated = source.units or record.units
     if source.units and record.units and not same_units(source.units, record.units):
         note(f"the file says {record.units}, and is read as {source.units} as the recipe asks")
@@ -97,15 +98,13 @@ def _refuse_duplicates(time: np.ndarray, lines: pd.Index) -> None:
         )
 
 
-def _without_codes(
-    values: np.ndarray, stated: Sequence[float] | None, provider: bool, note: Note
-) -> np.ndarray:
+def _without_codes(values: np.ndarray, source: Source, provider: bool, note: Note) -> np.ndarray:
     """Turn codes for gaps into NaN. Those that the recipe or a provider's format states need no note."""
     usual = sentinel_mask(values)
     # Arrays may hold a code in single precision.
     single = np.where(usual, np.nan, values).astype(np.float32)
-    single[np.isin(single, np.array(stated or (), np.float32))] = np.nan
-    guessed = np.isin(single, [] if stated == () else gap_codes(single))
+    single[np.isin(single, np.array(source.codes, np.float32))] = np.nan
+    guessed = np.isin(single, [] if source.missing == () else gap_codes(single))
     if (noted := guessed if provider else guessed | usual).any():
         codes = ", ".join(f"{code:g}" for code in np.unique(values[noted]))
         remedy = "; set `missing: []` if they were measured" if guessed.any() else ""
@@ -119,11 +118,13 @@ def _check_undated(record: Record, undated: np.ndarray, codes: Sequence[float], 
     for line, cell in record.cells[undated].dropna().items():
         if not is_number(str(cell)):
             continue
-        # Yearbooks fill 30 February with their code for a gap.
+        # Yearbooks fill 30 February with their code for a gap, or with zero.
         value = numbers(pd.Series([cell]), ".")
         if sentinel_mask(value)[0] or value[0] in codes or len(gap_codes(value)):
             continue
         if record.date_text is None:
+            if not value[0]:
+                continue
             raise InputError(f"line {line}: {cell} stands on a day that does not exist; move or remove it")
         if (typed := record.date_text[line].strip()).startswith("#"):
             continue

@@ -13,17 +13,17 @@ from reconstruct.core.source import NoSuchFile, Source
 from reconstruct.core.wording import listed
 from reconstruct.io.kinds import is_array
 from reconstruct.io.messages import file_name, naming, reporting
+from reconstruct.io.tables.across import across_records
 from reconstruct.io.tables.columns import column_records
-from reconstruct.io.tables.contract import NoTable, Reader, Record, SeriesQuery, Station
+from reconstruct.io.tables.contract import NoRows, NoTable, Record, SeriesQuery, Station
 from reconstruct.io.tables.ghcn import ghcn_records
+from reconstruct.io.tables.headings import find_heading, holds_only_header
 from reconstruct.io.tables.names import Ids
-from reconstruct.io.tables.providers import camels_records, grdc_records, mopex_records, usgs_records, with_id
+from reconstruct.io.tables.providers import READERS, with_id
 from reconstruct.io.tables.quantities import is_other_quantity, is_quantity
 from reconstruct.io.tables.records import DatedSeries, checked, joined, same_units
 from reconstruct.io.tables.sheets import Sheet, read_sheets
-from reconstruct.io.tables.yearbooks import yearbook_records
 
-_PROVIDERS: list[Reader] = [grdc_records, usgs_records, ghcn_records, camels_records, mopex_records]
 _READ_ONE = "narrow `file` or set `sheet`"
 
 
@@ -86,7 +86,15 @@ def _read_group(
     paths: list[str], basins: list[str], query: SeriesQuery, report: Findings, shared: bool, lacking: dict
 ) -> dict[str, DatedSeries]:
     """Read the files that serve some basins together."""
-    parts = [part for path in paths for part in _parts_in(path, query)]
+    parts, reasons = [], []
+    for path in paths:
+        try:
+            parts += _parts_in(path, query)
+        except NoRows as fault:
+            reasons.append(str(fault))
+    if not parts:
+        lacking.update(dict.fromkeys(basins, reasons[0]))
+        return {}
     labels = list(dict.fromkeys(part.record.label for part in parts))
     owners = query.ids.assign(filter(None, labels))
     files = file_name(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
@@ -134,7 +142,12 @@ def _refuse_unlike(parts: list[_Part], query: SeriesQuery) -> None:
         words = set(re.findall(r"[^\W\d_]+", f"{record.name} {sheet}".casefold()))
         alike = place in named or any(is_quantity(word, query.quantity) for word in words)
         # A sheet goes with the others if it is named after years, or plainly holds the quantity.
-        stray = sheet and not record.label and not re.search(r"\d{4}", sheet) and (labelled or not alike)
+        stray = (
+            sheet
+            and not record.label
+            and not re.search(r"(?<!\d)(1[89]|20)\d\d", sheet)
+            and (labelled or not alike)
+        )
         neutral = re.fullmatch(r"(?i)(column|value|)[\W\d]*", record.name) or query.ids.match(record.name)
         if (stray and record.name) or (named and not alike and not neutral):
             raise InputError(
@@ -154,18 +167,18 @@ def _parts_in(path: str, query: SeriesQuery) -> list[_Part]:
 
             return [_Part(file, record) for record in array_records(path, query)]
         sheets = read_sheets(path, query.source.sheet)
-    parts, faults = [], []
+    parts, faults, several = [], [], len(sheets) > 1
     for sheet in [sheet for sheet in sheets if not _is_of_other_quantity(sheet, query)] or sheets:
-        place = f"{file}, sheet {sheet.name!r}" if len(sheets) > 1 else file
-        with naming(place):
+        place = f"{file}, sheet {sheet.name!r}" if several else file
+        with naming(place, ", or set `sheet` to another" if several else ""):
             try:
                 for record in _records_in(sheet, query):
                     record.label = record.label or (sheet.name if query.ids.match(sheet.name) else None)
-                    parts.append(_Part(place, record, sheet.name if len(sheets) > 1 else ""))
+                    parts.append(_Part(place, record, sheet.name if several else ""))
             except NoTable as fault:
-                faults.append(f"{place}: {fault}")
+                faults.append(type(fault)(f"{place}: {fault}"))
     if not parts:
-        raise InputError(faults[0])
+        raise min(faults, key=lambda fault: isinstance(fault, NoRows))
     return parts
 
 
@@ -180,15 +193,22 @@ def _is_of_other_quantity(sheet: Sheet, query: SeriesQuery) -> bool:
 def _records_in(sheet: Sheet, query: SeriesQuery) -> list[Record]:
     if query.source.decimal:
         sheet.decimal = query.source.decimal
-    for reader in [*plugins("readers").values(), *_PROVIDERS]:
+    for reader in [*plugins("readers").values(), ghcn_records, *READERS]:
         if records := reader(sheet, query):
             return with_id(records, query.source.where)
-    if records := yearbook_records(sheet, query) or column_records(sheet, query):
-        if any(line.lstrip('"').startswith("# GRDC-No") for line in sheet.lines):
-            # Its table was rewritten, and its header shows that the terms are still GRDC's.
-            return [replace(record, station=Station("GRDC")) for record in records]
+    if re.match(r"\s*(<[?!hH]|\[?\s*\{)", sheet.text):
+        raise NoTable("it is JSON, XML or a web page, and not a table; download it as CSV")
+    records = across_records(sheet, query)
+    if records is None and (heading := find_heading(sheet, query)):
+        records = column_records(sheet, heading, query)
+    if records and any(line.lstrip('"').startswith("# GRDC-No") for line in sheet.lines):
+        # Its table was rewritten, and its header shows that the terms are still GRDC's.
+        return [replace(record, station=Station("GRDC")) for record in records]
+    if records:
         return records
+    if holds_only_header(sheet):
+        raise NoRows("it holds only a header")
     raise NoTable(
-        "no dated values were found; the table needs a column of dates such as 1982-01-31 (or set "
-        "`date_format`), columns of year, month and day, or a row of 12 or 36 values for each year"
+        "no dated values were found; set `date_format` if a column holds dates, or name the columns "
+        "from the left, as in `columns: [id, day, month, year, value]`"
     )

@@ -19,6 +19,7 @@ import pandas as pd
 from pandas.errors import DtypeWarning
 
 from reconstruct.core.errors import InputError
+from reconstruct.core.settings import suggestion
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name
 from reconstruct.io.tables.cells import decimal_mark, is_number
@@ -30,16 +31,17 @@ MAX_WORKBOOK_BYTES = 2**27
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 _HEAD_ROWS = 120
+_QUOTED_LINE = re.compile(r'(?m)^"((?:[^"\n]|"")*+)"$')
 #: The commonest gaps, which then leave a column to the parser. `cells.numbers` knows them all.
 _GAPS = ["", "NA", "NaN", "nan", "-", "#N/A"]
 
 
 class SheetRow(list[str]):
-    """The cells of a row, without the blanks around them or the empty ones at its end, and its `line`."""
+    """The cells of a `line`, without blanks around them, or the empty ones at the end of its `width`."""
 
     def __init__(self, line: int, cells: Iterable[str]) -> None:
         super().__init__(" ".join(cell.split()) for cell in cells)
-        self.line = line
+        self.line, self.width = line, len(self)
         while self and not self[-1]:
             self.pop()
 
@@ -85,7 +87,9 @@ class Sheet:
             return self.known_delimiter
         data = [line for line in self.lines if not line.startswith("#") and any(map(str.isdigit, line))]
         sample = data[-20:] or self.lines
-        for mark in "\t;|,":
+        # A comma right after the date shows that any semicolons are in remarks.
+        dated = all(re.match(r"\d{4}-[\d:TZ -]{5,},(?! ?\d\d?:)", line) for line in sample)
+        for mark in "," if dated else "\t;|,":
             if 2 * sum(len(row) > 1 for row in csv.reader(sample, delimiter=mark)) > len(sample):
                 return mark
         return " "
@@ -191,20 +195,28 @@ def _not_a_table(fault: Exception) -> InputError:
 
 
 def read_sheets(path: str, wanted: str | None = None) -> list[Sheet]:
-    """Read a text file, which may be compressed, or the wanted or every filled sheet of a workbook."""
+    """Read a text file, which may be compressed, or the wanted or every part of a workbook or ZIP archive."""
+    import fsspec
+
     file, name = Path(local_file(path)), file_name(path)
+    workbook = name.lower().endswith(WORKBOOKS)
     try:
-        if name.lower().endswith(WORKBOOKS):
-            _refuse_above(file.stat().st_size, MAX_WORKBOOK_BYTES)
-            sheets = [
-                Sheet(_as_csv(rows), name, title, ",", [*rows]) for title, rows in worksheets(file, wanted)
-            ]
+        _refuse_above(file.stat().st_size, MAX_WORKBOOK_BYTES if workbook else MAX_TEXT_BYTES)
+        if workbook:
+            books = worksheets(file, wanted)
+            sheets = [Sheet(as_csv(rows.values()), name, title, ",", [*rows]) for title, rows in books]
+        elif name.lower().endswith(".zip"):
+            sheets = _members(file, wanted)
         else:
-            sheets = [Sheet(_text(file, name), name)]
-    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as fault:
+            with file.open("rb") as raw:
+                stream = fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
+                sheets = [Sheet(_text(stream.read(MAX_TEXT_BYTES + 1)), name)]
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError) as fault:
         raise InputError(f"it cannot be read ({fault}); save or download it again") from None
-    if filled := [sheet for sheet in sheets if re.search(r'[^\s,;"]', sheet.text)]:
+    if filled := [sheet for sheet in sheets if "\0" not in sheet.text and re.search(r'[^\s,;"]', sheet.text)]:
         return filled
+    if any("\0" in sheet.text for sheet in sheets):
+        raise InputError("it is not text; save it as CSV in UTF-8, or as .xlsx")
     raise InputError("it is empty; save or download it again")
 
 
@@ -213,27 +225,33 @@ def _refuse_above(size: int, limit: int) -> None:
         raise InputError(f"it is larger than the limit of {limit >> 20} MiB; split it by basin or by period")
 
 
-def _text(file: Path, name: str) -> str:
-    import fsspec
+def _members(file: Path, wanted: str | None) -> list[Sheet]:
+    with zipfile.ZipFile(file) as archive:
+        members = {Path(m.filename): m for m in archive.infolist() if not m.filename.startswith("__MACOSX")}
+        chosen = {path: member for path, member in members.items() if wanted in (None, path.stem, path.name)}
+        if wanted and not chosen:
+            raise InputError(f"it holds no {wanted!r}; {suggestion(wanted, [path.stem for path in members])}")
+        _refuse_above(sum(member.file_size for member in chosen.values()), MAX_TEXT_BYTES)
+        return [Sheet(_text(archive.read(member)), path.name, path.stem) for path, member in chosen.items()]
 
-    _refuse_above(file.stat().st_size, MAX_TEXT_BYTES)
-    if name.lower().endswith(".zip"):
-        with zipfile.ZipFile(file) as archive:
-            if sum(not member.startswith("__MACOSX") for member in archive.namelist()) != 1:
-                raise InputError("it holds several files; unpack it, and name them with a glob")
-    with file.open("rb") as raw:
-        stream = fsspec.compression.compr[fsspec.utils.infer_compression(name)](raw, mode="rb")
-        data = stream.read(MAX_TEXT_BYTES + 1)
+
+def _text(data: bytes) -> str:
     _refuse_above(len(data), MAX_TEXT_BYTES)
-    if "\0" in (text := decode(data)):
-        raise InputError("it is not text; save it as CSV in UTF-8, or as .xlsx")
+    text = decode(data)
+    # A spreadsheet that took each line for one cell has saved it in quotes.
+    if _QUOTED_LINE.fullmatch(text[-5000:].rstrip().rpartition("\n")[2]):
+        return _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), text)
     return text
 
 
-def _as_csv(rows: Mapping[int, list]) -> str:
+def numbered_lines(text: str, first: int = 1) -> pd.Series:
+    lines = enumerate(text.split("\n"), first)
+    return pd.Series({n: line for n, line in lines if line.strip()}, dtype=object)
+
+
+def as_csv(rows: Iterable[list]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-        for row in rows.values()
+        [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row] for row in rows
     )
     return text.getvalue().replace("\r", " ")
