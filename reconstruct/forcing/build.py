@@ -22,7 +22,7 @@ from reconstruct.forcing.settings import Covariates, Forcing, Sources
 from reconstruct.forcing.sources import NamedSource, SourceFiles, about
 from reconstruct.io.grids.products import END_STAMPED, NAMES, Description, is_stand_in
 from reconstruct.io.kinds import is_array, is_table
-from reconstruct.io.messages import file_name, in_words, reporting
+from reconstruct.io.messages import in_words, reporting
 
 MAX_FILES = 200_000
 
@@ -95,8 +95,8 @@ def _files_of(named: NamedSource, basins: list[str], findings: Findings) -> Iter
             paths = [path for path in paths if is_array(path)] or paths
             if is_table(paths[0]) and named.source.select:
                 raise InputError("`select` is for NetCDF and Zarr; remove it, or use `where`")
-            if (name := file_name(paths[0])).lower().endswith((".tif", ".tiff")):
-                raise InputError(f"{name}: weather is not read from GeoTIFF; convert it to NetCDF")
+            if is_table(paths[0]) and named.source.start:
+                raise InputError("`start` is for grids and arrays; remove it, and give the table its dates")
             yield SourceFiles(named, group, paths, owner)
 
 

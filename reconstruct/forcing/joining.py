@@ -13,8 +13,8 @@ from reconstruct.forcing.series import DailyRule, Origin
 from reconstruct.forcing.sources import NamedSource, SourceFiles, scale_to
 from reconstruct.forcing.timeline import DuplicateDate, Timeline
 from reconstruct.io.grids.files import members, open_raw, unreadable
-from reconstruct.io.grids.products import UPWARD, is_stand_in
-from reconstruct.io.grids.time import MAX_STEPS, Stamps
+from reconstruct.io.grids.products import UNNAMED, UPWARD, is_stand_in
+from reconstruct.io.grids.time import MAX_STEPS, Dating, Stamps
 from reconstruct.io.grids.variables import FileVariable, NoSuchVariable, find_variable
 from reconstruct.io.messages import file_name
 
@@ -53,7 +53,10 @@ def scan_forcing(task: tuple[str, Sequence[NamedSource]]) -> list[list[Scanned]]
                 for (name, _, source), results in zip(sources, scanned, strict=True):
                     try:
                         variable = find_variable(dataset, member, name, source, source.select, source.crs)
-                        results.append((variable, variable.stamps(dataset, use_bounds=source.stamp is None)))
+                        dating = Dating(source.start, source.step, source.date_format)
+                        results.append(
+                            (variable, variable.stamps(dataset, dating, use_bounds=not source.stamp))
+                        )
                     except InputError as fault:
                         results.append(type(fault)(f"{file_name(member)}: {fault}"))
     except InputError as fault:
@@ -73,7 +76,8 @@ def join_files(
     try:
         _refuse_mixtures(variables, stamps)
         whole, days, rule = find_timing(name, source, described, stamps)
-        guessed = not (source.variable or first.formula) and is_stand_in(name, first.names)
+        named = source.variable or first.formula or first.names == (UNNAMED,)
+        guessed = not named and is_stand_in(name, first.names)
         if name in ("tasmin", "tasmax") and guessed and whole.parts < 4:
             raise InputError(f"{name} cannot be had from daily means; name a file of it, or leave it out")
     except DuplicateDate as fault:

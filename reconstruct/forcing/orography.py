@@ -14,7 +14,7 @@ from reconstruct.io.grids.files import members, open_raw
 from reconstruct.io.grids.geometry import find_grid
 from reconstruct.io.grids.values import distinct_cells, read_cells
 from reconstruct.io.grids.variables import NoSuchVariable, find_variable
-from reconstruct.io.kinds import is_array
+from reconstruct.io.kinds import is_array, is_raster
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import LAND_M
 
@@ -40,7 +40,7 @@ def dem_means(dem: "Mosaic", outlines: np.ndarray) -> np.ndarray:
 def source_means(source: Source, basin: Basin, outlines: np.ndarray) -> np.ndarray:
     """Average an orography, geopotential or DEM over WGS84 outlines."""
     paths, faults = source.paths(basin.id), []
-    if is_array(paths[0]):
+    if is_array(paths[0]) and not is_raster(paths[0]):
         for path in [*members(paths[0]), *paths[1:]]:
             try:
                 heights = grid_means(path, source, basin, outlines)

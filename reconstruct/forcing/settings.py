@@ -1,6 +1,7 @@
 """The ``forcing``, ``covariates`` and ``products`` sections of a recipe."""
 
 from collections.abc import Mapping
+from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +21,8 @@ class ForcingSource(Source):
 
     Attributes
     ----------
+    start : date, optional
+        The date of a grid's first band or time step, in place of any that its file gives.
     utc_offset : float
         Hours by which the gauges' days are ahead of the stamps of a sub-daily source.
     accumulation : {"interval", "running"}, optional
@@ -37,6 +40,7 @@ class ForcingSource(Source):
         Whether years that look as if their units differ from the rest are only noted.
     """
 
+    start: date | None = None
     utc_offset: float = Field(0.0, ge=-12, le=14)
     accumulation: Literal["interval", "running"] | None = None
     select: dict[str, str] = Field(default_factory=dict)

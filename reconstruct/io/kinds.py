@@ -1,11 +1,26 @@
 """What kind of content a file holds, told by its name."""
 
+import zipfile
 from pathlib import Path
 
 from reconstruct.core.source import is_url
 from reconstruct.io.messages import file_name
 
-_ARRAYS = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".zarr", ".zip", ".grib", ".grb", ".grib2")
+_RASTERS = (".tif", ".tiff", ".tif.gz")
+_ARRAYS = (
+    ".nc",
+    ".nc4",
+    ".cdf",
+    ".netcdf",
+    ".h5",
+    ".grib",
+    ".grib1",
+    ".grib2",
+    ".grb",
+    ".grb1",
+    ".grb2",
+    *_RASTERS,
+)
 _VECTORS = (".shp", ".gpkg", ".geojson", ".json", ".fgb", ".kml", ".gml", ".gdb", ".zip")
 _PACKED_TABLES = (".csv.zip", ".txt.zip")
 
@@ -20,8 +35,20 @@ def is_zarr(path: str) -> bool:
 
 
 def is_array(path: str) -> bool:
-    """Tell whether a file is NetCDF or Zarr, or a ZIP archive that may hold such."""
-    return _ends(path, _ARRAYS) or is_zarr(path)
+    """Tell whether a file is NetCDF, Zarr, GRIB or GeoTIFF, or a ZIP archive that may hold such."""
+    if _ends(path, (".zip",)) and not is_url(path) and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return bool(array_members(archive))
+    return _ends(path, (".zip", *_ARRAYS)) or is_zarr(path)
+
+
+def is_raster(path: str) -> bool:
+    return _ends(path, _RASTERS)
+
+
+def array_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    members = (member for member in archive.infolist() if "__MACOSX" not in member.filename)
+    return [member for member in members if member.filename.lower().endswith(_ARRAYS)]
 
 
 def is_table(path: str) -> bool:

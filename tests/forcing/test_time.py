@@ -314,3 +314,40 @@ def test_an_arco_cut_out_needs_only_its_file(build, grid, save):
 def test_imerg_s_julian_days_are_read(build, grid):
     time = xr.date_range("2004-02-28", periods=3, calendar="julian", use_cftime=True)
     assert build(pr=grid([1, 2, 3], "mm/day", start=time))[0].pr.sel(time="2004-02-29") == 2
+
+
+@pytest.mark.parametrize(
+    ("values", "attributes", "first"),
+    [
+        ([20000228.5, 20000229.5, 20000301.5], {"units": "day as %Y%m%d.%f"}, "2000-02-28"),
+        ([20000228, 20000229, 20000301], {}, "2000-02-28"),
+        (["2000-02-28T09:00", "2000-02-29T09:00", "2000-03-01T09:00"], {}, "2000-02-28"),
+        ([58, 59, 60], {"Units": "Days Since 2000", "calendar": "Proleptic Gregorian"}, "2000-02-28"),
+        ([200002.5, 200003.5, 200004.5], {"units": "month as %Y%m.%f"}, "2000-02"),
+        ([20000201, 20000301, 20000401], {"units": "1"}, "2000-02"),
+        ([2000.083, 2000.167, 2000.25], {"units": "year A.D."}, "2000-02"),
+        ([2000.125, 2000.208, 2000.292], {}, "2000-02"),
+        ([481.5, 482.5, 483.5], {"units": "months since 1960-01-01", "calendar": "360"}, "2000-02"),
+    ],
+)
+def test_unusual_time_axes(build, grid, save, values, attributes, first):
+    rain = grid([1, 2, 3], "mm/day", name="pr").assign_coords(time=("time", values, attributes))
+    forcing, _ = build(pr=save(rain))
+    assert (
+        forcing.indexes["time"].tolist()
+        == pd.period_range(first, periods=3, freq=pd.Period(first).freq).to_timestamp().tolist()
+    )
+    assert forcing["pr"][:, 0].values.tolist() == [1, 2, 3]
+
+
+def test_steps_without_dates_are_dated_by_their_file_or_by_start(build, grid, save):
+    rain = grid([1, 2, 3], "mm/day", name="pr").drop_vars("time").rename(time="z")
+    with pytest.raises(InputError, match="set `start`"):
+        build(pr=save(rain))
+    paths = [save(rain[day], f"rain_2000010{day + 1}.nc") for day in range(3)]
+    for source in ({"file": save(rain), "start": "2000-01-01"}, paths[0].replace("0101.nc", "*.nc")):
+        forcing, _ = build(pr=source)
+        assert (forcing["pr"][:, 0].values.tolist(), str(forcing.time.values[0])[:10]) == (
+            [1, 2, 3],
+            "2000-01-01",
+        )

@@ -1,7 +1,6 @@
-"""Open NetCDF files and Zarr stores, wherever they lie and however they were packed for download."""
+"""Open NetCDF, Zarr, GRIB and GeoTIFF, wherever they lie and however they were packed for download."""
 
 import errno
-import re
 import shutil
 import zipfile
 import zlib
@@ -18,25 +17,23 @@ from reconstruct.core.buckets import storage_options
 from reconstruct.core.errors import InputError
 from reconstruct.core.records import Dataset
 from reconstruct.core.source import is_url, local_file
-from reconstruct.io.kinds import is_zarr
-from reconstruct.io.messages import file_name
+from reconstruct.io.kinds import array_members, is_zarr
+from reconstruct.io.messages import file_name, naming
 
 #: Past this, one member of a ZIP archive is more likely a fault than a download.
 MAX_UNPACKED_BYTES = 200 * 2**30
-_NETCDF = re.compile(r"(?!.*__MACOSX).*\.nc4?", re.IGNORECASE)
 
 
 def members(path: str) -> list[str]:
-    """List the NetCDF files inside a ZIP archive, whatever its name, or else return the path itself."""
+    """List the gridded files inside a ZIP archive, whatever its name, or else return the path itself."""
     if is_zarr(path) or path.startswith("zip://"):
         return [path]
     with unreadable(path), Path(local_file(path)).open("rb") as stream:
         if stream.read(4) != b"PK\x03\x04":
             return [path]
-        packed = zipfile.ZipFile(stream).infolist()
-    inside = [member for member in packed if _NETCDF.fullmatch(member.filename)]
+        inside = array_members(zipfile.ZipFile(stream))
     if not inside:
-        raise InputError(f"{file_name(path)} is a ZIP archive without NetCDF files; unpack it, and name one")
+        raise InputError(f"{file_name(path)} is a ZIP archive without grids; unpack it, and name a file")
     if max(member.file_size for member in inside) > MAX_UNPACKED_BYTES:
         raise InputError(f"{file_name(path)} holds a file over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it")
     return sorted(f"zip://{member.filename}::{path}" for member in inside)
@@ -54,8 +51,8 @@ def unreadable(path: str) -> Iterator[None]:
             raise
         reason = getattr(fault, "strerror", None) or str(fault).partition("\n")[0].replace(path, "it")
         raise InputError(
-            f"cannot read {file_name(path)} as NetCDF or Zarr ({reason}); if it is damaged or cut short, "
-            "download it again, and if it is GRIB, download it as NetCDF"
+            f"cannot read {file_name(path)} as NetCDF, Zarr, GRIB or GeoTIFF ({reason}); "
+            "if it is damaged or cut short, download it again"
         ) from fault
 
 
@@ -106,7 +103,20 @@ def open_dataset(path: str) -> Dataset:
 
 
 def open_raw(path: str) -> Dataset:
-    """Open one of `members` lazily, with every value as it is stored."""
+    """Open one of `members` lazily, with every value as it is stored. Its content tells its format."""
+    if not is_zarr(path):
+        with unreadable(path):
+            with Path(file := on_disk(path)).open("rb") as stream:
+                head = stream.read(256)
+            with naming(file_name(path)):
+                if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\x1f\x8b")):
+                    from reconstruct.io.grids.geotiff import open_geotiff
+
+                    return open_geotiff(file)
+                if b"GRIB" in head and not head.startswith((b"CDF", b"\x89HDF")):
+                    from reconstruct.io.grids.grib import open_grib
+
+                    return open_grib(file)
     return _open(path, decode_cf=False, cache=False, create_default_indexes=False)
 
 

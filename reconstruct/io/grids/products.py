@@ -66,6 +66,8 @@ _IN_METRES = {
 _WINDOW = re.compile(r"_(?:hourly|(1|2|3|4|6|8|12|24)hr)$")
 
 ISIMIP_SPLICE = "1979-01-01"
+#: The name of a file's only variable, where the file gives it none.
+UNNAMED = "unnamed"
 
 
 class Description(NamedTuple):
@@ -162,6 +164,11 @@ def grib_step_type(attributes: Mapping[str, Any], file_attributes: Mapping[str, 
     """Return ECMWF's word for a variable's steps: "" in its old layout and in ARCO, and else None."""
     old = "grib_to_netcdf" in str(file_attributes.get("history", "")) or attributes.get("short_name") == "tp"
     return attributes.get("GRIB_stepType", "" if old else None)
+
+
+def is_known_name(name: str) -> bool:
+    """Tell whether a name is a usual one for any quantity."""
+    return not all(is_stand_in(quantity, (name,)) for quantity in NAMES)
 
 
 def is_stand_in(quantity: str, names: tuple[str, ...]) -> bool:

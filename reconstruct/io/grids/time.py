@@ -1,6 +1,10 @@
 """The time axis of a gridded file, as seconds in the file's own calendar."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from functools import partial
 from typing import Any, NamedTuple
 
 import cftime
@@ -8,20 +12,28 @@ import numpy as np
 import xarray as xr
 
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import DAY, YEAR
+from reconstruct.core.periods import DAY, YEAR, Step, period_bounds
+from reconstruct.io.grids.files import labels_in
+from reconstruct.io.grids.labels import WrittenDate, dates_in
+from reconstruct.io.steps import STEPS
 
 DAY_S = 86400
 MAX_STEPS = 10_000_000
 
 #: Calendars whose years all have the same length.
 YEAR_DAYS = {"noleap": 365, "all_leap": 366, "360_day": 360}
-_SYNONYMS = {
-    "gregorian": "standard",
-    "proleptic_gregorian": "standard",
-    "julian": "standard",  # IMERG says so. The two have the same leap years from 1901 to 2099.
-    "365_day": "noleap",
-    "366_day": "all_leap",
+#: Calendars by their spellings in lower-case letters and digits.
+_CALENDARS = {
+    **dict.fromkeys(["standard", "gregorian", "iso8601", "none", ""], "standard"),
+    "prolepticgregorian": "proleptic_gregorian",
+    "julian": "julian",  # IMERG says so. It has the standard leap years from 1901 to 2099.
+    **dict.fromkeys(["noleap", "365day", "365days", "365"], "noleap"),
+    **dict.fromkeys(["allleap", "366day", "366days", "366"], "all_leap"),
+    **dict.fromkeys(["360day", "360days", "360"], "360_day"),
 }
+_RELATIVE = re.compile(r"\s*(\w+)\s+(?:since|after|from)\s+(.+)", re.IGNORECASE)
+_TIME_NAME = re.compile(r"(valid_?)?(time|date|day|month|year)s?(_.+)?|t", re.IGNORECASE)
+_SET_START = "set `start` to the first date, and `step` unless they are days"
 
 
 class Stamps(NamedTuple):
@@ -32,61 +44,155 @@ class Stamps(NamedTuple):
     centred: bool = False
 
 
+class Dating(NamedTuple):
+    """What a source says of the dates in its files."""
+
+    start: date | None = None
+    step: Step | None = None
+    date_format: str | None = None
+
+
+def _attribute(time: xr.Variable, name: str) -> str:
+    return next((str(value) for key, value in time.attrs.items() if key.lower() in (name, name[:-1])), "")
+
+
 def find_time(dataset: xr.Dataset, name: str) -> str | None:
-    """Name the coordinate that dates a variable."""
-    dims = dataset.variables[name].dims
-    dated = [
-        (-time.ndim, key != "valid_time", key not in dims, order, str(key))
-        for order, (key, time) in enumerate(dataset.variables.items())
-        if time.ndim <= 1 and set(time.dims) <= set(dims) and " since " in str(time.attrs.get("units"))
-    ]
-    return min(dated)[-1] if dated else None
+    """Name the coordinate that dates a variable, by its units or else by its name."""
+    dims, ranked = dataset.variables[name].dims, []
+    for order, (key, time) in enumerate(dataset.variables.items()):
+        # The last dimension of characters runs along the text.
+        along = time.dims[:-1] if time.dtype == "S1" else time.dims
+        if len(along) <= 1 and set(along) <= set(dims) and key != name:
+            counted = bool(_RELATIVE.fullmatch(_attribute(time, "units")))
+            if counted or _TIME_NAME.fullmatch(str(key)):
+                ranked.append(
+                    (not counted, -len(along), key != "valid_time", key not in dims, order, str(key))
+                )
+    return min(ranked)[-1] if ranked else None
 
 
-def read_stamps(dataset: xr.Dataset, coordinate: str, *, use_bounds: bool) -> Stamps:
-    """Decode a time coordinate with arithmetic alone, however long it is."""
-    time = dataset.variables[coordinate]
-    if time.size > MAX_STEPS:
-        raise InputError(f"it has {time.size:,} time steps, and the limit is {MAX_STEPS:,}; average to days")
-    units, written = str(time.attrs["units"]), str(time.attrs.get("calendar", "standard")).lower()
-    calendar = _SYNONYMS.get(written, written)
-    if calendar != "standard" and calendar not in YEAR_DAYS:
-        raise InputError(f"its calendar {written!r} is not supported; convert it to the standard calendar")
-    values = np.atleast_1d(time.to_numpy()).astype(np.float64)
-    if not (np.abs(values) < 9e18).all():
-        raise InputError("some of its dates are missing; remove those steps")
-    seconds = _seconds(values, units, written)
+def read_stamps(
+    dataset: xr.Dataset, coordinate: str | None, count: int, file: str, dating: Dating, *, use_bounds: bool
+) -> Stamps:
+    """Date `count` steps: from the source's `start`, by their coordinate, or else by the file's name."""
+    if count > MAX_STEPS:
+        raise InputError(f"it has {count:,} time steps, and the limit is {MAX_STEPS:,}; average to days")
+    if dating.start:
+        days = (
+            np.datetime64(dating.start)
+            + np.arange(count * (1 if dating.step in (None, "daily") else 31)) * DAY
+        )
+        starts = np.unique(period_bounds(days, dating.step or "daily")[0])
+        return Stamps(starts[:count].astype(np.int64) * DAY_S, "standard")
+    time = dataset.variables.get(coordinate)
+    if time is None:
+        return _from_file_name(file, count, dating.date_format)
+    written = _attribute(time, "calendar")
+    if (exact := _CALENDARS.get(re.sub(r"[\W_]", "", written.lower()))) is None:
+        raise InputError(f"its calendar {written!r} is not known; if it is the standard one, {_SET_START}")
+    calendar = exact if exact in YEAR_DAYS else "standard"
+    decode = partial(
+        _seconds, units=_attribute(time, "units"), calendar=exact, date_format=dating.date_format
+    )
+    if (seconds := decode(np.atleast_1d(time.to_numpy()))) is None:
+        return _from_file_name(file, count, dating.date_format)
     bounds = dataset.variables.get(time.attrs.get("bounds"))
-    if use_bounds and bounds is not None and bounds.shape == (len(values), 2):
-        middles = bounds.to_numpy().astype(np.float64).mean(axis=1)
-        if np.isfinite(middles).all():
-            centres = _seconds(middles, units, written)
-            # Tools that change the epoch often forget the bounds.
-            if np.abs(centres - seconds).max(initial=0) <= 17 * DAY_S:
-                return Stamps(centres, calendar, centred=True)
+    if use_bounds and bounds is not None and bounds.shape == (count, 2):
+        with suppress(InputError):
+            if (edges := decode(bounds.to_numpy().ravel())) is not None:
+                centres = edges.reshape(-1, 2).sum(axis=1) // 2
+                # Tools that change the epoch often forget the bounds.
+                if np.abs(centres - seconds).max(initial=0) <= 17 * DAY_S:
+                    return Stamps(centres, calendar, centred=True)
     return Stamps(seconds, calendar)
 
 
-def _seconds(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
-    unit, _, epoch = units.partition(" since ")
+def _seconds(values: np.ndarray, units: str, calendar: str, date_format: str | None) -> np.ndarray | None:
+    """Decode counts since an epoch, fractional years, or written dates. None if they are none of these."""
+    if values.dtype.kind not in "iuf":
+        return _from_labels(labels_in(values), calendar, date_format)
+    values = values.astype(np.float64)
+    if not (np.abs(values) < 9e18).all():
+        raise InputError("some of its dates are missing; remove those steps")
+    if relative := _RELATIVE.fullmatch(units):
+        return _since(values, relative[1].lower(), relative[2], calendar)
+    if len(values) > 1 and 1600 < values.min() < 2300 and np.allclose(np.diff(values), 1 / 12, atol=0.01):
+        return _since(values - 1600, "years", "1600-01-01", calendar)
+    # CDO writes 20010101.5 for noon, under units such as "day as %Y%m%d.%f".
+    whole, each = np.unique(np.floor(values), return_inverse=True)
+    if (seconds := _from_labels(labels_in(whole), calendar, date_format)) is None:
+        return None
+    return seconds[each] + np.round(values % 1 * 1440).astype(np.int64) * 60
+
+
+def _since(values: np.ndarray, unit: str, epoch: str, calendar: str) -> np.ndarray:
+    """Decode CF's times with arithmetic alone, however many they are."""
 
     def count(dates: Any) -> np.ndarray:
         return np.asarray(cftime.date2num(dates, "seconds since 1970-01-01", calendar), np.float64)
 
+    # An epoch may be a bare year or month.
+    epoch = re.sub(r"^(\d{4})(-\d\d?)?$", lambda short: f"{short[1]}{short[2] or '-1'}-1", epoch.strip())
     try:
         start = cftime.num2date(0, f"days since {epoch}", calendar)
-        if re.fullmatch("months?", unit.lower()):
-            months = (divmod(int(month) + start.month - 1, 12) for month in np.floor(values))
+        if unit.startswith(("month", "year")):
+            # A twelfth of a year is never stored exactly.
+            elapsed = np.floor(values if unit.startswith("month") else 12 * values + 0.1)
+            months = (divmod(int(month) + start.month - 1, 12) for month in elapsed)
             firsts = [
                 start.replace(year=start.year + years, month=month + 1, day=1) for years, month in months
             ]
             return count(firsts).astype(np.int64)
         nano = unit.startswith("nanosec")
-        length = 1e-9 if nano else (cftime.num2date(1, units, calendar) - start).total_seconds()
-    except (ValueError, OverflowError):
-        raise InputError(f"its time units {units!r} are not CF's; rewrite them as 'days since ...'") from None
+        length = (
+            1e-9 if nano else (cftime.num2date(1, f"{unit} since {epoch}", calendar) - start).total_seconds()
+        )
+    except (ValueError, OverflowError, TypeError):
+        raise InputError(f"its time units '{unit} since {epoch}' are not CF's; {_SET_START}") from None
     # Rounding to the minute undoes the error of times that were stored as fractions of days.
     return np.round((count(start) + values * length) / 60).astype(np.int64) * 60
+
+
+def _from_labels(labels: Sequence[str], calendar: str, date_format: str | None) -> np.ndarray | None:
+    """Date labels that each give a day or each a month. A bare year dates nothing."""
+    dates = [next(iter(dates_in(label, date_format)), WrittenDate(0)) for label in labels]
+    if {written.parts for written in dates} not in ({2}, {3}):
+        return None
+    year, month, day, minute = np.array(dates).T
+    first, after = (_first_days(year, month + later, calendar) for later in (-1, 0))
+    if (wrong := day > after - first).any():
+        raise InputError(f"{labels[wrong.argmax()]!r} is no date of its calendar; correct it")
+    return (first + np.maximum(day - 1, 0)) * DAY_S + 60 * minute
+
+
+def _first_days(year: np.ndarray, months: np.ndarray, calendar: str) -> np.ndarray:
+    """Number the calendar's days that come so many months after the start of each year."""
+    if calendar in YEAR_DAYS:
+        return (year - 1970) * YEAR_DAYS[calendar] + _month_starts(calendar)[months]
+    return (12 * (year - 1970) + months).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+
+
+def _from_file_name(file: str, count: int, date_format: str | None) -> Stamps:
+    """Date steps that exactly fill the day, month, year or range of them in a file's name."""
+    if dates := dates_in(file, date_format):
+        first, last = (
+            np.datetime64("-".join(f"{n:02}" for n in end[: end.parts])) for end in (dates[0], dates[-1])
+        )
+        if count == 1 and dates[0].parts > 1:
+            return Stamps(
+                np.array([first], "datetime64[s]").astype(np.int64) + 60 * dates[0].minute, "standard"
+            )
+        days = np.arange(first, last + 1, dtype="datetime64[D]")
+        for step in STEPS:
+            starts = np.unique(period_bounds(days, step)[0])
+            # Three bands are more likely three variables than a month's thirds.
+            if len(starts) == count > 3:
+                return Stamps(starts.astype(np.int64) * DAY_S, "standard")
+    if count == 1:
+        raise InputError(
+            "it has no date, nor does its name; set `date_format` to that of the names, such as %d_%m_%Y"
+        )
+    raise InputError(f"its {count:,} time steps have no dates that can be read; {_SET_START}")
 
 
 def _month_starts(calendar: str) -> np.ndarray:

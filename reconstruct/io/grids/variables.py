@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -14,9 +15,10 @@ from reconstruct.core.settings import suggestion
 from reconstruct.core.source import Source
 from reconstruct.core.wording import listed
 from reconstruct.io.grids import products
+from reconstruct.io.grids.fields import Fields
 from reconstruct.io.grids.files import labels_in
 from reconstruct.io.grids.geometry import find_grid
-from reconstruct.io.grids.time import DAY_S, Stamps, find_time, read_stamps
+from reconstruct.io.grids.time import DAY_S, Dating, Stamps, find_time, read_stamps
 from reconstruct.io.messages import file_name
 
 #: A chunk is decompressed whole, so it must fit in a worker's memory.
@@ -69,6 +71,8 @@ class FileVariable:
         See `products.grib_step_type`.
     deflated
         Whether it is compressed NetCDF-4 that is stored as (time, row, column).
+    fields
+        For each name, where its fields lie, if the file is GRIB or GeoTIFF.
     """
 
     path: str
@@ -86,6 +90,7 @@ class FileVariable:
     product: str
     step_type: str | None
     deflated: bool
+    fields: dict[str, Fields]
 
     @property
     def label(self) -> str:
@@ -95,14 +100,15 @@ class FileVariable:
         """Describe the variable, in `units` if a source overrides those of the file."""
         return products.Description(self.names[0], units or self.units, self.step_type)
 
-    def stamps(self, dataset: xr.Dataset, *, use_bounds: bool) -> Stamps:
+    def stamps(self, dataset: xr.Dataset, dating: Dating, *, use_bounds: bool) -> Stamps:
         """Read the variable's dates from its file."""
-        time = str(find_time(dataset, self.names[0]))
-        stamps = read_stamps(dataset, time, use_bounds=use_bounds)
+        time, count = find_time(dataset, self.names[0]), dataset.sizes.get(self.dims[0], 1)
+        read = partial(read_stamps, dataset, time, count, file_name(self.path), dating)
+        stamps = read(use_bounds=use_bounds)
         # The bounds of a running total reach back to midnight, so their middles say nothing.
         total = self.description().short_name in products.ACCUMULATED
         if stamps.centred and total and (abs(np.diff(stamps.seconds)) < DAY_S / 2).any():
-            return read_stamps(dataset, time, use_bounds=False)
+            return read(use_bounds=False)
         return stamps
 
 
@@ -110,6 +116,8 @@ def _choose(dataset: xr.Dataset, quantity: str, variable: str | None) -> tuple[t
     """Find the variables that hold a quantity, and the formula that combines them."""
     present = {str(name).lower(): str(name) for name in dataset.variables if name not in dataset.dims}
     aliases = {products.SHORT_NAMES.get(key, key): name for key, name in present.items()} | present
+    if products.UNNAMED in present and not variable:
+        return (products.UNNAMED,), None
     if variable in dataset.variables:
         return (str(variable),), None
     for name in [variable.lower()] if variable else products.NAMES.get(quantity, quantity.lower()).split():
@@ -139,11 +147,16 @@ def find_variable(
     attributes, time = arrays[0].attrs, find_time(dataset, names[0])
     if arrays[0].dtype.kind not in "fiu":
         raise InputError(f"{names[0]} does not hold numbers; correct `variable`")
-    if time is None and quantity != "elevation":
-        raise InputError(f"{names[0]} has no time coordinate in units like 'days since 1900-01-01'; add one")
-    time_dim = next(map(str, dataset.variables[time].dims), None) if time else None
+    if any(array.sizes != arrays[0].sizes for array in arrays):
+        raise InputError(f"{' and '.join(names)} differ in their times or cells; download them alike")
     grid = find_grid(dataset, names[0], crs)
-    further = [str(dim) for dim in arrays[0].dims if dim not in (time_dim, *(grid.dims if grid else ()))]
+    further = [str(dim) for dim in arrays[0].dims if dim not in (grid.dims if grid else ())]
+    if time:
+        time_dim = next((dim for dim in further if dim in dataset.variables[time].dims), None)
+    else:
+        unlabelled = (dim for dim in further if dim not in select and not _BASIN_DIMENSION.fullmatch(dim))
+        time_dim = max(unlabelled, key=dataset.sizes.__getitem__, default=None)
+    further = [dim for dim in further if dim != time_dim]
     if unknown := [dim for dim in select if dim not in further]:
         raise InputError(f"{names[0]} has no further dimension {unknown[0]!r}; correct `select`")
     basin_dim = None if grid else _basin_dimension(dataset, [dim for dim in further if dim not in select])
@@ -172,6 +185,11 @@ def find_variable(
         product=products.isimip_product(file_name(path), dataset.attrs),
         step_type=products.grib_step_type(attributes, dataset.attrs),
         deflated=all(array.encoding.get("zlib") and array.dims == dims for array in arrays),
+        fields={
+            name: array.encoding["fields"]
+            for name, array in zip(names, arrays, strict=True)
+            if "fields" in array.encoding
+        },
     )
 
 
@@ -222,6 +240,9 @@ def _chunks(array: xr.Variable, dims: tuple[str | None, ...]) -> Any:
 
 def _orography(dataset: xr.Dataset, grid_dims: tuple[str, str], time_dim: str | None) -> str | None:
     for name, array in dataset.variables.items():
-        if not products.is_stand_in("elevation", (str(name),)) and {*array.dims} - {time_dim} == {*grid_dims}:
+        varying = {
+            dim for dim, size in array.sizes.items() if dim in grid_dims or (size > 1 and dim != time_dim)
+        }
+        if not products.is_stand_in("elevation", (str(name),)) and varying == {*grid_dims}:
             return str(name)
     return None
