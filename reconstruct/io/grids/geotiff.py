@@ -13,6 +13,7 @@ import numpy as np
 import rasterio
 import xarray as xr
 from rasterio.errors import NotGeoreferencedWarning
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from reconstruct.core.errors import InputError
@@ -24,6 +25,14 @@ from reconstruct.io.grids.products import UNNAMED, is_known_name
 _WINDOW_VALUES = 2**25
 
 
+class _Stack(DatasetReader):
+    """rasterio lists all bands anew for each that it reads, which takes minutes for a century of days."""
+
+    @property
+    def indexes(self) -> range:
+        return range(1, self.count + 1)
+
+
 @contextmanager
 def _opened(file: str) -> Iterator[Any]:
     # Listing a folder of thousands of days would take longer than reading each.
@@ -33,7 +42,7 @@ def _opened(file: str) -> Iterator[Any]:
     ):
         with Path(file).open("rb") as stream:
             prefix = "/vsigzip/" if stream.read(2) == b"\x1f\x8b" else ""
-        with rasterio.open(prefix + file, driver="GTiff") as raster:
+        with _Stack(prefix + file, driver="GTiff") as raster:
             yield raster
 
 

@@ -49,7 +49,8 @@ def _described(file: str, modified_ns: int) -> xr.Dataset:
     with _decoding(), Path(file).open("rb") as stream:
         while (message := eccodes.codes_grib_new_from_file(stream)) is not None:
             with _held(message):
-                row = {key: _optional(message, key) for key in (*_KEYS, *_FURTHER)}
+                row = {key: eccodes.codes_get(message, key) for key in _KEYS}
+                row |= {key: _optional(message, key) for key in _FURTHER}
                 if row["md5GridSection"] not in grids:
                     grids[row["md5GridSection"]] = _add_grid(dataset, message)
                 if row["paramId"] not in parameters:
@@ -62,7 +63,13 @@ def _described(file: str, modified_ns: int) -> xr.Dataset:
     days = pd.to_datetime(table["validityDate"].astype(str), format="%Y%m%d").to_numpy("datetime64[m]")
     table["time"] = days.astype(np.int64) + 60 * hours + minutes
     for parameter, messages in table.groupby("paramId", sort=False):
-        _add_variable(dataset, messages, parameters[parameter])
+        try:
+            _add_variable(dataset, messages, parameters[parameter])
+        except InputError as fault:
+            # It is no fault of the file unless this variable is the wanted one.
+            grid = {dim: dataset.sizes[dim] for dim in messages["grid"].iloc[0]}
+            empty = np.broadcast_to(np.nan, [*grid.values()])
+            dataset[parameters[parameter]["name"]] = xr.Variable(grid, empty, {}, {"fault": str(fault)})
     return dataset
 
 

@@ -145,6 +145,8 @@ def find_variable(
     names, formula = _choose(dataset, quantity, source.variable)
     arrays = [dataset.variables[name] for name in names]
     attributes, time = arrays[0].attrs, find_time(dataset, names[0])
+    for array in (array for array in arrays if "fault" in array.encoding):
+        raise InputError(array.encoding["fault"])
     if arrays[0].dtype.kind not in "fiu":
         raise InputError(f"{names[0]} does not hold numbers; correct `variable`")
     if any(array.sizes != arrays[0].sizes for array in arrays):
