@@ -30,9 +30,9 @@ def workspace_files(example: bool) -> dict[str, str]:
         texts[f"bias_correction/{name}.yaml"] = heading + yaml.safe_dump(chain, sort_keys=False)
     if example:
         from reconstruct.example.files import outlines
-        from reconstruct.example.region import EXAMPLE
+        from reconstruct.example.region import EXAMPLE, HEADWATERS
 
-        texts["basins/basins.geojson"] = outlines(EXAMPLE)
+        texts["basins/basins.geojson"] = outlines(EXAMPLE, HEADWATERS)
     return texts
 
 

@@ -7,25 +7,30 @@ basins:
   id: id
   name: name
   group: system
-  dem: inputs/dem.tif
-  glaciers: {file: inputs/glaciers.geojson, year: 2000}
-  land_cover: {file: inputs/land_cover.tif, legend: worldcover}
+  credit: invented data
+  dem: {file: inputs/dem.tif, credit: invented data}
+  glaciers: {file: inputs/glaciers.geojson, year: 2000, credit: invented data}
+  land_cover: {file: inputs/land_cover.tif, legend: worldcover, credit: invented data}
+  # N4 has no gauge, and is published too. Its outline shows that it is the upper part of N3.
+  ungauged: missing
 
 forcing:
-  pr: {file: inputs/weather/invented_pr_*.nc, variable: pr}
-  tas: {file: inputs/weather/invented_tas_*.nc, variable: tas}
-  tasmin: {file: inputs/weather/invented_tasmin_*.nc, variable: tasmin}
-  tasmax: {file: inputs/weather/invented_tasmax_*.nc, variable: tasmax}
-  hurs: {file: inputs/weather/invented_hurs_*.nc, variable: hurs}
-  ps: {file: inputs/weather/invented_ps_*.nc, variable: ps}
-  rsds: {file: inputs/weather/invented_rsds_*.nc, variable: rsds}
-  sfcwind: {file: inputs/weather/invented_sfcwind_*.nc, variable: sfcwind}
+  pr: {file: inputs/weather/invented_pr_*.nc, variable: pr, credit: invented data}
+  tas: {file: inputs/weather/invented_tas_*.nc, variable: tas, credit: invented data}
+  tasmin: {file: inputs/weather/invented_tasmin_*.nc, variable: tasmin, credit: invented data}
+  tasmax: {file: inputs/weather/invented_tasmax_*.nc, variable: tasmax, credit: invented data}
+  hurs: {file: inputs/weather/invented_hurs_*.nc, variable: hurs, credit: invented data}
+  ps: {file: inputs/weather/invented_ps_*.nc, variable: ps, credit: invented data}
+  rsds: {file: inputs/weather/invented_rsds_*.nc, variable: rsds, credit: invented data}
+  sfcwind: {file: inputs/weather/invented_sfcwind_*.nc, variable: sfcwind, credit: invented data}
 
+# Each record has gaps. The release fills them in `discharge_filled`, since the records have a licence.
 gauges:
   file: inputs/gauges/{basin}.csv
   variable: discharge
   units: m3/s
   license: CC0-1.0
+  credit: invented data
 
 # The default is hybrid. Others to try:
 # model: hbv
@@ -35,10 +40,10 @@ gauges:
 climate:
   scenarios: [ssp245, ssp585]
   forcing:
-    pr: inputs/climate/pr_*_{model}_{scenario}_*.nc
-    tas: inputs/climate/tas_*_{model}_{scenario}_*.nc
+    pr: {file: "inputs/climate/pr_*_{model}_{scenario}_*.nc", credit: invented data}
+    tas: {file: "inputs/climate/tas_*_{model}_{scenario}_*.nc", credit: invented data}
 
-# For `reconstruct forecast`. S1 is left out, because its gauge is monthly.
+# For `reconstruct forecast`. It needs a daily gauge, which S1 and N4 lack.
 forecast:
   basins: [N1, N2, N3, S2]
 

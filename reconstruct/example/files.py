@@ -10,7 +10,7 @@ import shapely
 import xarray as xr
 
 from reconstruct.example import land
-from reconstruct.example.region import Region
+from reconstruct.example.region import Headwater, Region, Valley
 from reconstruct.example.rivers import gauge_record, local_weather, runoff
 from reconstruct.example.weather import weather
 
@@ -25,12 +25,13 @@ def _geojson(name: str, features: Iterable[tuple[Mapping[str, Any], shapely.Geom
     return f'{{"type": "FeatureCollection", "name": "{name}", "features": [\n' + ",\n".join(lines) + "\n]}\n"
 
 
-def outlines(region: Region) -> str:
+def outlines(region: Region, headwaters: Iterable[Headwater] = ()) -> str:
     """Return the basins, with their table, as GeoJSON."""
     features = []
-    for valley in region.valleys:
-        row, (lon, lat) = {"id": valley.id, "name": valley.name, "system": valley.system}, valley.outlet
-        features.append((row | {"outlet_lon": lon, "outlet_lat": lat}, valley.outline))
+    basins: list[Valley | Headwater] = [*region.valleys, *headwaters]
+    for basin in basins:
+        row, (lon, lat) = {"id": basin.id, "name": basin.name, "system": basin.system}, basin.outlet
+        features.append((row | {"outlet_lon": lon, "outlet_lat": lat}, basin.outline))
     return _geojson("invented_basins", features)
 
 

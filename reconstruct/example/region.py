@@ -86,6 +86,30 @@ class Valley:
 
 
 @dataclass(frozen=True)
+class Headwater:
+    """The upper part of a `valley`: a basin nested in it, which has no gauge."""
+
+    id: str
+    name: str
+    valley: Valley
+
+    @property
+    def system(self) -> str:
+        return self.valley.system
+
+    @property
+    def outlet(self) -> tuple[float, float]:
+        """The centre of the valley."""
+        return self.valley.lon, self.valley.lat
+
+    @property
+    def outline(self) -> shapely.Polygon:
+        """The third of the valley that lies farthest from its gauge."""
+        rim = self.valley.outline.exterior.coords
+        return shapely.Polygon([self.outlet, *rim[len(rim) // 3 : 2 * len(rim) // 3 + 1]])
+
+
+@dataclass(frozen=True)
 class Region:
     """Valleys inside `bounds` (west, south, east, north; WGS84), whose weather is cut into files by years."""
 
@@ -152,3 +176,4 @@ EXAMPLE = Region(
     ),
     years_per_file=60,
 )
+HEADWATERS = (Headwater("N4", "Upper Meadow Creek", EXAMPLE.valleys[2]),)

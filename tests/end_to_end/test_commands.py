@@ -172,11 +172,12 @@ def test_init_makes_a_valid_recipe_and_never_overwrites_one(tmp_path, command):
     assert (tmp_path / "reconstruct.yaml").read_text() == "name: mine"
 
 
-def test_the_example_has_a_century_of_sound_inputs_with_ice_gaps_and_a_monthly_gauge(tmp_path):
+def test_the_example_has_a_century_of_sound_inputs_with_ice_gaps_and_a_nested_ungauged_basin(tmp_path):
     recipe = reconstruct.init(tmp_path, example=True)
     assert reconstruct.init(tmp_path, example=True) == recipe
     with reconstruct.open_study(recipe, workers=1) as study:
         assert [str(day) for day in study.period] == ["1901-01-01", "2019-12-31"]
-        assert sorted(site.observed.step for site in study.sites.values()) == ["daily"] * 4 + ["monthly"]
+        assert sorted(site.observed.step for site in study.gauged.values()) == ["daily"] * 4 + ["monthly"]
+        assert (study.sites["N4"].ungauged, study.basins["N4"].downstream) == (True, "N3")
         assert study.basins["N2"].bands.glacier_fraction.sum() > 0.1
-        assert all("gaps in the gauge record" in note.message for note in study.findings.notes)
+        assert {note.basin for note in study.findings.notes if "gaps" in note.message} == set(study.gauged)
