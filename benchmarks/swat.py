@@ -71,7 +71,10 @@ def commands(scratch: Path) -> Rows:
                 "Project": name,
                 "`simulate` (CPU s)": f"{min(measured(*simulate).cpu_seconds for _ in range(2)):.1f}",
                 "`calibrate` (CPU s)": f"{measured(*calibrate, '--years', *train).cpu_seconds:.1f}",
-                "Its best NSE": pd.read_csv(out / "rounds.csv")["nse"].max(),
+                **{
+                    f"NSE, P-factor in {period}": f"{scores.nse:.2f}, {scores.p_factor:.2f}"
+                    for period, scores in pd.read_csv(out / "scores.csv", index_col="period").iterrows()
+                },
             }
         )
     return rows

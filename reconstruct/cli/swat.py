@@ -26,7 +26,7 @@ def simulate(
     change: ChangeOption = None,
     changes: ChangesOption = None,
 ) -> None:
-    """Write each reach's daily outflow in m3/s."""
+    """Write each reach's and reservoir's daily outflow in m3/s."""
     from reconstruct.core.csv_tables import csv_bytes
     from reconstruct.io.swat.changes import read_changes
     from reconstruct.models.swat.simulator import simulate_swat
@@ -71,7 +71,8 @@ def calibrate(
         ),
     ] = None,
     reach: Annotated[
-        int | None, typer.Option(help="The reach that ends at the gauge.  [default: the outlet]")
+        str | None,
+        typer.Option(help="The reach at the gauge, such as 3 or reservoir_1.  [default: the outlet]"),
     ] = None,
     variable: Annotated[str | None, typer.Option(help="The table's column of discharge.")] = None,
     units: Annotated[str | None, typer.Option(help="Its units, where the table does not say.")] = None,

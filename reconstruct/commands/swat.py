@@ -40,7 +40,7 @@ def calibrate_swat(
     *,
     period: Years | None = None,
     validation: Years | None = None,
-    reach: int | None = None,
+    reach: int | str | None = None,
     rounds: int = 4,
     runs: int = 512,
     criterion: str = "nse",
@@ -63,8 +63,8 @@ def calibrate_swat(
         The years, months or days to fit, both included. By default, all outside `validation`.
     validation : (first, last), optional
         Those that are only scored. By default, all after `period`, or if there are none, before it.
-    reach : int, optional
-        The reach that ends at the gauge. By default, the outlet.
+    reach : int or str, optional
+        The reach that ends at the gauge, or a reservoir such as ``"reservoir_1"``. By default, the outlet.
     rounds, runs, criterion, p_factor
         As for `sufi2`.
     seed : int

@@ -143,7 +143,8 @@ def analyse(
     periods = {"train": inference.observed} | ({"test": test} if len(test) else {})
     observed = {name: record.to_series() * m3s_per_mm_day for name, record in periods.items()}
     responses = settings.responses or seasonal_responses(inference.observed)
-    posteriors, design, correlated = {}, None, {}
+    posteriors, design = {}, None
+    correlated: dict[str, list[str]] = {}
     for name, errors in settings.error_models.items():
         if not (run := chains[name]).converged:
             continue

@@ -59,19 +59,11 @@ def test_files_resaved_by_an_editor_read_the_same(project, txtinout, tmp_path):
 @pytest.mark.parametrize(
     ("file", "line", "text", "name"),
     [
-        (
-            "fig.fig",
-            10,
-            "routres        3     6     1     5     2\n          000020000.res\nfinish",
-            "reservoirs",
-        ),
-        ("fig.fig", 10, "recday        10     6     1\n          inlet.dat\nfinish", "point sources"),
+        ("fig.fig", 10, "transfer       4     1     1     1\nfinish", "water transfers"),
         ("000010001.mgt", 25, 900, r"tile drains \(DDRAIN in 000010001.mgt"),
         ("000010001.mgt", 33, "  6  1           2                 25.00000", "irrigation"),
         ("000010001.mgt", 33, "          0.200 10    1             0.90000", "irrigation"),
         ("000010001.mgt", 33, "  6  1           9   90", "grazing"),
-        ("000020000.pnd", 3, 0.2, "ponds"),
-        ("000020000.pnd", 29, 0.2, "wetlands"),
         ("000020002.hru", 15, 0.5, "potholes"),
         ("000020000.sub", 28, 5, "transmission losses"),
         ("000020000.wus", 6, "       3.0", "water use"),
@@ -86,20 +78,9 @@ def test_what_is_not_modelled_is_refused_by_name(edited, file, line, text, name)
 
 
 def test_all_refusals_come_at_once(edited):
-    edited("000020000.pnd", 3, 0.2)
-    with pytest.raises(InputError, match=r"tile drains.*ponds"):
+    edited("000020002.hru", 15, 0.5)
+    with pytest.raises(InputError, match=r"tile drains.*potholes"):
         read_project(edited("000010001.mgt", 25, 900))
-
-
-def test_a_point_source_is_refused_only_if_it_flows(edited):
-    edited(
-        "fig.fig",
-        10,
-        "reccnst       11     6     1\n          1p.dat\nadd            5     7     5     6\nfinish",
-    )
-    assert read_project(edited("1p.dat", 1, "title\n" * 6 + " 0.0E+00 0.0")).outlet() == (1, 50)
-    with pytest.raises(InputError, match="point sources"):
-        read_project(edited("1p.dat", 7, " 8.64E+03 0.0"))
 
 
 @pytest.mark.parametrize(

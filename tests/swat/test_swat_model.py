@@ -156,6 +156,27 @@ def test_calibration_and_the_published_series_agree_despite_their_different_star
     np.testing.assert_allclose(late(sets).mean(axis=1), whole(sets)[:, -730:].mean(axis=1), atol=0.03)
 
 
+def test_a_recipes_model_keeps_a_point_source_and_gauges_the_outflow_of_a_reservoir(
+    txtinout, tabled, tmp_path
+):
+    folder = shutil.copytree(txtinout, tmp_path / "TxtInOut")
+    fig = (folder / "fig.fig").read_text("latin-1").partition("finish")[0]
+    fig += "reccnst       11     6     1\n          1p.dat\nadd            5     7     5     6\n"
+    (folder / "fig.fig").write_text(
+        fig + "routres        3     8     1     7\n          dam.res\n", "latin-1"
+    )
+    (folder / "1p.dat").write_text("Invented\n" * 6 + "5.0E+05", "latin-1")
+    # It starts full, and may release 1 m3/s at most, which is 1.728 mm a day.
+    lines = {2: "2", 8: "100", 9: "100", 16: "1 " * 6, 18: "1 " * 6, 23: "9"}
+    (folder / "dam.res").write_text("\n".join(lines.get(n, "0 " * 6) for n in range(1, 37)), "latin-1")
+    model = model_from(QUICK | {"project": str(folder)})
+    case = invented_case(model, tabled)
+    saved = model.restored(records.plain(records.dumps(model.describe(case))))
+    shutil.rmtree(folder)
+    simulator = model.build(tabled, case.forcing, None, saved)
+    np.testing.assert_allclose(simulator(simulator.space.default[None]), 1.728, rtol=1e-5)
+
+
 def test_a_model_on_its_own_weather_refuses_other_forcing(txtinout, tabled):
     model = model_from(QUICK | {"project": str(txtinout), "weather": "project", "runs": 64})
     case = invented_case(model, tabled)
@@ -164,7 +185,7 @@ def test_a_model_on_its_own_weather_refuses_other_forcing(txtinout, tabled):
 
 
 def test_a_project_of_another_area_is_refused(txtinout, tabled):
-    with pytest.raises(InputError, match="drains 30 km2 at reach 1, but the basin has 50"):
+    with pytest.raises(InputError, match="drains 30 km2 at reach_1, but the basin has 50"):
         model_from({"kind": "swat", "project": str(txtinout), "reach": 1}).simulator(
             tabled, forcing_for(tabled)
         )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
-from reconstruct.io.swat.layout import NOT_MODELLED, STRUCTURE, SWITCHES
+from reconstruct.io.swat.layout import NOT_MODELLED, STRUCTURE, SWITCHES, WHOLE
 from reconstruct.io.swat.project import Project
 from reconstruct.io.text import decode
 
@@ -85,12 +85,14 @@ class Change:
         """Change values of shape (set or 1, ...) by one amount for each set."""
         amounts = amounts.reshape(-1, *[1] * self.where.ndim)
         changed = amounts if self.how == "v" else values + (amounts if self.how == "a" else values * amounts)
-        return np.where(self.where, changed, values)
+        return np.where(self.where, np.round(changed) if self.key in WHOLE else changed, values)
 
 
 def _chosen(project: Project, extension: str, label: str, wanted: str, change: str) -> np.ndarray:
     by_hru = extension in ("hru", "mgt", "sol", "gw")
-    if label == "subbasin" and (by_hru or extension in ("sub", "rte")):
+    if label == "subbasin" and extension == "res":
+        return np.isin(project.values["RES_SUB.res"], _numbers(wanted, change))
+    if label == "subbasin" and (by_hru or extension in ("sub", "rte", "pnd")):
         subbasin = project.subbasin if by_hru else np.arange(len(project.values["SUB_KM.sub"]))
         return np.isin(subbasin + 1, _numbers(wanted, change))
     if not by_hru:
@@ -114,8 +116,9 @@ def changed(project: Project, changes: Amounts) -> Project:
         raise InputError(f"every change needs a finite number, unlike some of {changes}")
     batch = batch_values(project, [Change.parse(text, project) for text in changes], amounts)
     for key, allowed in SWITCHES.items():
-        if batch[key].item() not in (*allowed, project.values[key].item()):
-            raise InputError(f"{key} must be {allowed[0]} or {allowed[1]}, not {batch[key].item():g}")
+        for value in batch[key][batch[key] != project.values[key]] if key in batch else ():
+            if value not in allowed:
+                raise InputError(f"{key} must be {allowed[0]} or {allowed[1]}, not {value:g}")
     return replace(project, values={key: value[0] for key, value in batch.items()})
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 
 class Columns(NamedTuple):
-    """The fixed-width columns of a list of numbers, which may run over several lines."""
+    """The columns of a list of numbers, on one line or several. Without a width, blanks separate them."""
 
     lines: tuple[int, ...]
     per_line: int
-    width: int
+    width: int = 0
     indent: int = 0
 
 
@@ -45,20 +45,33 @@ LINES = {
         "IGRO": 4, "PLANT_ID": 5, "LAI_INIT": 6, "BIO_INIT": 7, "PHU_PLT": 8, "CN2": 11, "IURBAN": 16,
         "URBLU": 17, "DDRAIN": 25,
     },
-    "pnd": {"PND_FR": 3, "WET_FR": 29},
+    "pnd": {
+        "PND_FR": 3, "PND_PSA": 4, "PND_PVOL": 5, "PND_ESA": 6, "PND_EVOL": 7, "PND_VOL": 8, "PND_K": 11,
+        "IFLOD1": 12, "IFLOD2": 13, "NDTARG": 14, "WET_FR": 29, "WET_NSA": 30, "WET_NVOL": 31, "WET_MXSA": 32,
+        "WET_MXVOL": 33, "WET_VOL": 34, "WET_K": 37, "PNDEVCOEFF": 48, "WETEVCOEFF": 49,
+    },
+    "res": {
+        "RES_SUB": 2, "MORES": 3, "IYRES": 4, "RES_ESA": 5, "RES_EVOL": 6, "RES_PSA": 7, "RES_PVOL": 8,
+        "RES_VOL": 9, "RES_K": 13, "IRESCO": 14, "RES_RR": 23, "IFLOD1R": 25, "IFLOD2R": 26, "NDTARGR": 27,
+        "WURTNF": 37, "EVRSV": 38,
+    },
     "sep": {"ISEP_OPT": 5},
     "cio": {"NBYR": 8, "IYR": 9, "IDAF": 10, "IDAL": 11, "PCPSIM": 14, "TMPSIM": 21, "SLRSIM": 25,
             "RHSIM": 27, "WINDSIM": 29, "FCSTYR": 31, "IPRINT": 59, "NYSKIP": 60, "ILOG": 61},
 }
 
 #: Older interfaces end these files early, and SWAT takes what is missing from this line on as 0.
-OPTIONAL_FROM = {"bsn": 69, "rte": 12, "hru": 25, "gw": 11}
+OPTIONAL_FROM = {"bsn": 69, "rte": 12, "hru": 25, "gw": 11, "pnd": 30, "res": 37}
 
 ROWS = {
     "sub": {
         "ELEVB": Columns((16,), 10, 8), "ELEVB_FR": Columns((18,), 10, 8), "SNOEB": Columns((20,), 10, 8),
         "RFINC": Columns((37, 39), 6, 8), "TMPINC": Columns((41, 43), 6, 8),
         "RADINC": Columns((45, 47), 6, 8), "HUMINC": Columns((49, 51), 6, 8),
+    },
+    "res": {
+        "OFLOWMX": Columns((16, 18), 6), "OFLOWMN": Columns((20, 22), 6), "STARG": Columns((29, 31), 6),
+        "WURESN": Columns((34, 36), 6),
     },
     "sol": {
         name: Columns((line,), 10, 12, indent=27)
@@ -87,18 +100,22 @@ NOT_MODELLED = {
     "CH_K1.sub": "transmission losses in tributaries",
     "ICANAL.rte": "irrigation canals",
     "POT_FR.hru": "potholes",
-    "PND_FR.pnd": "ponds",
-    "WET_FR.pnd": "wetlands",
     "ISEP_OPT.sep": "septic systems",
     "FCSTYR.cio": "a weather forecast period",
 }
 
 #: Choices of method, which hold for a whole batch of parameter sets.
-SWITCHES = {"IPET.bsn": (1, 2), "IRTE.bsn": (0, 1)}
+SWITCHES = {"IPET.bsn": (1, 2), "IRTE.bsn": (0, 1), "IRESCO.res": (0, 2)}
+
+#: SWAT reads these as integers, so changes to them are rounded.
+WHOLE = {
+    "IFLOD1.pnd", "IFLOD2.pnd", "NDTARG.pnd", "MORES.res", "IYRES.res", "IFLOD1R.res", "IFLOD2R.res",
+    "NDTARGR.res",
+}
 
 #: Identifiers and areas, which are not parameters.
 STRUCTURE = {
     "SUB_KM", "LATITUDE", "ELEV", "IRGAGE", "ITGAGE", "ISGAGE", "IHGAGE", "IWGAGE", "HRUTOT", "HRU_FR",
-    "IGRO", "PLANT_ID", "IURBAN", "URBLU", "ICNUM", "IDC", "R2ADJ", "FIMP", "FCIMP", "URBCN2",
+    "IGRO", "PLANT_ID", "IURBAN", "URBLU", "ICNUM", "IDC", "R2ADJ", "FIMP", "FCIMP", "URBCN2", "RES_SUB",
 }
 # fmt: on

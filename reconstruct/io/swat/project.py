@@ -7,6 +7,7 @@ import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
+from reconstruct.core.wording import listed
 
 #: Columns of `Project.operations`. ``day`` counts days of a leap year, and is 0 where heat units decide.
 OPERATION = ("hru", "code", "day", "heat_fraction", "plant", "heat_units", "lai", "biomass", "curve_number")
@@ -16,12 +17,15 @@ FERTILISE = (3, 11, 14)
 #: Values of ``IPET.bsn``.
 PENMAN_MONTEITH, HARGREAVES, GIVEN_PET = 1, 2, 3
 
+#: Values of ``IRESCO.res``.
+UNCONTROLLED, MEASURED_MONTHLY, TARGET_RELEASE, MEASURED_DAILY = range(4)
+
 LEAP_MONTH_DAYS = np.array([31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 
 
 @dataclass(frozen=True, eq=False)
 class Weather:
-    """Daily weather at each subbasin's gauges.
+    """Daily weather at each subbasin's gauges, and the flows that were measured on the same days.
 
     Attributes
     ----------
@@ -33,12 +37,16 @@ class Weather:
         project's monthly statistics.
     pr_elevation_m, tas_elevation_m : (subbasin,)
         The elevations from which the lapse rates count.
+    inflows, outflows : (point source, day) and (reservoir, day), optional
+        The inflow of point sources and the measured outflow of reservoirs, in m3 a day.
     """
 
     time: Period
     series: dict[str, np.ndarray]
     pr_elevation_m: np.ndarray
     tas_elevation_m: np.ndarray
+    inflows: np.ndarray | None = None
+    outflows: np.ndarray | None = None
 
     @property
     def days(self) -> pd.DatetimeIndex:
@@ -47,11 +55,15 @@ class Weather:
 
 @dataclass(frozen=True)
 class Reach:
-    """A channel, with the subbasins and reaches that enter its top. All count from 0."""
+    """A channel or a reservoir, with the subbasins, reaches and point sources that enter it.
+
+    All count from 0. Reservoirs are numbered on from the last subbasin's channel.
+    """
 
     index: int
     subbasins: list[int]
     upstream: list[int]
+    point_sources: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +74,8 @@ class Project:
     ----------
     values : dict
         Numbers as the files hold them, under names such as ``CN2.mgt``. The first axis is the basin
-        (of length 1), the subbasin, the HRU or the plant. Soil layers (NaN below the last), elevation
-        bands and months make a second axis.
+        (of length 1), the subbasin, the HRU, the reservoir or the plant. Soil layers (NaN below the last),
+        elevation bands and months make a second axis.
     subbasin : (hru,)
         Each HRU's subbasin, from 0, in ascending order.
     labels : dict of lists
@@ -79,6 +91,8 @@ class Project:
         The year in which rotations start.
     files : dict
         For each extension, the file behind each row of its values.
+    point_sources : (point source, month)
+        The mean inflow in each calendar month, in m3 a day, for weather that brings no record of it.
     """
 
     values: dict[str, np.ndarray]
@@ -90,6 +104,7 @@ class Project:
     first_year: int
     weather: Weather | None = None
     files: dict[str, list[str]] = field(default_factory=dict)
+    point_sources: np.ndarray = field(default_factory=lambda: np.zeros((0, 12)))
 
     def drainage(self) -> dict[int, list[int]]:
         """Return the subbasins above the end of each reach."""
@@ -98,10 +113,27 @@ class Project:
             above[reach.index] = reach.subbasins + [sub for up in reach.upstream for sub in above[up]]
         return above
 
-    def outlet(self, reach: int | None = None) -> tuple[int, float]:
-        """Return the index and drainage area (km2) of a reach numbered from 1, by default the largest."""
+    def reservoir(self, index: int) -> int | None:
+        """Return which reservoir a reach is, from 0, or None for a channel."""
+        channels = len(self.values["SUB_KM.sub"])
+        return index - channels if index >= channels else None
+
+    def name(self, index: int) -> str:
+        """Name a reach by SWAT's number for it, such as ``reach_3`` or ``reservoir_1``."""
+        reservoir = self.reservoir(index)
+        return f"reach_{index + 1}" if reservoir is None else f"reservoir_{reservoir + 1}"
+
+    def outlet(self, reach: int | str | None = None) -> tuple[int, float]:
+        """Return the index and drainage area (km2) of a reach, by its number or name, or else of the last."""
         areas = {index: self.values["SUB_KM.sub"][subs].sum() for index, subs in self.drainage().items()}
-        index = max(reversed(areas), key=areas.__getitem__) if reach is None else reach - 1
+        names = {self.name(index): index for index in sorted(areas)}
+        index = max(reversed(areas), key=areas.__getitem__)
+        if reach is not None:
+            index = names.get(f"reach_{reach}", names.get(str(reach), -1))
         if index not in areas:
-            raise InputError(f"the SWAT project has no reach {reach}; its reaches are 1 to {max(areas) + 1}")
+            choices = f"1 to {sum(self.reservoir(index) is None for index in areas)}"
+            dams = [name for name, index in names.items() if self.reservoir(index) is not None]
+            raise InputError(
+                f"the SWAT project has no reach {reach}; its reaches are {listed([choices, *dams])}"
+            )
         return index, float(areas[index])

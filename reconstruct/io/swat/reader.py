@@ -10,18 +10,15 @@ import numpy as np
 from reconstruct.core.errors import InputError
 from reconstruct.core.wording import listed
 from reconstruct.io.swat import project as swat
-from reconstruct.io.swat.layout import NOT_MODELLED, PLANT_WORDS, ROWS, Columns
-from reconstruct.io.swat.project import Project, Reach
+from reconstruct.io.swat.flows import calendar_means, measured_outflow, point_source
+from reconstruct.io.swat.layout import NOT_MODELLED, PLANT_WORDS, ROWS
+from reconstruct.io.swat.network import Network, read_network
+from reconstruct.io.swat.project import Project
 from reconstruct.io.swat.text import Folder, InputFile
-from reconstruct.io.swat.weather import read_statistics, read_weather
+from reconstruct.io.swat.weather import read_statistics, read_weather, simulated_days
 
 _FILE_NAME = re.compile(r"\S+?\.(hru|mgt|sol|chm|gw|ops|sep|sdr|rte|swq)", re.IGNORECASE)
 
-_REFUSED_COMMANDS = {
-    "routres": "reservoirs",
-    "transfer": "water transfers",
-    **dict.fromkeys(["rechour", "recday", "recmon", "recyear", "reccnst"], "point sources or inlets"),
-}
 _REFUSED_OPERATIONS = {2: "irrigation", 9: "grazing", 10: "irrigation", 13: "impoundments", 16: "burning"}
 #: Fertiliser, pesticide and street sweeping move no water.
 _IGNORED_OPERATIONS = {*swat.FERTILISE, 4, 12, 15}
@@ -77,7 +74,8 @@ class _ProjectReader:
         self.take(cio, "cio")
         self.take(self.folder.open(cio.field(47)), "bsn")
         self.plants(self.folder.open(cio.field(49)))
-        reaches = self.network(self.folder.open(cio.field(7)))
+        network = read_network(self.folder.open(cio.field(7)))
+        self.read_rivers(network)
         self.paving(cio)
         self.refuse_the_rest()
         values = {name: np.array(rows) for name, rows in self.values.items()}
@@ -88,14 +86,14 @@ class _ProjectReader:
             np.array(self.subbasin),
             dict(self.labels),
             np.array(self.operations, float).reshape(-1, len(swat.OPERATION)),
-            reaches,
+            network.reaches,
             {name: np.array(rows) for name, rows in self.climate.items()},
             int(values["IYR.cio"][0]),
             read_weather(self.folder, cio, values) if weather else None,
             dict(self.files),
         )
         self.check(project)
-        return project
+        return self.with_flows(project, network, cio)
 
     def take(self, text: InputFile, extension: str) -> None:
         self.files[extension].append(text.path.name)
@@ -118,50 +116,36 @@ class _ProjectReader:
             raise text.fault(line, f"plant {number:g} is not in {self.files['plant.dat'][0]}; add it there")
         return self.values["ICNUM.plant.dat"].index(number)
 
-    def network(self, fig: InputFile) -> list[Reach]:
-        """Follow fig.fig's hydrographs to find what enters each reach, and read each subbasin and channel."""
-        subbasins, channels, reaches = {}, {}, []
-        # A hydrograph is held as a reach that it would enter.
-        flows: dict[int, Reach] = {}
-        for n, line in enumerate(fig.lines, 1):
-            command = line.split()[0].lower() if line[:10].strip() and not line.startswith("*") else ""
-            if command == "finish":
-                break
-            if command in ("", "save", "saveconc", "structure", "autocal"):
-                continue
-            _, out, first, second = fig.row(Columns((n,), 4, 6, indent=10), command).astype(int).tolist()
-            inputs = {"route": [second], "add": [first, second]}.get(command, [])
-            if not set(inputs) <= flows.keys():
-                raise fig.fault(n, f"{command} uses a hydrograph that no earlier line makes")
-            if command == "subbasin":
-                subbasins[first - 1], flows[out] = fig.line(n + 1).strip(), Reach(out, [first - 1], [])
-            elif command == "route":
-                channels[first - 1], flows[out] = fig.line(n + 1)[10:23].strip(), Reach(out, [], [first - 1])
-                reaches.append(replace(flows[second], index=first - 1))
-                if fig.number(n, line[40:46], "FLOW_OVN"):
-                    self.refused["overland routing between subbasins"].append(f"{fig.path.name}, line {n}")
-            elif command == "add":
-                left, right = flows[first], flows[second]
-                flows[out] = Reach(out, left.subbasins + right.subbasins, left.upstream + right.upstream)
-            else:
-                flows[out] = Reach(out, [], [])
-                # ArcSWAT gives every subbasin a constant point source, most often of nothing.
-                if command != "reccnst" or self.discharges(self.folder.open(fig.field(n + 1))):
-                    self.refused[_REFUSED_COMMANDS.get(command, command)].append(f"{fig.path.name}, line {n}")
-        every = list(range(len(subbasins)))
-        if not every or sorted(subbasins) != every or sorted(reach.index for reach in reaches) != every:
-            raise InputError(f"{fig.path}: subbasins must be numbered from 1, and each reach routed once")
-        for entering in ([s for r in reaches for s in r.subbasins], [u for r in reaches for u in r.upstream]):
-            if len(set(entering)) < len(entering):
-                raise InputError(f"{fig.path}: a hydrograph is added or routed twice; use each once")
-        for index in every:
-            self.read_subbasin(index, self.folder.open(subbasins[index]))
-            self.take(self.folder.open(channels[index]), "rte")
-        return reaches
+    def read_rivers(self, network: Network) -> None:
+        """Read each subbasin, channel and reservoir."""
+        for what, place in network.refused:
+            self.refused[what].append(place)
+        for index, (subbasin, channel) in enumerate(zip(network.subbasins, network.channels, strict=True)):
+            self.read_subbasin(index, self.folder.open(subbasin))
+            self.take(self.folder.open(channel), "rte")
+        for name in network.reservoirs:
+            self.take(self.folder.open(name), "res")
+            if (rule := self.values["IRESCO.res"][-1]) not in range(4):
+                self.refused["a reservoir's outflow rule other than 0 to 3"].append(
+                    f"IRESCO {rule:g} in {name}"
+                )
 
-    @staticmethod
-    def discharges(source: InputFile) -> bool:
-        return source.number(7, "".join(source.line(7).split()[:1]), "FLOCNST") != 0
+    def with_flows(self, project: Project, network: Network, cio: InputFile) -> Project:
+        """Add the records of point sources and reservoirs. Only a project with weather keeps their dates."""
+        if not network.point_sources and not network.reservoirs:
+            return project
+        days, folder = simulated_days(cio), self.folder
+        inflows = [point_source(folder.open(name), command, days) for command, name in network.point_sources]
+        flowing = [source for source, inflow in enumerate(inflows) if inflow.any()]
+        reaches = [
+            replace(reach, point_sources=[flowing.index(s) for s in reach.point_sources if s in flowing])
+            for reach in project.reaches
+        ]
+        means = np.reshape([calendar_means(inflows[source], days) for source in flowing], (-1, 12))
+        if weather := project.weather:
+            outflows = [measured_outflow(folder, folder.open(name), days) for name in network.reservoirs]
+            weather = replace(weather, inflows=np.array(inflows)[flowing], outflows=np.array(outflows))
+        return replace(project, reaches=reaches, weather=weather, point_sources=means)
 
     def read_subbasin(self, index: int, sub: InputFile) -> None:
         self.take(sub, "sub")
@@ -277,3 +261,9 @@ class _ProjectReader:
         refuse(
             "rte", np.minimum(values["CH_W2.rte"], values["CH_D.rte"]) <= 0, "CH_W2 and CH_D must be above 0"
         )
+        drainage = project.drainage()
+        above = [drainage[index] for index in sorted(drainage)[len(self.files["sub"]) :]]
+        misplaced = [
+            sub - 1 not in subs for sub, subs in zip(values.get("RES_SUB.res", ()), above, strict=True)
+        ]
+        refuse("res", np.array(misplaced), "RES_SUB must be a subbasin that drains into the reservoir")

@@ -49,10 +49,18 @@ class InputFile:
         raise self.fault(line, f"{name} is {word.strip()!r}; write a number, with a point for decimals")
 
     def row(self, row: Columns, name: str) -> np.ndarray:
-        """Read fixed-width numbers."""
-        starts = range(row.indent, row.indent + row.per_line * row.width, row.width)
-        fields = [(n, self.line(n)[start : start + row.width]) for n in row.lines for start in starts]
-        return np.array([self.number(n, field, name) for n, field in fields])
+        """Read a list of numbers."""
+        return np.array([self.number(n, word, name) for n in row.lines for word in self.words(n, row, name)])
+
+    def words(self, line: int, row: Columns, name: str) -> list[str]:
+        """Return the fields of a list on one of its lines."""
+        if row.width:
+            starts = range(row.indent, row.indent + row.per_line * row.width, row.width)
+            return [self.line(line)[start : start + row.width] for start in starts]
+        words = [word.rstrip(",") for word in self.line(line).split()[: row.per_line]]
+        if len(words) < row.per_line:
+            raise self.fault(line, f"{name} is missing; write {row.per_line} numbers, with blanks between")
+        return words
 
     def values(self, extension: str) -> dict[str, np.ndarray | float]:
         """Read all that the layout lists for this kind of file, under names such as ``CN2.mgt``."""

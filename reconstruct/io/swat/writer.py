@@ -11,7 +11,7 @@ import numpy as np
 from reconstruct.core.atomic import replacing
 from reconstruct.core.errors import InputError
 from reconstruct.io.swat.changes import Amounts, changed
-from reconstruct.io.swat.layout import LINES, PLANT_WORDS, ROWS, SWITCHES
+from reconstruct.io.swat.layout import LINES, PLANT_WORDS, ROWS, SWITCHES, WHOLE
 from reconstruct.io.swat.reader import plant_lines, read_project
 from reconstruct.io.swat.text import Folder, InputFile
 
@@ -87,12 +87,18 @@ def _put(text: InputFile, key: str, position: int, value: float) -> None:
         text.lines[n - 1] = "  " + "   ".join(words)
     elif name in ROWS.get(extension, {}):
         row = ROWS[extension][name]
-        n, start = row.lines[position // row.per_line], row.indent + position % row.per_line * row.width
-        old = text.line(n).ljust(start)
-        text.lines[n - 1] = old[:start] + _fixed_width(value, row.width) + old[start + row.width :]
+        n, column = row.lines[position // row.per_line], position % row.per_line
+        if row.width:
+            start = row.indent + column * row.width
+            old = text.line(n).ljust(start)
+            text.lines[n - 1] = old[:start] + _fixed_width(value, row.width) + old[start + row.width :]
+        else:
+            words = text.words(n, row, name)
+            words[column] = f"{value:#.7g}"
+            text.lines[n - 1] = "".join(f" {word:>9}" for word in words)
     else:
         n = LINES[extension][name]
         # SWAT takes an early end of the file for zeros, so zeros may fill the lines up to this one.
         text.lines += [f"{0:16d}"] * (n - len(text.lines))
-        number = f"{value:16.0f}" if key in SWITCHES else _fixed_width(value, 16)
+        number = f"{value:16.0f}" if key in SWITCHES or key in WHOLE else _fixed_width(value, 16)
         text.lines[n - 1] = number + re.sub(r"^\s*[^\s|]*", "", text.line(n))

@@ -33,7 +33,7 @@ HRU = Fields("""
 
     retention_max retention_a retention_b canopy snow warm_snow soil_water runoff_storage lateral_storage
     recharge shallow baseflow deep_flow growing dormant heat_units heat base_heat leaf_curve lai peak_lai
-    height biomass residue roots rough_height roughness
+    height biomass residue roots rough_height roughness seepage
 """)
 
 #: Storages exclude the water held at wilting point. The dampings are a polynomial's coefficients.
@@ -62,6 +62,19 @@ REACH = Fields("""
     length conveyance bankfull_flow bottom side width bankfull_area bankfull_perimeter CH_K2 EVRCH TRNSRCH
     GW_REVAP bank_release steps inflow_weight last_inflow_weight last_outflow_weight
 """)
+
+#: A pond, wetland or reservoir. `area` is that at the `principal` volume. The months between `safe_after`
+#: and `safe_before` have no floods. The second line is for ponds and wetlands, and the third for reservoirs.
+WATER_BODY = Fields("""
+    principal emergency area exponent evaporation seepage_rate release_days safe_after safe_before
+    drained target
+    release_rate returned first_month
+
+    volume
+""")
+
+#: How a reservoir is run in one calendar month: its least and most outflow, target volume and water use.
+DAM_MONTH = Fields("least most target withdrawal")
 
 #: The land's means that a run can record for each day.
 MEANS = (

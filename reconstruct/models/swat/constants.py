@@ -42,13 +42,13 @@ _NODES = (1 + np.polynomial.chebyshev.chebpts1(5)) / 2
 _QUARTIC = np.linalg.inv(np.vander(_NODES, increasing=True)).T
 
 
-def _otherwise(value: np.ndarray, default: Any) -> np.ndarray:
+def otherwise(value: np.ndarray, default: Any) -> np.ndarray:
     return np.where(value <= 0, default, value)
 
 
 def with_defaults(values: Values) -> Values:
     """Replace zeros that stand for defaults, and hold values within their limits."""
-    values = values | {key: _otherwise(values[key], default) for key, default in _DEFAULTS.items()}
+    values = values | {key: otherwise(values[key], default) for key, default in _DEFAULTS.items()}
     return values | {key: np.clip(values[key], *limits) for key, limits in _LIMITS.items()}
 
 
@@ -113,18 +113,18 @@ def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Val
     wilting = np.where(wilting + available >= porosity, porosity - 0.05 - available, wilting)
     capacity, saturation = available * thickness, (porosity - wilting) * thickness
     drainable = porosity - wilting - available
-    hillslope = _otherwise(v["SLSOIL.hru"], v["SLSUBBSN.hru"])
+    hillslope = otherwise(v["SLSOIL.hru"], v["SLSUBBSN.hru"])
     lateral = np.minimum(0.048 * conductivity * (v["HRU_SLP.hru"] / hillslope)[..., None] / drainable, 1)
     percolation = 1 - np.exp(-24 / np.maximum(2, drainable * thickness / conductivity))
-    barrier = _otherwise(v["DEP_IMP.hru"], v["DEPIMP_BSN.bsn"])[..., None]
+    barrier = otherwise(v["DEP_IMP.hru"], v["DEPIMP_BSN.bsn"])[..., None]
     past_barrier = _s_curve(np.maximum(barrier - depth, 0) / 1000, 8.833, 2.598)
     percolation = percolation * np.where(last, past_barrier, 1)
     scale = real / np.maximum(lateral + percolation, 1)
-    esco = _otherwise(v["ESCO.hru"], v["ESCO.bsn"])[..., None]
+    esco = otherwise(v["ESCO.hru"], v["ESCO.bsn"])[..., None]
     share = _s_curve(bottom, 2.374, 0.00713) - esco * _s_curve(top, 2.374, 0.00713)
 
     climate = {name: months[project.subbasin] for name, months in project.climate.items()}
-    wetness = _otherwise(v["FFCB.bsn"], _s_curve(climate["pr"].sum(axis=1), 9.043, 0.002135))
+    wetness = otherwise(v["FFCB.bsn"], _s_curve(climate["pr"].sum(axis=1), 9.043, 0.002135))
     water = np.minimum(capacity * wetness[..., None], saturation)
     mean_density = (density * thickness).sum(axis=-1) / depth[..., 0]
     layers = {
@@ -141,7 +141,7 @@ def soil_constants(v: Values, project: Project, month: int) -> tuple[Values, Val
         "temperature": (climate["tasmax"] + climate["tasmin"])[:, month, None] / 2,
         **_damping((top + bottom) / 2, mean_density[..., None]),
     }
-    travel_days = _otherwise(v["LAT_TTIME.hru"], 10.4 * hillslope / conductivity.max(axis=-1))
+    travel_days = otherwise(v["LAT_TTIME.hru"], 10.4 * hillslope / conductivity.max(axis=-1))
     return layers, {
         "total_capacity": capacity.sum(axis=-1),
         "total_saturation": saturation.sum(axis=-1),
@@ -220,8 +220,8 @@ def hru_constants(v: Values, project: Project, caps: GrowthCaps) -> Values:
         "basin_share": km2 * land / max(km2 @ land, 1e-12),
         "fertilised_cap": caps.fertilised * np.isin(np.arange(len(sub)), fertilised),
         "CN2": paved_curve_number(v["CN2.mgt"], project),
-        "runoff_release": 1 - np.exp(-_otherwise(v["SURLAG.hru"], v["SURLAG.bsn"]) / concentration_hours),
-        "EPCO": _otherwise(v["EPCO.hru"], v["EPCO.bsn"]),
+        "runoff_release": 1 - np.exp(-otherwise(v["SURLAG.hru"], v["SURLAG.bsn"]) / concentration_hours),
+        "EPCO": otherwise(v["EPCO.hru"], v["EPCO.bsn"]),
         "recharge_keep": np.exp(-1 / v["GW_DELAY.gw"]),
         "shallow_keep": np.exp(-v["ALPHA_BF.gw"]),
         "deep_keep": np.exp(-v["ALPHA_BF_D.gw"]),
@@ -250,7 +250,7 @@ def plant_constants(v: Values, used: np.ndarray, caps: GrowthCaps) -> Values:
         "leaf_a": leaf_a,
         "leaf_b": leaf_b,
         "RDMX": 1000 * p["RDMX"],
-        "EXT_COEF": _otherwise(p["EXT_COEF"], 0.65),
+        "EXT_COEF": otherwise(p["EXT_COEF"], 0.65),
         "vpd_slope": (1 - p["FRGMAX"]) / np.maximum(p["VPDFR"] - 1, 0.001),
     }
 
@@ -258,7 +258,7 @@ def plant_constants(v: Values, used: np.ndarray, caps: GrowthCaps) -> Values:
 def reach_constants(v: Values, project: Project) -> Values:
     """Return the fields of reaches, (set, subbasin)."""
     width, depth, length = v["CH_W2.rte"], v["CH_D.rte"], v["CH_L2.rte"]
-    bottom = _otherwise(width - 2 * v["CH_SIDE.rte"] * depth, width / 2)
+    bottom = otherwise(width - 2 * v["CH_SIDE.rte"] * depth, width / 2)
     side = (width - bottom) / (2 * depth)
     conveyance = np.sqrt(v["CH_S2.rte"]) / v["CH_N2.rte"]
 
@@ -287,7 +287,7 @@ def reach_constants(v: Values, project: Project) -> Values:
         "EVRCH": v["EVRCH.bsn"],
         "TRNSRCH": v["TRNSRCH.bsn"],
         "GW_REVAP": v["GW_REVAP.gw"][:, np.r_[first_hru[1:], len(project.subbasin)] - 1],
-        "bank_release": 1 - np.exp(-_otherwise(v["ALPHA_BNK.rte"], v["ALPHA_BF.gw"][:, first_hru])),
+        "bank_release": 1 - np.exp(-otherwise(v["ALPHA_BNK.rte"], v["ALPHA_BF.gw"][:, first_hru])),
         "steps": 24 / hours,
         "inflow_weight": (hours - 2 * lag * x) / (longest + hours),
         "last_inflow_weight": (hours + 2 * lag * x) / (longest + hours),

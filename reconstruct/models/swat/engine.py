@@ -6,17 +6,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from reconstruct.core.errors import InputError
 from reconstruct.core.fields import Fields
 from reconstruct.core.simd import LANES, aligned, aligned_zeros
-from reconstruct.io.swat.project import Project, Weather
+from reconstruct.io.swat.project import MEASURED_DAILY, MEASURED_MONTHLY, Project, Weather
 from reconstruct.models.swat import blocks, constants
 from reconstruct.models.swat.air import run_air
 from reconstruct.models.swat.channel import run_reach
 from reconstruct.models.swat.constants import Values
 from reconstruct.models.swat.days import day_table
+from reconstruct.models.swat.impoundments import run_reservoir
 from reconstruct.models.swat.land import run_land
 from reconstruct.models.swat.schedules import schedules
 from reconstruct.models.swat.settings import GrowthCaps
+from reconstruct.models.swat.water_bodies import pond_constants, reservoir_constants
 
 #: A subbasin's HRUs take turns at this many days, whose weather then stays in the processor's cache.
 _STRETCH = 128
@@ -55,6 +58,20 @@ class Engine:
         self.schedules = schedules(project, time[0])
         self.drainage = project.drainage()
         self.gauged = np.isin(project.subbasin, self.drainage[gauge])
+        self.inflows = project.point_sources[:, time.month - 1]
+        if len(self.inflows) and weather.inflows is not None:
+            self.inflows = weather.inflows[:, source]
+        self.rules = project.values.get("IRESCO.res", np.zeros(0)).astype(int)
+        self.dammed = project.values.get("RES_SUB.res", np.zeros(0)).astype(int) - 1
+        self.months = (12 * time.year + time.month - 1).to_numpy(np.int64)
+        self.outflows = np.zeros((len(self.rules), len(time)))
+        if np.isin(self.rules, (MEASURED_MONTHLY, MEASURED_DAILY)).any():
+            if weather.outflows is None:
+                raise InputError(
+                    "a reservoir's measured outflow (IRESCO 1 or 3) fits only the project's own weather; "
+                    "use that, or let a rule release its water, with the change v__IRESCO.res of 0 or 2"
+                )
+            self.outflows = np.ascontiguousarray(weather.outflows[:, source])
 
     def run(self, values: Values, sets: int, reaches: Sequence[int], trace: bool = False) -> SwatRun:
         """Run all that drains to some reaches, for up to `LANES` sets. Without `trace`, traces are empty."""
@@ -71,8 +88,10 @@ class Engine:
                     flows[:, : batch.width] += last_yield if sub == last else batch.land(sub)[0]
                 for above in reach.upstream:
                     flows += flowing.pop(above)
-                channel = aligned(batch.reaches[None, :, batch.member, reach.index])
-                run_reach(channel, batch.muskingum, pets, flows)
+                if reach.point_sources:
+                    # A source below 0 is a withdrawal, which takes no more than there is.
+                    np.maximum(flows + self.inflows[reach.point_sources].sum(axis=0)[:, None], 0, out=flows)
+                batch.route(reach.index, pets, flows)
                 flowing[reach.index] = flows
                 if reach.index in reaches:
                     outflow[:, reaches.index(reach.index)] = flows[:, :sets]
@@ -106,6 +125,15 @@ class _Batch:
         species = constants.plant_constants(values, engine.schedules.plants, caps)
         self.species = blocks.PLANT.table(species, (sets, len(engine.schedules.plants)))
 
+        shape = (sets, len(engine.days))
+        self.ponds = [blocks.WATER_BODY.table(body, shape) for body in pond_constants(values)]
+        if len(engine.rules):
+            reservoirs, operation = reservoir_constants(values)
+            self.reservoirs = blocks.WATER_BODY.table(reservoirs, (sets, len(engine.rules)))
+            self.operation = _by_item(blocks.DAM_MONTH, operation, sets)
+        #: The daily precipitation and soil wetness of the subbasins with a reservoir, once they have run.
+        self.at_dams: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
         self.airs = aligned_zeros(_STRETCH, len(blocks.AIR.names))
         self.band_airs = aligned_zeros(_STRETCH, len(self.bands), len(blocks.BAND_AIR.names))
         self.traces = aligned_zeros(len(engine.time) * trace, len(blocks.TRACE.names))
@@ -115,6 +143,28 @@ class _Batch:
         while lanes.shape[-1] > self.width:
             lanes = np.add(*np.split(lanes, 2, axis=-1))
         return lanes
+
+    def route(self, index: int, pets: np.ndarray, flows: np.ndarray) -> None:
+        """Turn the inflow of a channel or a reservoir into its outflow."""
+        engine, dam = self.engine, self.engine.project.reservoir(index)
+        if dam is None:
+            run_reach(aligned(self.reaches[None, :, self.member, index]), self.muskingum, pets, flows)
+            return
+        tables = (aligned(table[..., self.member, dam]) for table in (self.reservoirs[None], self.operation))
+        pr, wetness = self.at_dams[engine.dammed[dam]]
+        run_reservoir(
+            *tables, engine.rules[dam], engine.months, engine.outflows[dam], pr, pets, wetness, flows
+        )
+
+    def _ponds(self, sub: int, vectors: int) -> np.ndarray | None:
+        """Copy a subbasin's wetland and pond for each vector of HRUs. None if it impounds no water."""
+        drained = blocks.WATER_BODY.names.index("drained")
+        present = [table[:, self.member, sub] for table in self.ponds if table[drained, :, sub].any()]
+        if not present and sub not in self.engine.dammed:
+            return None
+        ponds = aligned_zeros(vectors, len(present), len(blocks.WATER_BODY.names))
+        ponds[:] = np.reshape(present, ponds.shape[1:])
+        return ponds
 
     def land(self, sub: int) -> tuple[np.ndarray, np.ndarray]:
         """Return a subbasin's yield in m3, on (day, `width`), and its last HRU's PET in lanes."""
@@ -138,12 +188,21 @@ class _Batch:
         plants = by_vector(self.species[:, member, plan.first_plant[hru]])
         waiting = by_vector(plan.table[:, plan.first_operation[hru]])
         melt_shares = aligned_zeros(len(hru), 2, len(blocks.MELT_SHARE.names))
-        land = hrus, profiles, depths, packs, plants, waiting, melt_shares, plan.table, self.species
+        ponds, dammed = self._ponds(sub, len(hru)), sub in self.engine.dammed
+        land = hrus, profiles, depths, packs, plants, waiting, melt_shares, ponds, plan.table, self.species
         yields, pets = aligned_zeros(len(days)), aligned_zeros(len(days))
+        pr, soils = aligned_zeros(len(days) * dammed), aligned_zeros(len(days) * dammed)
         for start in range(0, len(days), _STRETCH):
             now = slice(start, start + _STRETCH)
             weather = days[now], self.method, self.airs, self.band_airs
             run_air(subbasin, bands, months, *weather)
-            run_land(subbasin, bands, *weather, *land, yields[now], pets[now], self.traces[now])
+            run_land(subbasin, bands, *weather, *land, yields[now], pets[now], soils[now], self.traces[now])
+            if dammed:
+                pr[now] = self.airs[: len(pr[now]), blocks.AIR.names.index("pr")]
+        if dammed:
+            weight, capacity = (hrus[:, blocks.HRU.names.index(name)] for name in ("share", "total_capacity"))
+            full = self.over_hrus((weight * capacity).sum(axis=0))
+            soils[:, : self.width] = self.over_hrus(soils) / np.maximum(full, 1e-9)
+            self.at_dams[sub] = pr, soils
         pets[:, : self.width] = pets[:, -self.width :]
         return self.over_hrus(yields), pets

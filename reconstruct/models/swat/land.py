@@ -10,6 +10,7 @@ from reconstruct.core.simd import exp, lanes, load, maximum, minimum, some, stor
 from reconstruct.io.swat.project import END_OF_YEAR, PENMAN_MONTEITH
 from reconstruct.models.swat import blocks
 from reconstruct.models.swat.demand import plant_demand, share_demand
+from reconstruct.models.swat.impoundments import impound
 from reconstruct.models.swat.plants import advance, dormancy, grow, is_due, is_pending, operate, root_depth
 from reconstruct.models.swat.soil import drain_aquifers, evaporate, percolate, transpire, warm_soil
 from reconstruct.models.swat.sources import melt_yield, mix_melt
@@ -31,16 +32,19 @@ def run_land(
     plants: np.ndarray,
     waiting: np.ndarray,
     melt_shares: np.ndarray,
+    ponds: np.ndarray | None,
     schedule: np.ndarray,
     species: np.ndarray,
     yields: np.ndarray,
     pets: np.ndarray,
+    soils: np.ndarray,
     traces: np.ndarray,
 ) -> None:
     """Carry each vector of HRUs through the stretch of days that `run_air` has prepared.
 
-    Adds each lane's water yield (m3) to `yields` and sets `pets` (mm), both (day, lane). Adds to `traces`,
-    (day, field, lane), unless it is empty. The other arrays are laid out in `blocks`.
+    Adds each lane's water yield (m3) to `yields` and sets `pets` (mm), both (day, lane). Unless they are
+    empty, adds its soil water (m3) to `soils`, and to `traces`, (day, field, lane). The other arrays are laid
+    out in `blocks`. Where `ponds` is None, the kernel is compiled without ponds and `soils`, which saves 5%.
     """
     count = band_table.shape[1]
     subbasin, bands = blocks.SUBBASIN.at(subbasins, 0), blocks.BAND.several_at(band_table, 0, count)
@@ -110,7 +114,7 @@ def run_land(
             if len(traces):
                 mix_melt(shares[0], hru, melt - ice_melt, water, surface, lateral, percolation)
                 mix_melt(shares[1], hru, ice_melt, water, surface, lateral, percolation)
-            revap = drain_aquifers(hru, percolation, pet)
+            revap = drain_aquifers(hru, percolation if ponds is None else percolation + hru.seepage, pet)
             surface += hru.runoff_storage
             lateral += hru.lateral_storage
             hru.runoff_storage = maximum(surface * (1.0 - hru.runoff_release), TINY)
@@ -118,7 +122,13 @@ def run_land(
             surface *= hru.runoff_release
             lateral *= hru.lateral_release
             baseflow = hru.baseflow + hru.deep_flow
-            store(yields, t, load(yields, t) + hru.share * (surface + lateral + baseflow))
+            released = surface + lateral + baseflow
+            if ponds is not None:
+                bodies = blocks.WATER_BODY.several_at(ponds, v, ponds.shape[1])
+                released = impound(hru, bodies, released, air.pr, pet, day.month)
+                if len(soils):
+                    store(soils, t, load(soils, t) + hru.share * soil_water)
+            store(yields, t, load(yields, t) + hru.share * released)
             store(pets, t, pet)
 
             if day.last_of_year:

@@ -31,7 +31,7 @@ class SwatSetup:
     """
 
     project: Project
-    reach: int
+    reach: int | str
     ranges: dict[str, tuple[float, float]]
     first_year_pr: float
 
@@ -44,7 +44,7 @@ class Swat(Conceptual):
     project
         A TxtInOut folder, which may hold ``{basin}``.
     reach
-        The project's reach that ends at the gauge, or one for each basin. Default: the outlet.
+        The project's reach or reservoir that ends at the gauge, or one for each basin. Default: the outlet.
     weather
         Whether to run on the recipe's forcing or on the project's own gauges.
     parameters, changes
@@ -60,7 +60,7 @@ class Swat(Conceptual):
     folds: int = Field(4, ge=2, le=32)
     runs: int = Field(2048, ge=64)
     project: Files | None = None
-    reach: int | dict[str, int] | None = None
+    reach: int | str | dict[str, int | str] | None = None
     weather: Literal["recipe", "project"] = "recipe"
     parameters: dict[str, tuple[float, float]] | None = Field(None, min_length=1)
     changes: dict[str, float] = Field(default_factory=dict)
@@ -111,14 +111,15 @@ class Swat(Conceptual):
         reach, area_km2 = project.outlet(gauged)
         if abs(area_km2 / basin.area_km2 - 1) > AREA_TOLERANCE:
             raise InputError(
-                f"the SWAT project drains {area_km2:.4g} km2 at reach {reach + 1}, but the basin has "
+                f"the SWAT project drains {area_km2:.4g} km2 at {project.name(reach)}, but the basin has "
                 f"{basin.area_km2:.4g} km2; set `reach` to the one that ends at the gauge"
             )
         weather = project.weather or weather_from(forcing, basin, project)
         more = {} if project.weather else FORCING_RANGES
         ranges = self.parameters or usual_ranges(project, weather, self.changes, more)
         # A saved model is published, so it names none of the user's files.
-        return SwatSetup(replace(project, files={}), reach + 1, dict(ranges), _first_year_pr(basin, forcing))
+        unnamed = replace(project, files={})
+        return SwatSetup(unnamed, project.name(reach), dict(ranges), _first_year_pr(basin, forcing))
 
     def build(
         self, basin: Basin, forcing: Dataset, period: Period | None, description: SwatSetup | None

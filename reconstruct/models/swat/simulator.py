@@ -60,8 +60,8 @@ class SWAT:
         The days of the output. By default, all of the weather's.
     weather : Weather, optional
         To use in place of the project's own.
-    reach : int, optional
-        The reach that ends at the gauge. By default, the one that drains the most.
+    reach : int or str, optional
+        The reach that ends at the gauge, or a reservoir such as ``"reservoir_1"``. By default, the outlet.
     fixed : mapping or Series, optional
         Changes to apply first, to every set.
     spin_up_years : int, optional
@@ -94,7 +94,7 @@ class SWAT:
         *,
         period: Period | None = None,
         weather: Weather | None = None,
-        reach: int | None = None,
+        reach: int | str | None = None,
         fixed: Amounts | None = None,
         spin_up_years: int | None = None,
         growth_caps: GrowthCaps | None = None,
@@ -167,10 +167,10 @@ class SWAT:
         Returns
         -------
         pandas.DataFrame
-            Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on.
+            Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on, then ``reservoir_1``.
         """
         m3s = self._run(np.ravel(amounts), self._reaches).outflow[..., 0] / 86400
-        return pd.DataFrame(m3s, self.time.rename("date"), [f"reach_{reach + 1}" for reach in self._reaches])
+        return pd.DataFrame(m3s, self.time.rename("date"), list(map(self.project.name, self._reaches)))
 
     def details(self, parameters: ArrayLike) -> "xr.Dataset":
         """Run sets of changes, and keep the land's storages and fluxes.
@@ -185,7 +185,8 @@ class SWAT:
         -------
         xarray.Dataset
             On (set, time): ``runoff``, its sources and the land's fluxes in mm/day, ``soil_water`` and
-            ``swe`` in mm, and ``lai``. On (set, reach, time): ``discharge`` in m3/s.
+            ``swe`` in mm, and ``lai``. On (set, reach, time): ``discharge`` in m3/s, and likewise any
+            ``reservoir_outflow``.
         """
         import xarray as xr
 
@@ -200,10 +201,18 @@ class SWAT:
             "runoff_snow": runoff * snow,
             "runoff_ice": runoff * ice,
         }
-        details = xr.Dataset(coords={"time": self.time, "reach": np.array(self._reaches) + 1})
+        details = xr.Dataset(coords={"time": self.time})
         for name, values in series.items():
             details[name] = ("set", "time"), values, {"units": _UNITS.get(name, "mm day-1")}
-        return details.assign(discharge=(("set", "reach", "time"), outflow.T / 86400, {"units": "m3 s-1"}))
+        dammed = np.array([self.project.reservoir(index) is not None for index in self._reaches])
+        for name, dim, chosen in (
+            ("discharge", "reach", ~dammed),
+            ("reservoir_outflow", "reservoir", dammed),
+        ):
+            if chosen.any():
+                details.coords[dim] = np.arange(chosen.sum()) + 1
+                details[name] = ("set", dim, "time"), outflow.T[:, chosen] / 86400, {"units": "m3 s-1"}
+        return details
 
 
 def simulate_swat(
@@ -223,7 +232,7 @@ def simulate_swat(
     Returns
     -------
     pandas.DataFrame
-        Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on.
+        Each day's outflow in m3/s, in columns ``reach_1``, ``reach_2`` and so on, then ``reservoir_1``.
 
     Raises
     ------
