@@ -177,6 +177,19 @@ def test_a_recipes_model_keeps_a_point_source_and_gauges_the_outflow_of_a_reserv
     np.testing.assert_allclose(simulator(simulator.space.default[None]), 1.728, rtol=1e-5)
 
 
+def test_snow_that_never_melts_is_bounded_unless_the_model_was_saved_without_a_bound(txtinout, tabled):
+    model = model_from(QUICK | {"project": str(txtinout), "changes": {"v__TLAPS.sub": -50}})
+    case, forcing = invented_case(model, tabled), forcing_for(tabled, 30)
+    saved = records.plain(records.dumps(model.describe(case)))
+    older = {name: value for name, value in saved.items() if name != "most_snow_mm"}
+    simulators = (model.build(tabled, forcing, None, model.restored(setup)) for setup in (saved, older))
+    bounded, piled = (simulator.details(simulator.space.default) for simulator in simulators)
+    # The frozen band covers 30% of the basin.
+    assert bounded["swe"].max() < 0.3 * 5000 + 500
+    assert piled["swe"].max() > 3 * bounded["swe"].max()
+    assert float(bounded["runoff"].mean()) == pytest.approx(float(piled["runoff"].mean()), rel=1e-3)
+
+
 def test_a_model_on_its_own_weather_refuses_other_forcing(txtinout, tabled):
     model = model_from(QUICK | {"project": str(txtinout), "weather": "project", "runs": 64})
     case = invented_case(model, tabled)

@@ -41,7 +41,8 @@ def _by_item(fields: Fields, values: Values, sets: int) -> np.ndarray:
 class Engine:
     """A project on a time axis, whose day `i` has the weather at position ``source[i]``.
 
-    `gauge` is the index of the reach whose water is traced to its sources.
+    `gauge` is the index of the reach whose water is traced to its sources. Snow beyond `most_snow_mm` is
+    removed after each stretch of days.
     """
 
     def __init__(
@@ -52,8 +53,10 @@ class Engine:
         source: np.ndarray,
         growth_caps: GrowthCaps,
         gauge: int,
+        most_snow_mm: float | None,
     ) -> None:
         self.project, self.weather, self.time, self.growth_caps = project, weather, time, growth_caps
+        self.most_snow_mm = most_snow_mm
         self.days = day_table(project, weather, time, source)
         self.schedules = schedules(project, time[0])
         self.drainage = project.drainage()
@@ -197,6 +200,9 @@ class _Batch:
             weather = days[now], self.method, self.airs, self.band_airs
             run_air(subbasin, bands, months, *weather)
             run_land(subbasin, bands, *weather, *land, yields[now], pets[now], soils[now], self.traces[now])
+            if self.engine.most_snow_mm is not None:
+                snow = packs[:, :, blocks.PACK.names.index("snow")]
+                np.minimum(snow, self.engine.most_snow_mm, out=snow)
             if dammed:
                 pr[now] = self.airs[: len(pr[now]), blocks.AIR.names.index("pr")]
         if dammed:

@@ -22,18 +22,23 @@ AREA_TOLERANCE = 0.15
 
 _SPIN_UP_YEARS = 3
 
+#: More than any winter leaves. A century's pile on high bands would otherwise melt under later warming.
+_MOST_SNOW_MM = 5000.0
+
 
 @dataclass(frozen=True, eq=False)
 class SwatSetup:
     """The whole project and its ranges, so that a saved model needs no file and no default.
 
-    `first_year_pr` tells the forcing that it was set up on from any other.
+    `first_year_pr` tells the forcing that it was set up on from any other. A model that was saved without
+    `most_snow_mm` keeps all its snow.
     """
 
     project: Project
     reach: int | str
     ranges: dict[str, tuple[float, float]]
     first_year_pr: float
+    most_snow_mm: float | None = None
 
 
 class Swat(Conceptual):
@@ -53,7 +58,7 @@ class Swat(Conceptual):
         What `simple_project` builds from. A recipe's basins section supplies the last two.
     """
 
-    revision = 1
+    revision = 2
 
     kind: Literal["swat"] = "swat"
     criteria: tuple[Literal["nse", "nse_sqrt", "kge", "rmse"], ...] = Field(("nse",), min_length=1)
@@ -87,7 +92,7 @@ class Swat(Conceptual):
         return self
 
     def network_inputs(self, details: Dataset, fitted: Calibration, scale: float) -> dict[str, np.ndarray]:
-        """Leave out the sources, and the snowpack: it grows without end on high bands, as if by a trend."""
+        """Leave out the sources, and the snowpack: it grows for years on high bands, as if by a trend."""
         unread = ["swe", *(f"runoff_{source}" for source in SOURCES)]
         return super().network_inputs(details.drop_vars(unread), fitted, scale)
 
@@ -118,8 +123,10 @@ class Swat(Conceptual):
         more = {} if project.weather else FORCING_RANGES
         ranges = self.parameters or usual_ranges(project, weather, self.changes, more)
         # A saved model is published, so it names none of the user's files.
-        unnamed = replace(project, files={})
-        return SwatSetup(unnamed, project.name(reach), dict(ranges), _first_year_pr(basin, forcing))
+        unnamed, most_snow_mm = replace(project, files={}), None if project.weather else _MOST_SNOW_MM
+        return SwatSetup(
+            unnamed, project.name(reach), dict(ranges), _first_year_pr(basin, forcing), most_snow_mm
+        )
 
     def build(
         self, basin: Basin, forcing: Dataset, period: Period | None, description: SwatSetup | None
@@ -140,6 +147,7 @@ class Swat(Conceptual):
             fixed=self.changes,
             spin_up_years=None if project.weather else _SPIN_UP_YEARS,
             growth_caps=self.growth_caps,
+            most_snow_mm=description.most_snow_mm,
         )
 
 

@@ -70,6 +70,8 @@ class SWAT:
         start on the weather's first day with the project's initial storages, as SWAT does.
     growth_caps : GrowthCaps, optional
         What stands in for nutrient stress.
+    most_snow_mm : float, optional
+        Snow beyond this much leaves the basin, every 128 days. By default it piles up, as in SWAT.
 
     Attributes
     ----------
@@ -98,6 +100,7 @@ class SWAT:
         fixed: Amounts | None = None,
         spin_up_years: int | None = None,
         growth_caps: GrowthCaps | None = None,
+        most_snow_mm: float | None = None,
     ) -> None:
         if not isinstance(project, Project):
             project = read_project(project, weather=weather is None)
@@ -124,7 +127,8 @@ class SWAT:
         if source[0] < 0:
             cycle = round(max(min(length // 365, 4), 1) * 365.25)
             source = np.where(source < 0, np.minimum(source % cycle, length - 1), source)
-        self._engine = Engine(project, weather, days, source, growth_caps or GrowthCaps(), self.reach)
+        growth_caps = growth_caps or GrowthCaps()
+        self._engine = Engine(project, weather, days, source, growth_caps, self.reach, most_snow_mm)
 
     def _parameter(self, text: str, ends: tuple[float, float]) -> Parameter:
         change = Change.parse(text, self.project)
