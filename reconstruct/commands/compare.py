@@ -19,9 +19,11 @@ from reconstruct.core.wording import described
 from reconstruct.execution.cache import Entry
 from reconstruct.models.conceptual import simulator_of
 from reconstruct.models.contract import Model
+from reconstruct.models.ensemble.settings import CoupledSettings
 from reconstruct.models.registry import Choice, model_from
 from reconstruct.models.swat.couplings import COMPARED
 from reconstruct.pipeline.simulate import Fit, simulate_gauged
+from reconstruct.pipeline.study.inputs import Site
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike
 from reconstruct.pipeline.study.study import open_study
 from reconstruct.postprocess.comparison import (
@@ -139,7 +141,8 @@ def compare(
                 by_basin[name].append(entry)
         if not (basins := [name for name in by_basin if by_basin[name]]):
             raise ReconstructError("\n".join(f"{m}, basin {b}: {why}" for (m, b), why in failed.items()))
-        jobs = {name: {"entries": by_basin[name], "labels": list(candidates)} for name in basins}
+        common = {"labels": list(candidates), "lagged": any(map(_reads_lagged_input, candidates.values()))}
+        jobs = {name: {"site": study.sites[name], "entries": by_basin[name], **common} for name in basins}
         drawn = study.map("figures", _basin_files, jobs)
         failed |= {("figure", name): why for name, why in drawn.failed.items()}
         tables = joined_tables(entry.load(ScoredModel).tables for name in basins for entry in by_basin[name])
@@ -180,6 +183,10 @@ def _candidates(recipe: Recipe, models: Models | None) -> dict[str, Model]:
     return dict(zip(map(str, labels), chosen, strict=True))
 
 
+def _reads_lagged_input(model: Model) -> bool:
+    return isinstance(model, CoupledSettings) and any("lagged" in role.inputs for role in model.roles)
+
+
 def _score(fit: Fit, label: str) -> ScoredModel:
     """Score one model in one basin."""
     site, to_m3s = fit.site, fit.site.basin.m3s_per_mm_day
@@ -187,20 +194,25 @@ def _score(fit: Fit, label: str) -> ScoredModel:
     return score_model(site.basin.id, label, simulated, site.observed.scaled(to_m3s), site.split)
 
 
-def _basin_files(entries: Sequence[Entry], labels: Sequence[str]) -> dict[str, np.ndarray]:
+def _basin_files(
+    site: Site, entries: Sequence[Entry], labels: Sequence[str], lagged: bool
+) -> dict[str, np.ndarray]:
     """Make one basin's figures and series, as bytes by their paths, with ``{}`` for the basin."""
     from reconstruct.report.figures import comparison
+    from reconstruct.report.figures.lags import lag_figure
     from reconstruct.report.figures.style import png
 
     models = [entry.load(ScoredModel) for entry in entries]
     tables, series = joined_tables(model.tables for model in models), series_table(models)
-    basin, colours = tables.scores["basin"].iloc[0], comparison.colours_of(labels)
+    basin, colours = site.basin.id, comparison.colours_of(labels)
     files = {
         "{}.png": png(comparison.comparison_figure(tables.scores, tables.durations, colours), _DPI),
         "hydrographs/{}.png": png(comparison.hydrograph_figure(basin, series, colours), _DPI),
         "scatter/{}.png": png(comparison.scatter_figure(basin, series), _DPI),
         _SERIES: csv_bytes(series),
     }
+    if lagged:
+        files["cross_correlation/{}.png"] = png(lag_figure(site.case()), _DPI)
     return {path: np.frombuffer(content, np.uint8) for path, content in files.items()}
 
 

@@ -96,7 +96,7 @@ def test_test_years_are_scored_but_never_ranked(txtinout, tmp_path):
     )
     assert {file.relative_to(clean.folder).as_posix() for file in clean.folder.rglob("*.*")} == {
         *("ranking.csv", "scores.csv", "flow_duration.csv"),
-        *("A.png", "hydrographs/A.png", "scatter/A.png", "series/A.csv"),
+        *("A.png", "hydrographs/A.png", "scatter/A.png", "cross_correlation/A.png", "series/A.csv"),
     }
 
 

@@ -1,0 +1,30 @@
+"""The cross-correlation of flow with each forcing variable, and the input and lag that it chooses."""
+
+from itertools import groupby
+
+from matplotlib.figure import Figure
+
+from reconstruct.core.basin import Case
+from reconstruct.core.periods import axis_step
+from reconstruct.models.features import best_lag, lag_correlations
+from reconstruct.report.figures.style import figure, legend_below, styled
+
+
+@styled
+def lag_figure(case: Case) -> Figure:
+    """Draw the correlations of the training years, and mark what the networks' input ``lagged`` reads."""
+    fig, ax = figure(height=3.6)
+    step = "days" if axis_step(case.forcing.indexes["time"]) == "daily" else "months"
+    for (name, summed), same in groupby(lag_correlations(case), lambda lag: (lag.variable, lag.summed)):
+        # A total over no days has no correlation.
+        lags, correlations = zip(*((c.lag, c.correlation) for c in same if c.lag or not summed), strict=True)
+        ax.plot(lags, correlations, "--" if summed else "-", label=f"{name}, total" if summed else name)
+    best = best_lag(case)
+    when = f"total of {best.lag} {step}" if best.summed else f"lag of {best.lag} {step}"
+    chosen = f"Chosen: {best.variable}, {when} (r = {best.correlation:.2f})"
+    ax.plot(best.lag, best.correlation, "o", color="black", fillstyle="none", markersize=9, label=chosen)
+    ax.axhline(0, color="0.3", linewidth=0.8)
+    ax.set(xlabel=f"Lag ({step})", ylabel="Correlation with flow")
+    ax.set_title(f"{case.basin.id} {case.basin.name}".strip() + ": cross-correlation in the training years")
+    legend_below(fig, 4)
+    return fig
