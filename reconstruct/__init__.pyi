@@ -50,6 +50,7 @@ from .pipeline.study.recipe import Recipe as Recipe
 from .pipeline.study.recipe import load_recipe as load_recipe
 from .pipeline.study.study import open_study as open_study
 from .pipeline.study.workspace import prune as prune
+from .report.figures.climate import importance_figure as importance_figure
 from .report.figures.climate import taylor_diagram as taylor_diagram
 from .report.figures.release import basin_figure as basin_figure
 from .report.figures.release import map_figure as map_figure
