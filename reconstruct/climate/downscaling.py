@@ -1,4 +1,17 @@
-"""From a climate model's runs to forcing that a basin's fitted model can read."""
+"""From a climate model's runs to forcing that a basin's fitted model can read.
+
+Each band is adjusted to the recipe's forcing, and to each product in use that covers the baseline and the
+calibration years. Temperature, humidity and pressure change by differences, and amounts by ratios. `tasmin`
+and `tasmax` never cross.
+
+Except under `change_factors`, a monthly model keeps its own wet and dry years. Its months are adjusted, and
+each takes its days from the observed month whose precipitation is nearest, scaled to match. So storms do not
+grow faster than the months do, and two basins' days may come from different years.
+
+History and each scenario are one simulation, so glaciers melt only the ice that they had. The observed
+forcing leads in, from before the inventory. An inventory that is later than the historical run makes the
+scenarios' histories differ slightly.
+"""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,9 @@
-"""Whether a fitted model responds sensibly to warming that it never saw."""
+"""Whether a fitted model responds sensibly to warming that it never saw.
+
+The basin is warmed by 4 degC, with precipitation unchanged. The model must keep account of its ice, and melt
+no more than there is. Flow may gain no more than the ice loses, and what is missing from that sum may not
+pass twice the rise in PET. In a snowy basin, flow must come earlier.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,10 +70,8 @@ def warming_response(
 ) -> WarmingResponse:
     """Warm a basin's forcing by 4 degC, with precipitation unchanged, and judge what a model makes of it.
 
-    These must hold whatever the model. It melts no more ice than there is. Flow gains no more than the ice
-    loses. What is missing from that sum is not much more than the rise in PET. In a snowy basin, flow comes
-    earlier: the months from December to May (June to November in the south) gain in volume or, without ice,
-    in their share.
+    Flow comes earlier if the months from December to May (June to November in the south) gain in volume or,
+    without ice, in their share.
     """
     early = (forcing.indexes["time"].month.to_numpy() % 12 < 6) == (basin.lat >= 0)
 

@@ -47,28 +47,73 @@ Names = Annotated[
 
 
 class Climate(Settings):
-    """What `project` carries an archive forward with. docs/projections.md explains each choice.
+    """The climate models and scenarios with which `project` carries an archive forward.
 
     Attributes
     ----------
     scenarios
         Their names in the files. ``historical`` is always read, as the baseline.
     forcing
-        Sources as in the recipe's ``forcing``, with ``{scenario}`` and ``{model}``. A variable that is not
-        given stays as it was in the calibration years.
+        Sources as in the recipe's ``forcing``, with ``{scenario}`` and ``{model}``. They may be daily or
+        monthly, in any calendar, and need ``tas``, or ``tasmin`` and ``tasmax``. A variable that is not given
+        repeats the calibration years, in an order of each model's own. But ``tasmin`` and ``tasmax`` follow
+        ``tas``, and PET is computed anew or, if the recipe gives it, changes as Oudin's does.
     models
-        By default, all that the files show.
-    baseline, calibration
-        The years from which changes are counted, and those over which the models are ranked and adjusted.
-        By default, each is the last 30 years that the recipe's forcing shares with the historical runs.
+        The climate models' names. By default, all that the files show.
+    baseline
+        The first and last year from which changes are counted. By default, the last 30 years that the
+        recipe's forcing shares with the historical runs.
+    calibration
+        The first and last year over which the models are ranked and adjusted. It has the default of
+        `baseline`, and does not move with it.
     periods
-        Those for which changes are tabulated, where the scenarios reach them.
-    select, keep, matching
-        Which ranking picks the models, how many, and what it compares.
+        The periods for which changes are tabulated. A run must have half of a period's years.
+    adjustment
+        How a model is matched to the recipe's forcing. ``quantile_delta`` gives each value the observed
+        quantile of its rank, changed as the model's own quantile has, by calendar month in moving 30-year
+        windows. ``linear_scaling`` matches each calendar month's mean, and keeps the model's variability and
+        drizzle. ``change_factors`` lays each calendar month's change, from a line through the nearest 31
+        years, on the observed years in an order of the model's own, so storms change only in size.
+    select
+        The ranking that picks the models, by their mean rank for precipitation and temperature. ``taylor`` is
+        Taylor's skill, which ignores bias. ``random_forest`` and ``gradient_boosting`` take a model's
+        importance in a regression of the observations on all models; similar models share it, so below the
+        first few the order means little. ``compromise`` takes the one of those three sets that is nearest the
+        best RMSE, MAE, correlation and spread on every third year, which the rankings never see.
+    keep
+        How many models a selection keeps.
+    matching
+        What the rankings compare. ``distributions`` takes 20 quantiles of each calendar month's means over
+        all basins, so the order of a model's years does not matter. ``dates`` pairs equal dates after linear
+        scaling, and ranks Taylor's statistics by correlation.
     ensemble
-        Run each model alone, or merge their weather into one series by a regressor.
+        ``separate`` runs each model alone. The others name a regressor from the best models' values to the
+        observed value of the same date, and run its one series, ``merged``. That flattens extremes and loses
+        most of the warming.
     response
-        Project with the recipe's whole model, or with the simulator inside it, where it has one.
+        Project with the recipe's whole model or, in less time, with the simulator inside it.
+
+    Notes
+    -----
+    Other layouts of `forcing`:
+
+    - A long table of many runs: ``{file: cmip6.csv, units: K, where: {source_id: "{model}", experiment_id:
+      "{scenario}"}}``.
+    - History named unlike the scenarios: a list, such as ``["past_{model}.nc",
+      "future_{model}_{scenario}.nc"]``. A run takes those that match, and one without ``{scenario}`` is the
+      history.
+    - Models as columns or along a dimension: ``variable: "{model}"`` or ``select: {model: "{model}"}``, with
+      the names in `models`.
+    - One file from history into the future: no placeholder, for one model and one scenario. It is divided at
+      2015, and named after the file or by `models`.
+
+    A model that lacks a scenario is empty there, and cannot be selected or merged. The years on each side
+    bridge a gap before a scenario, so that snow, soil and ice go on; the release is empty in the gap.
+
+    A model with impossible values is named and left out. Its history must be within 25 degC and a factor of
+    10 in precipitation of the recipe's forcing, and each scenario's first 30 years within 12 degC and a
+    factor of 4 of its history. A run that cannot be read, or a model that lacks some of the baseline, is left
+    out too, and the command then exits with status 1.
     """
 
     scenarios: Names

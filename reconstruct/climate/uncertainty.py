@@ -1,7 +1,17 @@
 """The spread of projected changes, and how much of it each source of uncertainty gives.
 
-The sources are those of Hawkins and Sutton (2009), with the flow model beside them. Every run holds some
-chance, which would pass for a difference between models or scenarios, so its expected part is taken out.
+The sources are those of Hawkins and Sutton (2009), with the flow model beside them. Each is a variance of the
+change in percent:
+
+- `scenario`: among the scenarios' means, over the models that have them all.
+- `climate_model`: among the models, within a scenario.
+- `flow_model`: among the flow model's members, each against its own baseline.
+- `natural_variability`: of the baseline and the period, when their years, less the trend, are resampled in
+  blocks.
+
+Every run holds some chance, which would pass for a difference between models or scenarios. So its expected
+part is taken out of the first two, unless the runs only repeat observed years. With one scenario or one
+model, that share is empty. The 90% range of a scenario holds the last three sources.
 """
 
 from typing import NamedTuple

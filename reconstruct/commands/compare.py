@@ -122,6 +122,13 @@ def compare(
         If the recipe or a model is faulty, or there are not two models with different labels.
     ReconstructError
         If no model can be fitted in any basin.
+
+    Notes
+    -----
+    A model's ``distance`` in one basin is, under ``efficiency``, L / (1 + L), where L = 1 - NSE + 5 abs(ln(1
+    + B))^2.5 and B is the relative error of volume (Viney et al. 2009). Under ``compromise`` it is the sum
+    over R2, NSE, PBIAS and RSR, each scaled from 0 for the best model to 1 for the worst. Yearly peaks, low
+    flows and errors count in years with 300 observed days.
     """
     if ranking not in get_args(Ranking):
         raise InputError(

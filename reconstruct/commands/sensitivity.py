@@ -90,6 +90,27 @@ def sensitivity_analysis(
     ------
     InputError
         If the recipe is faulty, or its model has no simulator.
+
+    Notes
+    -----
+    Each run replaces a basin's folder. Flows are in m3/s. The figures of a restricted gauge show no
+    observations. The files are:
+
+    - ``ranks.csv`` and ``.png``: LH-OAT's effects on RMSE, their ranks, and ``confounded_with``.
+    - ``morris.csv`` and ``.png``: ``mu_star``, ``mu`` and ``sigma`` for RMSE and each response.
+    - ``sobol.csv`` and ``.png``: shares of their variance, alone (``first_order``) and with interactions
+      (``total``).
+    - ``posterior.nc`` and ``posterior_untransformed.nc``: the chains, in ArviZ's layout.
+    - ``diagnostics.csv``: rank-normalised split R-hat and bulk effective sample size.
+    - ``parameters.csv`` and ``posteriors.png``: mean, spread, 95% range, likeliest value and ``disjoint``.
+    - ``correlations.csv`` and ``.png``: posterior correlations.
+    - ``residual_checks.csv`` and ``residuals.png``: the errors' spread, normality and memory, as they are,
+      transformed, and after AR(1).
+    - ``bands.csv``, ``bands.png`` and ``scores.csv``: the median, the 90% parameter and total prediction
+      intervals, and their scores. The total interval adds errors as large as each draw's on the training
+      years.
+    - ``factorial.csv``, ``factorial_runs.csv``, ``effects.png`` and ``interactions.png``: effects, curvature,
+      interactions and shares of variance, at three levels of the 95% posterior ranges.
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         settings, model = study.recipe.sensitivity, conceptual_part(study.recipe.model)

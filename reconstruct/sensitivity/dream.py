@@ -4,6 +4,13 @@ Jumps are differences between earlier states, as in DREAM(ZS). No chain then wai
 a generation is one batch for the simulator, and a round of jumps is drawn at once. A runoff
 model has many local optima, and R-hat cannot tell when every chain has missed the highest. So the
 first generations are annealed, and are followed by a few independent searches for higher peaks.
+
+HBV's posterior has several modes and presses against bounds, so:
+
+- chains move on normal scores of the prior, which have no bounds;
+- every other generation moves by a Gaussian mixture fitted to earlier states;
+- the first 100 generations for each parameter are annealed, and six optimisations then follow;
+- a chain stuck far below the best is moved, and all earlier draws are discarded.
 """
 
 from collections.abc import Callable

@@ -3,6 +3,9 @@
 With g(y) = ((y + k)^lambda - 1) / lambda and r = g(obs) - g(sim), r[t] = phi r[t-1] + sigma e[t].
 Across a gap of n steps, the correlation is phi^n. Sigma is integrated out under the prior 1 / sigma,
 which spares the sampler the narrow ridge between it and lambda.
+
+The likelihood includes the transform's Jacobian. Implausible glacier mass balances count as they do in
+calibration.
 """
 
 from typing import Any, NamedTuple

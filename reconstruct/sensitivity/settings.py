@@ -39,7 +39,18 @@ class Errors(Settings):
 
 
 class Sampler(Settings):
-    """How long DREAM runs: until every R-hat is below `r_hat`, or for `max_generations`."""
+    """How long DREAM runs.
+
+    Attributes
+    ----------
+    chains
+        The number of chains. Each generation runs them as one batch.
+    r_hat
+        Sampling stops once every rank-normalised split R-hat is below this.
+    max_generations
+        If the chains have not converged by then, the run writes ``unconverged.nc`` and exits with status 1.
+        Raise the limit to go on from there.
+    """
 
     chains: int = Field(32, ge=4, le=1024)
     r_hat: float = Field(1.1, gt=1, le=1.1)
@@ -47,14 +58,54 @@ class Sampler(Settings):
 
 
 class Response(Settings):
-    """A summary of the simulated flow, over some calendar months or all."""
+    """A summary of the simulated flow, such as ``{statistic: maximum, months: [6, 7, 8]}``.
+
+    Attributes
+    ----------
+    statistic
+        What is taken of the flow.
+    months
+        The calendar months over which it is taken.
+    """
 
     statistic: Literal["mean", "maximum", "minimum", "std"] = "mean"
     months: tuple[Annotated[int, Field(ge=1, le=12)], ...] = Field(tuple(range(1, 13)), min_length=1)
 
 
 class SensitivitySettings(Settings):
-    """What ``reconstruct sensitivity`` does. docs/sensitivity.md describes the keys."""
+    """What ``reconstruct sensitivity`` does.
+
+    Attributes
+    ----------
+    basins
+        The basins to analyse. By default, all that have a gauge.
+    step
+        Compare flows at the gauge's step, or by month. A record that mixes steps is always monthly.
+    methods
+        What runs after LH-OAT, which always does. The factorial design needs ``dream``.
+    points
+        The number of LH-OAT's starting points, and of Morris's trajectories.
+    sobol_samples
+        Sobol's base samples, a power of two. Each takes one run for each parameter, and two more.
+    sampled
+        Sample only so many of the most sensitive parameters, and calibrate the rest. By default, all are
+        sampled. One is passed over if more sensitive ones reproduce 95% of its effect on the hydrograph, near
+        the calibrated set.
+    errors
+        The error model of the likelihood.
+    sampler
+        How long DREAM runs.
+    untransformed
+        Also sample without the Box-Cox transform, and compare the two posteriors.
+    factors
+        How many of the most sensitive parameters the factorial design crosses, or their names. One is passed
+        over if more sensitive ones explain 95% of its posterior variance. Each of those is then crossed over
+        the range that it has while the others are held.
+    responses
+        Summaries of flow, by name, that are analysed beside RMSE. By default they are the mean flow in the
+        flood season, outside it and over the year. The flood season is the months whose observed mean is
+        above that of all months. Changing them reuses the chains.
+    """
 
     basins: tuple[str, ...] | None = Field(None, min_length=1)
     step: Literal["gauge", "monthly"] = "gauge"

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Projection(RunResult):
-    """What `project` did. Its release holds the tables that docs/projections.md describes.
+    """What `project` did.
 
     Attributes
     ----------
@@ -79,6 +79,29 @@ def project(
     ------
     InputError
         If the recipe's inputs have a fault, or a scenario is left without any climate model.
+
+    Notes
+    -----
+    The release's stores hold ``discharge``, ``discharge_raw``, the split into rain, snow and ice, and
+    ``flag``; ``yearly`` holds the glacier and the weather. ``historical`` starts with the baseline, and each
+    scenario repeats it and goes on. Its tables are:
+
+    - ``flow_changes``: by scenario, model and period, against that run's own baseline. The statistics are
+      ``mean`` flow, each season's runoff, ``high`` and ``low`` flow (exceeded 5% and 95% of the time),
+      ``annual_maximum``, the weather, and the time extrapolated. ``flood_2``, ``flood_10``, ``flood_100``,
+      ``low_flow_2`` and ``low_flow_10`` are return levels of one day and of seven, from realisations; they
+      need ten years.
+    - ``flow_change_spread``: the models' median and range, and how many rise and fall. ``lower`` and
+      ``upper`` are the 90% range of one scenario.
+    - ``uncertainty_shares``: each source's standard deviation, and its share of the variance.
+    - ``peak_water``: the ``year`` in which the 21-year mean of ``discharge_ice``, or of ``discharge``, is
+      highest, and the ``earliest`` and ``latest`` at which it is lower only by chance. ``timing`` is
+      ``passed`` or ``not reached`` at the ends. The series is the archive's own years and then the scenario,
+      so it has no baseline.
+    - ``climate_model_ranks`` and ``climate_model_sets``: each method's ranks by variable, and its set's
+      validation scores.
+    - ``warming_response`` and ``skill``: the flow model's test on 4 degC of warming, and its scores on the
+      observed years.
     """
     with open_study(recipe, workspace, workers, scheduler) as study:
         name = f"{study.recipe.name}-{PROJECTIONS}"

@@ -47,15 +47,51 @@ class Swat(Conceptual):
     Attributes
     ----------
     project
-        A TxtInOut folder, which may hold ``{basin}``.
+        A TxtInOut folder, whose path may hold ``{basin}``. Its area must be within 15% of the basin's. By
+        default, a simple project is built.
     reach
-        The project's reach or reservoir that ends at the gauge, or one for each basin. Default: the outlet.
+        The project's reach or reservoir that ends at the gauge, such as ``3`` or ``reservoir_1``, or a
+        mapping from basins to those. By default, the outlet.
     weather
-        Whether to run on the recipe's forcing or on the project's own gauges.
-    parameters, changes
-        Ranges to calibrate, and amounts to apply first, in SWAT-CUP's notation.
-    soils, classes, dem, land_cover
-        What `simple_project` builds from. A recipe's basins section supplies the last two.
+        Run on the recipe's forcing, or on the project's own gauges. With ``project``, those gauges and the
+        records of point sources and reservoirs are saved in the release, and the model runs on nothing else.
+    parameters
+        The ranges to calibrate, in SWAT-CUP's notation, such as ``{r__CN2.mgt: [-0.2, 0.2]}``. By default
+        there are 15, and six more where it snows. The recipe's forcing adds ``v__RFINC().sub``, from -40 to
+        80%.
+    changes
+        Amounts to apply first, in the same notation.
+    growth_caps
+        What stands in for nutrient stress.
+    soils
+        A table of soils for a simple project, with a row for each layer. Its columns are ``soil``,
+        ``land_use``, ``group``, ``depth_mm`` (of the layer's bottom), ``bulk_density_g_cm3``,
+        ``available_water`` (a fraction), ``conductivity_mm_h`` and ``clay_percent``. A soil without
+        ``land_use`` lies under all other vegetation. A column ``share`` divides a land use among its soils,
+        and ``basin`` keeps rows to one basin.
+    classes
+        The land cover's classes of each land use in a simple project, such as ``{forest: [3, 4], crops: [7],
+        urban: [1]}``. Other vegetation is grass.
+    dem
+        The DEM of a simple project. By default, that of the recipe's basins.
+    land_cover
+        The land cover of a simple project. By default, that of the recipe's basins.
+
+    Notes
+    -----
+    On the recipe's forcing:
+
+    - Each subbasin gets the weather at its elevation. The project's monthly statistics fill missing
+      variables.
+    - Three years spin the model up, and the shallow aquifer starts at the larger of ``GWQMN`` and
+      ``REVAPMN``.
+    - Point sources take their mean of each calendar month. Measured reservoir outflow is refused: set
+      ``changes: {v__IRESCO.res: 2}``.
+    - SWAT lets snow pile up for ever on high bands. Here, what exceeds 5,000 mm is removed, so that warming
+      cannot melt it later.
+
+    Flow is split into rain, snow and ice by the shares of that day's yield, without the delay of channels or
+    reservoirs. Ice is a pack that starts with over 3,000 mm (``SNO_SUB`` or ``SNOEB``).
     """
 
     revision = 2

@@ -8,8 +8,19 @@ from reconstruct.core.settings import Settings
 class GrowthCaps(Settings):
     """Upper limits to the daily growth factor, which stand in for the nutrient stress that is not modelled.
 
-    They were chosen to match SWAT's evapotranspiration in single HRUs of the Little River project.
-    `fertilised` holds for legumes and in HRUs whose schedule applies fertiliser. 1 means no stress.
+    They were chosen to match SWAT's evapotranspiration in single HRUs of the Little River project. A limit of
+    1 means no stress.
+
+    Attributes
+    ----------
+    trees
+        The limit for trees.
+    grass
+        The limit for other perennials.
+    crops
+        The limit for annual plants.
+    fertilised
+        The limit for legumes, and in HRUs whose schedule applies fertiliser.
     """
 
     trees: float = Field(default=0.17, gt=0, le=1)

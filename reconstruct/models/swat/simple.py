@@ -1,4 +1,19 @@
-"""A project for users who have none: a subbasin for each elevation band, and one reach."""
+"""A project for users who have none: a subbasin for each elevation band, and one reach.
+
+Each band has an HRU for each land use and soil. PET is the recipe's. Slopes come from the DEM or the relief,
+and the channel's size from the area. Plants are perennial and fertilised. Ice has a fixed area and never runs
+out.
+
+| Land use | Curve numbers A-D (TR-55) | Largest LAI | Roots (m) | Overland n | Default soil |
+|---|---|---|---|---|---|
+| `forest` | 36, 60, 73, 79 | 5 | 3 | 0.4 | loam |
+| `grass` | 49, 69, 79, 84 | 3 | 1 | 0.15 | loam |
+| `crops` | 67, 78, 85, 89 | 3.5 | 1.5 | 0.14 | loam |
+| `urban` | 77, 85, 90, 92 | 1 | 0.5 | 0.05 | loam |
+| `bare`, `ice` | 77, 86, 91, 94 | 0 | 0 | 0.05 | gravel |
+
+Loam is 1,000 mm of group B with 139 mm of available water; gravel is 300 mm with 18 mm.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -69,7 +84,7 @@ def simple_project(
     soils: Files | None = None,
     classes: Mapping[Any, Sequence[str]] | None = None,
 ) -> Project:
-    """Build a project whose HRUs are the land uses and soils of each band. docs/swat.md lists its defaults.
+    """Build a project whose HRUs are the land uses and soils of each band.
 
     It has no weather of its own, and takes PET as given: run it on `weather_from`. `forcing` only gives
     the monthly statistics. `classes` lists the land cover's classes of ``forest``, ``crops`` and ``urban``.

@@ -87,6 +87,15 @@ class SWAT:
     InputError
         If the project cannot be read or uses what is not modelled, a change or a range is wrong, or the
         weather does not cover the period.
+
+    Notes
+    -----
+    Beside the growth caps, the engine departs from SWAT2012, revision 681, in these ways:
+
+    - Residue decays by 1% a day without frost, and tillage removes 60%.
+    - The damping of soil temperature with depth is within 0.002 of SWAT's.
+    - Generated radiation, humidity and wind take their expected value for the month, wet or dry.
+    - Gaps (-99) take the month's mean. Precipitation or temperature that lacks over 10% is refused.
     """
 
     def __init__(
