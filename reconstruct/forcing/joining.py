@@ -84,6 +84,8 @@ def join_files(
         holders = np.searchsorted(ends, fault.positions, side="right")
         early, late = (file_name(variables[holder].path) for holder in holders)
         remedy = "; remove one of them" if early == late else f" and in {late}; narrow `file`"
+        if source.start and early != late:
+            remedy = f" and in {late}; `start` dates one file, so remove it and put the dates in the names"
         raise InputError(f"duplicate dates: {fault}, in {early}{remedy}") from None
     except InputError as fault:
         raise InputError(f"{label}: {fault}") from None

@@ -323,6 +323,8 @@ def test_imerg_s_julian_days_are_read(build, grid):
         ([20000228, 20000229, 20000301], {}, "2000-02-28"),
         (["2000-02-28T09:00", "2000-02-29T09:00", "2000-03-01T09:00"], {}, "2000-02-28"),
         ([58, 59, 60], {"Units": "Days Since 2000", "calendar": "Proleptic Gregorian"}, "2000-02-28"),
+        ([0, 1, 2], {"units": "days since 2000/02/28 00:00", "calendar": "utc"}, "2000-02-28"),
+        ([0, 1, 2], {"units": "days since 20000228"}, "2000-02-28"),
         ([200002.5, 200003.5, 200004.5], {"units": "month as %Y%m.%f"}, "2000-02"),
         ([20000201, 20000301, 20000401], {"units": "1"}, "2000-02"),
         ([2000.083, 2000.167, 2000.25], {"units": "year A.D."}, "2000-02"),
@@ -338,6 +340,23 @@ def test_unusual_time_axes(build, grid, save, values, attributes, first):
         == pd.period_range(first, periods=3, freq=pd.Period(first).freq).to_timestamp().tolist()
     )
     assert forcing["pr"][:, 0].values.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("units", "step", "days"),
+    [
+        ("hours since 01-02-2000", 12, [3, 7]),
+        ("hours", 12, [3, 7]),
+        ("years since 2000", 1 / 366, [1, 2, 3, 4]),
+    ],
+)
+def test_start_dates_an_axis_that_cannot_be_read(build, grid, save, units, step, days):
+    time = ("time", step * np.arange(4.0), {"units": units})
+    path = save(grid([1, 2, 3, 4], "mm", name="pr").assign_coords(time=time))
+    with pytest.raises(InputError, match="set `start`"):
+        build(pr=path)
+    rain = build(pr={"file": path, "start": "2000-02-01"})[0]["pr"][:, 0]
+    assert (rain.values.tolist(), str(rain.time.values[0])[:10]) == (days, "2000-02-01")
 
 
 def test_steps_without_dates_are_dated_by_their_file_or_by_start(build, grid, save):

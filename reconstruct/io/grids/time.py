@@ -24,7 +24,7 @@ MAX_STEPS = 10_000_000
 YEAR_DAYS = {"noleap": 365, "all_leap": 366, "360_day": 360}
 #: Calendars by their spellings in lower-case letters and digits.
 _CALENDARS = {
-    **dict.fromkeys(["standard", "gregorian", "iso8601", "none", ""], "standard"),
+    **dict.fromkeys(["standard", "gregorian", "iso8601", "utc", "tai", "none", ""], "standard"),
     "prolepticgregorian": "proleptic_gregorian",
     "julian": "julian",  # IMERG says so. It has the standard leap years from 1901 to 2099.
     **dict.fromkeys(["noleap", "365day", "365days", "365"], "noleap"),
@@ -32,6 +32,7 @@ _CALENDARS = {
     **dict.fromkeys(["360day", "360days", "360"], "360_day"),
 }
 _RELATIVE = re.compile(r"\s*(\w+)\s+(?:since|after|from)\s+(.+)", re.IGNORECASE)
+_SHORT_UNIT = re.compile(r"\s*(hour|hr|minute|min|second|sec)s?\b", re.IGNORECASE)
 _TIME_NAME = re.compile(r"(valid_?)?(time|date|day|month|year)s?(_.+)?|t", re.IGNORECASE)
 _SET_START = "set `start` to the first date, and `step` unless they are days"
 
@@ -77,14 +78,9 @@ def read_stamps(
     """Date `count` steps: from the source's `start`, by their coordinate, or else by the file's name."""
     if count > MAX_STEPS:
         raise InputError(f"it has {count:,} time steps, and the limit is {MAX_STEPS:,}; average to days")
-    if dating.start:
-        days = (
-            np.datetime64(dating.start)
-            + np.arange(count * (1 if dating.step in (None, "daily") else 31)) * DAY
-        )
-        starts = np.unique(period_bounds(days, dating.step or "daily")[0])
-        return Stamps(starts[:count].astype(np.int64) * DAY_S, "standard")
     time = dataset.variables.get(coordinate)
+    if dating.start:
+        return Stamps(_from_start(dating.start, dating.step, count, time), "standard")
     if time is None:
         return _from_file_name(file, count, dating.date_format)
     written = _attribute(time, "calendar")
@@ -107,6 +103,17 @@ def read_stamps(
     return Stamps(seconds, calendar)
 
 
+def _from_start(start: date, step: Step | None, count: int, time: xr.Variable | None) -> np.ndarray:
+    """Date steps from the day of the first. A coordinate that counts hours or less keeps its spacing."""
+    if time is not None and time.dtype.kind in "iuf" and step in (None, "daily"):
+        unit = _SHORT_UNIT.match(_attribute(time, "units"))
+        if unit and np.isfinite(counts := np.atleast_1d(time.to_numpy()).astype(np.float64)).all():
+            seconds = _since(counts, unit[1].lower(), "1970-01-01", "standard")
+            return seconds + (np.datetime64(start).astype(np.int64) - seconds.min() // DAY_S) * DAY_S
+    days = np.datetime64(start) + np.arange(count * (1 if step in (None, "daily") else 31)) * DAY
+    return np.unique(period_bounds(days, step or "daily")[0])[:count].astype(np.int64) * DAY_S
+
+
 def _seconds(values: np.ndarray, units: str, calendar: str, date_format: str | None) -> np.ndarray | None:
     """Decode counts since an epoch, fractional years, or written dates. None if they are none of these."""
     if values.dtype.kind not in "iuf":
@@ -115,7 +122,10 @@ def _seconds(values: np.ndarray, units: str, calendar: str, date_format: str | N
     if not (np.abs(values) < 9e18).all():
         raise InputError("some of its dates are missing; remove those steps")
     if relative := _RELATIVE.fullmatch(units):
-        return _since(values, relative[1].lower(), relative[2], calendar)
+        seconds = _since(values, unit := relative[1].lower(), relative[2], calendar)
+        # Fractions of months and years date nothing finer than a month.
+        is_finer = unit.startswith(("month", "year")) and 2 * len(set(seconds)) < len(set(values))
+        return None if is_finer else seconds
     if len(values) > 1 and 1600 < values.min() < 2300 and np.allclose(np.diff(values), 1 / 12, atol=0.01):
         return _since(values - 1600, "years", "1600-01-01", calendar)
     # CDO writes 20010101.5 for noon, under units such as "day as %Y%m%d.%f".
@@ -131,9 +141,12 @@ def _since(values: np.ndarray, unit: str, epoch: str, calendar: str) -> np.ndarr
     def count(dates: Any) -> np.ndarray:
         return np.asarray(cftime.date2num(dates, "seconds since 1970-01-01", calendar), np.float64)
 
-    # An epoch may be a bare year or month.
+    # An epoch may be a bare year or month, or have other marks than hyphens.
     epoch = re.sub(r"^(\d{4})(-\d\d?)?$", lambda short: f"{short[1]}{short[2] or '-1'}-1", epoch.strip())
+    epoch = re.sub(r"^(\d{4})([/.]|(?=\d{4}))(\d\d?)\2(\d\d?)(?!\d)", r"\1-\3-\4", epoch)
     try:
+        if re.match(r"\d\d?-\d\d?-\d{4}", epoch):
+            raise ValueError("cftime would take its day for the year")
         start = cftime.num2date(0, f"days since {epoch}", calendar)
         if unit.startswith(("month", "year")):
             # A twelfth of a year is never stored exactly.

@@ -94,7 +94,8 @@ class FileVariable:
 
     @property
     def label(self) -> str:
-        return f"{self.names[0]} in {file_name(self.path)}"
+        file = file_name(self.path)
+        return file if self.names[0] == products.UNNAMED else f"{self.names[0]} in {file}"
 
     def description(self, units: str | None = None) -> products.Description:
         """Describe the variable, in `units` if a source overrides those of the file."""
