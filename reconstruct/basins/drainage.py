@@ -122,7 +122,7 @@ class Drainage:
     def snap(self, position: tuple[float, float], reported_km2: float | None, snap_m: float) -> Outlet:
         """Move a (lon, lat) to the near cell whose area fits best or, without an area, onto the river."""
         lon, lat = self.raster.lon_lat()
-        east = (lon - position[0]) * math.cos(math.radians(position[1]))
+        east = ((lon - position[0] + 180) % 360 - 180) * math.cos(math.radians(position[1]))
         metres = 1000 * KM_PER_DEGREE * np.hypot(east, lat - position[1]).ravel()
         cell_m = 1000 * math.sqrt(self._cell_km2.flat[metres.argmin()])
         radius = max(snap_m if reported_km2 else min(snap_m, BLIND_SNAP_M), 1.5 * cell_m)

@@ -96,6 +96,7 @@ def _basin(
     area_km2 = row.outline_km2 if row.outlined else row.figures["area_km2"]
     row = row if row.outlined else replace(row, shape=None)
     lon, lat = outlet if outlet and not row.outlined else row.shape.centroid.coords[0]
+    lon -= 360 * (lon > 180)
     if dem:
         terrain = terrain_from_dem(row.id, row.shape, area_km2, dem, findings)
     else:

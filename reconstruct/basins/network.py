@@ -1,12 +1,26 @@
-"""The river network: which basin lies next down the river, from a column or from the outlines."""
+"""The river network: which basin lies next down the river, from a column or from the outlines.
+
+A basin lies inside the one that its `downstream` column names. Where that is empty, it lies inside the
+smallest outline that holds nine tenths of its own. An outlet has an empty cell, its own id, or an id that is
+not in the file. A river that runs in a circle is refused. Sums over a river system count nested basins once.
+Nested basins without a `group` form a system, which is named after the lowest.
+
+Each basin has its own model, so nothing makes the flows add up, and some rivers do lose water. A release's
+`analysis/nesting.csv` sets each basin's monthly `discharge` against the sum of the basins directly inside it,
+as `simulated_ratio` and the share of `months_short`. With twelve months that all the gauges share, it also
+has their `observed_ratio`, and the share of `months_wrongly_short`: short in the simulation and not at the
+gauges. The `verdict` is `contradicted` if that share is over a tenth, or if only the simulation is short in
+the mean. The run, the release's README and the report then have a note. Otherwise it is `confirmed`, or
+without those months `unverified`.
+"""
 
 from collections.abc import Mapping
 
-import numpy as np
 import shapely
 
 from reconstruct.core.basin import down_river
 from reconstruct.core.errors import Findings
+from reconstruct.io.shapes import turned
 
 
 def nesting(outlines: Mapping[str, shapely.Geometry]) -> dict[str, str]:
@@ -19,8 +33,10 @@ def nesting(outlines: Mapping[str, shapely.Geometry]) -> dict[str, str]:
     tree = shapely.STRtree([outlines[basin] for basin in ids])
     parents = {}
     for position, basin in enumerate(ids):
-        shape = outlines[basin]
-        for other in np.sort(tree.query(shape, "intersects")):
+        # An outline across the 180th meridian runs on past it.
+        shapes = [outlines[basin], turned(outlines[basin], 360)]
+        for other, which in sorted(zip(*tree.query(shapes, "intersects")[::-1], strict=True)):
+            shape = shapes[which]
             if other > position and shape.intersection(outlines[ids[other]]).area > 0.9 * shape.area:
                 parents[basin] = ids[other]
                 break

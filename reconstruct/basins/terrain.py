@@ -1,4 +1,11 @@
-"""A basin's ground as a list of patches, from a DEM or from percentiles of elevation."""
+"""A basin's ground as a list of patches, from a DEM or from percentiles of elevation.
+
+Each DEM cell counts by the true area of its part inside the outline. Scale, offset and nodata are applied,
+and heights outside -500 to 9,000 m count as nodata. A fine DEM is thinned to 4 million cells over each basin.
+A slope faces north or south if it is within 45 degrees of that true direction; south of the equator the two
+are swapped. Slopes under 3 degrees count as east-west. Between percentiles the hypsometric curve is straight,
+except that its top or bottom piece is bent to meet the mean elevation.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -105,7 +112,7 @@ def terrain_from_dem(basin: str, outline: Any, area_km2: float, dem: "Mosaic", f
         valid &= ~zero
     covered = area[valid].sum() / 1e6 / area_km2
     message = f"{dem.name}: the DEM has heights for {covered:.0%} of the basin"
-    if covered < MIN_WITH_HEIGHTS or outline.intersection(dem.extent).area < MIN_ON_TILES * outline.area:
+    if covered < MIN_WITH_HEIGHTS or dem.share_of(outline) < MIN_ON_TILES:
         raise InputError(f"{message}; add the missing tiles, and check that its heights are in metres")
     if covered < 0.97:
         findings.note(f"{message}, and the rest is taken to be like them", basin)

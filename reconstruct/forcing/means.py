@@ -11,6 +11,7 @@ from reconstruct.forcing.overlap import LEAST_COVERAGE, overlap
 from reconstruct.forcing.weights import WeightMatrix, Weights
 from reconstruct.io.grids.geometry import Grid, find_grid
 from reconstruct.io.messages import naming
+from reconstruct.io.shapes import in_one_piece
 
 
 class BasinMeans:
@@ -49,7 +50,7 @@ class BasinMeans:
         self._ids, weights = [], []
         for basin, outline in outlines.items():
             with naming(f"basin {basin}"):
-                cells, _, share = overlap(self._grid, outline)
+                cells, _, share = overlap(self._grid, in_one_piece([outline])[0])
             self._ids.append(str(basin))
             flat_index = cells.index @ (grid.sizes[self._grid.dims[1]], 1)
             weights.append(Weights(cells.index, share[None], flat_index))

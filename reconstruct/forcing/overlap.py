@@ -8,7 +8,7 @@ import shapely
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import InputError
 from reconstruct.io.grids.geometry import Cells, Grid
-from reconstruct.io.shapes import describe_bounds, polygons_of
+from reconstruct.io.shapes import describe_bounds, polygons_of, turns
 
 #: A basin needs values for this share of its area. The margin is for rounding.
 LEAST_COVERAGE = 0.5 - 1e-6
@@ -48,7 +48,7 @@ def overlap(grid: Grid, outline: shapely.Geometry) -> Overlap:
     """
     if grid.is_point:
         lon, lat = grid.bounds[:2]
-        lon += 360 * round((outline.centroid.x - lon) / 360)
+        lon += turns(lon, outline.centroid.x)
         near = outline.distance(shapely.Point(lon, lat)) <= POINT_REACH_DEG
         cells = Cells(np.zeros((1, 2), int), np.array([outline]))
         pieces, share = cells.outline, np.array([float(near)])

@@ -168,7 +168,7 @@ class BasinWeigher:
         if (unknown := np.isnan(heights)).any() and self._dem:
             dem, area = self._dem(basin.id), shapely.union_all(cells[unknown])
             heights[unknown] = orography.dem_means(dem, cells[unknown])
-            if area.intersection(dem.extent).area < area.area / 2:
+            if dem.share_of(area) < 0.5:
                 self._note(
                     "the DEM covers under half of its temperature cells, so their elevations are uncertain; "
                     "extend the DEM, or give the grid's orography as `elevation`"

@@ -22,9 +22,20 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.raster import Raster
-from reconstruct.io.shapes import LAND_M, WGS84, Bounds, describe_bounds, transformer
+from reconstruct.io.shapes import (
+    LAND_M,
+    WGS84,
+    Bounds,
+    bounds_in_degrees,
+    describe_bounds,
+    transformer,
+    turned,
+    turns,
+)
 
 MAX_CELLS = 150_000_000
+
+_TURNS = (0, 360, -360)
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,15 @@ class Tile:
     transform: Affine
     corners: Bounds
     bounds: Bounds
+
+    def turned(self, degrees: float) -> "Tile":
+        """Write the tile's longitudes a whole turn further east or west."""
+        shift = np.array([degrees, 0, degrees, 0])
+        tile = replace(self, bounds=tuple(self.bounds + shift))
+        if not self.crs.is_geographic:
+            return tile
+        transform = Affine.translation(degrees, 0) @ self.transform
+        return replace(tile, transform=transform, corners=tuple(self.corners + shift))
 
 
 @contextmanager
@@ -56,8 +76,16 @@ def _tile(path: str, modified_ns: int) -> Tile:
             raise InputError("it has no coordinate reference system (CRS); assign one with gdal_edit -a_srs")
         x, y = raster.transform @ np.meshgrid([0, raster.width], [0, raster.height])
         corners = (x.min(), y.min(), x.max(), y.max())
-        bounds = transformer(raster.crs, WGS84).transform_bounds(*corners)
+        bounds = bounds_in_degrees(corners, raster.crs)
+        if raster.crs.is_geographic:
+            bounds = _beside(bounds, corners)
         return Tile(path, raster.crs, raster.transform, corners, bounds)
+
+
+def _beside(bounds: Bounds, other: Bounds) -> Bounds:
+    """Write bounds in the longitudes of others, which a change of datum does not keep."""
+    west, south, east, north = bounds
+    return west + turns(west, other[0]), south, east + turns(east, other[2]), north
 
 
 def _cell_height_deg(tile: Tile) -> float:
@@ -79,6 +107,17 @@ class Mosaic:
     def extent(self) -> shapely.Geometry:
         """The WGS84 boxes of all the tiles, joined."""
         return shapely.union_all(shapely.box(*self._bounds.T))
+
+    def extent_around(self, lon: float) -> shapely.Geometry:
+        """Give the part of `extent` within half a turn of a longitude, unbroken at the 180th meridian."""
+        if lon - 90 < self._bounds[:, 0].min() and self._bounds[:, 2].max() < lon + 90:
+            return self.extent
+        copies = shapely.union_all([turned(self.extent, degrees) for degrees in _TURNS])
+        return shapely.clip_by_rect(copies, lon - 180, -91, lon + 180, 91)
+
+    def share_of(self, shape: shapely.Geometry) -> float:
+        """Tell how much of a WGS84 polygon lies on the tiles."""
+        return shape.intersection(self.extent_around(shape.bounds[0])).area / shape.area
 
     def read_heights(self, bounds: Bounds, max_pixels: int | None = None) -> Raster:
         """Join the tiles of a DEM over some WGS84 bounds, north-up and on the finest tile's own cells.
@@ -104,19 +143,25 @@ class Mosaic:
         return _joined(self._touching(grid.bounds), grid, resampling, (-math.inf, math.inf))
 
     def _touching(self, bounds: Bounds) -> list[Tile]:
-        overlap = (self._bounds[:, :2] < bounds[2:]) & (self._bounds[:, 2:] > bounds[:2])
-        return [self._tiles[index] for index in np.flatnonzero(overlap.all(axis=1))]
+        boxes = self._bounds[:, None] + np.outer(_TURNS, (1, 0, 1, 0))
+        overlap = (boxes[..., :2] < bounds[2:]) & (boxes[..., 2:] > bounds[:2])
+        return [self._tiles[index].turned(_TURNS[turn]) for index, turn in np.argwhere(overlap.all(axis=2))]
+
+
+def _bounds_in(bounds: Bounds, crs: Any) -> Bounds:
+    moved = transformer(WGS84, crs).transform_bounds(*bounds)
+    return _beside(moved, bounds) if crs.is_geographic else moved
 
 
 def _corners_in(tile: Tile, crs: Any) -> Bounds:
-    return tile.corners if tile.crs == crs else transformer(WGS84, crs).transform_bounds(*tile.bounds)
+    return tile.corners if tile.crs == crs else _bounds_in(tile.bounds, crs)
 
 
 def _grid_over(tiles: Sequence[Tile], bounds: Bounds, max_pixels: int | None) -> Raster:
     """Lay out an empty raster on the first tile's cells."""
     crs, grid = tiles[0].crs, tiles[0].transform
     covered = np.array([_corners_in(tile, crs) for tile in tiles])
-    wanted = transformer(WGS84, crs).transform_bounds(*bounds)
+    wanted = _bounds_in(bounds, crs)
     size = np.array([math.hypot(grid.a, grid.d), math.hypot(grid.b, grid.e)])
     origin = np.array([grid.c, grid.f])
     asked, available = ((np.reshape(box, (-1, 2)) - origin) / size for box in (wanted, covered))
@@ -148,7 +193,8 @@ def _joined(
         if not empty.any():
             continue
         with _opened(tile.path) as raster:
-            with WarpedVRT(raster, **target, dtype="float32", nodata=np.nan, resampling=resampling) as warped:
+            how = {"src_transform": tile.transform, "resampling": resampling}
+            with WarpedVRT(raster, **target, **how, dtype="float32", nodata=np.nan) as warped:
                 stored = warped.read(1, window=Window.from_slices(rows, columns))
             part = stored * np.float32(raster.scales[0]) + np.float32(raster.offsets[0])
         np.copyto(values[rows, columns], part, where=empty & (part >= valid[0]) & (part <= valid[1]))

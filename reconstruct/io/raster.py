@@ -13,7 +13,7 @@ from exactextract.feature import JSONFeature, JSONFeatureSource
 from exactextract.raster import NumPyRasterSource
 from pyproj import Geod
 
-from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
+from reconstruct.io.shapes import WGS84, Bounds, near_longitude, reproject, transformer
 
 _LATTICE = 33
 
@@ -40,7 +40,7 @@ class Raster:
         to_degrees = transformer(self.crs, WGS84).transform
         transform: Any = self.transform  # Its annotations allow no arrays.
         lon, lat = to_degrees(*transform @ (columns, rows))
-        fields = {"lon": lon, "lat": lat}
+        fields = {"lon": np.unwrap(np.unwrap(lon, period=360, axis=0), period=360, axis=1), "lat": lat}
         for axis, (across, down) in (("column", (1e-3, 0)), ("row", (0, 1e-3))):
             beside = to_degrees(*transform @ (columns + across, rows + down))
             azimuth, _, metres = Geod(ellps="WGS84").inv(lon, lat, *beside)
@@ -86,6 +86,8 @@ class Raster:
         """Find the cells under each of some WGS84 polygons."""
         height, width = self.values.shape
         moved = reproject(shapely.segmentize(shapes, 0.01), WGS84, self.crs)
+        if self.crs.is_geographic:
+            moved = near_longitude(moved, (self.transform @ (width / 2, height / 2))[0])
         # In units of cells, with rows counted from the bottom, every raster is north-up.
         to_cells = Affine(1, 0, 0, 0, -1, height) @ ~self.transform
         outlines = shapely.transform(moved, lambda x, y: to_cells @ (x, y), interleaved=False)

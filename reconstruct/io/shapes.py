@@ -1,4 +1,7 @@
-"""Measuring shapes on the Earth, and moving them between coordinate systems."""
+"""Measuring shapes on the Earth, and moving them between coordinate systems.
+
+A shape across the 180th meridian is kept in one piece, with longitudes that run on past 180.
+"""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -41,6 +44,49 @@ def transformer(source: Any, target: Any) -> "Transformer":
 def reproject(shapes: Any, source: Any, target: Any) -> Any:
     """Move shapes from one coordinate system to another."""
     return shapely.transform(shapes, transformer(source, target).transform, interleaved=False)
+
+
+def turns(lon: Any, near: Any) -> Any:
+    """Give the whole turns, in degrees, that bring longitudes nearest to another."""
+    return 360.0 * np.round((near - lon) / 360.0)
+
+
+def turned(shapes: Any, degrees: float) -> Any:
+    """Add degrees to the longitudes of shapes."""
+    return shapely.transform(shapes, lambda lon, lat: (lon + degrees, lat), interleaved=False)
+
+
+def near_longitude(shapes: Any, near: float) -> Any:
+    """Write each longitude of some shapes within half a turn of another."""
+    return shapely.transform(shapes, lambda lon, lat: (lon + turns(lon, near), lat), interleaved=False)
+
+
+def in_one_piece(shapes: Any) -> np.ndarray:
+    """Give valid WGS84 shapes that begin between -180 and 180, and are not torn where longitudes end.
+
+    >>> halves = shapely.MultiPolygon([shapely.box(179, 0, 180, 1), shapely.box(-180, 0, -178, 1)])
+    >>> in_one_piece([halves])[0].equals(shapely.box(179, 0, 182, 1))
+    True
+    """
+    shapes = np.array(shapes, object)
+    west, _, east, _ = shapely.bounds(shapes).T
+    for index in np.flatnonzero(east - west > 180):
+        whole = near_longitude(shapes[index], east[index])
+        left, _, right, _ = whole.bounds
+        # No basin is as wide, so any other shape truly runs round the Earth.
+        if 0 < right - left < 120:
+            shapes[index], west[index] = whole, left
+    for beyond, degrees in ((west >= 180, -360), (west < -180, 360)):
+        shapes[beyond] = turned(shapes[beyond], degrees)
+    broken = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    return shapes
+
+
+def bounds_in_degrees(bounds: Bounds, crs: Any) -> Bounds:
+    """Bring the bounds of something in a CRS to WGS84, with east beyond west."""
+    west, south, east, north = transformer(crs, WGS84).transform_bounds(*bounds)
+    return west, south, east + 360 * (east < west), north
 
 
 def polygons_of(shape: shapely.Geometry) -> shapely.MultiPolygon:

@@ -12,7 +12,7 @@ import shapely
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import local_file, sidecars
 from reconstruct.io.messages import file_name, naming
-from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
+from reconstruct.io.shapes import WGS84, Bounds, in_one_piece, reproject, transformer, turned
 from reconstruct.io.text import decode
 
 if TYPE_CHECKING:
@@ -24,12 +24,20 @@ MAX_FEATURES = 2_000_000
 def read_vector(
     path: str, *, layer: str | None = None, crs: str | None = None, within: Sequence[Bounds] = ()
 ) -> "gpd.GeoDataFrame":
-    """Read the features that may touch some WGS84 bounds. `crs` stands in for one that the file lacks."""
+    """Read the features that may touch some WGS84 bounds. `crs` stands in for one that the file lacks.
+
+    A feature that touches the bounds from the other side of the 180th meridian comes in their longitudes too.
+    """
     frame = read_features(path, layer=layer, crs=crs, within=within)
     with naming(file_name(path)):
         shapes = to_wgs84(frame.geometry)
-    frame = frame.set_crs(WGS84, allow_override=True)
-    frame.geometry = shapes
+    region = shapely.STRtree([shapely.box(*bounds) for bounds in within])
+    rows, parts = [np.arange(len(shapes))], [shapes]
+    for degrees in (-360, 360):
+        rows.append(np.unique(region.query(turned(shapely.envelope(shapes), degrees))[0]))
+        parts.append(turned(shapes[rows[-1]], degrees))
+    frame = frame.iloc[np.concatenate(rows)].reset_index(drop=True).set_crs(WGS84, allow_override=True)
+    frame.geometry = np.concatenate(parts)
     return frame.set_crs(WGS84, allow_override=True)
 
 
@@ -55,7 +63,7 @@ def read_features(
                 raise InputError(
                     "it has no coordinate reference system (CRS); restore its .prj, or set `crs`"
                 )
-            boxes = [shapely.box(*transformer(WGS84, crs).transform_bounds(*bounds)) for bounds in within]
+            boxes = [box for bounds in within for box in _boxes(bounds, crs)]
             mask = shapely.union_all(boxes) if boxes else None
             frame = pyogrio.read_dataframe(local, layer=layer, mask=mask, force_2d=True, on_invalid="fix")
         except (DataSourceError, DataLayerError) as fault:
@@ -67,6 +75,16 @@ def read_features(
         if info["driver"] == "ESRI Shapefile" and not code_page:
             _decode_attributes(frame)
     return frame.set_crs(crs, allow_override=True)
+
+
+def _boxes(bounds: Bounds, crs: str) -> list[shapely.Polygon]:
+    """Give WGS84 bounds in a file's CRS. If that is in degrees, its longitudes may have any range."""
+    to_file = transformer(WGS84, crs)
+    west, south, east, north = to_file.transform_bounds(*bounds)
+    if not (to_file.target_crs and to_file.target_crs.is_geographic):
+        return [shapely.box(west, south, east, north)]
+    box = shapely.box(west, south, east + 360 * (east < west), north)
+    return [turned(box, degrees) for degrees in (-360, 0, 360)]
 
 
 def _decode_attributes(frame: "gpd.GeoDataFrame") -> None:
@@ -82,7 +100,7 @@ def _decode_attributes(frame: "gpd.GeoDataFrame") -> None:
 
 
 def to_wgs84(features: "gpd.GeoSeries") -> np.ndarray:
-    """Reproject and repair shapes, with longitudes from -180 to 180."""
+    """Reproject and repair shapes, as `in_one_piece` does."""
     crs = features.crs.srs
     shapes = reproject(features.to_numpy(), crs, WGS84)
     west, south, east, north = shapely.bounds(shapes).T
@@ -91,7 +109,4 @@ def to_wgs84(features: "gpd.GeoSeries") -> np.ndarray:
             f"its coordinates are not degrees, or do not fit its CRS ({str(crs)[:40]}); "
             "set `crs`, such as EPSG:32643"
         )
-    shapes[west >= 180] = shapely.transform(shapes[west >= 180], lambda points: points - (360, 0))
-    broken = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
-    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
-    return shapes
+    return in_one_piece(shapes)

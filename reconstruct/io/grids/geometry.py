@@ -10,7 +10,15 @@ import shapely
 import xarray as xr
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.shapes import WGS84, Bounds, reproject, transformer
+from reconstruct.io.shapes import (
+    WGS84,
+    Bounds,
+    bounds_in_degrees,
+    near_longitude,
+    reproject,
+    transformer,
+    turns,
+)
 
 MAX_CELLS_IN_A_BASIN = 1_000_000
 
@@ -62,7 +70,7 @@ class Grid:
     def bounds(self) -> Bounds:
         """West, south, east and north, in degrees."""
         bounds = (self.x.min(), self.y.min(), self.x.max(), self.y.max())
-        return transformer(self.crs, WGS84).transform_bounds(*bounds) if self.crs else bounds
+        return bounds_in_degrees(bounds, self.crs) if self.crs else bounds
 
     def cells_in(self, bounds: Bounds) -> Cells:
         """Find the cells that reach into a box. Their outlines use the box's range of longitudes."""
@@ -75,7 +83,7 @@ class Grid:
             x = self.x
         else:
             west, south, east, north = bounds
-            x = np.round(self.x + _turns(self.x.mean(axis=1, keepdims=True), middle), 9)
+            x = np.round(self.x + turns(self.x.mean(axis=1, keepdims=True), middle), 9)
         columns = np.flatnonzero((x[:, 1] > west) & (x[:, 0] < east))
         # Some global grids repeat their first column at the end.
         columns = columns[np.unique(x[columns, 0], return_index=True)[1]]
@@ -85,7 +93,7 @@ class Grid:
         outline = shapely.box(x[column, 0], self.y[row, 0], x[column, 1], self.y[row, 1])
         if self.crs:
             outline = reproject(shapely.segmentize(outline, np.ptp(x[0]) / 3.5), self.crs, WGS84)
-            outline = shapely.transform(outline, lambda x, y: (x + _turns(x, middle), y), interleaved=False)
+            outline = near_longitude(outline, middle)
         return Cells(np.column_stack([row, column]), outline)
 
     def _curvilinear_cells(self, bounds: Bounds) -> Cells:
@@ -94,8 +102,8 @@ class Grid:
         row, column = np.nonzero((np.maximum.reduce(lat) > south) & (np.minimum.reduce(lat) < north))
         y = np.column_stack([corner[row, column] for corner in lat])
         x = np.column_stack([corner[row, column] for corner in _corners_of_cells(self.x)])
-        x += _turns(x, x[:, :1])
-        x += _turns(x[:, :1], (west + east) / 2)
+        x += turns(x, x[:, :1])
+        x += turns(x[:, :1], (west + east) / 2)
         near = (x.max(axis=1) > west) & (x.min(axis=1) < east)
         _check_count(int(near.sum()))
         corners = np.stack([x[near], y[near]], axis=-1)
@@ -107,11 +115,6 @@ def _check_count(cells: int) -> None:
         raise InputError(
             f"{cells:,} grid cells lie around it, and the limit is {MAX_CELLS_IN_A_BASIN:,}; coarsen the grid"
         )
-
-
-def _turns(lon: Any, near: Any) -> Any:
-    """The whole turns, in degrees, that bring longitudes nearest to another."""
-    return 360.0 * np.round((near - lon) / 360.0)
 
 
 def _corners_of_cells(corners: np.ndarray) -> list[np.ndarray]:
@@ -190,7 +193,7 @@ def _edges(dataset: xr.Dataset, axis: xr.Variable, periodic: bool) -> np.ndarray
     bounds = dataset.variables.get(axis.attrs.get("bounds"))
     if bounds is not None and bounds.shape == (len(centres), 2):
         edges = _numbers(bounds)
-        return np.sort(edges + _turns(edges, centres[:, None]) if periodic else edges, axis=1)
+        return np.sort(edges + turns(edges, centres[:, None]) if periodic else edges, axis=1)
     if len(centres) == 1:
         return np.repeat(centres, 2)[None]
     centres = np.unwrap(centres, period=360) if periodic else centres
