@@ -9,7 +9,16 @@ from reconstruct.core.source import Files, Source
 
 
 class GeoFiles(Files):
-    """Files of geodata. `crs` stands in for a missing or wrong one, and `layer` picks one of several."""
+    """Files of shapes, rasters or positions.
+
+    Attributes
+    ----------
+    crs : str, optional
+        The coordinate system, such as ``EPSG:32643``, of a file that states none or a wrong one. Eastings
+        and northings of outlets are by default in that of the DEM.
+    layer : str, optional
+        The layer to read from a file that has several.
+    """
 
     crs: str | None = None
     layer: str | None = None
@@ -33,16 +42,26 @@ class GeoFiles(Files):
 class GlacierSettings(GeoFiles):
     """Glacier outlines, or a table of ice by elevation.
 
+    Outlines, such as those of RGI 6 or 7, are clipped to the basin, and overlaps count once. A table has the
+    columns ``Elevation`` and ``Area`` (a fraction of the basin, unless it is headed ``Area (km2)``), and may
+    have ``WE`` (mm of water) or ``thickness`` (m). With several basins, a table of ice or of balances needs
+    a column ``basin``, or ``{basin}`` in its name.
+
+    Ice is kept in slices of 10 m. Where there are no outlines, it is taken to lie in glaciers of at most
+    5 km2.
+
     Attributes
     ----------
     year : int, optional
-        The inventory's year. The default is the date that RGI gives its outlines.
+        The inventory's year. The default is the column ``glacier_year`` of the basin file, or else the
+        area-weighted mean of the outlines' own dates.
     thickness : Files, optional
-        A raster of ice thickness in metres.
+        Rasters of ice thickness in metres, taken at 900 kg/m3. They must cover half of the ice.
     other_years : dict
         The outlines of other inventories, by year.
     mass_balance : Source, optional
-        A table of measured yearly balances.
+        Measured yearly balances: a table with the columns ``year`` and ``mass_balance``, or a GLAMOS table,
+        whole or by elevation bins. ``where`` picks one glacier of many.
     """
 
     year: int | None = Field(default=None, ge=1700, le=2200)
@@ -54,8 +73,19 @@ class GlacierSettings(GeoFiles):
 class LandCoverSettings(GeoFiles):
     """A raster of classes, or polygons with a `column` of classes.
 
-    `legend` names a known product. For any other, `bare` and `glacier` list the classes that are not
-    vegetated.
+    Rock, sand, sparse growth and sealed ground are bare. The map's ice is the basin's ice only if nothing
+    else gives it; otherwise it is bare. All other ground is vegetated.
+
+    Attributes
+    ----------
+    legend : {"worldcover", "corine", "esa-cci", "copernicus", "igbp"}, optional
+        The product whose classes the map has. WorldCover's are recognised without it.
+    bare : tuple of str, optional
+        The classes of bare ground, for a map that has another legend.
+    glacier : tuple of str
+        The classes of permanent ice, for a map that has another legend.
+    column : str, optional
+        The column that gives the class of each polygon, unless it has a usual heading such as ``class``.
     """
 
     legend: Literal["worldcover", "corine", "esa-cci", "copernicus", "igbp"] | None = None
@@ -69,8 +99,13 @@ class BasinSource(GeoFiles):
 
     Attributes
     ----------
-    id, sheet, decimal : str, optional
-        As for a `Source`.
+    id : str, optional
+        The column of ids, unless it has a usual heading such as ``basin`` or ``grdc_no``. With ``{basin}``
+        in `file`, the ids come from the names of the files.
+    sheet : str, optional
+        The worksheet of a workbook.
+    decimal : {".", ","}, optional
+        The decimal mark, where numbers such as ``1,234`` leave it open.
     headings : dict
         The column that stands for each of some usual headings, such as ``lat``. A heading such as
         ``elevation_p{level}`` spreads several rows of a basin over columns, by their column ``level``.
@@ -83,15 +118,27 @@ class BasinSource(GeoFiles):
 
 
 class BasinSettings(BasinSource):
-    """Polygons, a table, or outlets to delineate on the `dem`.
+    """Polygons, a table, outlets to delineate on the `dem`, or the folder of a large-sample data set.
 
     Attributes
     ----------
     join : tuple of BasinSource
         Files that add columns or outlines to the basins of `file`. A list under `file` sets them.
-    name, group, area, downstream : str, optional
-        The columns of names, river systems, reported areas and the next basin down the river, where
-        their headings do not show it.
+    name : str, optional
+        The column of names, unless it has a usual heading such as ``name``.
+    group : str, optional
+        The column of river systems, unless it has a usual heading such as ``river_system``.
+    area : str, optional
+        The column of reported areas, unless it has a usual heading such as ``area_km2``.
+    downstream : str, optional
+        The column that names the next basin down the river, unless it is headed ``downstream``.
+    dem : Files, optional
+        A raster of heights, or a glob of tiles, in any coordinate system. It may hold ``{basin}``.
+    glaciers : GlacierSettings, optional
+        Outlines of glaciers, or a table of ice by elevation. Without it, a column ``glacier_frac`` (0 to 1)
+        puts that share of ice on the highest ground.
+    land_cover : LandCoverSettings, optional
+        A map that tells bare from vegetated ground. It needs a `dem`.
     only : tuple of str
         The ids to keep, in which ``*`` stands for any text. The default is all.
     where : dict
@@ -104,13 +151,13 @@ class BasinSettings(BasinSource):
         The basins that are published without a fit to their own record. ``missing`` is those with no record,
         or with one too short to fit.
     attributes : tuple of str
-        The only further columns that models may use.
+        The only further columns that models may use. A missing value is noted.
     carry : "all" or tuple of str
         The columns that are copied into the release's basin table. No model sees them.
     band_m : float
-        The height of an elevation band.
+        The height of an elevation band, in metres.
     snap_m : float
-        How far an outlet may move to reach its river.
+        How far an outlet may move to reach its river, in metres.
     """
 
     join: tuple[BasinSource, ...] = ()

@@ -1,4 +1,21 @@
-"""Checks of one basin's forcing. What would make a result wrong is an error; the rest is a note."""
+"""Checks of one basin's forcing. What would make a result wrong is an error; the rest is a note.
+
+These are errors:
+
+- Missing, unknown or implausible units: over 5% impossible values, or a long-term mean that no climate has.
+  Geopotential that is labelled as metres, or the reverse. Years in other units.
+- More than 18 days of one year lost to impossible values that are no code for a gap. A wet spell far beyond
+  the world's records. Daily rain that behaves as a code for a gap, until `missing` is given.
+- Duplicate dates, or a gap inside the period. A day without all its hours is a gap.
+- A basin less than half on the grid, `tasmin` above `tasmax` on most days, or a damaged file.
+
+These are notes:
+
+- A basin partly off the grid or on missing cells, with its coverage.
+- Stray impossible values. They count as missing, as do undeclared sentinels such as -999 and 1e20.
+- Thirty days of one value, or two years of zeros. 700 mm in a spell with over 100 mm on every day.
+- `tasmin` above `tasmax` on odd days.
+"""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,14 @@
-"""What a source's values stand for in time, which ECMWF's products leave to their names and conventions."""
+"""What a source's values stand for in time, which ECMWF's products leave to their names and conventions.
+
+A day's total of hourly ERA5 runs from 01:00 to the next 00:00. Final data are preferred to preliminary data.
+Hourly and running totals are told apart by their values. Running totals of `pr`, `rsds` and `pet` are
+recognised under any name, if they have at least eight values a day.
+
+The same rules hold for the columns of a table, and under the long names of ARCO-ERA5, WeatherBench2 and Earth
+Engine, such as `total_precipitation`. Totals named `..._hourly`, `..._6hr` or `..._24hr` cover the hours
+before their stamps, and overlapping ones count once. Those named `..._sum` are taken as they are. Monthly
+metres under a long name need `units: m/month` or `m/day`, unless they are too large to be one day's.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -2,6 +2,17 @@
 
 Nothing here changes the forcing. A departure may be the climate's own, so it widens the realisations and is
 reported, but is not taken out.
+
+A splice, or ISIMIP3a's change of source in 1979, is tested for a step in yearly precipitation and
+temperature, in the years up to the last that trained. On the side away from the training years, the standard
+deviation of the error is the step, if one is found, and at least 5% of precipitation and 0.3 degC.
+
+Drift is tested by twenty-year means of precipitation, of the number of wet days and of the five wettest days
+of a year, against those of the training years. What lies beyond three standard errors is added in quadrature,
+and the last two count 0.3 times. Temperature is not tested for drift, because it has truly changed.
+
+Flow answers to precipitation by the ratio of the two in the training years, kept between 1 and 2.5, and to
+temperature by 5% a degree. No error passes 50%. These sizes are assumptions.
 """
 
 import json

@@ -21,19 +21,25 @@ class ForcingSource(Source):
 
     Attributes
     ----------
+    elevation : float or Source, optional
+        The height at which temperature holds: metres, or a file of orography, geopotential or terrain.
+        ``tasmin`` and ``tasmax`` take that of ``tas`` if they share its file.
     start : date, optional
-        The date of a grid's first band or time step, in place of any that its file gives.
+        The date of a grid's first band or time step, in place of any that its file gives. The steps are
+        days, unless `step` is set or the file counts hours, minutes or seconds.
     utc_offset : float
         Hours by which the gauges' days are ahead of the stamps of a sub-daily source.
     accumulation : {"interval", "running"}, optional
         Whether each total covers its own step, or all the time since midnight UTC. By default this is
         read from the values of ECMWF's variables.
     select : dict
-        A label, or ``mean``, for each further dimension of an array.
+        A label, or ``mean``, for each further dimension of an array, such as ``{number: 0}``. A monthly
+        ensemble is averaged by default.
     crs : str, optional
         The CRS of a projected grid that does not state it.
     fill_gaps : int
-        The longest gap, in days, that may be filled. Every filled gap is noted.
+        The longest gap, in days, that may be filled: precipitation with the mean of 30 days on either side,
+        and other variables linearly. Every filled gap is noted.
     adjust : bool
         In a list of sources, whether this one is adjusted to those before it on their overlap.
     allow_jumps : bool

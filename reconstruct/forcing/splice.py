@@ -1,4 +1,10 @@
-"""Extend one product with others, each adjusted on its overlap with what came before."""
+"""Extend one product with others, each adjusted on its overlap with what came before.
+
+The means of calendar months are matched band by band: by offsets for temperature and other signed variables,
+and by factors for the rest. If both sources are daily, the distribution of the days is matched too, by
+quantile mapping: month by month with five years of overlap, and else over the whole year. Surplus drizzle
+becomes zero. A source with too few wet days gains none, and the note gives both shares.
+"""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,37 @@
-"""Find years or months whose units differ from the rest, and tell them from droughts and wet years."""
+"""Find years or months whose units differ from the rest, and tell them from droughts and wet years.
+
+Yearly means, starting in each of the twelve months in turn, are parted into a high and a low group. The
+smaller group is refused if the jump between them is abrupt, large and at least 5.5 standard deviations; from
+4 it is noted. Large means a factor of 5 for precipitation, 10 K for temperature, 3.3 for the other known
+variables, and 7.4 for any further input. Short records, deserts and droughts of up to three years get more
+room. A further input that is ever zero, such as snow depth, gets only the note.
+
+Shorter stretches of temperature and precipitation are set against the median of their calendar months, given
+five years and unless they are a climate model's. One month that is 22 K from it is refused. So are three
+months in a row with over five times, or under a hundredth of, the median rain, in a season that has 1 mm a
+day in three years of four. Under a year of rain in other units is not found in a drier season. Knots among
+metres a second are not found.
+
+No whole real record is refused or noted: 8,625 series of precipitation, temperature, radiation, humidity,
+pressure and snow. They come from 2,458 basin records on four continents, with 222 to 4,522 mm a year, from
+further benchmark basins, from stations and grids of up to two centuries, and from climate models. The basin
+records reach 16 K, three times and a tenth. Of 27,165 five-year and ten-year pieces of their precipitation,
+seven are noted and one is refused: a decade in which a climate model dries the Amazon to 60 mm a year. Drier
+deserts are tested only on invented rain.
+
+The table gives the share of planted faults that are refused, and in brackets those at least noted. Each
+starts in a random month of every fourth basin record, and each figure rests on 73 to 254 trials.
+`pytest -m slow -s tests/forcing/test_unit_changes.py` prints it. One year in centimetres is hard to tell from
+a Californian drought.
+
+| Fault | 4 years of 23-37 | 1 year of 23-37 | 1 year of 5 |
+|---|---|---|---|
+| Fahrenheit | 100% | 100% | 100% |
+| Metres | 100% | 99% (99%) | 100% |
+| Tenths of a millimetre | 99% (100%) | 97% (97%) | 99% (100%) |
+| Inches | 100% | 95% (97%) | 85% (98%) |
+| Centimetres | 98% (98%) | 90% (94%) | 5% (93%) |
+"""
 
 from dataclasses import dataclass, replace
 
