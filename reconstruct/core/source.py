@@ -172,7 +172,8 @@ class Source(Files):
         The worksheet of a workbook.
     columns : list of str, optional
         Names a table's columns from the left, such as ``[id, day, month, year, flow]``, in place of any
-        heading.
+        heading. The parts of a date are ``date``, ``year``, ``month``, ``day``, ``doy``, ``dekad`` and
+        ``hour``. A last name of ``hours``, ``days`` or ``months`` stands for 24, 31 or 12 columns of values.
     id : str, optional
         The column of basin ids in a long table.
     where : dict

@@ -40,6 +40,9 @@ _NAMED = {
     "ml megaliter megaliters megalitre megalitres": _unit(1e3, m=3),
     "gl gigalitres mcm": _unit(1e6, m=3),
     "mc": _unit(1, m=3),
+    "dam": _unit(10, m=1),
+    "acreft": _unit(43560 * 0.3048**3, m=3),
+    "kcfs": _unit(1e3 * 0.3048**3, m=3, s=-1),
     "cfs cusec cusecs": _unit(0.3048**3, m=3, s=-1),
     "cms cumec cumecs": _unit(1, m=3, s=-1),
     "kg": _unit(1, kg=1),
@@ -87,7 +90,8 @@ def _parse(units: str) -> _Unit:
         return temperature
     text = re.sub(r"\((\d+ ?[a-z]+)\)", r"\1", re.sub(r"^10(?:\*\*|\^)(?=-?\d)", "1e", text))
     text = re.sub(r"\*\*|\^|\bof water( equivalent)?|\bw\.?e\b\.?", "", text).replace(" per ", "/")
-    text = re.sub(r"cubic (\w+)", r"\g<1>3", text).strip()
+    text = re.sub(r"\bcu(?:bic|\.)? (\w+)", r"\g<1>3", text).strip()
+    text = re.sub(r"(?<=\d)-(?=h)|(?<=hour)ly", "", re.sub(r"\bac(re)?[ -]f(ee|oo)?t", "acreft", text))
     text = re.sub(r"^(m3|ft3|mm|ml) ?(s|d|day)$", r"\1/\2", text)  # as in the column name discharge_m3s
     size, powers, position = 1.0, np.zeros(5, int), 0
     while position < len(text) or not position:

@@ -44,6 +44,7 @@ def zipped(**members):
     return content.getvalue()
 
 
+PLAIN = rows("{d:%Y-%m-%d},{v}")
 EHYD = (
     "Messstelle:  ;Beispielau\nHZB-Nummer:  ;201210\norogr.Einzugsgebiet [km²]: ;61,5\nPegelnullpunkt:\n"
     "  gültig seit:  ;Höhe [m ü.A.]:\n   01.10.1971  ;412,50\n   01.10.2001  ;411,50\nKoordinaten:\n"
@@ -287,6 +288,39 @@ FLOWS = {
     "CAMELS-CL": ('"gauge_id"\t"9900"\t"9901"\n' + rows('"{d:%Y-%m-%d}"\t" "\t"{v}"'), None),
     "CAMELS-AUS": ("year,month,day,9900A,9901\n" + rows("{d:%Y,%m,%d},-99.99,{v}"), None),
     "LamaH": ("YYYY;MM;DD;qobs;ckhs;qceq;qcol\n" + rows("{d:%Y;%m;%d};{v};1;0;0"), "m3/s"),
+    "a history within one year": ("Datum history\n2000-01-01,412\n2000-06-01,411\ndate,Q\n" + PLAIN, None),
+    "a history and an empty line": ("Station,Au\n1971-01-01,412\n1989-06-01,411\n\n" + PLAIN, None),
+    "empty lines between all rows": (rows("{d:%m/%d/%Y},{v}\n"), None),
+    "a title over numbered flags": (
+        "Date,Mean,Max,Discharge (l/s),Status\n" + rows("{d:%Y-%m-%d},{v},99,1"),
+        "l/s",
+    ),
+    "a title before the heading": ("Station 7,Date,Flow\n" + PLAIN, None),
+    "R's row numbers": ("date flow\n" + rows("{d:%j} {d:%Y-%m-%d} {v}"), None),
+    "the day of the year": ("Year,Day,Q\n" + rows("{d:%Y,%j},{v}"), None),
+    "hours H1 to H24": ("date" + numbered(",H{}", 24) + "\n" + rows("{d:%Y-%m-%d}" + ",{v}" * 24), None),
+    "clock times across": (
+        "date,06:00,12:00,18:00,00:00\n" + rows("{d:%Y-%m-%d},0,{v},{v},{w}", w=lambda d: 2 * value(d)),
+        None,
+    ),
+    "a status before each day": (
+        "year,month"
+        + numbered(",Status{0},X{0}", 31)
+        + "".join(f"\n{m:%Y,%m}{days_of(m, ',1,{v}')}" for m in MONTHS),
+        None,
+    ),
+    "years across": (
+        "month,day,1999,2000,2001,2002\n"
+        + rows("{d:%m,%d},,,,{v}", DAYS[DAYS.year == 2002])
+        + rows("{d:%m,%d},,,{v},", DAYS[DAYS.year == 2001]),
+        None,
+    ),
+    "dates across": (
+        ("id,name" + rows(",{d:%Y-%m-%d}") + "|9900,Ach" + ",7" * len(DAYS) + "|9901,Au" + rows(",{v}"))
+        .replace("\n", "")
+        .replace("|", "\n"),
+        None,
+    ),
 }
 #: The file, its quantity and its units.
 WEATHER = {
@@ -394,6 +428,13 @@ ONE_MORE_KEY = [
     ("date,Q,Q\n" + rows("{d:%Y-%m-%d},72,{v}"), "variable", "column 3"),
     ("Wasserstand und so\n" + rows("{d:%Y-%m-%d},{v}"), "variable", "column 2"),
     ("date,Q\n" + rows("{d:%Y-%m-%d},{v}") + "2002-03-01,Bilið", "missing", ["Bilið", 999]),
+    (rows("{d:%Y-%m-%d}" + ",{v}" * 24), "columns", ["date", "hours"]),
+    ("".join(f"{m:%Y %m}{days_of(m, ' {v}')}\n" for m in MONTHS), "columns", ["year", "month", "days"]),
+    (
+        "date,flow,param_code\n" + rows("{d:%Y-%m-%d},{v},10") + "2002-03-01,7,20",
+        "where",
+        {"param_code": "10"},
+    ),
     (rows("{d:%y%m%d} {v}"), "date_format", "%y%m%d"),
 ]
 

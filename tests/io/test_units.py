@@ -32,6 +32,9 @@ from reconstruct.core.units import convert, is_known
         (1, "10^3 m3/s", "m3/s", 1000),
         *((86.4, units, "m3/s", 1) for units in ("ML/day", "Ml/d", "megalitres per day", "MLd")),
         *((0.0864, units, "m3/s", 1) for units in ("GL/day", "Mm³/day", "hm3/d")),
+        (1, "acre-ft/day", "m3/day", 1233.48183754752),
+        (1, "kcfs", "cu ft/s", 1000),
+        (1, "mm/3-hour", "mm/day", 8),
         (1, "mi2", "km2", 2.589988110336),
     ],
 )

@@ -1,4 +1,4 @@
-"""Tables with hours, days, ten-day periods or months across their columns, as in yearbooks.
+"""Tables with hours, days, ten-day periods, months, years or dates across their columns, as in yearbooks.
 
 They are unfolded to one value a row, and then read like any other table.
 """
@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +17,18 @@ from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.columns import column_records
 from reconstruct.io.tables.contract import Record, SeriesQuery
 from reconstruct.io.tables.dates import as_year, from_parts, looks_like_date, month_number
-from reconstruct.io.tables.headings import Dating, Heading, day_number, named_parts, titles_in
+from reconstruct.io.tables.headings import Dating, Heading, day_number, find_heading, named_parts, titles_in
 from reconstruct.io.tables.names import PART_NAMES, find_column, folded
-from reconstruct.io.tables.quantities import is_quantity, mentioned
+from reconstruct.io.tables.quantities import is_flag, is_quantity, meaning, mentioned
 from reconstruct.io.tables.sheets import Sheet, SheetRow, as_csv
 
 _PARTS = {(*range(first, 13), *range(1, first)): "month" for first in range(1, 13)}
-_PARTS |= {(*range(1, 37),): "third", (*range(1, 32),): "day"}
+_PARTS |= {(*range(1, 37),): "third", (*range(1, 32),): "day", (*range(1, 367),): "doy"}
 _PARTS |= {(*range(first, first + 24),): "hour" for first in (0, 1)}
+#: These stand for the common name of columns that have none.
+_CLOCK, _YEARS = "00:00", "0000"
+#: The words that may end a recipe's `columns`, and how many columns each stands for.
+_COUNTS = {"hours": 24, "days": 31, "months": 12}
 #: What dates a row, and how to read it.
 _KEYS: dict[str, Callable[[str], int | None]] = {
     "date": looks_like_date,
@@ -34,7 +39,10 @@ _KEYS: dict[str, Callable[[str], int | None]] = {
 
 
 class _Run(NamedTuple):
-    """The numbered columns under a `heading`: the part of the date that they count, and their common name."""
+    """The numbered columns under a `heading`: the part of the date that they count, and their common name.
+
+    The `numbers` of hours are clock times, such as 830 or 2400.
+    """
 
     heading: SheetRow
     part: str
@@ -45,8 +53,15 @@ class _Run(NamedTuple):
 
 def across_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     """Read a sheet whose columns are parts of the date; return None for any other."""
-    run = next(filter(None, (_run_in(row, query) for row in sheet.data)), None) or _unnumbered_run(sheet.data)
-    if run is None or query.source.columns:
+    if query.source.columns:
+        run = _given_run(sheet.data, query)
+    elif turned := _transposed(sheet, query):
+        heading = find_heading(turned, query)
+        return column_records(turned, heading, query) if heading else None
+    else:
+        run = next(filter(None, (_run_in(row, query) for row in sheet.data)), None)
+        run = run or _unnumbered_run(sheet.data)
+    if run is None:
         return None
     start, variable = run.columns[0], query.source.variable
     below = [row for row in sheet.data if row.line > run.heading.line and any(map(is_number, row[start:]))]
@@ -66,27 +81,66 @@ def across_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     table.decimal = sheet.decimal
     keys = [run.heading.at(n) or f"column {n + 1}" for n in range(start)]
     names = [*keys, "year", run.part, "basin", run.name if mentioned(run.name) else ""]
-    dating |= {run.part: start + 1} | ({} if "date" in dating else {"year": start})
+    dating |= ({} if "date" in dating else {"year": start}) | {run.part: start + 1}
     titles = titles_in([row for row in sheet.head if row.line < lines[0] and row is not run.heading], sheet)
     heading = Heading(0, dating, names, [None] * len(names), titles + keys, start + 3)
     return [replace(record, date_text=None) for record in column_records(table, heading, query)]
 
 
+def _transposed(sheet: Sheet, query: SeriesQuery) -> Sheet | None:
+    """Turn a table that has dates for headings, and a row for each series."""
+    for top in (row for row in sheet.data if len(row) > 20 and all(map(looks_like_date, row[-15:]))):
+        if len({*top[-15:]}) == 15 and not any(map(query.ids.match, top)):
+            columns = zip_longest(*(row for row in sheet.rows() if row.line >= top.line), fillvalue="")
+            return Sheet(as_csv(map(list, columns)), sheet.file, sheet.name, ",")
+    return None
+
+
+def _given_run(head: list[SheetRow], query: SeriesQuery) -> _Run | None:
+    *keys, last = query.source.columns
+    dated = (row for row in head if any(as_year(cell) or looks_like_date(cell) for cell in row[: len(keys)]))
+    if last not in _COUNTS or not (first := next(dated, None)):
+        return None
+    numbers = [n * (100 if last == "hours" else 1) for n in range(1, _COUNTS[last] + 1)]
+    columns = range(len(keys), len(keys) + len(numbers))
+    return _Run(SheetRow(first.line - 1, keys), last[:-1], "", (*columns,), (*numbers,))
+
+
 def _run_in(row: SheetRow, query: SeriesQuery) -> _Run | None:
     """Find columns such as Jan to Dec, or Q01 to Q31, which may have flags between them."""
     numbered = defaultdict(list)
-    for column, cell in enumerate(row[1:] if len(row) > 12 else (), 1):
-        if match := re.fullmatch(r"(\D*)(\d\d?)(?::00)?(\D*)", cell):
+    for column, cell in enumerate(row[1:] if len(row) > (12 if row.at(0)[:1].isdigit() else 4) else (), 1):
+        if match := re.fullmatch(r"(\d\d?):(\d\d)(?::00)?|([01]\d|2[0-4])(00)", cell):
+            numbered[_CLOCK].append((column, int("".join(match.groups("")))))
+        if year := as_year(cell):
+            numbered[_YEARS].append((column, year))
+        elif match := re.fullmatch(r"(\D*)(\d{1,3})(?:st|nd|rd|th)?(\D*)", cell):
             numbered[match[1] + match[3]].append((column, int(match[2])))
         elif cell[:1].isalpha() and (month := month_number(cell)):
             numbered["Roman" if re.fullmatch("[IVX]+", cell) else "Names"].append((column, month))
-    for name in sorted(numbered, key=lambda name: not is_quantity(name, query.quantity)):
+
+    def merit(name: str) -> tuple[bool, ...]:
+        named = bool(name) and name == query.source.variable
+        return named, is_quantity(name, query.quantity), meaning(name) == "value", not is_flag(name)
+
+    for name in sorted(numbered, key=merit, reverse=True):
         columns, numbers = zip(*numbered[name], strict=True)
+        part = _PARTS.get(numbers)
         # Data may count by chance, and so may the ids of gauges and the members of an ensemble.
-        data = not name and any(map(is_number, row[: columns[0]]))
-        hours = folded(name) in ("", "h", *PART_NAMES["hour"]) and not any(map(query.ids.match, row))
-        if numbers in _PARTS and not data and (hours or _PARTS[numbers] != "hour"):
-            return _Run(row, _PARTS[numbers], name, columns, numbers)
+        if name in ("", _CLOCK, _YEARS) and any(map(is_number, row[: columns[0]])):
+            continue
+        if part not in (None, "hour") and name != _CLOCK:
+            return _Run(row, part, name, columns, numbers)
+        if len(numbers) < 4 or any(query.ids.match(row[n]) for n in columns):
+            continue
+        if name == _CLOCK and not any(map(looks_like_date, row)):
+            numbers = (*numbers[:-1], numbers[-1] or 2400)
+            if {*np.diff([n // 100 * 60 + n % 100 for n in numbers])} == {1440 / len(numbers)}:
+                return _Run(row, "hour", "", columns, numbers)
+        elif part and folded(name) in ("", "h", "uhr", *PART_NAMES["hour"]):
+            return _Run(row, part, "", columns, tuple(100 * n for n in numbers))
+        elif name == _YEARS and (np.diff(numbers) > 0).all():
+            return _Run(row, "year", "", columns, numbers)
     return None
 
 
@@ -117,8 +171,10 @@ def _dating(run: _Run, below: list[SheetRow]) -> Dating | None:
         return {"date": min(dates, key=lambda n: is_number(below[0][n]))}
     if run.part == "hour" and not {"year", "month"} <= {*named}:
         return None
+    if run.part == "year":
+        return {part: named[part] for part in ("day", "month") if part in named and "month" in named}
     last = max((n for n, cell in enumerate(below[0][:start]) if cell), default=0)
-    for key in {"hour": ["day"], "day": ["month"], "month": ["day", "year"], "third": ["year"]}[run.part]:
+    for key in {"hour": ["day"], "day": ["month"], "month": ["day", "year"]}.get(run.part, ["year"]):
         firsts = [_KEYS[key](row[named.get(key, last)]) for row in below[:2]]
         if firsts[0] and (key != "day" or run.part == "hour" or key in named or firsts == [1, 2]):
             return {key: last} | {part: named[part] for part in (key, "month", "year") if part in named}
@@ -150,7 +206,10 @@ def _unfolded(sheet: Sheet, run: _Run, dating: Dating, query: SeriesQuery) -> It
         if years := [*filter(None, map(as_year, beside))]:
             year = years[-1]
         elif (
-            key != "date" and not ("year" in dating and year) and (number <= last or _years_in(title, query))
+            key != "date"
+            and run.part != "year"
+            and not ("year" in dating and year)
+            and (number <= last or _years_in(title, query))
         ):
             year = _year_of_block(titles[::-1], () if year else (sheet.name, sheet.file), row.line, query)
         words = [*titles, *re.split(r"[\s,;:()]+", title)] if key != "year" else []
@@ -164,7 +223,7 @@ def _unfolded(sheet: Sheet, run: _Run, dating: Dating, query: SeriesQuery) -> It
             if len(numbers) != cells.index(""):
                 raise InputError(f"line {row.line} lacks a cell, and spaces hide which; write - for gaps")
         for n, cell in zip(numbers.tolist(), cells, strict=False):
-            yield row.line, [*keys, year, n, label, cell]
+            yield row.line, [*keys, year, f"{n:04}" if run.part == "hour" else n, label, cell]
         last, titles = number, []
 
 

@@ -26,7 +26,11 @@ def _plain(cell: str) -> str:
 
 def whole_number(cell: str) -> int | None:
     """Read a count such as a year or a day, which an export may have written as ``1990.0``."""
-    return int(match[1]) if (match := re.fullmatch(r"\s*(\d{1,9})(?:[.,]00?|[年月日])?\s*", cell)) else None
+    return (
+        int(match[1])
+        if (match := re.fullmatch(r"\s*(\d{1,9})(?:[.,]00?|[年月日년월일])?\s*", cell))
+        else None
+    )
 
 
 def is_number(cell: str) -> bool:
@@ -77,8 +81,10 @@ def numbers(
             else:
                 values[position] = _WORDS[folded(cell)]
         except (KeyError, ValueError):
-            as_gap = "leave it empty" if gaps is None else f"set `missing: [{cell!r}]` if it stands for a gap"
-            raise fault(position, f"is not a number; correct it, or {as_gap}") from None
+            remedy = f"set `missing: [{distinct[position].strip()!r}]` if it stands for a gap"
+            if gaps is None or not any(digits):
+                remedy = "leave it empty" if gaps is None else "set `variable` to a column of numbers"
+            raise fault(position, f"is not a number; correct it, or {remedy}") from None
     return values[codes]
 
 

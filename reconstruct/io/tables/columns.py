@@ -17,12 +17,8 @@ from reconstruct.io.tables.values import implied_units, layout_of, value_columns
 
 def column_records(sheet: Sheet, heading: Heading, query: SeriesQuery) -> list[Record]:
     """Read the wanted series. The file is parsed once, however many basins it holds."""
-    source, names, dating, layout = (
-        query.source,
-        heading.names,
-        {*heading.dating.values()},
-        layout_of(heading),
-    )
+    source, names, layout = query.source, heading.names, layout_of(heading)
+    dating = {*heading.dating.values()}
     sample = [row for row in sheet.head if row and row.line > heading.after]
     where = {require_column(names, name): value for name, value in (layout.where | source.where).items()}
     labels, date_format = _id_columns(sample[:20], heading, query), source.date_format or layout.date_format
@@ -35,9 +31,9 @@ def column_records(sheet: Sheet, heading: Heading, query: SeriesQuery) -> list[R
     # Between spaces, a missing cell shows in the last column.
     guard = {len(names) - 1} if sheet.delimiter == " " and len(free) > 1 else set()
     first = next((row for row in sample if any(map(is_number, row))), SheetRow(0, []))
-    others = (
-        [] if is_quantity(names[min(chosen)], query.quantity) else [n for n in free[:20] if n not in chosen]
-    )
+    # Beside a column that is headed as the quantity, one such as `type` holds flags.
+    headed = is_quantity(names[min(chosen)], query.quantity)
+    others = [n for n in free[:20] if n not in chosen and (not headed or "param" in folded(names[n]))]
     parameters = [n for n in others if may_be_parameter(names[n], first.at(n))]
     types = dict.fromkeys([*keys, *parameters], "category")
     if heading.dating.get("date") not in {None, *chosen, *guard} and not (labels or where or date_format):

@@ -1,6 +1,7 @@
 """Finding the heading row and the dates of a table that has one row for each date."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -68,6 +69,12 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     rows = given or [row for row in above if row.line not in unit_rows]
     heading = _heading_row(rows, column, width - clock, query)
     names = [cell.lstrip("# ") for cell in heading]
+    if not (given or date_name(heading.at(column))):
+        # R leaves its row numbers without a heading, and some exports put a title before the first.
+        if column and len(names) == width - clock - 1 and date_name(names[column - 1]):
+            names.insert(0, "")
+        elif len(names) == width + 1 and date_name(names[column + 1]):
+            del names[0]
     below = next((row for line, row in unit_rows.items() if line > heading.line > 0), SheetRow(0, []))
     if clock and sheet.delimiter == " " and 1 < len(names) == width - 1:
         names.insert(column + 1, "time")
@@ -84,7 +91,10 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     titles = titles_in([row for row in sheet.head if row.line <= after and row is not heading], sheet)
     # A heading that is longer than its rows has a title among its names.
     titles += heading if len(heading) == 1 or len(names) > max(row.width for row in data) else []
-    return Heading(above[-1].line if heading.line else after, dating, names, units, titles)
+    # Stray rows under the heading are checked with the table, but a station's history is no part of it.
+    start = above[-1].line if heading.line else after
+    history = any(looks_like_date(row.at(column)) for row in sheet.data if start < row.line <= after)
+    return Heading(after if history else start, dating, names, units, titles)
 
 
 def titles_in(rows: Sequence[SheetRow], sheet: Sheet) -> list[str]:
@@ -169,7 +179,7 @@ def _by_date_column(sheet: Sheet, head: list[SheetRow], date_format: str | None)
         return None
     column = max(merits, key=merits.__getitem__)
     dated = {row.line: row for row in sheet.data if is_date(row.at(column), column)}
-    header = _end_of_dated_header(sheet.data, dated, column)
+    header = _end_of_dated_header(sheet.head, dated, column, date_format)
     # A title may hold a date too, but then holds no number.
     valued = (line for line, row in dated.items() if any(map(is_number, row[:column] + row[column + 1 :])))
     after = next((line for line in valued if line > header), max(header, *dated))
@@ -178,23 +188,34 @@ def _by_date_column(sheet: Sheet, head: list[SheetRow], date_format: str | None)
     return after, {"date": column}
 
 
-def _end_of_dated_header(rows: list[SheetRow], dated: dict[int, SheetRow], column: int) -> int:
-    """Return the last line of text that has only a station's history above it: dates that lie years apart."""
+def _end_of_dated_header(
+    rows: list[SheetRow], dated: dict[int, SheetRow], column: int, date_format: str | None
+) -> int:
+    """Return the last line that has only a station's history above it: dates that lie months apart."""
     heading = next((row for row in rows if row.line < min(dated) and date_name(row.at(column))), None)
     for row in reversed(rows):
         if row.line in dated or any(map(is_number, row)) or row.line < min(dated):
             continue
-        dates = {above[column] for line, above in dated.items() if line < row.line}
-        years = {year for date in dates for year in re.findall(r"\d{4}", date)[:1]}
         opens = row != heading and date_name(row.at(column)) if heading else row.line < max(dated)
-        if (opens or row[-1].endswith(":")) and 2 * len(years) > len(dates):
+        if not (opens or "".join(row).endswith(":")) or row.at(0).startswith("#"):
+            continue
+        # An empty line is a weak sign, so the dates must also lie far from the one below it.
+        lines = [*dated][: bisect([*dated], row.line) + (not row)]
+        typed = pd.Series({line: dated[line][column] for line in lines})
+        # Dates of one series lie within a month of each other, whichever of day and month comes first.
+        typed = typed if date_format else typed.str.replace("[/-]", ".", 2, regex=True)
+        apart = np.diff(np.unique(parse_dates(typed, date_format)[0])) > np.timedelta64(31, "D")
+        if (2 * apart.sum() >= len(apart)) if row else (len(apart) > 1 and apart.all()):
             return row.line
     return 0
 
 
 def _by_named_parts(sheet: Sheet, head: list[SheetRow]) -> tuple[int, Dating] | None:
     for row in (row for row in head if any(cell[:1].isalpha() for cell in row)):
-        if "year" in (dating := named_parts(row)) and ("month" in dating or "doy" in dating):
+        dating = named_parts(row)
+        if "month" not in dating and dating.get("day", 0) - 1 == dating.get("year"):
+            dating["doy"] = dating.pop("day")
+        if "year" in dating and ("month" in dating or "doy" in dating):
             years = (below.line for below in sheet.data if as_year(below.at(dating["year"])))
             return next(((line - 1, dating) for line in years if line > row.line), None)
     return None

@@ -189,12 +189,12 @@ def imgw_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
 
 def zrxp_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     """Read ZRXP, the exchange format of WISKI. Each series has a header of its own."""
-    if not any(line.startswith("#") and "|*|" in line for line in sheet.lines):
+    if not any(re.match(r"#.*[|;]\*[|;]", line) for line in sheet.lines):
         return None
     records: list[Record] = []
     keys: dict[str, str] = {}
     for block in re.finditer(r"((?:#.*\n\s*)+)((?:(?!#).*\n)*)", sheet.text + "\n"):
-        keys = dict(re.findall(r"[#|](SANR|SNAME|CNAME|CUNIT|RINVAL|LAYOUT)([^|\n]*)", block[1])) or keys
+        keys = dict(re.findall(r"[#|;](SANR|SNAME|CNAME|CUNIT|RINVAL|LAYOUT)([^|;\n]*)", block[1])) or keys
         column = find_column(keys.get("LAYOUT", "").split(","), ["value"]) or 1
         lines = numbered_lines(block[2], sheet.text.count("\n", 0, block.start(2)) + 1)
         words = lines.str.split(expand=True).reindex(columns=[0, column])

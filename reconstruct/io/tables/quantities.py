@@ -20,9 +20,9 @@ _MEANINGS = QUANTITIES | {
 }
 #: Headings of a column that says which quantity each row holds.
 _PARAMETER = re.compile(
-    r"(para?m(eter|etre|etro)?|var(iable)?|element|quantity|measure|characteristic|(data|value)?type|kind"
-    r"|observedproperty|grandeur(hydro(elab)?)?|messgrosse|ts|timeseries|parametertype|statistic)"
-    r"(cd|code|id|name)?"
+    r"(code|id)?(para?m(eter|etre|etro)?|var(iable)?|element|quantity|measure|characteristic|kind|sensor"
+    r"|(data|value|parameter)?type?|observedproperty|grandeur(hydro(elab)?)?|messgrosse|ts|timeseries"
+    r"|statistic)(cd|code|id|name|no|number|type)?"
 )
 #: A shorter word in a title may mean anything, as in "sea level".
 _SURE_LETTERS = 9
@@ -47,6 +47,10 @@ def meaning(heading: str) -> str | None:
 
 def is_quantity(name: str, quantity: str | None) -> bool:
     return quantity is not None and quantity in (meaning(name), folded(split_heading(name)[0]))
+
+
+def is_flag(name: str) -> bool:
+    return any(word in HEADINGS["flag"] for word in words_in(name)[:1]) and not mentioned(name)
 
 
 def mentioned(text: str, letters: int = 3) -> set[str]:

@@ -137,6 +137,7 @@ def _refuse_unlike(parts: list[_Part], query: SeriesQuery) -> None:
     """Refuse to join files or sheets that may hold different quantities, or whose units the recipe hides."""
     named = [part.place for part in parts if is_quantity(part.record.name, query.quantity)]
     stated = {record.units: place for place, record, _ in parts if record.units}
+    choice = f" to one of {listed(repr(part.sheet) for part in parts)}" if parts[0].sheet else ""
     labelled = any(part.record.label for part in parts)
     for place, record, sheet in parts if len(parts) > 1 and not query.source.variable else ():
         words = set(re.findall(r"[^\W\d_]+", f"{record.name} {sheet}".casefold()))
@@ -152,7 +153,7 @@ def _refuse_unlike(parts: list[_Part], query: SeriesQuery) -> None:
         if (stray and record.name) or (named and not alike and not neutral):
             raise InputError(
                 f"{place}: {record.name!r} may be another quantity or station than the rest; "
-                f"{_READ_ONE}, or set `variable` if all belong together"
+                f"{_READ_ONE}{choice}, or set `variable` if all belong together"
             )
     if query.source.units and not all(same_units(units, min(stated)) for units in stated):
         each = listed(f"{place} is in {units}" for units, place in stated.items())
@@ -210,5 +211,5 @@ def _records_in(sheet: Sheet, query: SeriesQuery) -> list[Record]:
         raise NoRows("it holds only a header")
     raise NoTable(
         "no dated values were found; set `date_format` if a column holds dates, or name the columns "
-        "from the left, as in `columns: [id, day, month, year, value]`"
+        "from the left, as in `columns: [id, day, month, year, value]` or [year, doy, value]"
     )

@@ -9,7 +9,6 @@ from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.contract import NoTable, SeriesQuery
 from reconstruct.io.tables.headings import Heading, named_parts
 from reconstruct.io.tables.names import (
-    HEADINGS,
     VOCABULARY,
     find_column,
     folded,
@@ -18,10 +17,10 @@ from reconstruct.io.tables.names import (
 )
 from reconstruct.io.tables.quantities import (
     QUANTITIES,
+    is_flag,
     is_other_quantity,
     is_quantity,
     meaning,
-    mentioned,
     refuse_other_titles,
     units_in_titles,
     words_in,
@@ -78,7 +77,10 @@ def value_columns(
         return {column: basin for column, basin in wide.items() if basin}
     likely = _likely_columns(heading, sample, free, query.quantity)
     if len(likely) != 1:
-        example = f", which start with {_listed(sample[0], likely)}" if likely and "column 2" in names else ""
+        example = f", which start with {_listed(sample[0], likely)}; or name them all in `columns`"
+        example = example if likely and "column 2" in names else ""
+        if len(likely) >= 24:
+            example = "; or, if they are hours or days, set `columns: [date, hours]` or [year, month, days]"
         raise (InputError if likely or not all(names[n] for n in free) else NoTable)(
             f"it is not clear which column holds {query.quantity or 'the values'}, and none is named after "
             f"a basin; set `variable` to one of {_listed(names, likely or free)}{example}"
@@ -95,24 +97,22 @@ def _likely_columns(
     known = [n for n in free if [names[n]] == layout_of(heading).columns.get(quantity, "").split()[:1]]
     named = [n for n in free if is_quantity(names[n], quantity)]
     means = [n for n in free if meanings[n] == "mean"]
-    # In a heading that is longer than its rows, the quantity's name may be a title that stands over flags.
-    if len(names) > max(row.width for row in sample) and means and not {*named} & {*numeric}:
-        return means
-    exact = [n for n in named if len(words_in(names[n])) == 1]
     values = [n for n in free if meanings[n] == "value"]
+    # In a heading that is longer than its rows, the quantity's name may be a title that stands over flags.
+    if len(names) > max(row.width for row in sample) and (means or values):
+        counts = {n: len({row.at(n) for row in sample}) for n in numeric}
+        if all(10 * counts.get(n, 0) <= counts.get((means or values)[0], 0) for n in named):
+            return means or values
+    exact = [n for n in named if len(words_in(names[n])) == 1]
     in_m3s = [n for n in free if quantity == "discharge" and folded(heading.units[n] or "") == "m3s"]
     # Stage stays among the rest, since what stands beside it may be its grade.
     apart = {*QUANTITIES.values(), *(("min", "max") if means else ())} - {"stage"}
-    rest = [n for n in numeric or free if names[n] and not _is_flag(names[n])]
+    rest = [n for n in numeric or free if names[n] and not is_flag(names[n])]
     rest = [
         n for n in rest if quantity not in QUANTITIES or not (meanings[n] in apart or named_parts([names[n]]))
     ]
     rest = [] if all(is_other_quantity(names[n], quantity) for n in rest) else rest
     return known or exact or named or values or in_m3s or rest
-
-
-def _is_flag(name: str) -> bool:
-    return any(word in HEADINGS["flag"] for word in words_in(name)[:1]) and not mentioned(name)
 
 
 def _listed(names: list[str], columns: list[int]) -> str:

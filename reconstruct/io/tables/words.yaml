@@ -15,11 +15,11 @@ quantities:
   water_temperature: wt watertemperature wassertemperatur 00010 水温
 
 parts:
-  year: year yr yyyy jahr année año agno anno jaar år rok vuosi год 年
-  month: month mon mnth mo mm monat mois mes mese maand månad måned miesiąc месяц 月
-  day: day dy dd tag jour día giorno dag dzień день число 日
+  year: year yr yyyy jahr année año agno anno jaar år rok vuosi год 年 년
+  month: month mon mnth mo mm monat mois mes mese maand månad måned miesiąc месяц 月 월
+  day: day dy dd tag jour día giorno dag dzień день число 日 일
   third: dekad decade dekade декада
-  doy: doy dayofyear yday jday julianday
+  doy: doy dayofyear yday jday jd julian julianday jourjulien ordinal daynum
   hour: hour hr hh time hhmm zeit uhrzeit heure hora ora tijd tid 時 时
 
 headings:
@@ -31,20 +31,20 @@ headings:
     gauge gage station site catchment
   units: units unit unitofmeasure uom unitname unitsymbol tsunitname tsunitsymbol einheit parametereinheit unité
     unidad unidade unità enhet единица единицаизмерения 单位 単位
-  value: value wert messwert valeur valor valore waarde verdi värde
+  value: value val wert messwert valeur valor valore waarde verdi värde
   mean: mean average avg mittel mittelwert tagesmittel tagesmittelwert moyenne moyen media medio
   # These may stand beside a quantity's name, and leave its meaning as it is.
   plain: daily monthly total amount air river obs observed gauged 2m dygn journalier diario diaria
   min: min minimum minima
   max: max maximum maxima
-  flag: flag flags status statut quality qualification qualifier qcode qc symbol méthode continuité interpolation
+  flag: f flag flags status statut quality qualification qualifier qcode qc symbol méthode continuité interpolation
     korrigert kontrollert
 
 cells:
   gap: na nan null none nd m missing nodata novalue gap inf infinity nv value div0 ref ice eqp ssn dis rat bkw mnt
     fld pr tst lücke fehlt fehlwert ausfall keinedaten keinwert kw lacune manquant manque mq sd sindato sindatos
     falta falha semdados mancante ontbreekt mangler saknas puuttuu brak brakdanych chybí нет нетданных пропуск 欠測
-    缺测 결측
+    缺测 결측 閉局 未登録 luecke ka keineangabe eis glace hielo wert notavailable missingvalue manquante ausente hiányzik
   zero: dry zfl noflow trocken sec àsec seco seca asciutto droog прсх 河干 trace traces t tr spur ip
 
 months:
