@@ -157,9 +157,10 @@ class Source(Files):
     Attributes
     ----------
     variable : str, optional
-        The name of the variable or column.
+        The name of the variable or column, which may hold ``{basin}``, or a position such as ``column 3``.
+        It is not needed for a usual name, or if there is only one column of values.
     units : str, optional
-        Overrides the file's units.
+        The units of the values. They override the file's, with a note.
     elevation : float or Source, optional
         The elevation, in metres, at which the values hold.
     date_format : str, optional
@@ -167,25 +168,30 @@ class Source(Files):
     step : {"daily", "ten-day", "monthly"}, optional
         Inferred from the dates by default.
     stamp : {"start", "end"}, optional
-        Whether dates begin or end their periods.
+        Whether dates begin or end their periods. In a table, a date belongs to the period that holds it or,
+        with ``end``, to the period that holds the day before. So 1 February then ends January.
     sheet : str, optional
-        The worksheet of a workbook.
+        The worksheet of a workbook, or the file in a ZIP archive of tables. By default every sheet with a
+        dated table of the quantity is read, and a sheet that is named after a basin belongs to it.
     columns : list of str, optional
         Names a table's columns from the left, such as ``[id, day, month, year, flow]``, in place of any
         heading. The parts of a date are ``date``, ``year``, ``month``, ``day``, ``doy``, ``dekad`` and
         ``hour``. A last name of ``hours``, ``days`` or ``months`` stands for 24, 31 or 12 columns of values.
     id : str, optional
-        The column of basin ids in a long table.
+        The column of basin ids in a long table, or their variable in an array. By default it is the column
+        that names the most basins. An id that lost its leading zeros still finds its basin, if only one fits.
     where : dict
-        Keeps the rows of a table whose columns have these values, which may hold placeholders.
+        Keeps the rows of a table whose columns have these values, which may hold placeholders. ``"*"`` keeps
+        every value.
     decimal : {".", ","}, optional
         The decimal mark, where numbers such as ``1,234`` leave it open.
     missing : list of float or str, optional
         The numbers and words that stand for a gap, besides the usual ones. By default numbers are detected.
+        With ``[]``, only -999 and similar codes are gaps.
     entry : str, optional
         The entry that names the files, if `file` is an intake catalog.
     parameters : dict
-        Values for the catalog's parameters.
+        Values for the catalog's parameters. One that is called ``variable`` is filled in from `variable`.
     """
 
     variable: str | None = None

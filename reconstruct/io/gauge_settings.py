@@ -19,7 +19,10 @@ class GaugeSource(Source):
     Attributes
     ----------
     license : str, optional
-        The terms of the observations. They are published only if these are known to be open.
+        The terms of the observations. They are published only under a licence that is known to let anyone
+        publish and adapt them: CC0, CC BY, CC BY-SA, public domain, ODbL, ODC-By, PDDL, OGL, Etalab, DL-DE,
+        NLOD or CDLA. Any other text, NC and ND too, keeps them private. So does GRDC as the `name`, or in the
+        file's format, header or attributes.
     may_publish : bool, optional
         True states that the user holds the right to publish them, whatever the terms. False keeps them
         private under any licence.

@@ -1,4 +1,10 @@
-"""From dated values to means over days, ten-day periods and months."""
+"""From dated values to means over days, ten-day periods and months.
+
+Ten-day periods are days 1-10, 11-20 and 21 to the month's end. A record may change its step: a coarser
+stretch is recognised once it lasts six months. A day's total needs every reading. Its mean needs readings in
+each quarter of the day, or in as many quarters as is usual at the time. Between sources, the finer step wins
+where it covers at least half of the coarser period.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""Users' text, whatever program saved it."""
+"""Users' text, whatever program saved it.
+
+A code page cannot be told from one very short word, and a few Polish or Czech letters pass for Western ones.
+"""
 
 import codecs
 import io

@@ -1,4 +1,16 @@
-"""The text formats of GRDC, USGS, CAMELS, MOPEX, IMGW and ZRXP, each known by its content."""
+"""The text formats of GRDC, USGS, CAMELS, MOPEX, IMGW and ZRXP, each known by its content.
+
+- GRDC's daily flow is `Calculated`, or else `Original`, without flag 99. Its monthly flow is `Original`, or
+  else `Calculated` if that rests on 80% of the days; the same limit holds for `runoff_mean` in its NetCDF.
+  The header gives the id, name, outlet and area. Real files may not be passed on, so tests use invented ones.
+- USGS RDB gives the column that ends in `_00060_00003`, for every site in the file.
+- CAMELS-US gives flow, `pr`, `tasmin`, `tasmax` and `rsds`, which is turned into a mean over the whole day.
+- Caravan gives `streamflow`. Its CSV also gives `pr`, `tas`, `tasmin`, `tasmax`, `ps` and the FAO `pet`.
+- MOPEX gives flow, `pr`, `pet`, `tasmin` and `tasmax`.
+- IMGW's years start in November, and are turned into calendar years.
+- GHCN-Daily's values with a quality flag, gaps that are assumed dry, and totals of several days are left out.
+  An order from Climate Data Online needs `units`.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,13 @@
-"""The names of quantities, by which flow is told from stage or weather in headings, cells and titles."""
+"""The names of quantities, by which flow is told from stage or weather in headings, cells and titles.
+
+- A column that is headed as another known quantity is never read unless `variable` names it.
+- A column such as `parameter`, `element` or `type` says what each row holds. If it names the quantity (`Q`,
+  `00060`, `PRCP`), those rows are read. If it holds several other entries, or one series has several units,
+  an error asks for `where`.
+- A sheet that is named or headed as another quantity is passed over. The others are joined if they are named
+  after years or headed as the quantity. In doubt, an error asks for `sheet`, or for `variable` to join them.
+- Files of one source are not joined if one is headed as the quantity and another as something else.
+"""
 
 import re
 from collections.abc import Sequence
