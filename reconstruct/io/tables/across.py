@@ -240,7 +240,8 @@ def _year_of_block(titles: list[str], names: tuple[str, ...], line: int, query: 
     for word, year in re.findall(r"([^\W\d]+)\W{0,3}(\d{4})\b", "\n".join(titles)):
         if folded(word) in PART_NAMES["year"]:
             return int(year)
-    years = next(filter(None, (_years_in(text, query) for text in (" ".join(titles), *names))), ())
+    alone = [title for title in titles[:1] if as_year(title)]
+    years = next(filter(None, (_years_in(text, query) for text in (*alone, " ".join(titles), *names))), ())
     if len(years) != 1:
         raise InputError(
             f"the year of the block at line {line} is not clear; write 'Year 1990' or the like above it"

@@ -115,7 +115,8 @@ def _thousands_mark(typed: list[str], in_table: str | None, fault: Callable[[int
         certain = any(other in cell or cell.count(mark) > 1 for cell in marked[mark])
         if certain or (hundreds if marked[other] else in_table == other):
             return mark
-        if marked[other] or (in_table != mark and (mark == "," or (in_table == "either" and hundreds))):
+        # Between semicolons either mark is a decimal one, unless the numbers beside it are hundreds.
+        if marked[other] or (in_table != mark and (hundreds if in_table == "either" else mark == ",")):
             raise fault(
                 typed.index(marked[mark][0]),
                 "may have a decimal mark or a thousands separator; "

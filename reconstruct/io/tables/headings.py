@@ -130,12 +130,8 @@ def holds_only_header(sheet: Sheet) -> bool:
     if len(sheet.head) < sheet.text.count("\n"):
         return False
     for row in (SheetRow(0, re.split("[,;\t]", ",".join(row))) for row in reversed(sheet.data)):
-        if (
-            any(map(date_name, row))
-            or "Data" in row
-            or "year" in named_parts(row)
-            or "".join(row)[-1:] == ":"
-        ):
+        names = len(row) > 1 and len(sheet.data) <= _SAMPLE and not any(map(is_number, row))
+        if names or any(map(date_name, row)) or "year" in named_parts(row) or "".join(row)[-1:] == ":":
             return True
         if any(cell[:1].isdigit() for cell in row):
             return False

@@ -66,6 +66,7 @@ def rows_with(cells: pd.Series, name: str, value: str) -> pd.Series:
     """Mark the cells of the column `name` that hold a value, in any letter case; ``*`` marks them all."""
     present = list(cells.unique())
     wanted = [cell for cell in present if value.casefold() in ("*", cell.strip().casefold())]
+    wanted = wanted or [cell for cell in present if cell.strip() == f"{value}.0"]
     if not wanted:
         raise NoRows(f"no row has {name} = {value!r}; set `where` to one of {listed(present, 30)}")
     return cells.isin(wanted)

@@ -209,12 +209,16 @@ def zrxp_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
         keys = dict(re.findall(r"[#|;](SANR|SNAME|CNAME|CUNIT|RINVAL|LAYOUT)([^|;\n]*)", block[1])) or keys
         column = find_column(keys.get("LAYOUT", "").split(","), ["value"]) or 1
         lines = numbered_lines(block[2], sheet.text.count("\n", 0, block.start(2)) + 1)
+        if lines.empty:
+            continue
         words = lines.str.split(expand=True).reindex(columns=[0, column])
         flows = pd.Series(numbers(words[column]), lines.index)
         flows = flows.mask(flows == numbers(pd.Series([keys.get("RINVAL", "")]))[0])
         station, name = Station(name=keys.get("SNAME", "")), keys.get("CNAME", "")
         time, site = parse_dates(words[0])[0], keys.get("SANR")
         records.append(Record(time, flows, site, keys.get("CUNIT"), None, station, words[0], name))
+    if not records:
+        raise NoRows("it holds only a header")
     variable = query.source.variable
     named = [r for r in records if (r.name == variable if variable else is_quantity(r.name, query.quantity))]
     if not (wanted := named or [r for r in records if not is_other_quantity(r.name, query.quantity)]):

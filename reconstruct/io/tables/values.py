@@ -99,7 +99,8 @@ def _likely_columns(
     means = [n for n in free if meanings[n] == "mean"]
     values = [n for n in free if meanings[n] == "value"]
     # In a heading that is longer than its rows, the quantity's name may be a title that stands over flags.
-    if len(names) > max(row.width for row in sample) and (means or values):
+    filled = any(row.at(n) for row in sample for n in named)
+    if len(names) > max(len(row) if filled else row.width for row in sample) and (means or values):
         counts = {n: len({row.at(n) for row in sample}) for n in numeric}
         if all(10 * counts.get(n, 0) <= counts.get((means or values)[0], 0) for n in named):
             return means or values
