@@ -82,14 +82,14 @@ def read(folder: Path, **where: str) -> None:
 
 
 def opening_seconds(page: Path) -> float:
-    """Return the elapsed time until Chromium shows the page's first basin."""
+    """Return the elapsed time until Chromium has drawn the map and every chart of the first basin."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
         tab = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM).new_page()
         start = time.perf_counter()
         tab.goto(page.as_uri())
-        tab.wait_for_selector("#basin[data-basin]")
+        tab.wait_for_selector("body[aria-busy=false]")
         return time.perf_counter() - start
 
 

@@ -18,7 +18,7 @@ class Format(StrEnum):
 
 def command(
     source: Annotated[
-        Path, typer.Argument(metavar="RECIPE", help="The recipe; or a release's folder, for its figures.")
+        Path, typer.Argument(metavar="RECIPE", help="The recipe; or a release, for its figures.")
     ] = RECIPE,
     workspace: WorkspaceOption = None,
     version: Annotated[str | None, typer.Option(metavar="V", help="The version, if not the newest.")] = None,
@@ -30,7 +30,8 @@ def command(
 ) -> None:
     """Make a private page that shows restricted observations too, or save a release's figures."""
     # A dataset's folder of versions comes this way too, and is told to name one of them.
-    if (source / "manifest.json").is_file() or any(source.glob("[0-9]*/manifest.json")):
+    is_release = source.suffix.lower() == ".zip" or (source / "manifest.json").is_file()
+    if is_release or any(source.glob("[0-9]*/manifest.json")):
         from reconstruct.report.figures.release import save_figures
 
         if version or workspace:

@@ -26,7 +26,7 @@ _TEXT_COLUMNS = (
 )
 
 # Under some languages' settings, a spreadsheet also starts a cell after a semicolon, a tab or a line break.
-_UNSAFE = re.compile(r"""(?=\\)|^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))[ "]*(?=[=+\-@])""")
+UNSAFE = re.compile(r"""(?=\\)|^(?=[\t\r\n])|(?:^|(?<=[;\t\r\n]))[ "]*(?=[=+\-@])""")
 
 
 def escaped(cell: Any) -> Any:
@@ -35,7 +35,7 @@ def escaped(cell: Any) -> Any:
     >>> print(escaped("=1+1"), escaped("Ala-Archa"), escaped(-1.5))
     \=1+1 Ala-Archa -1.5
     """
-    return _UNSAFE.sub(r"\g<0>\\", cell) if isinstance(cell, str) else cell
+    return UNSAFE.sub(r"\g<0>\\", cell) if isinstance(cell, str) else cell
 
 
 def csv_bytes(table: "pd.DataFrame", float_format: str | None = "%.6g") -> bytes:

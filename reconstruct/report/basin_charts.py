@@ -8,15 +8,27 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.analysis.annual import annual_statistics, flow_duration
-from reconstruct.core.filled_from import FilledFrom
 from reconstruct.core.periods import Observations
 from reconstruct.report.chart import Chart, Trace
 from reconstruct.report.colours import COLOURS, PALETTE
 from reconstruct.report.contents import Contents, TableRow
+from reconstruct.report.hydrograph import M3S, hydrograph
+from reconstruct.report.verdicts import judgement
 
-DISCHARGE = "Discharge (m³/s)"
 _TESTS = ("periods", "trends", "change_points", "steps", "observed_trends")
 _SOURCES = {"rain": "Rain", "snow": "Snowmelt", "ice": "Ice melt"}
+#: For each chart of frequencies, the statistics that it can show, with its title and its quantity.
+_FREQUENCIES = {
+    "floods": {
+        "max_1day": ("Flood frequency", "Highest daily mean"),
+        "max_1month": ("Flood frequency", "Highest monthly mean"),
+    },
+    "low_flows": {
+        "min_7day": ("Low-flow frequency", "Lowest 7-day mean"),
+        "min_1month": ("Low-flow frequency", "Lowest monthly mean"),
+    },
+    "droughts": {"drought_days": ("Drought frequency", "Longest drought")},
+}
 _DURATION_LOOKS = {
     "discharge": Trace("line", "After correction", COLOURS["simulated"], width=1.8),
     "discharge_raw": Trace("line", "Before correction", COLOURS["raw"], dash="dashed", width=1.4),
@@ -24,8 +36,13 @@ _DURATION_LOOKS = {
 }
 
 
-def basin_charts(contents: Contents, basin: str, steps: Sequence[str] | None = None) -> dict[str, Chart]:
-    """Return every chart that the release has the data for, with a hydrograph for each of `steps`."""
+def basin_charts(
+    contents: Contents, basin: str, steps: Sequence[str] | None = None, daily_spreads: bool = True
+) -> dict[str, Chart]:
+    """Return every chart that the release has the data for, with a hydrograph for each of `steps`.
+
+    Without `daily_spreads`, only the monthly one has GLUE's spread and the filled series' interval.
+    """
     row = contents.basin(basin)
     charts: dict[str, Chart | None]
     if contents.is_ensemble:
@@ -33,9 +50,11 @@ def basin_charts(contents: Contents, basin: str, steps: Sequence[str] | None = N
     else:
         observed = contents.observed(basin)
         charts = {
-            step: _hydrograph(contents, row, observed, step) for step in steps or contents.release.steps
+            step: hydrograph(contents, row, observed, step, spreads=daily_spreads or step == "monthly")
+            for step in steps or contents.release.steps
         }
         charts["annual"] = _annual(contents, row, observed)
+        charts |= {name: _frequency(contents, row, statistics) for name, statistics in _FREQUENCIES.items()}
         charts["regime"] = _regime(contents, row, observed)
         charts["duration"] = _duration(contents, row, observed)
     charts["glacier"] = _glacier(contents, row)
@@ -45,60 +64,6 @@ def basin_charts(contents: Contents, basin: str, steps: Sequence[str] | None = N
 
 def _column(rows: list[TableRow], name: str) -> np.ndarray:
     return np.array([row[name] for row in rows], float)
-
-
-def _hydrograph(contents: Contents, row: TableRow, observed: Observations | None, step: str) -> Chart:
-    days = contents.days[step]
-    x = days.astype(int)
-    flow, lower, upper = (
-        contents.series(step, name, row["basin"])
-        for name in ("discharge", "discharge_lower", "discharge_upper")
-    )
-    layers, ranges = [], {}
-    for period, name in (("train", "Training"), ("test", "Test")):
-        if row[f"{period}_start"]:
-            ends = np.array([row[f"{period}_start"], row[f"{period}_end"]], "datetime64[D]").astype(int)
-            first, last = np.clip(ends, x[0], x[-1]).tolist()
-            if first < last:
-                layers.append(Trace("span", f"{name} years", COLOURS[period], x=(first, last)))
-                ranges[name] = first, last
-    if lower is not None and upper is not None:
-        layers.append(Trace("area", "90% prediction interval", COLOURS["band"], upper, lower))
-    if observed:
-        values = observed.values_on(days)
-        if np.isfinite(values).any():
-            layers.append(Trace("line", "Observed", COLOURS["observed"], values, width=1.0))
-        means = observed[observed.days > 1]
-        if step == "daily" and len(means):
-            middle = means.start.astype(int) + means.days // 2
-            layers.append(
-                Trace("points", "Observed period means", COLOURS["observed"], means.value, x=middle)
-            )
-    source, filled = (
-        contents.series(step, name, row["basin"]) for name in ("filled_from", "discharge_filled")
-    )
-    if source is not None and filled is not None and (estimated := source > FilledFrom.OBSERVED).any():
-        layers.append(
-            Trace(
-                "line", "Filled from gauges", COLOURS["trend"], np.where(estimated, filled, np.nan), width=1.0
-            )
-        )
-    layers.append(Trace("line", "Reconstructed", COLOURS["simulated"], flow, width=1.0))
-    views = {"Gauged": (min(map(min, ranges.values())), max(map(max, ranges.values())))} if ranges else {}
-    views |= dict(reversed(ranges.items())) | {"All years": (int(x[0]), int(x[-1]))}
-    caption = ""
-    if step == "daily" and row["gauge_step"] not in (None, "daily"):
-        caption = f"The gauge reports {row['gauge_step']} means, so the daily values are unverified."
-    title = f"{step.capitalize()} discharge"
-    return Chart(title, "date", "", DISCHARGE, x, layers, views=views, caption=caption, wide=True)
-
-
-def _verdict(test: TableRow) -> str:
-    if (verdict := test.get("verdict")) == "contradicted":
-        return "contradicted by the gauge, so do not rely on it"
-    q = "q < 0.001" if test["q"] < 0.001 else f"q = {test['q']:.3f}"
-    gauge = {"confirmed": ", and the gauge agrees", "unverified": ", and not verified by a gauge", None: ""}
-    return f"{'significant' if test['significant'] else 'not significant'} ({q}){gauge[verdict]}"
 
 
 def _annual(contents: Contents, row: TableRow, observed: Observations | None) -> Chart | None:
@@ -116,7 +81,7 @@ def _annual(contents: Contents, row: TableRow, observed: Observations | None) ->
     layers += _test_traces(tests, years)
     caption = " ".join(_test_sentences(tests))
     return Chart(
-        "Annual runoff", "year", "", "Runoff (mm a year)", years, layers, "free", caption=caption, wide=True
+        "Annual runoff", "year", "", "Runoff", years, layers, "free", caption=caption, wide=True, unit="mm"
     )
 
 
@@ -147,19 +112,19 @@ def _test_traces(tests: dict[str, list[TableRow]], years: np.ndarray) -> Iterato
 def _test_sentences(tests: dict[str, list[TableRow]]) -> Iterator[str]:
     for trend in tests["trends"]:
         if trend["q"] is not None:
-            yield f"Trend {10 * trend['slope_per_year']:+.1f} mm a decade, {_verdict(trend)}."
+            yield f"Trend {10 * trend['slope_per_year']:+.1f} mm a decade, {judgement(trend)}."
             if trend["step_affected"]:
                 yield "A step at a splice in the forcing affects this trend."
     for change in tests["change_points"]:
         if change["year"] is not None:
-            yield f"Change point in {change['year']:.0f}, {_verdict(change)}."
+            yield f"Change point in {change['year']:.0f}, {judgement(change)}."
     for step in tests["steps"]:
         if step["significant"] and step["percent"]:
             yield f"Step of {step['percent']:+.0f}% at {step['splice']}."
     for shared in tests["observed_trends"]:
         simulated, observed = (10 * shared[f"{name}_slope_per_year"] for name in ("simulated", "observed"))
         yield (
-            f"On the {shared['years']:.0f} whole gauged years the trend is {simulated:+.1f} mm a decade "
+            f"On the {shared['years']:.0f} whole gauged years Sen's slope is {simulated:+.1f} mm a decade "
             f"simulated and {observed:+.1f} observed."
         )
         if shared.get("significant"):
@@ -194,7 +159,9 @@ def _regime(contents: Contents, row: TableRow, observed: Observations | None) ->
             Trace("points", "Observed", COLOURS["observed"], _by_month(monthly.value, monthly.start))
         )
     caption = f"Simulated shares of the flow: {', '.join(shares)}." if shares else ""
-    return Chart("Seasonal regime", "month", "", DISCHARGE, np.arange(1, 13), layers, caption=caption)
+    return Chart(
+        "Seasonal regime", "month", "", "Discharge", np.arange(1, 13), layers, caption=caption, unit=M3S
+    )
 
 
 def _duration(contents: Contents, row: TableRow, observed: Observations | None) -> Chart | None:
@@ -219,7 +186,56 @@ def _duration(contents: Contents, row: TableRow, observed: Observations | None) 
         caption = f"From the {observed.step} values of the gauged times, training and test."
     layers = [replace(_DURATION_LOOKS[name], y=curve) for name, curve in curves.items()]
     views = {"All": (0.0, 100.0)}
-    return Chart("Flow duration", "number", "Time exceeded (%)", DISCHARGE, x, layers, "log", views, caption)
+    return Chart(
+        "Flow duration",
+        "number",
+        "Time exceeded",
+        "Discharge",
+        x,
+        layers,
+        "log",
+        views,
+        caption,
+        unit=M3S,
+        x_unit="%",
+    )
+
+
+def _frequency(contents: Contents, row: TableRow, statistics: dict[str, tuple[str, str]]) -> Chart | None:
+    """Show one statistic of ``extremes.csv`` by return period, beside the gauge's."""
+    rows = [line for line in contents.rows("extremes", row["basin"]) if line["statistic"] in statistics]
+    if not np.isfinite(value := _column(rows, "value")).any():
+        return None
+    layers = [
+        Trace("area", "90% interval", COLOURS["band"], _column(rows, "upper"), _column(rows, "lower")),
+        Trace("line", "Reconstructed", COLOURS["simulated"], value, width=1.8),
+    ]
+    caption = "From the realisations. No gauge has enough whole years to check it."
+    if np.isfinite(gauge := _column(rows, "observed")).any():
+        layers += [
+            Trace(
+                "line", "In the gauged years", COLOURS["observed"], _column(rows, "simulated"), dash="dashed"
+            ),
+            Trace("points", "Observed", COLOURS["observed"], gauge),
+        ]
+        caption = (
+            f"Lines are from the realisations. Compare the dots with the dashed line: both rest on the same "
+            f"{rows[0]['gauged_years']:.0f} years, training years included."
+        )
+        if row["observations"] == "restricted":
+            caption += " The gauge's figures are rounded to two digits."
+    title, quantity = statistics[rows[0]["statistic"]]
+    return Chart(
+        title,
+        "return_period",
+        "Return period",
+        quantity,
+        _column(rows, "return_period"),
+        layers,
+        caption=caption,
+        unit=rows[0]["unit"].replace("m3 s-1", M3S),
+        x_unit="years",
+    )
 
 
 def _hypsometry(contents: Contents, row: TableRow) -> Chart | None:
@@ -227,13 +243,22 @@ def _hypsometry(contents: Contents, row: TableRow) -> Chart | None:
     low, high = _column(bands, "lowest_m"), _column(bands, "highest_m")
     if (high == low).all():
         return None
-    area, ice = 100 * _column(bands, "fraction"), 100 * _column(bands, "glacier_fraction")
-    layers = [Trace("bars", "Basin", COLOURS["land"], high, low)]
-    if ice.any():
-        layers.append(Trace("bars", "Glacier", COLOURS["ice"], high, low, x=ice))
-    views = {"All": (0.0, float(area.max() * 1.05))}
+    shares = {"Basin": ("fraction", "land"), "Glacier": ("glacier_fraction", "ice")}
+    layers = [
+        Trace("area", name, COLOURS[colour], share, np.zeros(len(low)), stacked=True)
+        for name, (column, colour) in shares.items()
+        if (share := 100 * _column(bands, column)).any()
+    ]
     return Chart(
-        "Hypsometry", "number", "Share of the basin (%)", "Elevation (m)", area, layers, "free", views
+        "Hypsometry",
+        "number",
+        "Elevation",
+        "Share of the basin",
+        low,
+        layers,
+        unit="%",
+        x_unit="m",
+        ends=high,
     )
 
 
@@ -244,7 +269,7 @@ def _glacier(contents: Contents, row: TableRow) -> Chart | None:
     years = contents.axis("yearly", "year").to_numpy()
     single = Trace("line", "Simulated", COLOURS["ice"], area, width=1.8)
     layers = _by_scenario(contents, area) if contents.is_ensemble else [single]
-    return Chart("Glacier area", "year", "", "Area (km²)", years, layers)
+    return Chart("Glacier area", "year", "", "Area", years, layers, unit="km²")
 
 
 def _by_scenario(contents: Contents, values: np.ndarray) -> list[Trace]:
@@ -258,7 +283,11 @@ def _by_scenario(contents: Contents, values: np.ndarray) -> list[Trace]:
         values = np.where(repeated & np.roll(repeated, -1, axis=-1), np.nan, values)
     for name, runs in zip(scenarios, map(pd.DataFrame, values), strict=True):
         colour = COLOURS["neutral"] if name == "historical" else next(colours)
-        shading.append(Trace("area", "", colour, runs.max().to_numpy(), runs.min().to_numpy(), opacity=0.15))
+        shading.append(
+            Trace(
+                "area", f"{name}: range", colour, runs.max().to_numpy(), runs.min().to_numpy(), opacity=0.15
+            )
+        )
         lines.append(Trace("line", name, colour, runs.median().to_numpy()))
     return shading + lines
 
@@ -273,5 +302,14 @@ def _scenarios(contents: Contents, row: TableRow) -> Chart | None:
     layers = _by_scenario(contents, np.where(months == 12, means, np.nan))
     caption = "Lines are medians of the climate models, and shading is their range."
     return Chart(
-        "Annual mean discharge", "year", "", DISCHARGE, years, layers, "free", caption=caption, wide=True
+        "Annual mean discharge",
+        "year",
+        "",
+        "Discharge",
+        years,
+        layers,
+        "free",
+        caption=caption,
+        wide=True,
+        unit=M3S,
     )

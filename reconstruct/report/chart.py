@@ -15,7 +15,6 @@ class Trace:
     line      `y` against `x`, broken at NaN
     points    `y` against `x`
     area      filled from `base` up to `y`
-    bars      from zero to `x`, each from `base` up to `y`
     span      the whole height, between the two values of `x`
     rule      a vertical line at each `x`
     ========  ==================================================
@@ -23,7 +22,7 @@ class Trace:
     `x` may be left out where it is that of the chart.
     """
 
-    kind: Literal["line", "points", "area", "bars", "span", "rule"]
+    kind: Literal["line", "points", "area", "span", "rule"]
     label: str
     colour: str
     y: ArrayLike | None = None
@@ -34,14 +33,22 @@ class Trace:
     opacity: float = 1.0
     #: An area stacked on others, whose value is `y` less `base`.
     stacked: bool = False
+    #: Left out of figures, and off the page's chart until the reader asks for it.
+    optional: bool = False
+    #: The bits of `FilledFrom` that say what informed each value.
+    filled_from: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Chart:
-    """One pair of axes. Dates are days since 1970; `views` are named ranges of x, the first shown first."""
+    """One pair of axes.
+
+    Dates are days since 1970. `views` are named ranges of x, the first shown first; a range of dates ends
+    on the day after its last.
+    """
 
     title: str
-    x_kind: Literal["date", "year", "month", "number"]
+    x_kind: Literal["date", "year", "month", "number", "return_period"]
     x_label: str
     y_label: str
     x: np.ndarray
@@ -51,7 +58,11 @@ class Chart:
     caption: str = ""
     #: Whether it takes the page's whole width, or two columns of a paper.
     wide: bool = False
+    unit: str = ""
+    x_unit: str = ""
+    #: Where each value holds from its `x` up to these ends, as a month's mean does, it is drawn as a step.
+    ends: np.ndarray | None = None
 
     @property
     def first_view(self) -> tuple[float, float]:
-        return next(iter(self.views.values()), (self.x[0], self.x[-1]))
+        return next(iter(self.views.values()), (self.x[0], (self.x if self.ends is None else self.ends)[-1]))

@@ -12,6 +12,7 @@ COLOURS = {
     "snow": "#a8d8f5",
     "ice": "#7b3f8c",
     "trend": "#d55e00",
+    "glue": "#cc79a7",
     "train": "#f2f2f0",
     "test": "#fdf0cf",
     "land": "#d9d2c3",
@@ -22,3 +23,14 @@ SEQUENTIAL = ["#f6e96b", "#8fd06c", "#2fa58a", "#2d6e8e", "#403078"]
 DIVERGING = ["#8c510a", "#d8b365", "#f2f0e8", "#5ab4ac", "#01665e"]
 #: From the best grade to the worst, and then "untested" and "ungauged".
 GRADED = ["#1f6fb2", "#8cc4e8", "#f2d45c", "#c9500a", "#ededed", "#26262e"]
+#: What a gauge says of a trend.
+VERDICT_COLOURS = {"confirmed": GRADED[0], "unverified": GRADED[4], "contradicted": GRADED[3]}
+
+#: The map's backdrop.
+TERRAIN = {
+    "water": "#cfe3f0",
+    "land": "#fbfaf4",
+    "rivers": "#86b4d6",
+    "states": "#b9b2b6",
+    "borders": "#80707c",
+}

@@ -51,16 +51,38 @@ class Contents:
     @cached_property
     def contradicted(self) -> set[str]:
         """The basins whose gauge contradicts their trend of annual runoff."""
-        if "verdict" in (trends := self.table("trends")):
-            return set(trends.query("variable == 'runoff_mm' and verdict == 'contradicted'")["basin"])
-        # A release of format 1 has no verdicts.
-        shared = self.table("observed_trends")
-        return set(shared.query("significant")["basin"]) if "significant" in shared else set()
+        trends = self.trends
+        return (
+            set(trends.query("variable == 'runoff_mm' and verdict == 'contradicted'")["basin"])
+            if len(trends)
+            else set()
+        )
+
+    @cached_property
+    def trends(self) -> pd.DataFrame:
+        """The table of trends, with a verdict on each that was tested, whatever the release's format."""
+        trends = self.release.table("trends")
+        if trends.empty:
+            return trends
+        if "verdict" not in trends:
+            # Format 1 only tested whether the simulation of annual runoff drifts from the gauge.
+            shared = self.table("observed_trends")
+            drifting = shared.query("significant")["basin"] if "significant" in shared else []
+            drifts = trends["basin"].isin(drifting) & (trends["variable"] == "runoff_mm")
+            trends["verdict"] = np.where(drifts, "contradicted", "unverified")
+            trends["significant"] &= ~drifts
+        return trends.assign(verdict=trends["verdict"].where(trends["p"].notna()))
+
+    @cached_property
+    def upstream(self) -> dict[str, list[str]]:
+        """The basins that flow straight into each basin that has any."""
+        basins = self.table("basins")
+        return basins.groupby("downstream")["basin"].agg(list).to_dict() if "downstream" in basins else {}
 
     def rows(self, table: str, basin: str, variable: str | None = None) -> list[TableRow]:
         """Return one basin's rows of a table, with None for what is missing."""
         if table not in self._rows:
-            whole = self.table(table)
+            whole = self.trends if table == "trends" else self.table(table)
             grouped = self._rows[table] = {}
             names = whole.columns.tolist()
             for values in whole.to_numpy(object, na_value=None).tolist():
@@ -74,6 +96,15 @@ class Contents:
         if basin not in (known := self.release.description.basins):
             raise InputError(f"the release has no basin {basin!r}; {suggestion(str(basin), list(known))}")
         return self.rows("basins", basin)[0]
+
+    def carried(self, basin: str) -> dict[str, str]:
+        """Return as text a basin's cells in the columns that came from the producers' own table."""
+        cells = {column: self.basin(basin)[column] for column in self.release.description.carried}
+        return {
+            column: f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+            for column, cell in cells.items()
+            if cell is not None
+        }
 
     def series(self, step: str, name: str, basin: str) -> np.ndarray | None:
         """Return one basin's values, or None where it has none."""

@@ -32,8 +32,12 @@ def headlines(contents: Contents) -> Iterator[tuple[str, str]]:
     elif asked == 1:
         yield basins["grade"].item(), "is the basin's grade"
     else:
-        usable = basins["grade"].isin(USABLE).sum()
-        yield f"{usable} of {asked}", f"basins are usable: graded {' or '.join(USABLE)}"
+        usable, ungauged = basins["grade"].isin(USABLE).sum(), (basins["grade"] == "ungauged").sum()
+        if ungauged < asked:
+            which = "gauged basins" if ungauged else "basins"
+            yield f"{usable} of {asked - ungauged}", f"{which} are usable: graded {' or '.join(USABLE)}"
+        if ungauged:
+            yield f"{ungauged} of {asked}", "basins are ungauged: fitted to no record of their own"
     for step in ("daily", "monthly") if "nse" in skill else ():
         nse = skill.loc[(skill["period"] == "test") & (skill["step"] == step), "nse"].dropna()
         if len(nse) > 1:
@@ -52,8 +56,8 @@ def headlines(contents: Contents) -> Iterator[tuple[str, str]]:
 def limits(contents: Contents) -> Iterator[str]:
     manifest, basins = contents.release.description, contents.table("basins").set_index("basin")
     yield (
-        "Every value is simulated. Skill is known only for the test years; other years rest on the forcing, "
-        "and on the basin behaving as it did in the training years."
+        "The reconstruction is simulated in all years. Skill is known only for the test years; other years "
+        "rest on the forcing, and on the basin behaving as it did in the training years."
     )
     if manifest.missing:
         yield f"Missing from this release: {listed(manifest.missing)}. The reasons are under Notes."

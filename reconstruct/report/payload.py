@@ -1,18 +1,19 @@
 """Packing a basin's charts for the page, which unpacks them only when that basin is shown.
 
-Long series are kept to three significant digits, which is what the page prints. Each becomes small whole
-numbers whose day-to-day differences deflate to under a byte a value.
+Long series are kept to three significant digits, which is what the page prints, and short ones to five.
+A long one becomes small whole numbers whose day-to-day differences deflate to under a byte a value.
 """
 
 import base64
 import zlib
 from typing import Any
 
+import deflate
 import numpy as np
 import orjson
 
 #: Longer arrays are packed; `assets/unpack.js` undoes it.
-LONG = 400
+LONG = 250
 _LOWEST_POWER = -8
 _MISSING, _ZERO, _FIRST = 0, 1, 2
 
@@ -31,6 +32,11 @@ def three_digit_codes(values: np.ndarray) -> np.ndarray:
     return np.where(positive, codes, np.where(np.isfinite(values), _ZERO, _MISSING)).astype(np.int32)
 
 
+def deflated(content: bytes) -> str:
+    """Return bytes deflated and in base64, which needs no escaping in a page."""
+    return base64.b64encode(deflate.zlib_compress(content)).decode()
+
+
 def pack(content: Any, shorten: bool = True) -> str:
     """Return JSON and the long arrays that it points to, each deflated and in base64, joined by a dot."""
     arrays = bytearray()
@@ -38,9 +44,11 @@ def pack(content: Any, shorten: bool = True) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
-        if len(value) <= LONG or not shorten:
-            return value.tolist()
         whole = value.dtype.kind == "i"
+        if not shorten or (whole and len(value) <= LONG):
+            return value.tolist()
+        if len(value) <= LONG:
+            return [float(f"{item:.5g}") for item in value.tolist()]
         codes = value if whole else three_digit_codes(value)
         change = np.diff(codes, prepend=codes[0]).astype(np.int32)
         if np.abs(change).max() >= 1 << 15:
@@ -51,7 +59,7 @@ def pack(content: Any, shorten: bool = True) -> str:
         arrays.extend(folded.view(np.uint8).reshape(-1, 2).T.tobytes())
         return pointer
 
-    data = zlib.compress(orjson.dumps(content, default=plain))
+    data = deflated(orjson.dumps(content, default=plain))
     # Such numbers have few repeats to find, and looking only for runs is both faster and smaller.
     runs = zlib.compressobj(strategy=zlib.Z_RLE)
-    return ".".join(base64.b64encode(part).decode() for part in (data, runs.compress(arrays) + runs.flush()))
+    return f"{data}.{base64.b64encode(runs.compress(arrays) + runs.flush()).decode()}"

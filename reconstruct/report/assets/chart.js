@@ -1,240 +1,203 @@
-// Draws a Chart of chart.py on a canvas. Hydrographs can be zoomed.
+// A Chart of chart.py on the page, drawn by Bokeh. Its legend reads the values at a mark that stays.
 
-const DASHES = { solid: [], dashed: [6, 4], dotted: [2, 3] };
-const FEWEST_SHOWN = 10;
+// Among more values than pixels, the mark goes to the peak within so many pixels of the pointer.
+const PEAK_REACH_PX = 6;
+const DATE_FORMATS = { hours: "%e %b %Y", days: "%e %b %Y", months: "%b %Y", years: "%Y" };
 
-function firstAtOrAfter(sorted, value) {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (sorted[middle] < value) low = middle + 1;
-    else high = middle;
+// Bokeh counts dates in milliseconds.
+const xScale = (chart) => (chart.x_kind === "date" ? DAY_MS : 1);
+
+// The plot of a chart, without the page's controls.
+class ChartPlot {
+  constructor(chart, log) {
+    Object.assign(this, { chart, log });
+    const plot = (this.plot = newPlot({
+      x_axis_type: { date: "datetime", return_period: "log" }[chart.x_kind] ?? "linear",
+      y_axis_type: log ? "log" : "linear",
+      x_axis_label: withUnit(chart.x_label, chart.x_unit),
+      y_axis_label: withUnit(chart.y_label, chart.unit),
+    }));
+    this.labelAxes(plot.xaxes[0], plot.yaxes[0]);
+    plot.ygrids[0].setv({ visible: true, grid_line_color: "black", grid_line_alpha: 0.08 });
+    this.renderers = chart.layers.map((layer) => this.add(layer));
   }
-  return low;
+
+  labelAxes(x, y) {
+    const { x_kind: kind, x: values, wide } = this.chart;
+    y.formatter = tickLabels("return String(Number(tick.toPrecision(6)))");
+    if (this.log) y.ticker.mantissas = [1, 2, 5];
+    if (kind === "date") x.formatter = new Bokeh.DatetimeTickFormatter({ ...DATE_FORMATS, context: null, boundary_scaling: false });
+    else if (kind === "month") x.formatter = tickLabels("return months[tick - 1][0]", { months: MONTHS });
+    else x.formatter = y.formatter;
+    if (kind === "month" || kind === "return_period") x.ticker = new Bokeh.FixedTicker({ ticks: values });
+    else x.ticker.desired_num_ticks = wide && innerWidth > 760 ? 8 : 4;
+    if (kind === "year") x.ticker.min_interval = 1;
+  }
+
+  add({ kind, colour: color, opacity: alpha, width, dash, x }) {
+    const { plot } = this;
+    const stroke = { line_color: color, line_alpha: alpha, line_width: width, line_dash: dash };
+    const at = x?.map((value) => value * xScale(this.chart));
+    if (kind === "span") return plot.vstrip({ x0: [at[0]], x1: [at[1]], color, line_color: null, level: "image" });
+    if (kind === "rule") return plot.vspan(at, stroke);
+    if (kind === "points") return addGlyph(plot, "scatter", ["x", "y"], { color, size: 4.5 });
+    if (kind === "area") return addGlyph(plot, "patch", ["x", "y"], { color, alpha, line_color: null });
+    return addGlyph(plot, "line", ["x", "y"], { ...stroke, line_cap: dash === "solid" ? "round" : "butt" });
+  }
+
+  // Draws some of the layers over a range of x.
+  show(layers, view) {
+    const { chart, plot, log } = this;
+    const [start, end] = yRange(chart, layers, view, log);
+    const margin = chart.ends || chart.x_kind === "date" ? 0 : (view[1] - view[0]) / 80;
+    const ends = chart.x_kind === "return_period" ? [view[0] / 1.1, view[1] * 1.1] : [view[0] - margin, view[1] + margin];
+    plot.x_range.setv({ start: ends[0] * xScale(chart), end: ends[1] * xScale(chart) });
+    plot.y_range.setv({ start, end });
+    chart.layers.forEach((layer, i) => {
+      if (!(this.renderers[i].visible = layers.includes(layer)) || !layer.y) return;
+      const whole = layer.x || layer.kind === "points";
+      const { x, y } = whole ? { x: layer.x ?? chart.x, y: layer.y } : corners(chart, layer, view, PICTURE_PX);
+      this.renderers[i].data_source.data = {
+        x: x.map((value) => value * xScale(chart)),
+        // On a logarithmic axis, zero lies just below the frame.
+        y: log ? y.map((value) => Math.max(value, start / 2)) : y,
+      };
+    });
+  }
 }
 
-class Plot {
-  constructor(chart, view, log) {
-    this.chart = chart;
-    this.whole = [chart.x[0], chart.x.at(-1)];
-    this.view = view ?? Object.values(chart.views)[0] ?? this.whole;
-    this.log = log ?? chart.y_scale === "log";
-    this.canvas = html("canvas", { role: "img", "aria-label": `${chart.title}. ${chart.caption}` });
-    this.brush = html("div", { class: "brush", hidden: "" });
-    this.node = html("div", { class: "plot" }, this.canvas, this.brush);
-    this.observer = onWidth(this.node, () => this.draw());
-    this.canvas.addEventListener("pointermove", (event) => showTip(event, this.readOut(event)));
-    this.canvas.addEventListener("pointerleave", hideTip);
-    if (chart.x_kind === "date") this.makeZoomable();
+class ChartFigure {
+  constructor(id, basin) {
+    Object.assign(this, { id, basin, marked: null });
+    this.heading = html("h3");
+    this.frame = html("div", { class: "plot", tabindex: 0, role: "application" });
+    this.legend = html("ul", { class: "legend readings", "aria-live": "polite" });
+    this.caption = html("figcaption");
+    const name = () => `${basin.id} ${this.chart.title}`.toLowerCase();
+    const saving = buttons(
+      ...imageButtons("the chart", () => ({ name: name(), ...this.picture() })),
+      csvButton("the chart's values", name, () => chartRows(this.chart, basin.id)),
+    );
+    saving.classList.add("saving");
+    this.bar = html("div", { class: "bar" }, this.heading, saving);
+    this.node = html("figure", { id }, this.bar, this.frame, this.legend, this.caption);
+    this.frame.addEventListener("keydown", (event) => this.press(event) && event.preventDefault());
   }
 
-  legend() {
-    const named = this.chart.layers.filter((layer) => layer.label);
-    const items = named.map((layer) => legendItem(layer.label, layer.colour, layer.kind, layer.dash, layer.opacity));
-    return html("ul", { class: "legend" }, ...items);
+  // `toggled` holds the labels of the layers that the reader has switched on or off.
+  async show(chart, { view = Object.values(chart.views)[0] ?? wholeView(chart), log = chart.y_scale === "log", toggled = [] } = {}) {
+    const isNew = chart !== this.chart || log !== this.drawing.log;
+    if (isNew) this.start(chart, log);
+    Object.assign(this, { view, toggled });
+    this.layers = chart.layers.filter((layer) => layer.optional === toggled.includes(layer.label));
+    this.drawing.show(this.layers, view);
+    const [first, last] = indicesIn(chart, view);
+    this.mark(this.marked >= first && this.marked <= last ? this.marked : null);
+    if (isNew) await showPlot(this.drawing.plot, this.frame);
   }
 
-  // The layer's x, and the range of its indices that is in view.
-  visible(layer) {
-    if (layer.x || layer.kind === "bars") return [layer.x ?? this.chart.x, 0, layer.y.length];
-    const x = this.chart.x;
-    return [x, Math.max(0, firstAtOrAfter(x, this.view[0]) - 1), Math.min(x.length, firstAtOrAfter(x, this.view[1]) + 1)];
+  start(chart, log) {
+    if (chart !== this.chart) this.marked = null;
+    Object.assign(this, { chart, drawing: new ChartPlot(chart, log) });
+    const { plot } = this.drawing;
+    this.heading.textContent = chart.title;
+    this.caption.textContent = chart.caption;
+    this.frame.setAttribute("aria-label", `${chart.title}. The arrow keys read its values.`);
+    this.place = html("li", { class: "place" });
+    this.keys = chart.layers.map((layer) => {
+      const reading = html("b");
+      return { layer, reading, node: button([swatch(layer), layer.label, reading], () => this.toggle(layer.label)) };
+    });
+    this.legend.replaceChildren(this.place, ...this.keys.map(({ node }) => html("li", {}, node)));
+    this.rule = plot.vspan([], { level: "overlay", line_color: "black", line_alpha: 0.45 });
+    this.dots = addGlyph(plot, "scatter", ["x", "y", "fill_color"], { level: "overlay", size: 8, line_color: "white" });
+    this.flag = new Bokeh.Label({ level: "overlay", x: 0, y: 0, text_font: FONT, text_font_size: "12px", text_color: "white" });
+    this.flag.setv({ text_baseline: "top", padding: 4, border_radius: 4, background_fill_color: "#1c2329" });
+    plot.add_layout(this.flag);
+    for (const event of ["mousemove", ...TAPS]) plot.on_event(event, ({ x, y }) => this.point(x / xScale(chart), y));
   }
 
-  yRange() {
-    let [low, high] = [Infinity, -Infinity];
-    for (const layer of this.chart.layers.filter((layer) => layer.y)) {
-      const [x, first, after] = this.visible(layer);
-      for (const values of [layer.y, layer.base ?? []]) {
-        for (let i = first; i < after; i++) {
-          if (layer.x && layer.kind === "points" && (x[i] < this.view[0] || x[i] > this.view[1])) continue;
-          if (values[i] > high) high = values[i];
-          if (values[i] < low && (values[i] > 0 || !this.log)) low = values[i];
-        }
-      }
+  toggle(label) {
+    this.change({ toggled: this.toggled.includes(label) ? this.toggled.filter((other) => other !== label) : [...this.toggled, label] });
+  }
+
+  change({ toggled }) {
+    this.show(this.chart, { toggled });
+  }
+
+  // The lines and points that are shown.
+  get series() {
+    return onAxis(this.layers).filter((layer) => !layer.base);
+  }
+
+  // The index of the highest value that is shown between two indices, or of the lowest.
+  peak(first, last, lowest = false) {
+    const { lowAt, highAt } = extremes(this.series.map((layer) => layer.y), first, last);
+    return (lowest ? lowAt : highAt) ?? (first + last) >> 1;
+  }
+
+  point(x, y) {
+    const { chart, view } = this;
+    if (!Number.isFinite(x)) return;
+    const [first, last] = indicesIn(chart, view);
+    let at = clamp(indexAt(chart, x), first, last);
+    if (at < last && x - endOf(chart, at) > chart.x[at + 1] - x) at++;
+    const perPixel = (last - first) / this.drawing.plot.inner_width;
+    if (perPixel > 0.7) {
+      const reach = Math.round(PEAK_REACH_PX * perPixel);
+      // A logarithmic axis is for low flows: under the lines, the mark goes to the trough.
+      const under = this.drawing.log && this.series.every((layer) => !(layer.y[at] < y));
+      at = this.peak(Math.max(first, at - reach), Math.min(last, at + reach), under);
     }
-    if (low > high) return this.log ? [0.1, 1] : [0, 1];
-    if (this.log) return [Math.max(low, high / 1e6) / 1.2, high * 1.2];
-    if (this.chart.y_scale !== "free") return [0, high * 1.04 || 1];
-    const margin = (high - low || Math.abs(high) || 1) * 0.05;
-    return [low - margin, high + margin];
+    if (at !== this.marked) this.mark(at);
   }
 
-  draw() {
-    const { canvas, chart, view } = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-    if (!width) return;
-    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-    [canvas.dataset.from, canvas.dataset.to] = chart.x_kind === "date" ? view.map(isoDate) : view;
-    const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `12px ${getComputedStyle(canvas).fontFamily}`;
-    const [low, high] = this.yRange();
-    const yTicks = (this.log ? logTicks(low, high) : roundTicks(low, high, 7)).map((y) => [y, digits(y, 6)]);
-    const left = 26 + Math.max(20, ...yTicks.map(([, text]) => pen.measureText(text).width));
-    const box = (this.box = { left, right: width - 14, top: 8, bottom: height - (chart.x_label ? 40 : 24) });
-    const warp = this.log ? (y) => Math.log(Math.max(y, low / 10)) : (y) => y;
-    this.px = (x) => left + ((x - view[0]) / (view[1] - view[0] || 1)) * (box.right - left);
-    this.py = (y) => box.bottom - ((warp(y) - warp(low)) / (warp(high) - warp(low))) * (box.bottom - box.top);
-    const paint = (layers) => layers.forEach((layer) => this.paint(pen, layer));
-    paint(chart.layers.filter((layer) => layer.kind === "span"));
-    this.drawAxes(pen, yTicks, height);
-    paint(chart.layers.filter((layer) => layer.kind !== "span"));
-  }
-
-  drawAxes(pen, yTicks, height) {
-    const { box, chart } = this;
-    const write = (text, x, y, align) => {
-      Object.assign(pen, { fillStyle: "#56616b", textAlign: align, textBaseline: "middle" });
-      pen.fillText(text, x, y);
-    };
-    const rule = (colour, ...rectangle) => Object.assign(pen, { fillStyle: colour }).fillRect(...rectangle);
-    for (const [y, text] of yTicks) {
-      rule("#00000014", box.left, Math.round(this.py(y)), box.right - box.left, 1);
-      write(text, box.left - 6, this.py(y), "right");
+  // Returns whether the key did anything.
+  press({ key, shiftKey, altKey, metaKey }) {
+    const [first, last] = indicesIn(this.chart, this.view);
+    const way = altKey || metaKey ? 0 : { ArrowLeft: -1, ArrowRight: 1 }[key];
+    let at = { Home: first, End: last, Escape: null }[key];
+    if (way && this.marked === null) at = this.peak(first, last);
+    else if (way) {
+      const reach = shiftKey ? Math.ceil((last - first) / 20) : 1;
+      const ends = [way, way * reach].map((shift) => clamp(this.marked + shift, first, last));
+      at = this.peak(Math.min(...ends), Math.max(...ends));
     }
-    for (const [x, text] of xTicks(chart.x_kind, ...this.view, box.right - box.left)) {
-      rule("#8b959e", Math.round(this.px(x)), box.bottom, 1, 4);
-      const room = box.right + 14 - pen.measureText(text).width / 2;
-      write(text, Math.min(this.px(x), room), box.bottom + 14, "center");
-    }
-    rule("#8b959e", box.left, box.bottom, box.right - box.left, 1);
-    write(chart.x_label, (box.left + box.right) / 2, height - 8, "center");
-    pen.save();
-    pen.rotate(-Math.PI / 2);
-    write(chart.y_label, -(box.top + box.bottom) / 2, 8, "center");
-    pen.restore();
+    if (at !== undefined) this.mark(at);
+    return at !== undefined;
   }
 
-  // Splits a layer at its gaps into runs of [pixel, lowest, highest], one entry for each half pixel.
-  runs(layer) {
-    const [x, first, after] = this.visible(layer);
-    const runs = [];
-    let run = null;
-    for (let i = first; i < after; i++) {
-      const [at, top, bottom] = [this.px(x[i]), layer.y[i], (layer.base ?? layer.y)[i]];
-      const last = run?.at(-1);
-      if (Number.isNaN(at + top + bottom)) run = null;
-      else if (!run) runs.push((run = [[at, bottom, top]]));
-      else if (at - last[0] >= 0.5) run.push([at, bottom, top]);
-      else [last[1], last[2]] = [Math.min(last[1], bottom), Math.max(last[2], top)];
-    }
-    return runs;
-  }
-
-  paint(pen, layer) {
-    const { box, px, py } = this;
-    const x = layer.x ?? this.chart.x;
-    pen.save();
-    const spill = layer.kind === "points" ? 4 : 0;
-    pen.beginPath();
-    pen.rect(box.left - spill, 0, box.right - box.left + 2 * spill, box.bottom + spill);
-    pen.clip();
-    Object.assign(pen, { fillStyle: layer.colour, strokeStyle: layer.colour, globalAlpha: layer.opacity });
-    Object.assign(pen, { lineWidth: layer.width, lineJoin: "round" });
-    pen.setLineDash(DASHES[layer.dash]);
-    pen.beginPath();
-    if (layer.kind === "span") pen.rect(px(x[0]), box.top, px(x[1]) - px(x[0]), box.bottom - box.top);
-    for (let i = 0; ["rule", "bars", "points"].includes(layer.kind) && i < x.length; i++) {
-      const at = px(x[i]);
-      if (layer.kind === "rule") {
-        pen.moveTo(at, box.top);
-        pen.lineTo(at, box.bottom);
-      } else if (layer.kind === "bars") {
-        pen.rect(px(0), py(layer.y[i]), at - px(0), Math.max(1, py(layer.base[i]) - py(layer.y[i]) - 1));
-      } else if (!Number.isNaN(layer.y[i])) {
-        pen.moveTo(at, py(layer.y[i]));
-        pen.arc(at, py(layer.y[i]), 2.4, 0, 2 * Math.PI);
-      }
-    }
-    for (const run of ["line", "area"].includes(layer.kind) ? this.runs(layer) : []) {
-      // A lone value is widened, or it would not show.
-      if (run.length === 1) run.push([run[0][0] + 1.5, run[0][1], run[0][2]]);
-      pen.moveTo(run[0][0], py(run[0][2]));
-      for (const [at, bottom, top] of run) {
-        pen.lineTo(at, py(top));
-        if (layer.kind === "line" && bottom !== top) pen.lineTo(at, py(bottom));
-      }
-      if (layer.kind === "area") for (const [at, bottom] of run.reverse()) pen.lineTo(at, py(bottom));
-    }
-    if (layer.kind === "line" || layer.kind === "rule") pen.stroke();
-    else pen.fill();
-    pen.restore();
-  }
-
-  xAt(offset) {
-    const { box, view } = this;
-    return view[0] + ((offset - box.left) / (box.right - box.left)) * (view[1] - view[0]);
-  }
-
-  readOut(event) {
+  // Marks an index in the plot and reads its values into the legend. With null, it clears them.
+  mark(at) {
     const { chart } = this;
-    if (chart.layers[0].kind === "bars") {
-      const { y, base } = chart.layers[0];
-      const i = y.findIndex((top, i) => this.py(top) <= event.offsetY && event.offsetY <= this.py(base[i]));
-      const shares = chart.layers.map((layer) => `${layer.label}: ${(layer.x ?? chart.x)[i]?.toFixed(1)}%`);
-      return i < 0 ? [] : [`${Math.round(base[i])} to ${Math.round(y[i])} m`, ...shares];
+    const isMarked = (this.marked = at) !== null;
+    this.place.textContent = isMarked ? placeOf(chart, at) : "";
+    for (const { layer, node, reading } of this.keys) {
+      const isShown = this.layers.includes(layer);
+      node.setAttribute("aria-pressed", isShown);
+      reading.textContent = isMarked && isShown && layer.y && !layer.x ? readingOf(chart, layer, at) : "";
+      if (layer.kind === "span") reading.textContent = `${isoDate(layer.x[0])} to ${isoDate(layer.x[1] - 1)}`;
     }
-    const at = this.xAt(event.offsetX);
-    let i = Math.min(firstAtOrAfter(chart.x, at), chart.x.length - 1);
-    if (i > 0 && at - chart.x[i - 1] < chart.x[i] - at) i--;
-    const x = chart.x[i];
-    const where = {
-      date: () => isoDate(x).slice(0, chart.x[1] - chart.x[0] > 1 ? 7 : 10),
-      month: () => MONTHS[x - 1],
-      year: () => `${x}`,
-      number: () => `${chart.x_label}: ${x}`,
+    const x = isMarked ? middleOf(chart, at) * xScale(chart) : NaN;
+    const known = this.series.filter((layer) => layer.y[at] >= 0).sort((a, b) => b.y[at] - a.y[at]);
+    this.rule.data_source.data = { x: isMarked ? [x] : [] };
+    this.dots.data_source.data = {
+      x: known.map(() => x),
+      y: known.map((layer) => layer.y[at]),
+      fill_color: known.map((layer) => layer.colour),
     };
-    const show = (value) => digits(value, value >= 1000 && chart.x_kind !== "date" ? 4 : 3);
-    const lines = chart.layers
-      .filter((layer) => layer.label && layer.y && !layer.x && !Number.isNaN(layer.y[i]))
-      .map(({ label, y, base, stacked }) => {
-        if (stacked) return `${label}: ${show(y[i] - base[i])}`;
-        return `${label}: ${base ? `${show(base[i])} to ` : ""}${show(y[i])}`;
-      });
-    return [where[chart.x_kind](), ...lines];
+    if (!(this.flag.visible = isMarked)) return;
+    const side = at > indicesIn(chart, this.view).reduce((a, b) => a + b) / 2 ? -1 : 1;
+    const highest = known.length ? `: ${known[0].label} ${readingOf(chart, { y: known[0].y }, at)}` : "";
+    const text = plainText(this.place.textContent + (chart.wide ? highest : ""));
+    const anchor = side > 0 ? "top_left" : "top_right";
+    this.flag.setv({ text, x, y: this.drawing.plot.y_range.end, x_offset: 8 * side, anchor });
   }
 
-  show(from, to) {
-    const [first, last] = this.whole;
-    const span = Math.min(last - first, Math.max(to - from, FEWEST_SHOWN * (this.chart.x[1] - first)));
-    const start = Math.min(Math.max((from + to - span) / 2, first), last - span);
-    this.view = [start, start + span];
-    this.draw();
-  }
-
-  zoom(factor, around = (this.view[0] + this.view[1]) / 2) {
-    this.show(...this.view.map((end) => around + (end - around) * factor));
-  }
-
-  pan(share) {
-    this.show(...this.view.map((end) => end + share * (this.view[1] - this.view[0])));
-  }
-
-  makeZoomable() {
-    const { canvas, brush } = this;
-    let start = null;
-    canvas.style.cursor = "crosshair";
-    canvas.addEventListener("pointerdown", (event) => {
-      start = event.offsetX;
-      canvas.setPointerCapture(event.pointerId);
-    });
-    canvas.addEventListener("pointermove", ({ offsetX }) => {
-      brush.hidden = start === null;
-      Object.assign(brush.style, { left: `${Math.min(start, offsetX)}px`, width: `${Math.abs(offsetX - start)}px` });
-    });
-    canvas.addEventListener("pointerup", ({ offsetX }) => {
-      if (start === null || Math.abs(offsetX - start) < 6) return;
-      this.show(this.xAt(Math.min(start, offsetX)), this.xAt(Math.max(start, offsetX)));
-    });
-    canvas.addEventListener("lostpointercapture", () => ([start, brush.hidden] = [null, true]));
-    canvas.addEventListener("dblclick", () => this.show(...this.whole));
-    // A plain wheel still scrolls the page. A pinch on a touchpad arrives with ctrlKey set.
-    const wheel = (event) => {
-      if (!event.ctrlKey) return;
-      event.preventDefault();
-      this.zoom(Math.exp(event.deltaY / 200), this.xAt(event.offsetX));
-    };
-    canvas.addEventListener("wheel", wheel, { passive: false });
+  picture() {
+    const drawing = new ChartPlot(this.chart, this.drawing.log);
+    drawing.show(this.layers, this.view);
+    const title = `${this.basin.label}: ${this.chart.title.toLowerCase()}`;
+    return { plot: drawing.plot, title, keys: this.layers, note: shared.source, height: this.chart.wide ? 400 : 560 };
   }
 }

@@ -1,27 +1,165 @@
-// The map: outlines on a plain graticule, coloured as maps.py says.
+// The map, drawn by Bokeh: the sheets of backdrop.py, and the shapes of outlines.py coloured as maps.py says.
+// A view is [lon, lat, degrees from south to north]. Longitude is squeezed to be true in its middle.
 
-const SMALLEST_OUTLINE_PX = 14;
-const MOST_NAMED = 12;
+// A basin that is smaller on the screen is drawn as a dot.
+const DOT_PX = 13;
+const MOST_NAMED = 30;
+const TAP_REACH_PX = HAS_MOUSE ? 9 : 18;
+const DEGREE_LABELS = `
+  const degrees = Number((((tick % 360) + 540) % 360 - 180).toFixed(4));
+  return Math.abs(tick) > most ? "" : Math.abs(degrees) + "°" + (degrees % 180 ? sides[degrees < 0 ? 1 : 0] : "")`;
 
-class BasinMap {
-  constructor({ ids, labels, shapes, colourings }, choose) {
-    Object.assign(this, { ids, labels, shapes, colourings: new Map(colourings), node: byId("map") });
-    Object.assign(this, { chosen: 0, zoom: 1, filtered: new Set() });
-    const points = shapes.flatMap((shape) => [shape.centre, ...shape.rings.flat()]);
-    this.bounds = [0, 1].map((axis) =>
-      points.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], [Infinity, -Infinity]),
-    );
-    this.middle = this.bounds.map(([low, high]) => (low + high) / 2);
-    this.centre = this.middle;
-    // Large basins go underneath, so that those nested in them can be picked.
-    this.order = [...shapes.keys()].sort((a, b) => shapes[b].area_km2 - shapes[a].area_km2);
-    this.addControls();
-    this.addPointer(choose);
-    onWidth(this.node.parentNode, () => this.draw());
+const squeezeAt = (lat) => Math.max(Math.cos((lat * Math.PI) / 180), 0.1);
+const coordinates = (points) => ({ x: points.map(([x]) => x ?? NaN), y: points.map(([, y]) => y ?? NaN) });
+
+function isInside(rings, x, y) {
+  let inside = false;
+  for (const ring of rings) {
+    ring.slice(1).forEach(([x1, y1], i) => {
+      const [x0, y0] = ring[i];
+      if (y0 > y !== y1 > y && x < x0 + ((x1 - x0) * (y - y0)) / (y1 - y0)) inside = !inside;
+    });
+  }
+  return inside;
+}
+
+// The plot of the map, without the page's controls.
+class MapPlot {
+  constructor() {
+    const plot = (this.plot = newPlot({ outline_line_color: "#b7c0c8", min_border_right: 1, background_fill_color: "#eef1f3" }));
+    plot.xaxes[0].formatter = tickLabels(DEGREE_LABELS, { sides: "EW", most: 720 });
+    plot.yaxes[0].formatter = tickLabels(DEGREE_LABELS, { sides: "NS", most: 90 });
+    for (const sheet of shared.map.sheets) this.addSheet(sheet);
+    const look = ["fill_color", "fill_alpha", "line_alpha"];
+    this.outlines = addGlyph(plot, "patches", ["xs", "ys", ...look], { line_color: "#39434b", line_width: 0.8 });
+    this.rivers = addGlyph(plot, "segment", ["x0", "y0", "x1", "y1"], { color: "#1c2329", line_width: 1.2 });
+    this.arrows = addGlyph(plot, "scatter", ["x", "y", "angle"], { marker: "triangle_pin", color: "#1c2329", size: 9 });
+    const text = { text_font: FONT, text_font_size: "11px", text_color: "#1c2329", anchor: "bottom_center", y_offset: -10 };
+    this.names = addGlyph(plot, "text", ["x", "y", "text"], { ...text, padding: 1, background_fill_color: "#ffffffb0" });
+    this.dots = addGlyph(plot, "scatter", ["x", "y", "size", ...look], { line_color: "#39434b", line_width: 0.8 });
+    this.chosen = [["white", 6], ["black", 2.5]].map(([line_color, line_width]) => [
+      addGlyph(plot, "line", ["x", "y"], { line_color, line_width, line_join: "round" }),
+      addGlyph(plot, "scatter", ["x", "y"], { line_color, line_width, fill_color: null, size: DOT_PX + 7 }),
+    ]);
+    const mark = ["x", "y", "marker", "size"];
+    this.halos = addGlyph(plot, "scatter", mark, { color: "white", line_width: 3 });
+    this.marks = addGlyph(plot, "scatter", [...mark, "fill_color"], { line_color: "black", line_width: 1.3 });
   }
 
-  get colouring() {
-    return this.colourings.get(byId("colour").value);
+  addSheet({ bounds: [west, south, east, north], relief_jpeg: relief, land, lakes, lines }) {
+    const { plot } = this;
+    const { colours, relief_opacity: opacity } = shared.map;
+    plot.quad({ left: [west], right: [east], bottom: [south], top: [north], color: colours.water, line_color: null });
+    plot.patch({ ...coordinates(land), color: colours.land, line_color: null });
+    plot.patch({ ...coordinates(lakes), color: colours.water, line_color: null });
+    const place = { x: [west], y: [north], w: [east - west], h: [north - south] };
+    plot.image_url({ url: [`data:image/jpeg;base64,${relief}`], ...place, global_alpha: opacity, level: "glyph" });
+    for (const [name, points] of Object.entries(lines)) {
+      plot.line({ ...coordinates(points), color: colours[name], line_width: name === "borders" ? 1.1 : 0.8 });
+    }
+  }
+
+  // Sets the ranges, for a frame of so many pixels.
+  frame([lon, lat, up], width, height) {
+    const across = (up * width) / height / squeezeAt(lat);
+    this.perDegree = [width / across, height / up];
+    this.plot.x_range.setv({ start: lon - across / 2, end: lon + across / 2 });
+    this.plot.y_range.setv({ start: lat - up / 2, end: lat + up / 2 });
+  }
+
+  isSmall({ bounds: [west, south, east, north] }) {
+    return Math.max((east - west) * this.perDegree[0], (north - south) * this.perDegree[1]) < 1.4 * DOT_PX;
+  }
+
+  // `faded` are the indices that the search leaves out.
+  show({ colouring, chosen, faded }) {
+    const { shapes, marks } = shared.map;
+    // Large basins go underneath, so that those nested in them can be seen.
+    const order = [...shapes.keys()].sort((a, b) => shapes[b].area_km2 - shapes[a].area_km2);
+    const [small, large] = [true, false].map((wanted) => order.filter((i) => this.isSmall(shapes[i]) === wanted));
+    const centres = (indices) => coordinates(indices.map((i) => shapes[i].centre));
+    const outline = (i) => coordinates(shapes[i].rings.flatMap((ring, n) => (n ? [[], ...ring] : ring)));
+    const look = (indices) => ({
+      fill_color: indices.map((i) => colouring.legend[colouring.classes[i]][1]),
+      fill_alpha: indices.map((i) => (faded.has(i) ? 0.12 : 1)),
+      line_alpha: indices.map((i) => (faded.has(i) ? 0.2 : 1)),
+    });
+    const outlines = large.map(outline);
+    this.outlines.data_source.data = { xs: outlines.map(({ x }) => x), ys: outlines.map(({ y }) => y), ...look(large) };
+    const inView = order.filter((i) => this.isInView(shapes[i].centre));
+    const size = inView.length > 200 ? DOT_PX - 4 : DOT_PX;
+    this.dots.data_source.data = { ...centres(small), size: small.map(() => size), ...look(small) };
+    for (const [line, ring] of this.chosen) {
+      line.data_source.data = small.includes(chosen) ? centres([]) : outline(chosen);
+      ring.data_source.data = centres(small.includes(chosen) ? [chosen] : []);
+    }
+    const marked = order.filter((i) => !faded.has(i) && marks[colouring.marks?.[i]]);
+    const signs = marked.map((i) => marks[colouring.marks[i]]);
+    const placed = { ...centres(marked), marker: signs.map((sign) => sign.bokeh) };
+    placed.size = signs.map((sign) => size * (sign.bokeh === "circle" ? 0.2 : 0.55));
+    this.halos.data_source.data = placed;
+    this.marks.data_source.data = { ...placed, fill_color: signs.map((sign) => sign.fill) };
+    this.showNetwork(shapes.filter((shape) => shape.downstream !== null));
+    const others = inView.filter((i) => !faded.has(i));
+    const named = this.withRoom([chosen, ...(others.length <= MOST_NAMED ? others : [])]);
+    this.names.data_source.data = { ...centres(named), text: named.map((i) => shared.map.names[i]) };
+  }
+
+  isInView([lon, lat]) {
+    const { x_range: x, y_range: y } = this.plot;
+    return lon > x.start && lon < x.end && lat > y.start && lat < y.end;
+  }
+
+  // How many pixels one point lies to the right of another, and above it.
+  offset(from, to) {
+    return [0, 1].map((axis) => (to[axis] - from[axis]) * this.perDegree[axis]);
+  }
+
+  // Joins each basin to the next one down the river, with an arrow half way.
+  showNetwork(tributaries) {
+    const reaches = tributaries.map(({ centre, downstream }) => [centre, shared.map.shapes[downstream].centre]);
+    const [from, to] = [0, 1].map((end) => coordinates(reaches.map((reach) => reach[end])));
+    this.rivers.data_source.data = { x0: from.x, y0: from.y, x1: to.x, y1: to.y };
+    const long = reaches.filter((reach) => Math.hypot(...this.offset(...reach)) > 2 * DOT_PX);
+    this.arrows.data_source.data = {
+      ...coordinates(long.map(([a, b]) => [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2])),
+      angle: long.map((reach) => -Math.atan2(...this.offset(...reach))),
+    };
+  }
+
+  // Keeps the basins whose names would not cover an earlier one's.
+  withRoom(indices) {
+    const { shapes, names } = shared.map;
+    const kept = [];
+    for (const i of indices) {
+      const covers = (j) => {
+        const [right, up] = this.offset(shapes[i].centre, shapes[j].centre);
+        return Math.abs(up) < 22 && Math.abs(right) < 3.2 * (names[i].length + names[j].length);
+      };
+      if (!kept.some(covers)) kept.push(i);
+    }
+    return kept;
+  }
+
+  // The nearest dot, or else the smallest basin that holds the point.
+  basinAt(lon, lat) {
+    const { shapes } = shared.map;
+    const hits = shapes.flatMap((shape, index) => {
+      const [west, south, east, north] = shape.bounds;
+      const pixels = Math.hypot(...this.offset([lon, lat], shape.centre));
+      if (this.isSmall(shape)) return pixels < TAP_REACH_PX ? [[pixels, index]] : [];
+      const holds = lon > west && lon < east && lat > south && lat < north && isInside(shape.rings, lon, lat);
+      return holds ? [[TAP_REACH_PX + shape.area_km2, index]] : [];
+    });
+    return hits.sort(([a], [b]) => a - b)[0]?.[1];
+  }
+}
+
+class BasinMap {
+  constructor() {
+    Object.assign(this, { node: byId("map"), colourings: new Map(shared.colourings), drawing: new MapPlot() });
+    this.addControls();
+    this.addPointer(this.drawing.plot);
   }
 
   addControls() {
@@ -31,90 +169,104 @@ class BasinMap {
       groups.get(group).append(html("option", { value: key }, title));
     }
     byId("colour").append(...groups.values());
-    byId("colour").addEventListener("change", () => this.draw());
-    const zoomBy = (factor) => () => {
-      this.zoom = Math.min(256, Math.max(1, this.zoom * factor));
-      if (factor > 1) this.centre = this.shapes[this.chosen].centre;
-      if (this.zoom === 1) this.centre = this.middle;
-      this.draw();
-    };
-    byId("map-in").addEventListener("click", zoomBy(2));
-    byId("map-out").addEventListener("click", zoomBy(0.5));
+    byId("colour").addEventListener("change", ({ target }) => address.go({ colour: target.value }));
+    // From the whole view, zooming in goes to the chosen basin.
+    const centre = () => (this.asked ? this.view.slice(0, 2) : shared.map.shapes[this.content.chosen].centre);
+    byId("map-buttons").append(
+      button("+", () => this.goTo(...centre(), this.view[2] / 2), { "aria-label": "Zoom the map in" }),
+      button("−", () => this.goTo(this.view[0], this.view[1], this.view[2] * 2), { "aria-label": "Zoom the map out" }),
+      button("Chosen", () => this.goTo(...this.viewOf([shared.map.shapes[this.content.chosen]], 0.3)), { "aria-label": "Show the chosen basin" }),
+      button("All", () => address.go({ map: "" }), { "aria-label": "Show all basins" }),
+    );
+    byId("map-saving").append(...imageButtons("the map", () => this.picture()));
   }
 
-  addPointer(choose) {
-    let grabbed = null;
-    this.node.addEventListener("pointerdown", (event) => (grabbed = { event, centre: this.centre, moved: false }));
-    this.node.addEventListener("pointermove", (event) => {
-      if (grabbed && event.buttons && this.zoom > 1) {
-        const shift = [event.clientX - grabbed.event.clientX, event.clientY - grabbed.event.clientY];
-        if (!(grabbed.moved ||= Math.hypot(...shift) > 4)) return;
-        this.centre = grabbed.centre.map((degrees, axis) => degrees - shift[axis] / this.scale[axis]);
-        return this.draw();
-      }
-      const { index } = event.target.dataset;
-      const { title, values } = this.colouring;
-      showTip(event, index ? [this.labels[index], `${title}: ${values[index] || "no value"}`] : []);
+  addPointer(plot) {
+    this.pan = new Bokeh.PanTool();
+    const wheel = new Bokeh.WheelZoomTool({ modifiers: { ctrl: true }, zoom_on_axis: false, speed: 1 / 300 });
+    plot.add_tools(this.pan, ...(HAS_MOUSE ? [wheel] : []));
+    if (HAS_MOUSE) plot.toolbar.active_scroll = wheel;
+    let pending;
+    plot.on_event("rangesupdate", () => {
+      // A wheel sends more changes than a browser lets an address have.
+      clearTimeout(pending);
+      const { x_range: x, y_range: y } = plot;
+      pending = setTimeout(() => this.goTo((x.start + x.end) / 2, (y.start + y.end) / 2, y.end - y.start), 150);
     });
-    this.node.addEventListener("pointerleave", hideTip);
-    this.node.addEventListener("click", ({ target }) => {
-      if (target.dataset.index && !grabbed?.moved) choose(Number(target.dataset.index));
+    const pick = ({ x, y }) => {
+      const index = this.drawing.basinAt(x, y);
+      if (index !== undefined) choose(index);
+    };
+    for (const event of TAPS) plot.on_event(event, pick);
+    const tip = byId("map-tip");
+    plot.on_event("mouseleave", () => (tip.hidden = true));
+    plot.on_event("mousemove", ({ x, y, sx, sy }) => {
+      const index = this.drawing.basinAt(x, y);
+      if ((tip.hidden = index === undefined || !HAS_MOUSE)) return;
+      const { title, values, marks } = this.content.colouring;
+      tip.textContent = [shared.labels[index], `${title}: ${values[index] || "no value"}`, marks?.[index] ?? ""].join("\n");
+      tip.style.left = `${clamp(sx - tip.offsetWidth / 2, 0, this.node.clientWidth - tip.offsetWidth)}px`;
+      tip.style.top = `${sy - tip.offsetHeight - 14}px`;
     });
+    for (const size of ["inner_width", "inner_height"]) plot.properties[size].change.connect(() => this.draw());
+  }
+
+  goTo(lon, lat, up) {
+    address.go({ map: [lon, clamp(lat, -85, 85), clamp(up, 0.02, 360)].map((degrees) => digits(degrees, 6)).join() });
+  }
+
+  // The pixels inside the axes: Bokeh's count once it has drawn, and a guess before.
+  get size() {
+    const { inner_width: width, inner_height: height } = this.drawing.plot.properties;
+    return width.is_unset || height.is_unset ? [this.node.clientWidth - 45, this.node.clientHeight - 30] : [width.get_value(), height.get_value()];
+  }
+
+  viewOf(shapes, least) {
+    const [west, south, east, north] = [Math.min, Math.min, Math.max, Math.max].map((end, side) => end(...shapes.map(({ bounds }) => bounds[side])));
+    const [[width, height], lat] = [this.size, (south + north) / 2];
+    return [(west + east) / 2, lat, Math.max(1.2 * (north - south), (1.15 * (east - west) * squeezeAt(lat) * height) / width, least)];
+  }
+
+  async show(chosen, { colour, map }, faded) {
+    const key = this.colourings.has(colour) ? colour : this.colourings.keys().next().value;
+    const same = this.content && key === this.key && chosen === this.content.chosen && faded === this.content.faded && map === this.address;
+    if (same) return;
+    const asked = map?.split(",").map(Number);
+    this.asked = asked?.length === 3 && asked.every(Number.isFinite) && asked[2] > 0 ? asked : null;
+    Object.assign(this, { key, address: map, content: { colouring: this.colourings.get(key), chosen, faded } });
+    byId("colour").value = key;
+    byId("map-legend").replaceChildren(...this.keys.map((entry) => html("li", {}, swatch(entry), entry.label)));
+    this.draw();
+    if (!shownPlots.has(this.node)) await showPlot(this.drawing.plot, this.node);
+    // A finger moves the map only once it is zoomed.
+    this.pan.active = HAS_MOUSE || Boolean(this.asked);
   }
 
   draw() {
-    const { node, colouring } = this;
-    const width = node.clientWidth;
-    const squeeze = Math.cos((this.middle[1] * Math.PI) / 180);
-    const [across, up] = this.bounds.map(([low, high], axis) => (high - low) * (axis ? 1 : squeeze) || 0.2);
-    const height = Math.round(Math.min(440, Math.max(240, (width * up) / across + 40)));
-    const perDegree = this.zoom * Math.min((width - 90) / across, (height - 56) / up);
-    this.scale = [perDegree * squeeze, -perDegree];
-    const origin = [width / 2 + 12, height / 2 - 6];
-    const project = (point) => point.map((degrees, axis) => origin[axis] + (degrees - this.centre[axis]) * this.scale[axis]);
-    const degreesAt = (pixel, axis) => this.centre[axis] + (pixel - origin[axis]) / this.scale[axis];
-    const name = (value, [plus, minus]) => {
-      const wrapped = ((value + 540) % 360) - 180;
-      return `${digits(Math.abs(wrapped), 6)}°${wrapped < 0 ? minus : plus}`;
-    };
-    const [lines, ticks, shapes, marks] = [[], [], [], []];
-    for (const lon of roundTicks(degreesAt(45, 0), degreesAt(width - 45, 0), width / 110)) {
-      const [x] = project([lon, 0]);
-      lines.push(svg("line", { x1: x, x2: x, y1: 0, y2: height }));
-      ticks.push(svg("text", { x: x + 3, y: height - 7 }, name(lon, "EW")));
-    }
-    for (const lat of roundTicks(Math.max(-90, degreesAt(height - 24, 1)), Math.min(90, degreesAt(16, 1)), height / 70)) {
-      const [, y] = project([0, lat]);
-      lines.push(svg("line", { x1: 0, x2: width, y1: y, y2: y }));
-      ticks.push(svg("text", { x: 4, y: y - 3 }, name(lat, "NS")));
-    }
-    for (const index of this.order) {
-      const [x, y] = project(this.shapes[index].centre);
-      const { d, small } = this.outline(this.shapes[index], project, x, y);
-      const faded = this.filtered.has(index) ? " filtered" : "";
-      const fill = colouring.legend[colouring.classes[index]][1];
-      // Green carries most of a colour's lightness.
-      const dark = parseInt(fill.slice(3, 5), 16) < 0x78 ? " dark" : "";
-      shapes.push(svg("path", { d, fill, class: `shape${faded}${dark}`, "data-index": index }));
-      const way = colouring.marks?.[index];
-      if (way) marks.push(svg("path", { class: `mark${faded}`, d: `M${x},${y - 5 * way}l4.5,${8 * way}h-9z` }));
-      if (index === this.chosen) marks.unshift(svg("path", { d, class: "chosen halo" }), svg("path", { d, class: "chosen" }));
-      if (index === this.chosen || (this.ids.length <= MOST_NAMED && width > 600)) {
-        marks.push(svg("text", { class: "name", x, y: y + (small || way ? -11 : 4) }, this.ids[index]));
-      }
-    }
-    Object.assign(node.style, { height: `${height}px`, touchAction: this.zoom > 1 ? "none" : "auto" });
-    node.replaceChildren(...lines, ...shapes, ...marks, ...ticks);
-    const key = colouring.legend.map(([label, colour]) => legendItem(label, colour));
-    if (colouring.marks) key.push(html("li", {}, "▲ ▼ significant rise or fall"));
-    byId("map-legend").replaceChildren(...key);
+    if (!this.size.every((pixels) => pixels > 0)) return;
+    this.view = this.asked ?? this.viewOf(shared.map.shapes, shared.map.least_degrees);
+    this.drawing.frame(this.view, ...this.size);
+    // Bokeh takes in new data only later, and the printer does not wait.
+    if (!document.body.classList.contains("paper")) this.drawing.show(this.content);
   }
 
-  // A basin too small to see or to pick is drawn as a dot.
-  outline(shape, project, x, y) {
-    const rings = shape.rings.map((ring) => ring.map(project));
-    const small = !rings.flat().some((point) => Math.hypot(point[0] - x, point[1] - y) > SMALLEST_OUTLINE_PX / 1.5);
-    if (small) return { small, d: `M${x - 6.5},${y}a6.5,6.5 0 1 0 13,0a6.5,6.5 0 1 0 -13,0z` };
-    return { small, d: rings.map((ring) => `M${ring.map((p) => p.map((v) => v.toFixed(1))).join("L")}z`).join("") };
+  get keys() {
+    const { legend, marks } = this.content.colouring;
+    const used = Object.entries(shared.map.marks).filter(([label]) => marks?.includes(label));
+    const isNested = shared.map.shapes.some((shape) => shape.downstream !== null);
+    return [
+      ...legend.map(([label, colour]) => ({ label, colour })),
+      ...used.map(([label, { bokeh, fill }]) => ({ label, marker: bokeh, colour: fill })),
+      ...(isNested ? [{ label: "flows to", colour: "#1c2329", kind: "line", dash: "solid" }] : []),
+    ];
+  }
+
+  picture() {
+    const drawing = new MapPlot();
+    const height = Math.round((PICTURE_PX * this.size[1]) / this.size[0]);
+    drawing.frame(this.view, PICTURE_PX, height);
+    drawing.show(this.content);
+    const note = `${shared.source}\n${shared.map.credit}`;
+    return { name: `map ${this.key}`, plot: drawing.plot, title: this.content.colouring.title, keys: this.keys, note, height };
   }
 }

@@ -1,12 +1,14 @@
 // Undoes payload.py.
 
-async function inflate(text) {
-  const binary = atob(text);
+async function inflate(base64) {
+  const binary = atob(base64);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
+
+const inflateText = async (base64) => new TextDecoder().decode(await inflate(base64));
 
 function fromThreeDigitCode(code) {
   if (code < 2) return code ? 0 : NaN;
@@ -23,11 +25,18 @@ function longArray({ packed_at: at, length, first, whole }, bytes) {
   return values;
 }
 
-async function unpack(script) {
-  const [json, bytes] = await Promise.all(script.textContent.split(".").map(inflate));
-  return JSON.parse(new TextDecoder().decode(json), (key, value) => {
+// JSON has no NaN, so gaps arrive as null.
+const withGaps = (values) => values.map((value) => value ?? NaN);
+
+async function unpackShared(script) {
+  return JSON.parse(await inflateText(script.textContent.split(".")[0]));
+}
+
+async function unpackBasin(script) {
+  const [json, arrays] = script.textContent.split(".");
+  const bytes = await inflate(arrays);
+  return JSON.parse(await inflateText(json), (key, value) => {
     if (value?.packed_at !== undefined) return longArray(value, bytes);
-    // JSON has no NaN, so gaps arrive as null.
-    return ["x", "y", "base"].includes(key) && Array.isArray(value) ? value.map((v) => v ?? NaN) : value;
+    return ["x", "y", "base"].includes(key) && Array.isArray(value) ? withGaps(value) : value;
   });
 }

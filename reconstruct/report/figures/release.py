@@ -18,12 +18,21 @@ from reconstruct.report.contents import Contents, label
 from reconstruct.report.figures.charts import chart_figure
 from reconstruct.report.figures.map import basin_map
 from reconstruct.report.figures.style import save
-from reconstruct.report.maps import colourings, shapes
+from reconstruct.report.maps import colourings
+from reconstruct.report.outlines import shapes
 
 log = logging.getLogger(__name__)
 
 _PRINT_DPI = 300
-_MAPS = ("grade", "nse_daily_test", "nse_monthly_test", "runoff_mm", "trend_runoff_mm")
+_MAPS = (
+    "grade",
+    "grade_floods",
+    "grade_low_flows",
+    "nse_daily_test",
+    "nse_monthly_test",
+    "runoff_mm",
+    "trend_runoff_mm",
+)
 
 
 def basin_figure(
@@ -43,7 +52,8 @@ def basin_figure(
     basin : str
     kind : str, optional
         ``daily`` or ``monthly`` (the hydrograph in m3/s, by default at the finest step), ``annual``,
-        ``regime``, ``duration``, ``hypsometry``, ``glacier``, or for projections ``scenarios``.
+        ``floods``, ``low_flows``, ``droughts``, ``regime``, ``duration``, ``hypsometry``, ``glacier``, or
+        for projections ``scenarios``.
     period : (str, str), optional
         The first and last day, month or year of a hydrograph. By default it shows the gauged years.
     observed : dict, optional
