@@ -1,5 +1,6 @@
 """Download all that a recipe names and its folder lacks."""
 
+import json
 import logging
 import re
 from collections.abc import Mapping
@@ -20,7 +21,7 @@ from reconstruct.downloads.glaciers import fetch_glaciers
 from reconstruct.downloads.isimip import Order, fetch_isimip
 from reconstruct.downloads.outlines import Place, fetch_outlines, places_in_file
 from reconstruct.downloads.records import fetch_records, note_unread
-from reconstruct.downloads.settings import DEM, ERA5, GLACIERS, OVERLAP, FetchSettings
+from reconstruct.downloads.settings import DEM, ERA5, FINISHED, GLACIERS, OVERLAP, FetchSettings
 from reconstruct.downloads.web import Web
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.io.grids.products import isimip_product
@@ -51,7 +52,8 @@ def fetch(
     dry_run : bool
         Ask the services for positions and sizes only, and write nothing.
     mirrors : dict, optional
-        Addresses that stand in for those of services, by the names in docs/fetch.md.
+        Addresses that stand in for those of services, by their names: ``usgs``, ``nldi``, ``eccc``,
+        ``hubeau``, ``ea``, ``dem``, ``rgi``, ``era5``, ``isimip-data`` and ``isimip-files``.
     data_url, files_url : str, optional
         Short for the mirrors ``isimip-data`` and ``isimip-files``.
 
@@ -70,7 +72,7 @@ def fetch(
     orders, era5_days = _isimip_orders(recipe), _era5_days(recipe)
     if not (orders or recipe.fetch):
         raise InputError(
-            "the recipe names nothing to fetch; add a `fetch` section (docs/fetch.md), or ISIMIP3a sources "
+            "the recipe names nothing to fetch; add a `fetch` section, or ISIMIP3a sources "
             "such as `pr: {file: catalogs/isimip3a.yaml, entry: gswp3-w5e5}`"
         )
     if era5_days:
@@ -82,7 +84,10 @@ def fetch(
             place = Workspace(Path(workspace or recipe.folder).expanduser().absolute(), recipe.name)
             stack.enter_context(place.held())
             stack.enter_context(downloading_to(place.scratch))
+        asked = recipe.fetch and recipe.fetch.asked_for(recipe.folder)
         _fetch_all(recipe, orders, era5_days, fetching)
+        if asked and not fetching.findings.errors:
+            fetching.write(recipe.folder / FINISHED, json.dumps(asked, indent=1).encode())
     for note in grouped(fetching.findings.notes):
         log.warning("%s", note)
     if errors := grouped(fetching.findings.errors):

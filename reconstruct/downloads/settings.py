@@ -1,5 +1,7 @@
 """The ``fetch`` section of a recipe, and the other sections that follow from it."""
 
+import hashlib
+import json
 import re
 from collections.abc import Mapping
 from datetime import date
@@ -23,6 +25,8 @@ DEM = "inputs/dem/Copernicus_*.tif"
 GLACIERS = "inputs/glaciers/rgi60.geojson"
 ERA5 = "inputs/era5/{basin}/era5_*.nc"
 BEFORE_ERA5 = "inputs/isimip3a/20crv3-era5_obsclim_{variable}_*.nc"
+#: What the last fetch that finished without a fault was asked for.
+FINISHED = "inputs/fetched.json"
 
 ERA5_VARIABLES = ("pr", "tas", "tasmin", "tasmax", "hurs", "rsds", "sfcwind")
 #: ERA5's first years, on which earlier weather is adjusted to it. ISIMIP3a changes its own source in 1979.
@@ -76,20 +80,26 @@ class GaugeId(NamedTuple):
 
 
 class FetchSettings(Settings):
-    """What `fetch` gets. See docs/fetch.md.
+    """What `fetch` downloads.
+
+    The section fills in ``basins``, ``forcing`` and ``gauges`` with the downloaded files. Whatever the recipe
+    gives under ``basins`` or ``forcing`` is used instead, and is not downloaded. With ``fetch: {}``, only the
+    terrain and weather of the recipe's own basins are downloaded.
 
     Attributes
     ----------
     gauges : tuple of str
-        Gauges, each as ``agency:id``.
+        The gauges, each as ``agency:id``. The agencies are ``usgs``, ``eccc``, ``hubeau`` and ``ea``.
     outlets : BasinSettings, optional
-        A table, points or polygons: further basins, or corrections to a gauge of the same id.
+        A table, points or polygons of further basins. A row with the id of a gauge corrects that gauge's
+        position, area or outline.
     since : int
         The first year of weather, in a recipe without a ``period``.
     provisional : bool
         Whether flows that the agency has not yet approved are read too.
     utc_offset : int, optional
-        Hours by which the days of basins without an agency are ahead of UTC. The default is by longitude.
+        The hours by which the days of basins without an agency are ahead of UTC. By default they follow
+        from each basin's longitude.
     """
 
     gauges: tuple[str, ...] = ()
@@ -167,18 +177,23 @@ class FetchSettings(Settings):
                 sources.append({"file": file, "variable": "discharge", "where": where, **terms})
         return sources
 
+    def asked_for(self, folder: Path) -> dict[str, Any]:
+        """Describe, for `FINISHED`, all that a fetch in `folder` follows from in this section."""
+        outlets = None
+        if self.outlets:
+            files = [folder / Path(source.file).expanduser() for source in (self.outlets, *self.outlets.join)]
+            lines = [path.read_bytes().splitlines() for path in files if path.is_file()]
+            given = self.outlets.model_dump_json(exclude_defaults=True), lines
+            outlets = hashlib.sha256(repr(given).encode()).hexdigest()[:16]
+        gauges = sorted(self.gauges)
+        return {"gauges": gauges, "outlets": outlets, "since": self.since, "utc_offset": self.utc_offset}
+
     def refuse_unfetched(self, folder: Path) -> None:
-        """Refuse to work on a recipe in `folder` that lists more than has been fetched."""
-        if not self.lists_basins:
-            return
-        if not (table := folder / STATIONS).exists():
-            raise InputError("the basins have not been fetched; run `reconstruct fetch`")
-        ids = {line.partition(",")[0] for line in table.read_text("utf-8").splitlines()}
-        lacking = [
-            gauge for gauge in self.gauge_ids if not (gauge.id in ids and gauge.record(folder).exists())
-        ]
-        if lacking:
-            raise InputError(
-                f"no record has been fetched for {listed(map(str, lacking))}; run `reconstruct fetch`, "
-                "or shorten `fetch.gauges`"
-            )
+        """Refuse a recipe in `folder` unless a fetch of it has finished. Half of one looks like a whole."""
+        try:
+            fetched = dict(json.loads((folder / FINISHED).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise InputError("no fetch of this recipe has finished; run `reconstruct fetch`") from None
+        asked = self.asked_for(folder)
+        if changed := [f"`fetch.{key}`" for key in asked if asked[key] != fetched.get(key)]:
+            raise InputError(f"{listed(changed)} changed after the last whole fetch; run `reconstruct fetch`")

@@ -60,6 +60,11 @@ class Server(ThreadingHTTPServer):
         mirrors = " ".join(f"{name}={url}" for name, url in self.mirrors.items())
         return {"RECONSTRUCT_MIRRORS": mirrors, "no_proxy": "127.0.0.1"}
 
+    def handle_error(self, *request):
+        """Keep quiet about a client that is stopped."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(*request)
+
     def asked(self, part):
         return [query for path, query, _ in self.requests if part in path]
 

@@ -12,7 +12,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.downloads import era5, web
 from reconstruct.downloads.boxes import Box
 from reconstruct.downloads.era5_store import Store
-from tests.downloads.coast import GAUGES, hour, om_file, valley, weather
+from tests.downloads.coast import GAUGES, era5_file, hour, om_file, valley, weather
 from tests.downloads.services import Handler
 
 pytest.importorskip("omfiles")
@@ -125,3 +125,21 @@ def test_a_plain_install_is_told_the_extra_before_any_request(server, fetched, m
     with pytest.raises(InputError, match="install the extra `era5`"):
         fetched(dry_run, fetch={"gauges": GAUGES})
     assert server.requests == []
+
+
+def test_a_variable_that_reaches_the_store_late_shortens_the_forcing(server, get, tmp_path, monkeypatch):
+    served = Handler.era5
+
+    def late(handler, variable, name):
+        end = server.era5_end - 48 * (variable == "precipitation")
+        start = 504 * int(name[6:-3]) if name.startswith("chunk") else 0
+        is_last = start < end < start + 504
+        return era5_file(variable, start, start + 504, end, 0) if is_last else served(handler, variable, name)
+
+    monkeypatch.setattr(Handler, "era5", late)
+    get(since=2021, utc_offset=0)
+    recipe = load_recipe(tmp_path)
+    forcing = basin_forcing(recipe.forcing, load_basins(recipe.basins))["A"]
+    assert forcing.indexes["time"][-1] == pd.Timestamp("2022-03-06") and forcing.pr.notnull().all()
+    monkeypatch.setattr(Handler, "era5", served)
+    assert get(since=2021, utc_offset=0) == 1 and held(tmp_path).pr.notnull().all()

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from reconstruct import init, load_recipe, run
+from reconstruct import init, load_recipe, open_study, run
 from reconstruct.cli import app
 from reconstruct.core.errors import InputError
 from tests.downloads.coast import AREA_KM2, GAUGES, flow, hour
@@ -90,13 +90,21 @@ def test_a_dry_run_counts_what_comes_and_a_second_fetch_changes_nothing(server, 
     assert "CC-BY-4.0" in (tmp_path / "inputs/era5/CITATION-AND-TERMS.txt").read_text("utf-8")
 
 
-def test_a_run_waits_for_the_gauges_that_its_recipe_lists(fetched, tmp_path):
-    recipe = init(tmp_path, gauges=GAUGES[0])
-    with pytest.raises(InputError, match="have not been fetched; run `reconstruct fetch`"):
+def test_a_run_waits_for_a_whole_fetch_of_the_basins_that_its_recipe_lists(server, fetched, tmp_path):
+    (table := tmp_path / "outlets.csv").write_text("id,area_km2\n01000500,88\n")
+    recipe, forcing = tmp_path / "reconstruct.yaml", {"pr": "a.nc", "tas": "a.nc"}
+    keys = {"fetch": {"gauges": GAUGES[0], "outlets": "outlets.csv"}, "forcing": forcing}
+    server.faults = {"11_rgi60": [404]}
+    with pytest.raises(InputError, match=r"RGI: .* answers 404"):
+        fetched(**keys)
+    with pytest.raises(InputError, match="no fetch of this recipe has finished; run `reconstruct fetch`"):
         run(recipe)
-    fetched(fetch={"gauges": GAUGES[0]}, basins={"glaciers": None}, forcing={"pr": "a.nc", "tas": "a.nc"})
-    recipe.write_text(recipe.read_text().replace(GAUGES[0], f"{GAUGES[0]},usgs:01000600"))
-    with pytest.raises(InputError, match="no record has been fetched for usgs:01000600"):
+    fetched(**keys)
+    with open_study(recipe, workers=1) as study:
+        assert list(study.basins) == ["01000500"]
+    table.write_text("id,area_km2\n01000500,89\n")
+    recipe.write_text(recipe.read_text().replace(GAUGES[0], GAUGES[1]))
+    with pytest.raises(InputError, match=r"`fetch.gauges`.* `fetch.outlets` changed after the last whole"):
         run(recipe)
 
 
