@@ -1,6 +1,6 @@
 """What the pretrained networks read. They need only precipitation, temperature, area and latitude.
 
-Weights are of use only with the inputs that trained them, and saved models hold such weights. So nothing
+Weights are of use only with the inputs that trained them, and saved models hold such weights. So no value
 here may change: other inputs are a new `VERSION`, beside this one.
 """
 
@@ -12,7 +12,8 @@ import xarray as xr
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.errors import InputError
 from reconstruct.core.sun import extraterrestrial_radiation, oudin
-from reconstruct.models.features import Columns, earlier
+from reconstruct.models.branches import UNBRANCHED, Branches
+from reconstruct.models.features import Columns
 
 VERSION = 1
 
@@ -66,16 +67,11 @@ def check_version(version: int) -> None:
         raise InputError("these networks read the inputs of a later streamflow-reconstruct; upgrade it")
 
 
-def running_mean(values: np.ndarray, days: float) -> np.ndarray:
-    """Average with weights that fade in `days`. The first year's mean stands for the time before."""
-    from scipy.signal import lfilter
-
-    start = values[:365].mean(dtype=float) * (1 - 1 / days)
-    return lfilter([1 / days], [1, 1 / days - 1], values, zi=[start])[0]
-
-
-def _weather(basin: Basin, forcing: xr.Dataset, pr_factor: float) -> tuple[xr.Dataset, Columns]:
+def _weather(
+    basin: Basin, forcing: xr.Dataset, pr_factor: float, branches: Branches
+) -> tuple[xr.Dataset, Columns]:
     """Return the bands' weather and its series. The recipe's PET is not read, since its methods differ."""
+    earlier, running_mean = branches.earlier, branches.running_mean
     day = forcing.indexes["time"].day_of_year.to_numpy()
     sun = extraterrestrial_radiation(basin.lat, np.arange(-10, 377)).astype(np.float32)
     weather = xr.Dataset({"pr": forcing["pr"].clip(min=0) * np.float32(pr_factor), "tas": forcing["tas"]})
@@ -103,18 +99,21 @@ def _weather(basin: Basin, forcing: xr.Dataset, pr_factor: float) -> tuple[xr.Da
 
 def weather_inputs(basin: Basin, forcing: xr.Dataset) -> Days:
     """Return only the inputs that need no HBV."""
-    return Days(_weather(basin, forcing, 1)[1], {})
+    return Days(_weather(basin, forcing, 1, UNBRANCHED)[1], {})
 
 
-def daily_inputs(basin: Basin, forcing: xr.Dataset, pr_factor: float = 1.0) -> Days:
+def daily_inputs(
+    basin: Basin, forcing: xr.Dataset, pr_factor: float = 1.0, branches: Branches = UNBRANCHED
+) -> Days:
     """Turn daily band forcing into the networks' inputs."""
-    from reconstruct.models.hbv.simulator import HBV
+    from reconstruct.models.hbv.branching import BranchingHBV
 
-    weather, read = _weather(basin, forcing, pr_factor)
+    earlier, running_mean = branches.earlier, branches.running_mean
+    weather, read = _weather(basin, forcing, pr_factor, branches)
     pr = basin_mean(weather["pr"], basin)
-    simulator = HBV(basin, weather, free=list(_CATCHMENTS), fixed=_FIXED, spin_up_years=6, moving_ice=False)
-    details = simulator.details(np.array(list(_CATCHMENTS.values())).T, components=False)
-    mm = {str(name): np.maximum(values.to_numpy(), 0) for name, values in details.items()}
+    simulator = BranchingHBV(basin, weather, branches, free=list(_CATCHMENTS), fixed=_FIXED, spin_up_years=6)
+    traces = simulator.traces(np.array(list(_CATCHMENTS.values())).T)
+    mm = {name: np.maximum(values, 0) for name, values in traces.items()}
     melt, ice = mm["snowmelt"] + mm["glacier_snowmelt"], mm["glacier_flow"][1]
     read |= {
         "rain": np.sqrt(mm["rain"][1] + mm["glacier_rain"][1]),

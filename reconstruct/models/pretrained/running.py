@@ -5,6 +5,7 @@ import xarray as xr
 
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.errors import InputError
+from reconstruct.models.branches import UNBRANCHED, Branches
 from reconstruct.models.pretrained import inputs
 from reconstruct.models.pretrained.network import simulate
 from reconstruct.models.pretrained.records import Scaling, TunedNetworks
@@ -14,13 +15,17 @@ _CLIMATE_DAYS = 3652
 
 
 def standardised(
-    days: inputs.Days, series: Scaling, further: np.ndarray, further_series: Scaling | None
+    days: inputs.Days,
+    series: Scaling,
+    further: np.ndarray,
+    further_series: Scaling | None,
+    branches: Branches = UNBRANCHED,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return what the networks read and their water, as (day, input). What is missing counts as its mean."""
     read = np.nan_to_num(series.standardised(inputs.table(days.read)), copy=False)
     if further_series:
         today = np.nan_to_num(further_series.standardised(further))
-        read = np.column_stack([read, today, *(inputs.running_mean(x, 15) for x in today.T)]).astype("f4")
+        read = np.column_stack([read, today, *(branches.running_mean(x, 15) for x in today.T)]).astype("f4")
     return read, inputs.table(days.water)
 
 
