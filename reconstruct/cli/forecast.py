@@ -9,7 +9,16 @@ import typer
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
 from reconstruct.cli.output import end_with, say, show_table
 
-_SCORES = ["nse", "nse_linear", "nse_persistence", "nse_climatology", "kge", "peak_error", "coverage"]
+_SCORES = [
+    "nse",
+    "nse_linear",
+    "nse_persistence",
+    "kge",
+    "peak_error",
+    "crps_skill",
+    "reliability",
+    "coverage",
+]
 
 
 def command(
@@ -32,7 +41,7 @@ def command(
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Forecast the next seven days' flow with 90% prediction intervals, or score past forecasts."""
+    """Forecast the next seven days' flow with quantiles and chances of floods, or score past forecasts."""
     if hindcast and issue_time:
         raise typer.BadParameter("a hindcast issues on every test day; leave out --issue-time or --hindcast")
     import reconstruct
@@ -43,13 +52,14 @@ def command(
         problems = past.problems
         if len(past.scores):
             title = f"Test scores: medians of {past.scores['basin'].nunique()} basins (peak error in %)"
-            show_table(past.scores.groupby("lead")[_SCORES].median(), title)
-            say(f"\nhindcast.nc, scores.csv and scores.png are in {past.folder}")
+            show_table(past.scores.set_index("lead").filter(_SCORES).groupby("lead").median(), title)
+            say(f"\nhindcast.nc, the scores and the figures are in {past.folder}")
     else:
         day = issue_time.date() if issue_time else None
         issued = reconstruct.issue_forecast(*where, day=day, models=models, refit=refit)
         problems = issued.problems
         if len(issued.table):
-            show_table(issued.table.drop(columns="model"), "Forecasts and their 90% intervals, in m3/s")
+            shown = issued.table.filter(regex=r"^(?!model$|q[\d.]+$)")
+            show_table(shown, "Forecasts and their 90% intervals in m3/s, and chances of passing thresholds")
             say(f"\nforecast.csv and plots/ are in {issued.folder}")
     end_with(problems)

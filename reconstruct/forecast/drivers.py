@@ -28,7 +28,9 @@ from reconstruct.models.registry import model_from
 
 #: A simulator warms up on its own first four years. These are put before the forcing, so that the
 #: first years' forecasts do not start from their own future.
-_LEAD_IN_DAYS = 4 * YEAR + 1
+LEAD_IN_DAYS = 4 * YEAR + 1
+#: What is read of a weather forecast. The extremes of temperature count only in the default method.
+FORECAST_VARIABLES = ("pr", "tas", "tasmin", "tasmax")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class DailyInputs:
 
     Attributes
     ----------
+    forcing
+        The weather by band, as it was known on each day.
     weather : (time, input)
         Read over the past weeks. The first input is the root of precipitation.
     now : (time, input)
@@ -46,6 +50,7 @@ class DailyInputs:
     """
 
     time: pd.DatetimeIndex
+    forcing: xr.Dataset
     weather: np.ndarray
     now: np.ndarray
     ahead: np.ndarray
@@ -121,15 +126,15 @@ def _without_calendar_means(model: Conceptual, basin: Basin) -> Conceptual:
 def _known_weather(forcing: xr.Dataset, lead_in: dict[str, np.ndarray], coarse: list[str]) -> xr.Dataset:
     """Put the lead-in before the forcing, and hold back means over periods until those are over."""
     given = forcing.indexes["time"]
-    time = pd.date_range(end=given[-1], periods=_LEAD_IN_DAYS + len(given))
-    day, variables = calendar_day(time[:_LEAD_IN_DAYS]), {}
+    time = pd.date_range(end=given[-1], periods=LEAD_IN_DAYS + len(given))
+    day, variables = calendar_day(time[:LEAD_IN_DAYS]), {}
     for name, year in lead_in.items():
         variable = forcing[name].transpose("time", ...)
         values = np.concatenate([year[day], variable.to_numpy()], dtype=np.float32)
         if name in coarse:
             values = np.nan_to_num(delayed(values, LEAST_DELAY_DAYS), nan=float(year.mean()))
         variables[name] = variable.dims, values, variable.attrs
-    return xr.Dataset(variables, {"time": time})
+    return xr.Dataset(variables, {"time": time}, forcing.attrs)
 
 
 def _simulated(saved: CalibratedSimulator, basin: Basin, weather: xr.Dataset, scale: float) -> np.ndarray:
@@ -145,9 +150,9 @@ def _simulated(saved: CalibratedSimulator, basin: Basin, weather: xr.Dataset, sc
 
 
 def recorded_weather(basin: Basin, forcing: xr.Dataset, leads: int) -> xr.Dataset:
-    """Lay dated band forcing out as a weather forecast: ``pr`` and ``tas`` over (issue_time, lead)."""
+    """Lay dated band forcing out as a weather forecast: basin means over (issue_time, lead)."""
     issued, ahead = forcing.indexes["time"] - pd.Timedelta(days=1), {}
-    for name in ("pr", "tas"):
+    for name in (name for name in FORECAST_VARIABLES if name in forcing):
         values = np.r_[basin_mean(forcing[name], basin), np.full(leads - 1, np.nan)]
         ahead[name] = ("issue_time", "lead"), np.lib.stride_tricks.sliding_window_view(values, leads)
     return xr.Dataset(ahead, {"issue_time": issued.to_numpy(), "lead": np.arange(leads) + 1})
@@ -159,6 +164,7 @@ def _ahead(setup: DriverSetup, time: pd.DatetimeIndex, forecast: xr.Dataset | No
         if forecast is None or name not in forecast:
             raise InputError(f"the forecast model reads a weather forecast of {name}; give one")
         laid = forecast[name].reindex(issue_time=time.to_numpy(), lead=np.arange(setup.leads) + 1)
+        laid = laid.mean("member") if "member" in laid.dims else laid
         values = laid.transpose("issue_time", "lead").to_numpy()[..., None]
         if name == "pr":
             values = np.maximum(values, 0)
@@ -167,12 +173,21 @@ def _ahead(setup: DriverSetup, time: pd.DatetimeIndex, forecast: xr.Dataset | No
     return np.concatenate(columns, axis=2, dtype=np.float32)
 
 
+def member_inputs(setup: DriverSetup, issued: pd.DatetimeIndex, forecast: xr.Dataset) -> np.ndarray:
+    """Return `DailyInputs.ahead` of some days under each member, as (day, member, lead, input)."""
+    members = range(forecast.sizes.get("member", 1))
+    return np.stack(
+        [_ahead(setup, issued, forecast.isel(member=i, missing_dims="ignore")) for i in members], 1
+    )
+
+
 def drivers(
     setup: DriverSetup, basin: Basin, forcing: xr.Dataset, forecast: xr.Dataset | None
 ) -> DailyInputs:
     """Compute the inputs of every day, or refuse forcing that is unlike that of the training years.
 
-    `forecast` has ``pr`` (mm/day) or ``tas`` (degC), as basin means over (issue_time, lead).
+    `forecast` has ``pr`` (mm/day) or ``tas`` (degC), as basin means over (issue_time, lead). Of an
+    ensemble along ``member``, the mean is read.
     """
     days = forcing.indexes["time"]
     if not len(days) or axis_step(days) != "daily" or (days[-1] - days[0]).days != len(days) - 1:
@@ -186,9 +201,9 @@ def drivers(
     del weather["pet"]
     now = [*season.values(), *storages.values()]
     for name, covariate in setup.covariates.items():
-        values = np.r_[np.full(_LEAD_IN_DAYS, np.nan), forcing[name].to_numpy()]
+        values = np.r_[np.full(LEAD_IN_DAYS, np.nan), forcing[name].to_numpy()]
         now.append(known_anomaly(covariate, values, time))
     if setup.simulator:
         now.extend(_simulated(setup.simulator, basin, known, setup.profile.scale))
     past = np.column_stack([weather.pop("pr root"), *weather.values()])
-    return DailyInputs(time, past, np.column_stack(now).astype(np.float32), _ahead(setup, time, forecast))
+    return DailyInputs(time, known, past, np.column_stack(now).astype("f4"), _ahead(setup, time, forecast))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from reconstruct.core.device import training_device
 from reconstruct.core.seeds import generator
-from reconstruct.forecast.linear import fit_ridge
+from reconstruct.forecast.linear import fit_autoregression
 from reconstruct.forecast.networks import NETWORKS
 from reconstruct.forecast.samples import FLOOR, Samples
 from reconstruct.forecast.settings import ForecastNetwork
@@ -151,12 +151,9 @@ def fit_ensemble(
     variant: str, size: ForecastNetwork, samples: Samples, targets: np.ndarray, fold: np.ndarray, seed: int
 ) -> ForecastEnsemble:
     """Fit to `targets` of shape (part, day, lead), NaN where missing. Each network leaves out one fold."""
-    design = samples.flat()
-    # The constant and the latest flow are certain to matter.
-    free = np.arange(design.shape[1]) <= len(targets)
+    autoregression = fit_autoregression(samples.flat(), targets, fold)
     ensemble = ForecastEnsemble(variant, size, [], np.ones(targets.shape[2]))
-    for index, target in enumerate(targets):
-        linear = np.stack([fit_ridge(design, column, fold, free) for column in target.T], axis=2)
+    for index, (target, linear) in enumerate(zip(targets, autoregression, strict=True)):
         spread = np.nanstd(target - _linear(samples, linear[-1]), axis=0) + 1e-6
         part = PartModel(index, linear, float(np.nanmean(target)) + 1e-3, spread, [])
         for k, coefficients in enumerate(linear[:-1]):

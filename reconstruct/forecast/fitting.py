@@ -1,28 +1,34 @@
 """Fitting one basin's forecast model, and choosing among its variants."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from reconstruct.analysis.frequency import RETURN_PERIODS, return_levels
+from reconstruct.analysis.years import Flows
 from reconstruct.core.basin import Case
 from reconstruct.core.device import Device, first_gpu, training_on
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, span
+from reconstruct.core.source import Files
 from reconstruct.evaluation.metrics import nse
 from reconstruct.forecast.checks import check_record, check_settings, need_a_year
 from reconstruct.forecast.drivers import drivers, fit_drivers, recorded_weather
-from reconstruct.forecast.ensemble import fit_ensemble
-from reconstruct.forecast.forecaster import Forecaster
-from reconstruct.forecast.intervals import fit_intervals, with_trial_gaps
-from reconstruct.forecast.samples import fit_preprocessing
-from reconstruct.forecast.settings import ForecastSettings
+from reconstruct.forecast.flow_model import fit_flow_model
+from reconstruct.forecast.forecaster import Forecaster, Record, on_days
+from reconstruct.forecast.issued import Known, Lesson, following
+from reconstruct.forecast.local_networks import LocalNetworks, fit_local_networks
+from reconstruct.forecast.samples import Preprocessing, fit_preprocessing
+from reconstruct.forecast.settings import PRETRAINED, ForecastSettings
+from reconstruct.forecast.updater_inputs import mean_flow
+from reconstruct.forecast.updating import Updating, fit_updating
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.folds import Folds
 
-
-def _by_lead(values: np.ndarray, days: np.ndarray, leads: int) -> np.ndarray:
-    """Return the values that follow each position, as (day, lead), with NaN beyond the end."""
-    return np.r_[values, np.full(leads, np.nan)][days[:, None] + np.arange(1, leads + 1)]
+#: Return levels need so many whole years, and reach to this many times their number.
+_FEWEST_YEARS, _LONGEST_REACH = 5, 3
 
 
 def fit_forecaster(
@@ -30,6 +36,8 @@ def fit_forecaster(
     settings: ForecastSettings | None = None,
     *,
     weather: xr.Dataset | None = None,
+    upstream: Mapping[str, Record] | None = None,
+    pretrained: Files | bool = True,
     simulator: Conceptual | None = None,
     seed: int = 0,
     device: Device = "cpu",
@@ -41,10 +49,14 @@ def fit_forecaster(
     case
         The basin, its daily forcing and its training record, as from ``study.sites[id].case()``.
     settings
-        A recipe's ``forecast`` section. By default, seven leads by ``bs-former``.
+        A recipe's ``forecast`` section. By default, seven leads by the model ``pretrained``.
     weather
         Past weather forecasts, if the settings name an archive of them: basin means of ``pr`` (mm/day) or
-        ``tas`` (degC) over (issue_time, lead).
+        ``tas`` (degC) over (issue_time, lead), and over ``member`` if they are ensembles.
+    upstream
+        The records of gauges up the river, by id, in any unit.
+    pretrained
+        The flow model's weights, as a model's ``pretrained`` setting names them. By default, the package's.
     simulator
         A model such as ``hbv``, to calibrate on the training years and read the states of.
     seed
@@ -67,35 +79,72 @@ def fit_forecaster(
     check_settings(settings, case.forcing)
     check_record(case)
     observed = case.observed[case.observed.days == 1]
-    if settings.weather:
-        weather = recorded_weather(case.basin, case.forcing, settings.leads)
     # Nothing after the last training day may shape the fit.
     forcing = case.forcing.sel(time=slice(None, span(observed)[1].isoformat()))
+    read = recorded_weather(case.basin, case.forcing, settings.leads) if settings.weather else weather
     setup = fit_drivers(Case(case.basin, forcing, observed), settings, simulator, seed)
-    known = drivers(setup, case.basin, forcing, weather)
-    unit = float(observed.value.mean()) or 1.0
-    flow = observed.values_on(known.time).astype(float) / unit
-    days = np.flatnonzero(~np.isnan(flow))
-    pairs = ~np.isnan(_by_lead(flow, days, settings.leads))
-    need_a_year(pairs.sum(axis=0).min(), "pairs of observations at some lead")
-    pairs &= ~np.isnan(known.ahead[days]).any(axis=(1, 2))[:, None]
-    need_a_year(pairs.sum(axis=0).min(), "days with a whole weather forecast in `weather_archive`")
-    days = days[pairs.any(axis=1)]
-    issued = Observations.from_series(pd.Series(flow[days], known.time[days]))
-    fold = Folds.of(issued, settings.folds).at(issued.start)
-    scores, fits = {}, {}
+    daily = drivers(setup, case.basin, forcing, read)
+    others = {name: on_days(record, daily.time) for name, record in (upstream or {}).items()}
+    runoff, scores, fits = on_days(observed, daily.time), {}, {}
     for variant in settings.model:
-        steps = fit_preprocessing(settings.baseflow if variant.startswith("bs-") else None, flow, known, days)
-        parts = np.where(np.isnan(flow), np.nan, steps.flow_parts(flow, known).T)
-        targets = np.stack([_by_lead(part, days, settings.leads) for part in parts])
-        whole, obs = steps.samples(flow, known, days), targets.sum(axis=0)
+        unit = mean_flow(runoff) if variant == PRETRAINED else float(observed.value.mean()) or 1.0
+        known = Known(case.basin, daily, runoff / unit, others, weather if settings.weather_archive else None)
+        days, with_weather = _issue_days(known, settings.leads)
+        separation = settings.baseflow if variant == PRETRAINED or variant.startswith("bs-") else None
+        steps = fit_preprocessing(separation, known.flow, daily, with_weather)
+        lesson = _lesson(known, steps, with_weather, settings)
+        method: Updating | LocalNetworks
         with training_on(device):
-            ensemble = fit_ensemble(variant, settings.network, whole, targets, fold, seed)
-        sim, linear = ensemble.predict(whole, fold)
-        gappy = steps.samples(with_trial_gaps(flow, days[0]), known, days)
-        intervals = fit_intervals(known.time[days], obs, sim, whole, ensemble.predict(gappy, fold)[0], gappy)
-        scores[variant], fits[variant] = nse(sim.T, obs.T), (steps, ensemble, intervals, nse(linear.T, obs.T))
-    best = max(scores, key=lambda variant: np.nan_to_num(scores[variant]).mean())
-    steps, ensemble, intervals, scores["linear"] = fits[best]
-    trained, ahead = span(observed), settings.future_weather
-    return Forecaster(case.basin, unit, setup, steps, ensemble, intervals, trained, ahead, scores)
+            if variant == PRETRAINED:
+                folds = Folds.of(observed, settings.folds)
+                given = Case(case.basin, daily.forcing.sel(time=forcing["time"]), observed)
+                flow_model = fit_flow_model(given, folds, pretrained, seed)
+                every = lesson if len(days) == len(with_weather) else _lesson(known, steps, days, settings)
+                method, validated = fit_updating(flow_model, folds.at(daily.time), unit, known, every, lesson)
+            else:
+                method, validated = fit_local_networks(variant, settings.network, known, steps, lesson, seed)
+        obs = lesson.targets.sum(axis=0).T
+        scores[variant], fits[variant] = (
+            nse(validated[0].T, obs),
+            (unit, steps, method, nse(validated[1].T, obs)),
+        )
+    unit, steps, method, scores["linear"] = fits[
+        max(scores, key=lambda name: np.nan_to_num(scores[name]).mean())
+    ]
+    trained, levels = (
+        span(observed),
+        _return_levels(observed.scaled(case.basin.m3s_per_mm_day), case.basin.lat),
+    )
+    return Forecaster(
+        case.basin, unit, setup, steps, method, trained, settings.future_weather, scores, levels
+    )
+
+
+def _issue_days(known: Known, leads: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the days that can teach, and those of them that have their whole weather forecast."""
+    days = np.flatnonzero(~np.isnan(known.flow))
+    pairs = ~np.isnan(following(known.flow, days, leads))
+    need_a_year(pairs.sum(axis=0).min(), "pairs of observations at some lead")
+    informed = pairs & ~np.isnan(known.daily.ahead[days]).any(axis=(1, 2))[:, None]
+    need_a_year(informed.sum(axis=0).min(), "days with a whole weather forecast in `weather_archive`")
+    return days[pairs.any(axis=1)], days[informed.any(axis=1)]
+
+
+def _lesson(known: Known, steps: Preprocessing, days: np.ndarray, settings: ForecastSettings) -> Lesson:
+    flow, daily = known.flow, known.daily
+    issued = Observations.from_series(pd.Series(flow[days], daily.time[days]))
+    parts = np.where(np.isnan(flow), np.nan, steps.flow_parts(flow, daily).T)
+    targets = np.stack([following(part, days, settings.leads) for part in parts])
+    fold = Folds.of(issued, settings.folds).at(issued.start)
+    return Lesson(days, steps.samples(flow, daily, days), targets, fold)
+
+
+def _return_levels(discharge: Observations, lat: float) -> dict[int, float]:
+    """Fit a GEV to the peaks of the hydrological years. Three digits give no observation back."""
+    flows = Flows.of(discharge, 10 if lat >= 0 else 4)
+    peaks = flows.extreme(np.fmax)[:, flows.whole]
+    if peaks.size < _FEWEST_YEARS:
+        return {}
+    periods = [years for years in RETURN_PERIODS if years <= _LONGEST_REACH * peaks.size]
+    levels = return_levels(peaks, 1, np.array(periods), with_sampling=False)[0]
+    return {years: float(f"{level:.3g}") for years, level in zip(periods, levels, strict=True)}

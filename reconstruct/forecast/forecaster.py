@@ -1,6 +1,7 @@
 """One basin's forecast model, and running it for any issue days."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
@@ -11,18 +12,31 @@ from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Period, in_period
 from reconstruct.forecast.checks import YEAR
-from reconstruct.forecast.drivers import DriverSetup, drivers, recorded_weather
-from reconstruct.forecast.ensemble import ForecastEnsemble
+from reconstruct.forecast.distribution import chance_above, quantiles_at
+from reconstruct.forecast.drivers import DriverSetup, drivers, member_inputs, recorded_weather
 from reconstruct.forecast.gaps import LONGEST_GAP_DAYS
-from reconstruct.forecast.intervals import ForecastIntervals
+from reconstruct.forecast.issued import Forecast, Known
+from reconstruct.forecast.local_networks import LocalNetworks
 from reconstruct.forecast.samples import Preprocessing
-from reconstruct.forecast.settings import FutureWeather
+from reconstruct.forecast.settings import QUANTILES, FutureWeather
+from reconstruct.forecast.updating import Updating
+from reconstruct.models.contract import check_like_fitted
 
-_NAMES = {
-    "discharge": "Forecast discharge",
-    "discharge_lower": "Lower bound of the 90% prediction interval",
-    "discharge_upper": "Upper bound of the 90% prediction interval",
-    "discharge_linear": "Forecast of a linear autoregression on the same inputs",
+#: A gauge's record: a daily Series, or `Observations`.
+Record = pd.Series | Observations
+
+#: The default model issues up to so many days after the end of the forcing, which often comes late.
+LATEST_FORCING_DAYS = 10
+
+_FLOWS = ("discharge", "discharge_lower", "discharge_upper")
+_VARIABLES = {
+    "discharge": ("Mean of the forecast discharge", "m3 s-1"),
+    "discharge_lower": ("Lower bound of the 90% prediction interval", "m3 s-1"),
+    "discharge_upper": ("Upper bound of the 90% prediction interval", "m3 s-1"),
+    "discharge_linear": ("Forecast of a linear autoregression", "m3 s-1"),
+    "quantiles": ("Quantiles of the forecast discharge", "m3 s-1"),
+    "chance": ("Probability that the day's discharge passes the threshold", "1"),
+    "weather_members": ("Members of the weather forecast that were read", "1"),
 }
 _ISSUE_TIME = {"long_name": "Last day of the data that the forecast reads"}
 # A unit of "days" would make readers turn the leads into durations.
@@ -39,7 +53,7 @@ class Forecaster:
         The basin that it was fitted to.
     unit
         The mean runoff of the training years, in mm/day, by which flow is divided.
-    drivers, preprocessing, ensemble, intervals
+    drivers, preprocessing, method
         The fitted steps, in the order in which they run.
     trained
         The first and last day that it was fitted to.
@@ -47,25 +61,32 @@ class Forecaster:
         What it was trained on after each issue day: "none", "archived" forecasts or "recorded" weather.
     validation_nse
         What `validation` shows.
+    return_levels
+        The daily floods in m3/s by return period in years, as far as the training years can tell them.
     """
 
     basin: Basin
     unit: float
     drivers: DriverSetup
     preprocessing: Preprocessing
-    ensemble: ForecastEnsemble
-    intervals: ForecastIntervals
+    method: Updating | LocalNetworks
     trained: Period
     future_weather: FutureWeather
     validation_nse: dict[str, np.ndarray]
+    return_levels: dict[int, float] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Forecaster: {self.variant} of basin {self.basin.id}>"
 
     @property
     def variant(self) -> str:
-        """The name of its kind of network, such as ``bs-former``."""
-        return self.ensemble.variant
+        """The name of its method, such as ``pretrained`` or ``bs-former``."""
+        return self.method.variant
+
+    @property
+    def upstream(self) -> list[str]:
+        """The ids of the gauges up the river that it reads."""
+        return list(self.method.guesser.upstream) if isinstance(self.method, Updating) else []
 
     @property
     def leads(self) -> int:
@@ -104,9 +125,13 @@ class Forecaster:
     def hindcast(
         self,
         forcing: xr.Dataset,
-        discharge: pd.Series | Observations,
+        discharge: Record,
         period: Period | None = None,
         weather: xr.Dataset | None = None,
+        *,
+        upstream: Mapping[str, Record] | None = None,
+        quantiles: Sequence[float] = QUANTILES,
+        thresholds: Mapping[str, float] | None = None,
     ) -> xr.Dataset:
         """Forecast from each day of a period, reading only what was known on that day.
 
@@ -120,46 +145,79 @@ class Forecaster:
             The first and last issue day. By default, those of the forcing.
         weather
             For a model that reads a weather forecast: basin means of ``pr`` (mm/day) and ``tas`` (degC)
-            over (issue_time, lead).
+            over (issue_time, lead), and over ``member`` if it is an ensemble.
+        upstream
+            The records of the gauges that it reads, by id, in any unit. One that is left out is silent.
+        quantiles
+            The probabilities of the quantiles to give.
+        thresholds
+            Named discharges in m3/s, such as `return_levels`, whose chance of being passed is wanted.
 
         Returns
         -------
         xarray.Dataset
-            ``discharge``, ``discharge_lower``, ``discharge_upper`` and ``discharge_linear`` in m3/s over
-            (issue_time, lead), and ``gap_days``, the age of the last observation. Days with none in the
-            last 30, or without their weather forecast, have NaN.
+            The mean ``discharge``, ``discharge_lower``, ``discharge_upper`` and ``discharge_linear`` in m3/s
+            over (issue_time, lead), and ``gap_days``, the age of the last observation. Days with none in the
+            last 30 have NaN. The default model adds ``quantiles`` (m3/s) and ``chance`` (0 to 1), over
+            ``quantile`` and ``threshold``. If it reads a weather forecast, ``weather_members`` counts those
+            that each lead had; without any, the other models give NaN.
 
         Raises
         ------
         InputError
             If the forcing has gaps or is unlike that of the training years, or discharge is negative.
         """
-        given = forcing.indexes["time"]
-        if weather is None and self.future_weather == "recorded":
-            weather = recorded_weather(self.basin, forcing, self.leads)
-        known = drivers(self.drivers, self.basin, forcing, weather)
+        given, updating = forcing.indexes["time"], isinstance(self.method, Updating)
+        if not all(0 < level < 1 for level in quantiles):
+            raise InputError(f"quantiles are probabilities between 0 and 1, not {list(quantiles)}")
+        as_recorded = weather is None and self.future_weather == "recorded"
+        read = recorded_weather(self.basin, forcing, self.leads) if as_recorded else weather
+        daily = drivers(self.drivers, self.basin, forcing, read)
         issued = given if period is None else given[in_period(given, period)]
-        flow = self._runoff(discharge, known.time) / self.unit
-        inputs = self.preprocessing.samples(flow, known, known.time.get_indexer(issued))
-        able = (inputs.age <= LONGEST_GAP_DAYS) & ~np.isnan(inputs.ahead).any(axis=(1, 2))
-        flows = np.full((len(_NAMES), *inputs.ahead.shape[:2]), np.nan)
-        if able.any():
-            best, linear = self.ensemble.predict(inputs[able])
-            flows[:, able] = best, *self.intervals.around(best, issued[able], inputs[able]), linear
-        flows = (flows * self.unit * self.basin.m3s_per_mm_day).astype(np.float32)
-        variables = {
-            name: xr.Variable(("issue_time", "lead"), values, {"long_name": text, "units": "m3 s-1"})
-            for (name, text), values in zip(_NAMES.items(), flows, strict=True)
-        }
+        flow, days = self._runoff(discharge, daily.time) / self.unit, daily.time.get_indexer(issued)
+        others = {name: on_days(record, daily.time) for name, record in (upstream or {}).items()}
+        members = None
+        if updating and self.future_weather == "recorded" and weather is not None:
+            members = member_inputs(self.drivers, issued, weather)
+        samples = self.preprocessing.samples(flow, daily, days, members)
+        able = (samples.age <= LONGEST_GAP_DAYS) & (updating | ~np.isnan(samples.ahead).any(axis=(1, 2)))
         age = {"long_name": "Days from the last observation to the issue time"}
-        variables["gap_days"] = xr.Variable("issue_time", inputs.age.astype(np.float32), age)
-        coords = {
-            "issue_time": ("issue_time", issued.to_numpy(), _ISSUE_TIME),
-            "lead": ("lead", np.arange(flows.shape[2], dtype=np.int32) + 1, _LEAD),
-        }
-        return xr.Dataset(variables, coords, {"future_weather": self.future_weather})
+        result = xr.Dataset(
+            {"gap_days": ("issue_time", samples.age.astype(np.float32), age)},
+            {
+                "issue_time": ("issue_time", issued.to_numpy(), _ISSUE_TIME),
+                "lead": ("lead", np.arange(self.leads, dtype=np.int32) + 1, _LEAD),
+            },
+            {"future_weather": self.future_weather},
+        )
+        nothing = np.empty((0, self.leads))
+        forecast = Forecast(nothing, nothing, nothing, nothing)
+        if able.any():
+            known = Known(self.basin, daily, flow, others, weather)
+            forecast = self.method.forecast(known, days[able], samples[able])
 
-    def newest_day(self, forcing: xr.Dataset, discharge: pd.Series | Observations) -> date:
+        def add(name: str, values: np.ndarray, *dims: str) -> None:
+            everywhere = np.full((len(issued), *values.shape[1:]), np.nan, np.float32)
+            everywhere[able], (text, units) = values, _VARIABLES[name]
+            result[name] = ("issue_time", "lead", *dims), everywhere, {"long_name": text, "units": units}
+
+        m3s = self.unit * self.basin.m3s_per_mm_day
+        for name, values in zip(_FLOWS, (forecast.mean, forecast.lower, forecast.upper), strict=True):
+            add(name, values * m3s)
+        add("discharge_linear", forecast.linear * m3s)
+        if forecast.distribution is not None and len(quantiles):
+            result.coords["quantile"] = levels = np.unique(quantiles)
+            add("quantiles", quantiles_at(forecast.distribution, levels) * m3s, "quantile")
+        if forecast.distribution is not None and thresholds:
+            flows = np.array(list(thresholds.values()), float)
+            result.coords["threshold"] = np.array(list(thresholds), object)
+            result["threshold_discharge"] = "threshold", flows, {"units": "m3 s-1"}
+            add("chance", chance_above(forecast.distribution, flows / m3s), "threshold")
+        if forecast.members is not None and self.weather_ahead:
+            add("weather_members", forecast.members)
+        return result
+
+    def newest_day(self, forcing: xr.Dataset, discharge: Record) -> date:
         """Find the last day from which a forecast can be issued.
 
         Parameters
@@ -189,40 +247,51 @@ class Forecaster:
     def issue(
         self,
         forcing: xr.Dataset,
-        discharge: pd.Series | Observations,
+        discharge: Record,
         day: date | str | None = None,
         weather: xr.Dataset | None = None,
+        *,
+        upstream: Mapping[str, Record] | None = None,
+        quantiles: Sequence[float] = QUANTILES,
+        thresholds: Mapping[str, float] | None = None,
     ) -> pd.DataFrame:
         """Forecast from one day.
 
         Parameters
         ----------
-        forcing, discharge, weather
+        forcing, discharge, weather, upstream, quantiles, thresholds
             As for `hindcast`.
         day
-            The last day to read. By default, `newest_day`.
+            The last day to read. By default, `newest_day`. For the default model it may lie up to ten days
+            after the forcing, which is then continued by the weather forecast, or else by the usual weather.
 
         Returns
         -------
         pandas.DataFrame
-            A row for each lead: ``issue_time``, ``lead``, ``date``, ``gap_days``, and ``discharge`` with its
-            90% prediction interval, ``discharge_lower`` and ``discharge_upper``, in m3/s.
+            A row for each lead: ``issue_time``, ``lead``, ``date``, ``gap_days``, and the mean ``discharge``
+            with its 90% prediction interval, ``discharge_lower`` and ``discharge_upper``, in m3/s. The
+            default model adds quantiles such as ``q25``, ``chance_<threshold>``, and ``weather_members``.
 
         Raises
         ------
         InputError
-            If the day lacks a year of weather before it, an observation in the last 30 days, or its weather
-            forecast.
+            If the day lacks a year of weather before it or an observation in the last 30 days, or if a model
+            that needs its weather forecast lacks it.
         """
         time = forcing.indexes["time"]
         day = self.newest_day(forcing, discharge) if day is None else pd.Timestamp(day).date()
-        if not time[0] + pd.Timedelta(days=YEAR - 1) <= pd.Timestamp(day) <= time[-1]:
+        late, most = (day - time[-1].date()).days, LATEST_FORCING_DAYS * isinstance(self.method, Updating)
+        if pd.Timestamp(day) < time[0] + pd.Timedelta(days=YEAR - 1) or late > most:
             raise InputError(
                 f"a forecast from {day} needs the year of weather up to that day, for snow and soil, but the "
                 f"forcing covers {time[0]:%Y-%m-%d} to {time[-1]:%Y-%m-%d}; extend it, or choose another day"
             )
         past = forcing.sel(time=slice(None, day.isoformat()))
-        forecast = self.hindcast(past, discharge, (day, day), weather).isel(issue_time=0)
+        if late > 0 and isinstance(self.method, Updating):
+            check_like_fitted(forcing, self.basin, self.drivers.units)
+            past = self.method.guesser.continued(self.basin, past, late, weather)
+        asked = {"upstream": upstream, "quantiles": quantiles, "thresholds": thresholds}
+        forecast = self.hindcast(past, discharge, (day, day), weather, **asked).isel(issue_time=0)
         if not forecast["gap_days"] <= LONGEST_GAP_DAYS:
             raise InputError(
                 f"the gauge has no daily value in the {LONGEST_GAP_DAYS} days before {day}; "
@@ -230,23 +299,33 @@ class Forecaster:
             )
         lead = forecast["lead"].to_numpy()
         dates = pd.Timestamp(day) + pd.to_timedelta(lead, "D")
-        if forecast["discharge"].isnull().any():
+        if forecast["discharge"].isnull().any() or (weather is None and self.weather_ahead):
             raise InputError(
                 f"the weather forecast of {day} must cover {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}; "
                 "update it, or choose another day"
             )
-        flows = {name: forecast[name].to_numpy() for name in _NAMES if name != "discharge_linear"}
-        head = {"issue_time": pd.Timestamp(day), "lead": lead, "date": dates}
-        return pd.DataFrame(head | flows | {"gap_days": int(forecast["gap_days"])})
+        columns = {"issue_time": pd.Timestamp(day), "lead": lead, "date": dates}
+        columns |= {name: forecast[name] for name in _FLOWS} | {"gap_days": int(forecast["gap_days"])}
+        if "weather_members" in forecast:
+            columns["weather_members"] = forecast["weather_members"].astype(int)
+        for level in forecast.indexes.get("quantile", ()):
+            columns[f"q{100 * level:02g}"] = forecast["quantiles"].sel(quantile=level)
+        for name in forecast.indexes.get("threshold", ()):
+            columns[f"chance_{name}"] = forecast["chance"].sel(threshold=name).round(4)
+        return pd.DataFrame(columns)
 
-    def _runoff(self, discharge: pd.Series | Observations, time: pd.DatetimeIndex) -> np.ndarray:
-        """Lay the daily observations on an axis, in mm/day. Means over longer periods count as gaps."""
-        if not isinstance(discharge, Observations):
-            if not isinstance(discharge, pd.Series) or not isinstance(discharge.index, pd.DatetimeIndex):
-                raise InputError("discharge must be a pandas Series with dates as its index")
-            days = discharge.index.tz_localize(None).normalize()
-            if days.has_duplicates or (discharge < 0).any() or np.isinf(discharge).any():
-                raise InputError("discharge needs one value a day, none negative; mark missing days as NaN")
-            discharge = Observations.from_series(discharge.set_axis(days))
-            discharge = discharge.scaled(1 / self.basin.m3s_per_mm_day)
-        return discharge.values_on(time).astype(float)
+    def _runoff(self, discharge: Record, time: pd.DatetimeIndex) -> np.ndarray:
+        """Lay the daily observations on an axis, in mm/day."""
+        return on_days(discharge, time, 1 / self.basin.m3s_per_mm_day)
+
+
+def on_days(record: Record, time: pd.DatetimeIndex, series_factor: float = 1) -> np.ndarray:
+    """Lay a record's daily values on an axis. Means over longer periods count as gaps."""
+    if not isinstance(record, Observations):
+        if not isinstance(record, pd.Series) or not isinstance(record.index, pd.DatetimeIndex):
+            raise InputError("discharge must be a pandas Series with dates as its index")
+        days = record.index.tz_localize(None).normalize()
+        if days.has_duplicates or (record < 0).any() or np.isinf(record).any():
+            raise InputError("discharge needs one value a day, none negative; mark missing days as NaN")
+        record = Observations.from_series(record.set_axis(days)).scaled(series_factor)
+    return record.values_on(time).astype(float)

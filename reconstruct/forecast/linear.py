@@ -18,7 +18,9 @@ def _solve(gram: np.ndarray, moment: np.ndarray, days: int, free: np.ndarray) ->
     return coefficients
 
 
-def fit_ridge(design: np.ndarray, target: np.ndarray, fold: np.ndarray, free: np.ndarray) -> np.ndarray:
+def fit_ridge(
+    design: np.ndarray, target: np.ndarray, fold: np.ndarray, free: np.ndarray, least_penalty: float = 0
+) -> np.ndarray:
     """Regress on standardised inputs, with the penalty that does best on the years left out.
 
     Parameters
@@ -27,6 +29,8 @@ def fit_ridge(design: np.ndarray, target: np.ndarray, fold: np.ndarray, free: np
         Days with a NaN target are skipped. Folds count from 0.
     free : (input,) of bool
         The inputs that bear no penalty, such as the constant.
+    least_penalty
+        The smallest penalty that may be chosen, for each training day.
 
     Returns
     -------
@@ -40,4 +44,11 @@ def fit_ridge(design: np.ndarray, target: np.ndarray, fold: np.ndarray, free: np
     without = [_solve(gram - g, moment - m, count - n, free) for g, m, n in sums]
     paths = np.stack([*without, _solve(gram, moment, count, free)])
     errors = sum(np.square(path @ x.T - y).sum(axis=1) for path, (x, y) in zip(paths, parts, strict=False))
-    return paths[:, np.argmin(errors)]
+    return paths[:, np.argmin(np.where(least_penalty <= _PENALTIES, errors, np.inf))]
+
+
+def fit_autoregression(design: np.ndarray, targets: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """Fit `Samples.flat` to each part of the flow (part, day, lead), giving (part, fold + 1, input, lead)."""
+    # The constant and the latest flow are certain to matter.
+    free = np.arange(design.shape[1]) <= len(targets)
+    return np.stack([np.dstack([fit_ridge(design, lead, fold, free) for lead in part.T]) for part in targets])

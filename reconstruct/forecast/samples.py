@@ -37,6 +37,8 @@ class Samples:
         Days since the last observation; NaN before the first.
     rain : (day,)
         The root of the issue day's precipitation.
+    members : (day, member, lead, input)
+        The weather inputs of `ahead` under each member of a weather forecast, if they are read apart.
     """
 
     past: np.ndarray
@@ -45,9 +47,22 @@ class Samples:
     latest: np.ndarray
     age: np.ndarray
     rain: np.ndarray
+    members: np.ndarray
 
     def __getitem__(self, days: np.ndarray) -> Self:
         return type(self)(*(values[days] for values in vars(self).values()))
+
+    @property
+    def leads(self) -> int:
+        return self.ahead.shape[1]
+
+    def without_weather(self) -> Self:
+        """Leave out the weather forecast, and keep the weekly cycle."""
+        return replace(self, ahead=self.ahead[..., :1])
+
+    def of(self, member: int) -> Self:
+        """Read one member of the weather forecast in place of their mean."""
+        return replace(self, ahead=np.dstack([self.ahead[..., :1], self.members[:, member]]))
 
     def flat(self) -> np.ndarray:
         """Return a constant and then every input, newest token first, as (day, input)."""
@@ -100,8 +115,13 @@ class Preprocessing:
         base = baseflow(whole, settings.filter, recession=settings.recession, bfi_max=settings.bfi_max)
         return np.column_stack([base, whole - base])
 
-    def samples(self, flow: np.ndarray, drivers: DailyInputs, days: np.ndarray) -> Samples:
-        """Gather and standardise the inputs of the issue days at some positions of the time axis."""
+    def samples(
+        self, flow: np.ndarray, drivers: DailyInputs, days: np.ndarray, members: np.ndarray | None = None
+    ) -> Samples:
+        """Gather and standardise the inputs of the issue days at some positions of the time axis.
+
+        `members` holds those days' `member_inputs`. Without them, the weather ahead is the one member.
+        """
         parts, week = self.flow_parts(flow, drivers), self.week
         sums = _daily(parts, drivers).cumsum(axis=0)
         tokens = [(sums[days - new] - sums[days - old]) / (old - new) for new, old in pairwise(TOKEN_EDGES)]
@@ -114,6 +134,7 @@ class Preprocessing:
             parts[days],
             last_known(flow)[1][days],
             drivers.weather[days, 0],
+            self.scaling["ahead"](ahead[:, None] if members is None else members),
         )
 
 

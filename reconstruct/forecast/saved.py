@@ -63,11 +63,12 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     drivers, spread = model["drivers"], model["spread"]
     if separation := model["separation"]:
         separation["filter"] = separation.pop("method")
+    intervals = spread | {"by_lead": list(map(interval_from_format_1, spread["bands"]))}
     changes = {
         "basin": stored["basin"] | {"geometry": None if outline is None else records.shape_from(outline)},
         "drivers": drivers | {"profile": profile_from_format_1(drivers["summary"] | {"traits": {}})},
         "preprocessing": model,
-        "intervals": spread | {"by_lead": list(map(interval_from_format_1, spread["bands"]))},
+        "method": {"ensemble": model["ensemble"], "intervals": intervals},
         "future_weather": model["method"]["future_weather"],
         "validation_nse": model["validation"],
     }

@@ -5,14 +5,21 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.core.periods import DAY, Observations, Period, as_days, in_period
-from reconstruct.evaluation.climatology import day_of_year_mean
+from reconstruct.evaluation.climatology import calendar_day, day_of_year_mean
 from reconstruct.evaluation.intervals import coverage
 from reconstruct.evaluation.metrics import kge, mae, nse, rmse, skill_score
+from reconstruct.evaluation.paired import ratio
+from reconstruct.evaluation.probabilistic import brier_skill, crps, reliability, share_below
+from reconstruct.forecast.checks import YEAR
 from reconstruct.forecast.covariates import last_known
 from reconstruct.forecast.gaps import LONGEST_GAP_DAYS
 
 REFERENCES = ("persistence", "climatology", "linear")
+#: The quantiles from which a distribution is scored.
+SCORED_LEVELS = (0.01, 0.025, *(percent / 100 for percent in range(5, 100, 5)), 0.975, 0.99)
 
+#: Climatology's distribution is that of the training days within so many days of the date.
+_SEASON_DAYS = 15
 #: A year with fewer scored days may have missed its flood.
 _FEWEST_DAYS_FOR_A_PEAK = 180
 
@@ -33,14 +40,15 @@ def score_by_lead(hindcast: xr.Dataset, observed: Observations, train: Period, t
     """Score one basin's forecasts of the days in `test`, against its whole record in m3/s.
 
     Persistence is the last observation up to the issue time, and climatology the day-of-year mean of
-    `train`. All are scored on the same days. A skill is 1 - MSE / MSE of the reference.
+    `train`. All are scored on the same days. A skill is 1 - MSE / MSE of the reference. A distribution is
+    scored from the quantiles that the hindcast has, which are best `SCORED_LEVELS`.
     """
     issued, leads = as_days(hindcast.indexes["issue_time"]), hindcast["lead"].to_numpy()
     days = np.arange(issued[0] - LONGEST_GAP_DAYS * DAY, issued[-1] + (leads.max() + 1) * DAY)
     flow, at = observed.values_on(days).astype(float), np.searchsorted(days, issued)
     usual = day_of_year_mean(observed.within(train), Observations(days, days + DAY, flow))
     latest, scored = last_known(flow)[0][at], np.where(in_period(days, test), flow, np.nan)
-    rows = []
+    rows, seasons = [], _climatology(observed.within(train), hindcast) if "quantiles" in hindcast else None
     for lead in leads:
         made = {name: values.to_numpy().astype(float) for name, values in hindcast.sel(lead=lead).items()}
         sim = made["discharge"]
@@ -54,4 +62,51 @@ def score_by_lead(hindcast: xr.Dataset, observed: Observations, train: Period, t
             | {f"nse_{name}": float(nse(other, obs)) for name, other in references.items()}
             | {"coverage": float(coverage(made["discharge_lower"], made["discharge_upper"], obs))}
         )
+        if seasons:
+            season = seasons.isel(day=calendar_day(days[at + lead]))
+            rows[-1] |= _distribution_scores(hindcast.sel(lead=lead), obs, season)
     return pd.DataFrame(rows)
+
+
+def _climatology(trained: Observations, hindcast: xr.Dataset) -> xr.Dataset:
+    """Give the hindcast's ``quantiles`` and ``chance`` by calendar ``day``, from training days near it."""
+    daily, levels = trained[trained.days == 1], hindcast["quantile"].to_numpy()
+    thresholds = np.asarray(hindcast.get("threshold_discharge", []))
+    apart = np.abs((calendar_day(daily.start) - np.arange(YEAR)[:, None] + YEAR // 2) % YEAR - YEAR // 2)
+    quantiles, chance = np.full((YEAR, len(levels)), np.nan), np.full((YEAR, len(thresholds)), np.nan)
+    for day, near in enumerate(apart <= _SEASON_DAYS):
+        if len(flows := daily.value[near]):
+            quantiles[day], chance[day] = (
+                np.quantile(flows, levels),
+                (flows[:, None] > thresholds).mean(axis=0),
+            )
+    return xr.Dataset(
+        {"quantiles": (("day", "quantile"), quantiles), "chance": (("day", "threshold"), chance)}
+    )
+
+
+def _distribution_scores(forecasts: xr.Dataset, obs: np.ndarray, usual: xr.Dataset) -> dict[str, float]:
+    """Score one lead's distributions, beside climatology's for the same days."""
+    levels, quantiles = forecasts["quantile"].to_numpy(), forecasts["quantiles"].to_numpy()
+    reference = usual["quantiles"].to_numpy()
+    both = np.where(np.isnan(reference[:, 0]), np.nan, obs)
+    scores = {
+        "crps": crps(quantiles, levels, obs),
+        "crps_skill": 1 - float(ratio(*(np.array(crps(x, levels, both)) for x in (quantiles, reference)))),
+        "reliability": reliability(share_below(quantiles, levels, obs), levels),
+    }
+    for i, name in enumerate(forecasts.indexes.get("threshold", ())):
+        passed = np.heaviside(both - float(forecasts["threshold_discharge"][i]), 0)
+        chances = (given["chance"].to_numpy()[:, i] for given in (forecasts, usual))
+        scores[f"brier_skill_{name}"] = brier_skill(*chances, passed)
+    return scores
+
+
+def reliability_by_lead(hindcast: xr.Dataset, observed: Observations, test: Period) -> pd.DataFrame:
+    """Give, for each lead and quantile, the share of the test days' observations that lay below it."""
+    issued, levels, tables = as_days(hindcast.indexes["issue_time"]), hindcast["quantile"].to_numpy(), []
+    for lead in hindcast["lead"].to_numpy():
+        obs = observed.within(test).values_on(issued + lead * DAY)
+        shares = share_below(hindcast["quantiles"].sel(lead=lead).to_numpy(), levels, obs)
+        tables.append(pd.DataFrame({"lead": lead, "quantile": levels, "share_below": shares}))
+    return pd.concat(tables, ignore_index=True)

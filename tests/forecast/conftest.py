@@ -71,3 +71,11 @@ def quick(river):
 @pytest.fixture(scope="session")
 def trained(river):
     return fit_forecaster(river.case, ForecastSettings(model="ann"))
+
+
+@pytest.fixture(scope="session")
+def informed(river):
+    """The default model, trained on the recorded weather ahead."""
+    return fit_forecaster(
+        river.case, ForecastSettings(weather={"pr": "pr.nc", "tas": "tas.nc"}, folds=2, leads=3)
+    )

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import reconstruct
 from reconstruct.cli.forecast import command
 from reconstruct.commands.forecast.inputs import check_inputs
+from reconstruct.commands.forecast.weather import archived_weather, read_archive
 from reconstruct.core import records
 from reconstruct.report.figures import forecast
 
@@ -278,6 +279,7 @@ def test_a_forecast_of_training_days_or_one_held_back_by_the_period_says_so(firs
     ("keys", "level", "said"),
     [
         ({"basins": ["07"]}, "error", "did you mean '007'"),
+        ({"model": "pretrained", "thresholds": {"alert": {"07": 5}}}, "error", "did you mean '007'"),
         ({"delay_days": {"lia": 8}}, "error", "did you mean 'lai'"),
         ({"weather": weather_in("coming.csv")}, "error", "no file matches"),
         ({"weather": weather_in("weather.csv")}, "note", "days to forecast, 2010-01-01 to 2010-01-03"),
@@ -288,3 +290,83 @@ def test_check_finds_the_faults_of_the_forecasts_own_inputs(work, keys, level, s
     with reconstruct.open_study(work.folder, workers=1) as study:
         check_inputs(study)
     assert any(one.level == level and said in one.message for one in study.findings.items)
+
+
+@pytest.fixture(scope="module")
+def default(river, first, tmp_path_factory):
+    """The default model, below a restricted gauge and a licensed one, with an ensemble of two members."""
+    made = place(shutil.copytree(first.folder, tmp_path_factory.mktemp("default") / "work"))
+    rows = [f"{name},172.8,42,75,2000,{below}" for name, below in [("007", ""), ("A", "007"), ("B", "007")]]
+    (made.folder / "basins.csv").write_text("\n".join(["id,area_km2,lat,lon,elevation_m,downstream", *rows]))
+    (made.folder / "secret").mkdir()
+    for name, folder in ("A", made.folder), ("B", made.folder / "secret"):
+        (river.discharge / 3).rename("flow").rename_axis("date").to_csv(folder / f"{name}.csv")
+    days = [f"2010-01-0{day},{member},{rain},8" for day in (1, 2) for member, rain in [(0, 0), (1, 60)]]
+    (made.folder / "coming.csv").write_text("\n".join(["date,Member,pr,tas", *days]))
+    asked = {
+        "thresholds": {"alert": {"007": 8}},
+        "quantiles": [0.1, 0.9],
+        "weather": weather_in("coming.csv"),
+    }
+    gauges = [GAUGES | {"license": "CC0-1.0"}, GAUGES | {"file": "secret/{basin}.csv"}]
+    made.change(gauges=gauges, split={"test": [2002, 2003], "train": [2004, 2009]})
+    made.change(forecast={"basins": ["007"], "folds": 2, "leads": 3} | asked)
+    made.issued = made.issue()
+    made.model = made.issued.folder / "models" / "007.safetensors"
+    return made
+
+
+def test_the_default_gives_quantiles_and_chances_from_an_ensemble(default):
+    table = pd.read_csv(default.issued.folder / "forecast.csv")
+    assert table["weather_members"].tolist() == [2, 2, 0]
+    assert list(table.filter(regex="^q|^chance")) == ["q10", "q90", "chance_2y", "chance_5y", "chance_alert"]
+    assert table["q90"][1] > 3 * table["q10"][1]
+    assert pd.read_csv(default.issued.folder / "thresholds.csv").iloc[-1].tolist() == [7, "alert", 8]
+
+
+def test_a_public_forecast_reads_no_restricted_gauge_up_the_river(default):
+    assert default.issued.folder.is_relative_to(default.folder / "outputs")
+    assert reconstruct.load_forecaster(default.model).upstream == ["A"]
+
+
+def test_an_ensemble_in_netcdf_gives_the_same_and_says_what_was_lacking(default, tmp_path, caplog):
+    work = place(shutil.copytree(default.folder, tmp_path / "work"))
+    table = pd.read_csv(work.folder / "coming.csv", parse_dates=["date"]).set_axis(
+        ["time", "number", "pr", "tas"], axis=1
+    )
+    ensemble = table.set_index(["time", "number"]).astype(float).to_xarray()
+    ensemble.assign(tas=ensemble["tas"].isel(number=0, drop=True)).to_netcdf(work.folder / "coming.nc")
+    work.change("forecast", weather=weather_in("coming.nc"), thresholds={"other": 3})
+    with caplog.at_level("INFO", "reconstruct"):
+        assert work.issue().table["q90"].equals(default.issued.table["q90"])
+        work.edit("A.csv", lambda flow: flow[:-2])
+        work.issue()
+    assert "trained again" not in caplog.text
+    for said in ("weather forecast lacks 2010-01-03", "gauge A has no value", "flood of 20 years"):
+        assert said in caplog.text
+
+
+def test_the_default_hindcast_scores_its_distribution_and_is_drawn(default):
+    past = default.hindcast()
+    with xr.open_dataset(past.folder / "hindcast.nc") as stored:
+        assert stored["quantiles"].dims == ("basin", "issue_time", "lead", "quantile")
+        assert stored["quantile"].values.tolist() == [0.1, 0.9]
+        assert stored["threshold_discharge"].sel(threshold="alert").item() == 8
+    assert (past.scores[["crps_skill", "reliability", "brier_skill_alert"]] > 0.5).all(axis=None)
+    assert len(pd.read_csv(past.folder / "reliability.csv")) == 3 * 23
+    for kind in ("hydrographs", "lags"):
+        assert (past.folder / kind / "007.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_archive_of_ensembles_is_read_by_member(work):
+    rows = [
+        f"2009-12-{day},{lead},m{member},{day + lead + member / 10}"
+        for day in (29, 30, 31)
+        for lead in (1, 2, 3)
+        for member in (1, 2)
+    ]
+    (work.folder / "archive.csv").write_text("\n".join(["issue_time,lead,member,pr", *rows]))
+    work.change("forecast", weather_archive={"pr": weather_in("archive.csv")["pr"]})
+    with reconstruct.open_study(work.folder, workers=1) as study:
+        archive = archived_weather(read_archive(study, ["007"])["007"], ["pr"], 3)
+    np.testing.assert_allclose(archive["pr"].sel(issue_time="2009-12-30", lead=3), [33.1, 33.2], rtol=1e-6)

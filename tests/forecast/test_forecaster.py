@@ -73,8 +73,9 @@ def test_a_saved_model_gives_the_same_forecast(river, quick):
     assert again.issue(river.forcing, river.discharge).equals(model.issue(river.forcing, river.discharge))
 
 
+@pytest.mark.parametrize("variant", ["bs-ann", "pretrained"])
 @pytest.mark.parametrize("kind", ["weekdays only", "mostly dry", "always dry"])
-def test_awkward_records_give_finite_ordered_forecasts(river, kind):
+def test_awkward_records_give_finite_ordered_forecasts(river, kind, variant):
     flow = river.discharge
     flow = {
         "weekdays only": flow[flow.index.day_of_week < 5],
@@ -82,8 +83,8 @@ def test_awkward_records_give_finite_ordered_forecasts(river, kind):
         "always dry": 0 * flow,
     }[kind]
     case = replace(river.case, observed=Observations.from_series(flow / 2).within(river.train))
-    model = fit_forecaster(case, ForecastSettings(model="bs-ann", **river.quick))
-    found = model.hindcast(river.forcing, flow, (date(2001, 1, 1), river.test[1]))
+    model = fit_forecaster(case, ForecastSettings(model=variant, **river.quick))
+    found = model.hindcast(river.forcing, flow, (date(2003, 1, 1), river.test[1]))
     assert (found["discharge_lower"] >= 0).all()
     assert (found["discharge_lower"] <= found["discharge"]).all()
     assert (found["discharge"] <= found["discharge_upper"]).all()

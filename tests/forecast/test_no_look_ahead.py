@@ -56,6 +56,24 @@ def test_the_simulators_state_is_blind_to_a_later_inventory_and_to_calendar_mean
     assert_blind(model, river.forcing, river.discharge)
 
 
+def test_no_member_of_a_later_weather_forecast_is_read(river, informed):
+    archive = xr.concat([recorded_weather(river.basin, river.forcing, 3) * k for k in (0.5, 1.5)], "member")
+    assert_blind(
+        informed,
+        river.forcing,
+        river.discharge,
+        weathers=(archive, archive.where(archive["issue_time"] <= DAY, 25.0)),
+    )
+
+
+def test_the_recorded_weather_is_read_no_further_than_the_last_lead(river, informed):
+    before, after = (
+        informed.hindcast(x, river.discharge, PERIOD) for x in (river.forcing, scrambled(river.forcing))
+    )
+    same = (before["quantiles"] == after["quantiles"]).all(["lead", "quantile"])
+    assert (same == (before["issue_time"] + np.timedelta64(3, "D") <= DAY)).all()
+
+
 def test_only_the_weather_forecast_of_the_issue_day_is_read(river):
     archive = recorded_weather(river.basin, river.forcing, 3)
     settings = ForecastSettings(model="ann", weather_archive={"pr": "pr.nc"}, **river.quick)
@@ -99,10 +117,13 @@ def test_a_covariate_that_has_ended_is_taken_as_usual_for_the_season(river):
     assert (anomaly["2009-04":] == 0).all()
 
 
-def test_a_longer_record_leaves_a_forecast_as_it_was(river, quick):
-    model, day = quick("bs-former"), "2002-03-04"
+@pytest.mark.parametrize(("variant", "day"), [("bs-former", "2002-03-04"), ("pretrained", "2008-03-04")])
+def test_a_longer_record_leaves_a_forecast_as_it_was(river, quick, variant, day):
+    model = quick(variant)
     issued = model.issue(river.forcing.sel(time=slice(None, day)), river.discharge[:day])
-    whole = model.hindcast(river.forcing, river.discharge, river.test).sel(issue_time=day)
+    whole = model.hindcast(river.forcing, river.discharge, (date(2002, 1, 1), date(2008, 6, 1))).sel(
+        issue_time=day
+    )
     for name in ("discharge", "discharge_lower", "discharge_upper"):
         # Products of matrices round differently for one row and for many.
         np.testing.assert_allclose(issued[name], whole[name], rtol=1e-4)

@@ -18,10 +18,11 @@ STORED = {
         "ann": [0.938051, 0.863578, 2.66007, 0.914272],
     },
 }
+STORED[2] = STORED[1] | {"pretrained": [1.542765, 0.79834, 3.251381, 0.968426]}
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="dropout draws other numbers here")
-@pytest.mark.parametrize("variant", STORED[1])
+@pytest.mark.parametrize("variant", STORED[FORECAST_REVISION])
 def test_training_gives_the_values_of_its_revision(river, quick, variant):
     model = quick(variant)
     forecast = model.issue(river.forcing, river.discharge[:"2002-05-29"], "2002-06-01")

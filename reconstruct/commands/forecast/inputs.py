@@ -1,26 +1,26 @@
-"""What a forecast reads beside the gauges, by the same means as any forcing, and the check of it."""
+"""What a forecast reads of a recipe, and the check of it."""
 
-from collections.abc import Sequence
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-import xarray as xr
-
+from reconstruct.commands.forecast.weather import archived_weather, read_archive, read_coming
+from reconstruct.core.basin import down_river, next_among
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import covered
-from reconstruct.core.units import convert
+from reconstruct.core.periods import Observations, covered
+from reconstruct.core.settings import suggestion
+from reconstruct.core.source import Files
 from reconstruct.execution.cache import Entry
-from reconstruct.forcing.settings import ForcingSource
-from reconstruct.forcing.variables import VARIABLES
 from reconstruct.forecast.checks import check_record, check_settings
-from reconstruct.io.kinds import is_table
-from reconstruct.io.tables import read_table
-from reconstruct.io.tables.cells import whole_number
-from reconstruct.io.tables.headings import DATE_NAMES
-from reconstruct.io.tables.names import folded
+from reconstruct.forecast.settings import PRETRAINED, ForecastSettings
 from reconstruct.models.conceptual import Conceptual, simulator_of
 from reconstruct.pipeline.study.inputs import load_forcing
 from reconstruct.pipeline.study.recipe import Recipe
 from reconstruct.pipeline.study.study import Study
+
+if TYPE_CHECKING:
+    from reconstruct.forecast.forecaster import Forecaster
+
+_MOST_UPSTREAM = 4
 
 
 def of_todays_river(recipe: Recipe) -> Recipe:
@@ -35,8 +35,9 @@ def check_inputs(study: Study) -> None:
     findings, settings = study.findings, study.recipe.forecast
     with findings.collecting():
         todays = study.variant(breaks=of_todays_river(study.recipe).breaks).gauged
-        sites = {name: todays[name] for name in chosen_basins(study) if name in todays}
-        archive, coming = read_archive(study), read_coming(study)
+        chosen = chosen_basins(study)
+        sites = {name: todays[name] for name in chosen if name in todays}
+        archive, coming = read_archive(study, chosen), read_coming(study, chosen)
         state_simulator(study.recipe)
         for name, site in sites.items():
             case = site.case()
@@ -47,7 +48,7 @@ def check_inputs(study: Study) -> None:
             except InputError as fault:
                 findings.note(f"it cannot be forecast: {fault}", name)
             if name in coming:
-                first, last = covered(load_forcing(coming[name]).indexes["time"])
+                first, last = covered(load_forcing(coming[name][0]).indexes["time"])
                 start, end = (site.covered[1] + timedelta(lead) for lead in (1, settings.leads))
                 if first > start or last < end:
                     lacking = f"not all of the days to forecast, {start} to {end}"
@@ -55,7 +56,12 @@ def check_inputs(study: Study) -> None:
 
 
 def chosen_basins(study: Study) -> list[str]:
-    """Name the basins that are to be forecast."""
+    """Name the basins that are to be forecast, and refuse a threshold of one that does not exist."""
+    for threshold, flows in study.recipe.forecast.thresholds.items():
+        for name in flows if isinstance(flows, dict) else ():
+            if name not in study.basins:
+                remedy = suggestion(name, list(study.basins))
+                raise InputError(f"forecast.thresholds.{threshold}: there is no basin {name!r}: {remedy}")
     return study.chosen(study.recipe.forecast.basins, "forecast.basins")
 
 
@@ -76,68 +82,37 @@ def read_past(study: Study) -> dict[str, Entry]:
     return study.forcing_from(recipe.forcing, recipe.period, covariates=recipe.covariates, basins=basins)
 
 
-def read_coming(study: Study) -> dict[str, Entry]:
-    """Read the dated weather forecast, if the recipe has one."""
-    weather = study.recipe.forecast.weather
-    return study.forcing_from(weather, basins=chosen_basins(study)) if weather else {}
+def upstream_records(study: Study, basin: str) -> dict[str, Observations]:
+    """Return the daily records of the nearest gauges up each branch of the river, the largest basins first.
 
-
-def read_archive(study: Study) -> dict[str, Entry]:
-    """Read each lead of the recipe's archive as a covariate, which may have gaps, dated by issue time."""
-    recipe = study.recipe
-    leads: dict[str, tuple[ForcingSource]] = {}
-    for name, source in recipe.forecast.weather_archive.items():
-        leads |= _by_lead(source, name, recipe.forecast.leads)
-    if not leads:
+    The forecasts of a basin whose gauge may be published read only observations that may be published too.
+    """
+    recipe, basins, gauges = study.recipe, study.basins, study.gauges
+    if not recipe.forecast.upstream or basin not in gauges:
         return {}
-    return study.forcing_from(recipe.forcing, recipe.period, covariates=leads, basins=chosen_basins(study))
+    downstream = {name: other.downstream for name, other in basins.items()}
+    above = [
+        name for name in gauges if basin in down_river(name, downstream) and not recipe.names_ungauged(name)
+    ]
+    records = {
+        name: gauges[name].runoff if gauges[basin].restricted else gauges[name].licensed for name in above
+    }
+    daily = {name: record[record.days == 1] for name, record in records.items() if (record.days == 1).any()}
+    nearest = [name for name in daily if next_among(name, downstream, {*daily, basin}) == basin]
+    largest = sorted(nearest, key=lambda name: (-basins[name].area_km2, name))[:_MOST_UPSTREAM]
+    return {name: daily[name] for name in largest}
 
 
-def archived_weather(entry: Entry | None, names: Sequence[str], leads: int) -> xr.Dataset | None:
-    """Lay one basin's result of `read_archive` out over (issue_time, lead), in mm/day and degC."""
-    if entry is None:
-        return None
-    read, days, laid = load_forcing(entry), list(range(1, leads + 1)), {}
-    for name in names:
-        if _label(name, leads) not in read:
-            raise InputError(f"the model reads {leads} leads of {name}; add them to `weather_archive`")
-        given = [read[_label(name, lead)] for lead in days]
-        variable, units = VARIABLES[name], given[0].attrs.get("units")
-        if not units:
-            raise InputError(f"forecast.weather_archive.{name} does not state its units; set `units`")
-        values = convert(xr.concat(given, "lead").to_numpy().T, units, str(variable.units), days=1)
-        if (values < variable.possible[0]).any() or (values > variable.possible[1]).any():
-            raise InputError(
-                f"forecast.weather_archive.{name} has values that are impossible in {units}; correct `units`"
-            )
-        laid[name] = ("issue_time", "lead"), values
-    return xr.Dataset(laid, {"issue_time": read["time"].to_numpy(), "lead": days})
+def pretrained_weights(recipe: Recipe) -> Files | bool:
+    """Name the flow model's weights: those of the recipe's model, or else the package's."""
+    return getattr(recipe.model, "pretrained", False) or True
 
 
-def _label(name: str, lead: int) -> str:
-    return f"forecast.weather_archive.{name}, lead {lead}"
-
-
-def _leads_in_table(path: str, sheet: str | None) -> dict[int | None, str]:
-    """Return the leads as a table spells them, and refuse one that would be dated by the day forecast."""
-    table = read_table(path, sheet, expect=["lead"])
-    columns = {folded(str(name)): name for name in table}
-    dating = [name for name in columns if name in DATE_NAMES]
-    if dating and ("validtime" in dating or any(name.startswith("issue") for name in columns)):
-        raise InputError(
-            f"{path}: an archive of weather forecasts is dated by `issue_time` and `lead` alone; "
-            f"remove the column {columns[dating[0]]!r}"
-        )
-    typed = table[columns["lead"]].unique() if "lead" in columns else []
-    return {whole_number(text): text for text in typed}
-
-
-def _by_lead(source: ForcingSource, name: str, leads: int) -> dict[str, tuple[ForcingSource]]:
-    path = source.paths()[0]
-    key, typed = ("where", _leads_in_table(path, source.sheet)) if is_table(path) else ("select", {})
-    common = {"variable": source.variable or name, "step": "daily"}
-    sources = {}
-    for lead in range(1, leads + 1):
-        pick = getattr(source, key) | {"lead": typed.get(lead, str(lead))}
-        sources[_label(name, lead)] = (source.model_copy(update=common | {key: pick}),)
-    return sources
+def thresholds_for(model: "Forecaster", settings: ForecastSettings) -> dict[str, float]:
+    """Name the discharges, in m3/s, whose chance a model is to give. Only the default one gives any."""
+    if model.variant != PRETRAINED:
+        return {}
+    levels = {f"{years}y": model.return_levels.get(years) for years in sorted(settings.return_periods)}
+    basin = model.basin.id
+    named = {name: x.get(basin) if isinstance(x, dict) else x for name, x in settings.thresholds.items()}
+    return {name: flow for name, flow in (levels | named).items() if flow is not None}

@@ -9,18 +9,25 @@ from pathlib import Path
 
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import ResultFolder, result_folder
-from reconstruct.commands.forecast.inputs import archived_weather, chosen_basins, state_simulator
+from reconstruct.commands.forecast.inputs import (
+    chosen_basins,
+    pretrained_weights,
+    state_simulator,
+    upstream_records,
+)
+from reconstruct.commands.forecast.weather import archived_weather
 from reconstruct.core import records
 from reconstruct.core.device import training_device
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Observations, Period
+from reconstruct.core.source import Files
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Outcome
 from reconstruct.forecast.covariates import LEAST_DELAY_DAYS
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.saved import SavedForecaster, load_forecaster, read_saved
-from reconstruct.forecast.settings import FORECAST_REVISION, ForecastSettings
+from reconstruct.forecast.settings import FORECAST_REVISION, PRETRAINED, ForecastSettings
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.pipeline.study.inputs import Site, unlabelled, values_of
 from reconstruct.pipeline.study.study import Study
@@ -81,12 +88,14 @@ def _update(
     """Train and save the models that are missing or out of date. Tell why a basin is left without."""
     recipe, sites, failed, wanted = study.recipe, study.gauged, {}, {}
     common = {"settings": recipe.forecast, "simulator": state_simulator(recipe), "seed": recipe.seed}
+    common["pretrained"] = pretrained_weights(recipe)
     for name, path in paths.items():
         try:
             if name not in sites:
                 raise InputError(study.why_not_gauged(name))
             if refit or not path.exists() or _is_outdated(study, sites[name], archive.get(name), path):
-                wanted[name] = {"site": sites[name], "archive": archive.get(name), **common}
+                inputs = {"archive": archive.get(name), "upstream": upstream_records(study, name)}
+                wanted[name] = {"site": sites[name], **inputs, **common}
         except InputError as fault:
             failed[name] = str(fault)
     if wanted:
@@ -104,11 +113,26 @@ def _update(
 
 
 def _train(
-    site: Site, settings: ForecastSettings, archive: Entry | None, simulator: Conceptual | None, seed: int
+    site: Site,
+    settings: ForecastSettings,
+    archive: Entry | None,
+    upstream: dict[str, Observations],
+    pretrained: Files | bool,
+    simulator: Conceptual | None,
+    seed: int,
 ) -> Forecaster:
     weather = archived_weather(archive, settings.weather_ahead, settings.leads)
     case, device = site.case(), training_device()
-    return fit_forecaster(case, settings, weather=weather, simulator=simulator, seed=seed, device=device)
+    return fit_forecaster(
+        case,
+        settings,
+        weather=weather,
+        upstream=upstream,
+        pretrained=pretrained,
+        simulator=simulator,
+        seed=seed,
+        device=device,
+    )
 
 
 def _is_outdated(study: Study, site: Site, archive: Entry | None, path: Path) -> bool:
@@ -143,4 +167,13 @@ def _origin(study: Study, site: Site, archive: Entry | None, trained: Period) ->
         "forcing": values_of(site.forcing().sel(time=days)),
         "weather forecasts": weather and weather.sel(issue_time=days).to_dataarray().to_numpy(),
     }
+    if PRETRAINED in settings.model:
+        upstream = {
+            name: record.within((first, last))
+            for name, record in upstream_records(study, site.basin.id).items()
+        }
+        parts |= {
+            "pretrained weights": pretrained_weights(recipe),
+            "upstream gauges": {name: record for name, record in upstream.items() if len(record)},
+        }
     return {name: study.runner.key(_STAGE, part, FORECAST_REVISION) for name, part in parts.items()}

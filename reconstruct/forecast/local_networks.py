@@ -1,0 +1,41 @@
+"""The methods that learn from one basin alone: a Transformer, an LSTM or an ANN, with its interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reconstruct.forecast.ensemble import ForecastEnsemble, fit_ensemble
+from reconstruct.forecast.intervals import ForecastIntervals, fit_intervals, with_trial_gaps
+from reconstruct.forecast.issued import Forecast, Known, Lesson
+from reconstruct.forecast.samples import Preprocessing, Samples
+from reconstruct.forecast.settings import ForecastNetwork
+
+
+@dataclass(frozen=True, eq=False)
+class LocalNetworks:
+    """One basin's fitted networks, and the intervals around their forecasts."""
+
+    ensemble: ForecastEnsemble
+    intervals: ForecastIntervals
+
+    @property
+    def variant(self) -> str:
+        return self.ensemble.variant
+
+    def forecast(self, known: Known, days: np.ndarray, samples: Samples) -> Forecast:
+        mean, linear = self.ensemble.predict(samples)
+        lower, upper = self.intervals.around(mean, known.daily.time[days], samples)
+        return Forecast(mean, lower, upper, linear)
+
+
+def fit_local_networks(
+    variant: str, size: ForecastNetwork, known: Known, steps: Preprocessing, lesson: Lesson, seed: int
+) -> tuple[LocalNetworks, tuple[np.ndarray, np.ndarray]]:
+    """Train one variant. Also returns its cross-validated forecasts, and the autoregression's."""
+    days, whole, fold = lesson.days, lesson.samples, lesson.fold
+    ensemble = fit_ensemble(variant, size, whole, lesson.targets, fold, seed)
+    sim, linear = ensemble.predict(whole, fold)
+    gappy = steps.samples(with_trial_gaps(known.flow, days[0]), known.daily, days)
+    obs, bridged = lesson.targets.sum(axis=0), ensemble.predict(gappy, fold)[0]
+    intervals = fit_intervals(known.daily.time[days], obs, sim, whole, bridged, gappy)
+    return LocalNetworks(ensemble, intervals), (sim, linear)
