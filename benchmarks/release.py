@@ -6,7 +6,6 @@ The peer is the usual way to write the same series: xarray's ``to_zarr`` and pan
 import resource
 import shutil
 import tempfile
-import time
 from collections.abc import Callable
 from datetime import date
 from functools import partial
@@ -31,7 +30,7 @@ from reconstruct.archive.writer import publish
 from reconstruct.core.records import dumps, loads, plain
 from reconstruct.pipeline.assess import analysis_rows
 from reconstruct.pipeline.regional import regional_tables
-from reconstruct.report.page import PAGE, write_page
+from reconstruct.report.page import PAGE, save_page, write_page
 
 #: The number of basins and the first year. The largest has fewer years, to spare the disk.
 SIZES = [(5, 1901), (89, 1901), (890, 1990)]
@@ -82,15 +81,18 @@ def read(folder: Path, **where: str) -> None:
 
 
 def opening_seconds(page: Path) -> float:
-    """Return the elapsed time until Chromium has drawn the map and every chart of the first basin."""
+    """Return the processor time of the page's main thread, until the map and every chart are drawn."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
         tab = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM).new_page()
-        start = time.perf_counter()
+        tab.set_default_timeout(300_000)
+        tools = tab.context.new_cdp_session(tab)
+        tools.send("Performance.enable")
         tab.goto(page.as_uri())
         tab.wait_for_selector("body[aria-busy=false]")
-        return time.perf_counter() - start
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
 
 
 def one_size(count: int, first_year: int, folder: Path) -> tuple[dict[str, str], dict[str, str]]:
@@ -119,7 +121,11 @@ def one_size(count: int, first_year: int, folder: Path) -> tuple[dict[str, str],
     page = Path(first.root, PAGE)
     return (
         {job: f"{taken:.2f} s" for job, taken in seconds.items()} | {"Peak memory": f"{peak:.0f} MiB"},
-        {"Size": f"{page.stat().st_size / 1e6:.1f} MB", "Opens in": f"{opening_seconds(page):.1f} s"},
+        {
+            "Size": f"{page.stat().st_size / 1e6:.1f} MB",
+            "Made in": f"{once(partial(save_page, first, folder / PAGE)):.1f} s",
+            "Opens in": f"{opening_seconds(page):.1f} s",
+        },
     )
 
 

@@ -278,8 +278,8 @@ def _by_scenario(contents: Contents, values: np.ndarray) -> list[Trace]:
     scenarios = contents.axis("monthly", "scenario")
     if "historical" in scenarios:
         # Each scenario repeats the history, which is shown once. Their last shared year joins them.
-        repeated = np.isclose(values, values[scenarios.get_loc("historical")], rtol=1e-3)
-        repeated[scenarios == "historical"] = False
+        history = np.isfinite(values[scenarios.get_loc("historical")])
+        repeated = history & (scenarios != "historical")[:, None, None]
         values = np.where(repeated & np.roll(repeated, -1, axis=-1), np.nan, values)
     for name, runs in zip(scenarios, map(pd.DataFrame, values), strict=True):
         colour = COLOURS["neutral"] if name == "historical" else next(colours)

@@ -438,10 +438,12 @@ def test_projections_show_each_scenario(tmp_path, record, browser):
         [[1, 1, 1], [2, 3, 7]], {"scenario": ["historical", "ssp585"], "climate_model": list("XYZ")}
     )
     flow = (xr.ones_like(record("A1").monthly[["discharge"]]) * factors).astype("f4")
+    flow = flow.where((flow["scenario"] != "historical") | (flow["time"].dt.year <= 2010))
     places = {"outputs": tmp_path / "outputs", "catalogs": tmp_path / "catalogs"}
     part = pack_basin(BasinResults(record("A1").basin, flow))
     release = publish(NewRelease("demo-projections", ["A1"]), [part], page=pages.write_page, **places)
     with opened(browser, f"{release.root}/report.html") as page:
+        assert point_at(page, 2008, "scenarios")[1]["ssp585"] == ""
         values = point_at(page, 2010, "scenarios")[1]
     assert [values[name] for name in ("historical", "ssp585", "ssp585: range")] == [
         "1 m³/s",

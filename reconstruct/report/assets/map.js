@@ -34,13 +34,13 @@ class MapPlot {
     this.outlines = addGlyph(plot, "patches", ["xs", "ys", ...look], { line_color: "#39434b", line_width: 0.8 });
     this.rivers = addGlyph(plot, "segment", ["x0", "y0", "x1", "y1"], { color: "#1c2329", line_width: 1.2 });
     this.arrows = addGlyph(plot, "scatter", ["x", "y", "angle"], { marker: "triangle_pin", color: "#1c2329", size: 9 });
-    const text = { text_font: FONT, text_font_size: "11px", text_color: "#1c2329", anchor: "bottom_center", y_offset: -10 };
-    this.names = addGlyph(plot, "text", ["x", "y", "text"], { ...text, padding: 1, background_fill_color: "#ffffffb0" });
     this.dots = addGlyph(plot, "scatter", ["x", "y", "size", ...look], { line_color: "#39434b", line_width: 0.8 });
     this.chosen = [["white", 6], ["black", 2.5]].map(([line_color, line_width]) => [
       addGlyph(plot, "line", ["x", "y"], { line_color, line_width, line_join: "round" }),
       addGlyph(plot, "scatter", ["x", "y"], { line_color, line_width, fill_color: null, size: DOT_PX + 7 }),
     ]);
+    const text = { text_font: FONT, text_font_size: "11px", text_color: "#1c2329", anchor: "bottom_center", y_offset: -10 };
+    this.names = addGlyph(plot, "text", ["x", "y", "text"], { ...text, padding: 1, background_fill_color: "#ffffffb0" });
     const mark = ["x", "y", "marker", "size"];
     this.halos = addGlyph(plot, "scatter", mark, { color: "white", line_width: 3 });
     this.marks = addGlyph(plot, "scatter", [...mark, "fill_color"], { line_color: "black", line_width: 1.3 });

@@ -19,6 +19,7 @@ class BasinTable {
       heading.addEventListener("click", () => address.go({ sort: address.state.sort === key ? `-${key}` : key }));
     }
     this.body.addEventListener("click", ({ target }) => target.closest("tr") && choose(this.rows.indexOf(target.closest("tr"))));
+    for (const event of ["scroll", "focusin"]) byId("basin-list").addEventListener(event, () => this.layOutAll());
     this.body.addEventListener("keydown", (event) => this.press(event) && event.preventDefault());
     byId("search").addEventListener("input", ({ target }) => address.go({ search: target.value }));
     byId("search").addEventListener("keydown", ({ key }) => key === "Enter" && this.listed.length && choose(this.rows.indexOf(this.listed[0])));
@@ -31,8 +32,13 @@ class BasinTable {
     return [...this.body.rows].filter((row) => !row.hidden);
   }
 
+  layOutAll() {
+    byId("basins").classList.add("whole");
+  }
+
   show(index, { sort = "", search = "" }) {
     const isReordered = sort !== (this.order ?? "") || search !== (this.query ?? "");
+    if (isReordered || !this.rows[index].offsetParent) this.layOutAll();
     if (sort !== (this.order ?? "")) this.sort((this.order = sort));
     if (search !== (this.query ?? "")) this.search((this.query = search));
     byId("count").textContent = `${this.rows.length - this.hidden.size} of ${this.rows.length} shown`;

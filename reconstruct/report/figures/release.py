@@ -16,6 +16,7 @@ from reconstruct.report.basin_charts import basin_charts
 from reconstruct.report.chart import Chart
 from reconstruct.report.contents import Contents, label
 from reconstruct.report.figures.charts import chart_figure
+from reconstruct.report.figures.climate import projection_figures
 from reconstruct.report.figures.map import basin_map
 from reconstruct.report.figures.style import save
 from reconstruct.report.maps import colourings
@@ -131,7 +132,8 @@ def save_figures(
     release : Published, path or URL
         One version.
     folder : path
-        It gets ``map_<colour>.<kind>`` and ``basins/<basin>/<figure>.<kind>``.
+        It gets ``map_<colour>.<kind>`` and ``basins/<basin>/<figure>.<kind>``. Projections add ``changes``,
+        ``uncertainty``, ``taylor`` and ``importance``.
     kind : {"png", "pdf", "svg"}
     basins : sequence of str, optional
         Those whose figures are saved, by default all.
@@ -156,6 +158,9 @@ def save_figures(
         if key in _MAPS:
             paths.append(folder / f"map_{key}.{kind}")
             save(basin_map(outlines, colouring), paths[-1], _PRINT_DPI)
+    for name, drawn in projection_figures(contents.release).items():
+        paths.append(folder / f"{name}.{kind}")
+        save(drawn, paths[-1], _PRINT_DPI)
     for at, row in enumerate(rows, 1):
         log.info("Figures: basin %s (%d of %d)", row["basin"], at, len(rows))
         for name, chart in basin_charts(contents, row["basin"]).items():
