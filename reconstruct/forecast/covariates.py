@@ -2,6 +2,7 @@
 
 A daily series of leaf area or land use is mostly drawn between surveys, so a day's value holds part of
 the next survey. Each is therefore read with a delay that is fixed when the model is fitted.
+It is read as a departure from its seasonal cycle, which is zero once the last value is stale.
 """
 
 from dataclasses import dataclass

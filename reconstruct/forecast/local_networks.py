@@ -1,4 +1,15 @@
-"""The methods that learn from one basin alone: a Transformer, an LSTM or an ANN, with its interval."""
+"""The methods that learn from one basin alone: a Transformer, an LSTM or an ANN, with its interval.
+
+They read flow and weather of the last 45 days, as seven tokens that run from single days to a four-week mean.
+They also read the season, the storages of two uncalibrated HBVs, the gauge's weekly cycle and the covariates.
+The ``bs-`` variants fit baseflow and quick flow apart, each from the past of both, and sum them.
+
+The networks correct a ridge autoregression on the same inputs, since ten years of one river are too few to
+learn that too. The years that each leaves out set the ridge penalty, the share of the correction that is
+kept, and the prediction interval of each lead. In a gap of the record, a regression on the weather carries
+the last observation forward, and the interval widens by factors found by cutting gaps into those years.
+Days without their weather forecast get no forecast of flow.
+"""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,22 @@
-"""The default method: the pretrained flow model's simulation, updated by the latest observations.
+"""The default forecast method: the pretrained flow model's simulation, updated by the latest observations.
 
-The flow model runs on from each issue day, into the usual weather and into each member of a weather forecast.
-The updating network turns each run into a distribution, and the basin's `Adjustment` corrects their mixture.
+**Simulation.** The pretrained networks are fine-tuned for the basin, as for the archive. They run through the
+recorded weather, and on from each issue day into the usual weather of the season and into each member of a
+weather forecast. They warm up on a year of training weather that is saved with the model, with fixed ice.
+
+**Updating.** One network serves every basin and lead. It reads the recent observations, the simulation's
+errors and storages, and the simulation ahead. It gives the mean as shares of observed and simulated flows, so
+that it can exceed the floods that trained it, and eleven quantiles of the logarithm of flow. A gap in the
+record is bridged by the simulation and its last known error, which fades.
+
+**Adjustment.** For each lead, a linear autoregression gets a quarter of the weight, and a ridge regression
+corrects what error is left. That reads covariates, the gauge's weekly cycle, and how far each upstream gauge
+runs above its recent proportion to the basin's. Each quantile is then moved until it holds its share of the
+training days. All of this is fitted to simulations that left those days out.
+
+**Ensembles.** A model that was trained on recorded weather adjusts each member, and mixes their
+distributions. With an archive of weather forecasts, it first removes their mean bias by lead. It then weights
+their mixture against the forecast without weather by regression, and adjusts the result.
 """
 
 from collections import defaultdict

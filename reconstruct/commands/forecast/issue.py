@@ -126,6 +126,7 @@ def issue_forecast(
         if not (tables := [table for table, _ in made if table is not None]):
             return Issue(pd.DataFrame(), folder.path, problems)
         table, thresholds = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
+        table["model"] = table.pop("model")
         if coming and _is_too_narrow(table):
             log.warning("The models were trained on recorded weather, so %s.", _TOO_NARROW)
         folder.write("forecast.csv", csv_bytes(table))

@@ -1,6 +1,7 @@
 """A forecast with its distribution, hindcast hydrographs, and skill by lead."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from reconstruct.report.figures.style import figure, legend_below, styled
 _DAYS_SHOWN = 21
 #: A threshold is drawn if it lies below this many times the highest flow in the plot.
 _NEAR = 1.5
+_THRESHOLD_COLOURS = [COLOURS[name] for name in ("rain", "raw", "trend", "ice", "glue")]
 _DISCHARGE = "Discharge (m³/s)"
 
 
@@ -30,7 +32,7 @@ def forecast_figure(
     lower, upper = table["discharge_lower"], table["discharge_upper"]
     ax.fill_between(dates, lower, upper, color=COLOURS["band"], linewidth=0, label="90% interval")
     if {"q25", "q75"} <= set(table):
-        inner = {"color": COLOURS["simulated"], "alpha": 0.35, "linewidth": 0, "label": "50% interval"}
+        inner = {"color": COLOURS["simulated"], "alpha": 0.55, "linewidth": 0, "label": "50% interval"}
         ax.fill_between(dates, table["q25"], table["q75"], **inner)
     ax.plot(dates, table["discharge"], "o-", color=COLOURS["simulated"], label="Forecast (mean)")
     days = pd.date_range(end=issued, periods=_DAYS_SHOWN)
@@ -38,23 +40,16 @@ def forecast_figure(
         ax.plot(days, recent, ".-", color=COLOURS["observed"], linewidth=1, label="Observed")
     ax.axvline(issued, color="0.5", linestyle=":", linewidth=1)
     reach = _NEAR * ax.get_ylim()[1]
-    for name, flow in thresholds.items():
-        if flow < reach:
-            ax.axhline(flow, color=COLOURS["trend"], linestyle="--", linewidth=0.8)
-            text = f"{name}: a day's chance is up to {table[f'chance_{name}'].max():.0%}"
-            ax.annotate(
-                text,
-                (0.01, flow),
-                xycoords=("axes fraction", "data"),
-                va="bottom",
-                color=COLOURS["trend"],
-                fontsize=8,
-            )
+    near = sorted((flow, name) for name, flow in thresholds.items() if flow < reach)
+    for (flow, name), colour in zip(near, cycle(_THRESHOLD_COLOURS)):
+        chance = table[f"chance_{name}"].max()
+        text = f"Threshold {name}: up to {chance:.0%} on a day"
+        ax.axhline(flow, color=colour, linestyle="--", linewidth=1, label=text)
     ax.xaxis.set_major_formatter(DateFormatter("%d %b"))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     ax.set(ylabel=_DISCHARGE, ylim=(0, 1.08 * ax.get_ylim()[1]))
     ax.set_title(f"{title}\nIssued on {issued:%Y-%m-%d}")
-    legend_below(fig, 4)
+    legend_below(fig, 3 if near else 4)
     return fig
 
 

@@ -20,7 +20,7 @@ def lag_figure(case: Case) -> Figure:
         lags, correlations = zip(*((c.lag, c.correlation) for c in same if c.lag or not summed), strict=True)
         ax.plot(lags, correlations, "--" if summed else "-", label=f"{name}, total" if summed else name)
     best = best_lag(case)
-    when = f"total of {best.lag} {step}" if best.summed else f"lag of {best.lag} {step}"
+    when = f"{'total' if best.summed else 'lag'} of {best.lag} {step[:-1] if best.lag == 1 else step}"
     chosen = f"Chosen: {best.variable}, {when} (r = {best.correlation:.2f})"
     ax.plot(best.lag, best.correlation, "o", color="black", fillstyle="none", markersize=9, label=chosen)
     ax.axhline(0, color="0.3", linewidth=0.8)
