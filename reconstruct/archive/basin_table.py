@@ -38,6 +38,13 @@ def finest_test_scores(skill: pd.DataFrame, series: str = "corrected") -> pd.Dat
     return tested.loc[fineness.sort_values(kind="stable").index].drop_duplicates("basin").set_index("basin")
 
 
+def graded_test_scores(basins: pd.DataFrame, skill: pd.DataFrame) -> pd.DataFrame:
+    """Return every basin's grade, beside the main ones of its `finest_test_scores`."""
+    columns = ["step", "nse", "kge", "pbias", "climatology_skill", "coverage", "s_test"]
+    finest = finest_test_scores(skill).reindex(columns=columns)
+    return finest.join(basins.set_index("basin")["grade"], how="right")
+
+
 def with_scores(basins: pd.DataFrame, skill: pd.DataFrame) -> pd.DataFrame:
     """Add the S-test of each step and period, and the main scores on test years."""
     basins = basins.copy()

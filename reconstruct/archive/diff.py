@@ -13,6 +13,7 @@ from reconstruct.archive.manifest import WITHHELD, Manifest
 from reconstruct.archive.published import Location, Published, as_published
 from reconstruct.archive.stores import StoreReader
 from reconstruct.archive.variables import BITS, FILLED
+from reconstruct.core.message_table import MessageTable
 from reconstruct.core.wording import listed
 
 _SCORES = ("nse", "kge", "pbias", "rsr", "s_test", "coverage")
@@ -92,7 +93,7 @@ def diff(old: Published | Location, new: Published | Location) -> pd.DataFrame:
         return own or "other basins" * (row.what == "trend" or row.variable is not None)
 
     table.insert(5, "cause", [cause(row) for row in changes])
-    return table
+    return MessageTable.of(table, "What differs between the releases", "The releases do not differ")
 
 
 def _changed_neighbours(old: Published, new: Published, unchanged: set[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from reconstruct.archive.manifest import MANIFEST, Manifest, checksum, manifest_
 from reconstruct.archive.redaction import public_text
 from reconstruct.core import buckets
 from reconstruct.core.csv_tables import read_table
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError, ReconstructError
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ def reaching(url: str) -> Iterator[None]:
         ) from fault
 
 
+@displayed("release", own_repr=True)
 class Published:
     """A release: one version of a dataset, in a folder or packed in a ZIP file, on disk or at a URL.
 

@@ -6,10 +6,16 @@ from contextlib import suppress
 
 from reconstruct.archive.manifest import CHECKSUMS, DATACITE, MANIFEST, ZENODO
 from reconstruct.archive.published import DamagedFile, Location, Published, as_published
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError, ReconstructError
 
 #: What file managers leave in any folder that they show.
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+@displayed("damaged_files", own_repr=True)
+class Faults(list[str]):
+    """A list of faults that says so in a notebook when it is empty."""
 
 
 def verify(release: Published | Location) -> list[str]:
@@ -38,7 +44,7 @@ def verify(release: Published | Location) -> list[str]:
     except InputError:
         raise
     except ReconstructError as fault:
-        return [str(fault)]
+        return Faults([str(fault)])
 
     expected = _packed_checksums(release) | expected
 
@@ -56,7 +62,8 @@ def verify(release: Published | Location) -> list[str]:
         faults = [fault for fault in pool.map(fault_of, expected) if fault]
     present = () if "http" in release.fs.protocol else _sizes(release)
     unlisted = sorted({*present} - expected.keys() - {MANIFEST, CHECKSUMS})
-    return faults + [f"{name} is not part of the release" for name in unlisted if not name.endswith(_LITTER)]
+    foreign = [f"{name} is not part of the release" for name in unlisted if not name.endswith(_LITTER)]
+    return Faults(faults + foreign)
 
 
 def _packed_checksums(release: Published) -> dict[str, str]:

@@ -9,6 +9,7 @@ from scipy import special
 
 from reconstruct.calibration.objectives import Objective
 from reconstruct.calibration.sampling import Output, RankedSets, in_batches, latin_hypercube
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.core.simulator import ParameterSpace, Simulator, run_with_misfit
@@ -19,6 +20,7 @@ from reconstruct.evaluation.metrics import kge, nse, pbias
 P_FACTOR = 0.7
 
 
+@displayed("sufi2")
 @dataclass(frozen=True, eq=False)
 class Sufi2:
     """The result of a calibration by SUFI-2.

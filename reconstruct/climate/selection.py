@@ -9,6 +9,7 @@ import pandas as pd
 
 from reconstruct.climate.merging import by_month, on_one_step, regressor, scaled
 from reconstruct.climate.settings import Matching
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.core.seeds import generator
 from reconstruct.evaluation.climatology import month_of
@@ -23,6 +24,7 @@ _RANKED = ("pr", "tas", "tasmin", "tasmax")
 _LEVELS = (np.arange(20) + 0.5) / 20
 
 
+@displayed("climate_ranking")
 @dataclass(frozen=True)
 class Ranking:
     """How climate models compare with observations.

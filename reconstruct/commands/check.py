@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 import pandas as pd
 
 from reconstruct.core.errors import Finding, InputError
+from reconstruct.core.message_table import MessageTable
 from reconstruct.models.conceptual import Conceptual, simulator_of
 from reconstruct.pipeline.study.inputs import simulated_basins
 from reconstruct.pipeline.study.pretraining import note_pretraining
@@ -67,7 +68,8 @@ def check(
         *(("left out", name, reason) for name, reason in left_out.items()),
         *(("note", n.basin, n.message) for n in findings.notes),
     ]
-    return pd.DataFrame(rows, columns=["level", "basin", "message"])
+    table = pd.DataFrame(rows, columns=["level", "basin", "message"])
+    return MessageTable.of(table, "Findings in the inputs", "The inputs have no fault and no note")
 
 
 def _undescribed(study: Study) -> dict[str, str]:

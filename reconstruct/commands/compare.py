@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import result_folder
 from reconstruct.core.csv_tables import csv_bytes, read_table
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.core.settings import suggestion
 from reconstruct.core.wording import described
@@ -43,6 +44,7 @@ _DPI = 200
 Models = Sequence[Choice | Model] | Mapping[str, Choice | Model]
 
 
+@displayed("comparison")
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """A comparison of models. Flows are in m3/s, before any correction, at each gauge's step.

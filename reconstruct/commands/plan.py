@@ -7,6 +7,7 @@ import pandas as pd
 
 from reconstruct.archive.versions import check_version
 from reconstruct.commands.run import plans
+from reconstruct.core.message_table import MessageTable
 from reconstruct.pipeline.fit.stages import pending
 from reconstruct.pipeline.publish.provenance import fingerprints, run_key
 from reconstruct.pipeline.publish.publishing import remembered
@@ -51,7 +52,8 @@ def plan(
             rows.append(("(all)", f"publish {version}", "that version was asked for"))
         elif not current and not rows:
             rows.append(("(all)", "publish, if the release would differ", "no basin's inputs changed"))
-    return pd.DataFrame(rows, columns=["basin", "work", "reason"])
+    table = pd.DataFrame(rows, columns=["basin", "work", "reason"])
+    return MessageTable.of(table, "What a run would do", "A run would write no new version")
 
 
 def _due(study: Study) -> list[tuple[str, str, str]]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from reconstruct.core.atomic import replace_folder
 from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Split
 from reconstruct.core.wording import listed
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 _FLOW_SCORES = [*stations.SCORES, "kge"]
 
 
+@displayed("product_ranking")
 @dataclass(frozen=True)
 class ProductRanking:
     """The rankings of forcing products, best first, and the scores behind them.

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from reconstruct.archive.basin_table import finest_test_scores
+from reconstruct.archive.basin_table import graded_test_scores
 from reconstruct.archive.published import Published
 from reconstruct.archive.versions import check_version
 from reconstruct.commands.folders import withdraw_restricted
+from reconstruct.core.display import displayed
 from reconstruct.pipeline.fit.due import FitPlan
 from reconstruct.pipeline.fit.stages import fit_basins
 from reconstruct.pipeline.publish.private import write_private
@@ -20,6 +21,7 @@ from reconstruct.pipeline.study.recipe import RecipeLike
 from reconstruct.pipeline.study.study import Study, open_study
 
 
+@displayed("run")
 @dataclass(frozen=True)
 class RunResult:
     """What `run` did.
@@ -41,9 +43,7 @@ class RunResult:
     @property
     def skill(self) -> pd.DataFrame:
         """Each basin's grade and the scores of its corrected series on test years, at its finest step."""
-        columns = ["step", "nse", "kge", "pbias", "climatology_skill", "coverage", "s_test"]
-        finest = finest_test_scores(self.release.table("skill")).reindex(columns=columns)
-        return finest.join(self.release.table("basins").set_index("basin")["grade"], how="right")
+        return graded_test_scores(self.release.table("basins"), self.release.table("skill"))
 
 
 def run(

@@ -11,6 +11,7 @@ import pandas as pd
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import result_folder
 from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.display import displayed
 from reconstruct.core.wording import listed
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Outcome
@@ -31,6 +32,7 @@ from reconstruct.sensitivity.settings import (
 )
 
 
+@displayed("sensitivity")
 @dataclass(frozen=True)
 class SensitivityResult:
     """The result of `sensitivity_analysis`.

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.core.basin import Basin
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Period, in_period
 from reconstruct.forecast.checks import YEAR
@@ -43,6 +44,7 @@ _ISSUE_TIME = {"long_name": "Last day of the data that the forecast reads"}
 _LEAD = {"long_name": "Days after the issue time"}
 
 
+@displayed("forecaster")
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecaster:
     """One basin's fitted forecast model, from `fit_forecaster` or `load_forecaster`. It holds no observation.
@@ -74,9 +76,6 @@ class Forecaster:
     future_weather: FutureWeather
     validation_nse: dict[str, np.ndarray]
     return_levels: dict[int, float] = field(default_factory=dict)
-
-    def __repr__(self) -> str:
-        return f"<Forecaster: {self.variant} of basin {self.basin.id}>"
 
     @property
     def variant(self) -> str:

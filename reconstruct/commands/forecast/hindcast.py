@@ -14,6 +14,7 @@ from reconstruct.commands.forecast import inputs
 from reconstruct.commands.forecast.models import ModelFile, forecast_folder, ready_models
 from reconstruct.commands.forecast.weather import archived_weather, read_archive
 from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
 from reconstruct.execution.cache import Entry
@@ -31,6 +32,7 @@ _UPPER_BOUND = "with the recorded weather in place of its forecast, so skill is 
 _FIGURES = ("hydrographs", "lags")
 
 
+@displayed("hindcast")
 @dataclass(frozen=True)
 class Hindcast:
     """Forecasts from every day of the test periods, and their scores.

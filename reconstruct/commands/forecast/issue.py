@@ -16,6 +16,7 @@ from reconstruct.commands.forecast.models import ModelFile, forecast_folder, rea
 from reconstruct.commands.forecast.weather import archived_weather, coming_weather, read_archive, read_coming
 from reconstruct.core.basin import Basin
 from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import Observations, covered
 from reconstruct.core.wording import grouped
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 _TOO_NARROW = "the interval leaves out the weather forecast's own error"
 
 
+@displayed("issue")
 @dataclass(frozen=True)
 class Issue:
     """The forecasts from one day.

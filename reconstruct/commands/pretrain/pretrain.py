@@ -12,6 +12,7 @@ from reconstruct.commands.pretrain.corpus import Record, choose_left_out, place_
 from reconstruct.core import records
 from reconstruct.core.atomic import replace_file
 from reconstruct.core.basin import down_river
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.execution.cache import Entry
 from reconstruct.execution.stages import Runner
@@ -32,6 +33,7 @@ _FEWEST_RECORDS = 10
 _WORKER_GIB, _GIB_PER_MILLION_DAYS = 0.7, 0.35
 
 
+@displayed("pretrained")
 @dataclass(frozen=True)
 class Pretrained:
     """What `pretrain` made.

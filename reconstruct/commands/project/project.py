@@ -22,6 +22,7 @@ from reconstruct.commands.project.models import (
 )
 from reconstruct.commands.run import RunResult
 from reconstruct.core.csv_tables import csv_bytes
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import Findings
 from reconstruct.core.records import build
 from reconstruct.execution.stages import Outcome
@@ -34,6 +35,7 @@ from reconstruct.pipeline.study.study import Study, open_study
 log = logging.getLogger(__name__)
 
 
+@displayed("projection")
 @dataclass(frozen=True)
 class Projection(RunResult):
     """What `project` did.

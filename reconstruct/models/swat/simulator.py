@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.simd import LANES
@@ -46,6 +47,7 @@ def usual_ranges(
     return {text: ends for text, ends in ranges.items() if Change.parse(text, project).key not in taken}
 
 
+@displayed("swat")
 class SWAT:
     """The SWAT simulator: a project and its weather, ready to be run with many sets of changes.
 

@@ -11,6 +11,7 @@ from reconstruct.archive.published import Published, as_published
 from reconstruct.archive.redaction import public_data
 from reconstruct.core import records
 from reconstruct.core.basin import Basin
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.core.flags import Flag
 from reconstruct.core.periods import Observations, Split
@@ -53,6 +54,7 @@ class StoredModel:
     format: int = FORMAT
 
 
+@displayed("saved_model")
 @dataclass(frozen=True, eq=False, repr=False)
 class SavedModel:
     """One basin's fitted model with its correction and prediction intervals. It needs no observations.
@@ -83,9 +85,6 @@ class SavedModel:
     postprocessor: Postprocessor
     posterior: PosteriorSets | None = None
     ungauged: bool = False
-
-    def __repr__(self) -> str:
-        return f"<SavedModel: {self.model.kind} of basin {self.basin.id}, from {', '.join(self.inputs)}>"
 
     def forcing(
         self,

@@ -11,6 +11,7 @@ from typing import Any
 
 from reconstruct.core import records
 from reconstruct.core.basin import Basin, Case
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import Finding, Findings, ReconstructError
 from reconstruct.core.periods import Observations, Period, Split, Step
 from reconstruct.core.records import Dataset
@@ -21,6 +22,7 @@ from reconstruct.models.products import join_products
 from reconstruct.pipeline.study.recipe import Recipe
 
 
+@displayed("site")
 @dataclass(frozen=True, eq=False)
 class Site:
     """A basin with its gauge record, its split and its forcing, small enough to hand to a worker.

@@ -23,6 +23,7 @@ from reconstruct.archive.names import file_stem
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.bias_correction.chain import Chain, chain_from
 from reconstruct.climate.settings import Climate
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.settings import Settings
@@ -104,6 +105,7 @@ class _FetchAndPeriod(Settings):
     period: PeriodSetting | None = None
 
 
+@displayed("recipe")
 class Recipe(Settings):
     """A validated recipe, as `load_recipe` gives it. docs/recipe.md describes each key in full.
 

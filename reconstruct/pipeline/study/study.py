@@ -13,6 +13,7 @@ from reconstruct.archive.published import Published
 from reconstruct.archive.versions import latest
 from reconstruct.core import records
 from reconstruct.core.basin import Basin
+from reconstruct.core.display import displayed
 from reconstruct.core.errors import Finding, Findings, InputError
 from reconstruct.core.periods import Period
 from reconstruct.core.source import downloading_to, is_url
@@ -41,6 +42,7 @@ Input = TypeVar("Input")
 NEEDS_GAUGES = "every basin is ungauged, and this needs records to fit; see `gauges` and `basins.ungauged`"
 
 
+@displayed("study")
 @dataclass(eq=False)
 class Study:
     """A recipe's basins, gauges and sites, each read when it is first asked for.
