@@ -4,7 +4,6 @@ The peer is the usual way to write the same series: xarray's ``to_zarr`` and pan
 """
 
 import resource
-import shutil
 import tempfile
 from collections.abc import Callable
 from datetime import date
@@ -30,7 +29,7 @@ from reconstruct.archive.writer import publish
 from reconstruct.core.records import dumps, loads, plain
 from reconstruct.pipeline.assess import analysis_rows
 from reconstruct.pipeline.regional import regional_tables
-from reconstruct.report.page import PAGE, save_page, write_page
+from reconstruct.report.page import write_page
 
 #: The number of basins and the first year. The largest has fewer years, to spare the disk.
 SIZES = [(5, 1901), (89, 1901), (890, 1990)]
@@ -38,10 +37,6 @@ SIZES = [(5, 1901), (89, 1901), (890, 1990)]
 DISTINCT = 20
 PEER_BASINS = 3
 SETTINGS, SPLICE = AnalysisSettings(), date(2000, 1, 1)
-QUIET_CHROMIUM = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
 
 
 def once(job: Callable[[], Any]) -> float:
@@ -80,23 +75,7 @@ def read(folder: Path, **where: str) -> None:
     intake.open_catalog(str(folder / "catalogs/invented.yaml"))["daily"].read()["discharge"].sel(where).load()
 
 
-def opening_seconds(page: Path) -> float:
-    """Return the processor time of the page's main thread, until the map and every chart are drawn."""
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM).new_page()
-        tab.set_default_timeout(300_000)
-        tools = tab.context.new_cdp_session(tab)
-        tools.send("Performance.enable")
-        tab.goto(page.as_uri())
-        tab.wait_for_selector("body[aria-busy=false]")
-        metrics = tools.send("Performance.getMetrics")["metrics"]
-        return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
-
-
-def one_size(count: int, first_year: int, folder: Path) -> tuple[dict[str, str], dict[str, str]]:
-    """Return the release's figures, and those of its page."""
+def one_size(count: int, first_year: int, folder: Path) -> dict[str, str]:
     packed = [folder / str(at) for at in range(DISTINCT)]
     packing = [once(partial(pack, invented_record(path.name, first_year), path)) for path in packed]
     records = [invented_record(path.name, first_year) for path in packed[:PEER_BASINS]]
@@ -118,28 +97,19 @@ def one_size(count: int, first_year: int, folder: Path) -> tuple[dict[str, str],
     seconds["Opening the catalog and reading one basin"] = best_time(partial(read, folder, basin="B0"), 2)[0]
     seconds["The same for one month of every basin"] = once(partial(read, folder, time="2005-07"))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    page = Path(first.root, PAGE)
-    return (
-        {job: f"{taken:.2f} s" for job, taken in seconds.items()} | {"Peak memory": f"{peak:.0f} MiB"},
-        {
-            "Size": f"{page.stat().st_size / 1e6:.1f} MB",
-            "Made in": f"{once(partial(save_page, first, folder / PAGE)):.1f} s",
-            "Opens in": f"{opening_seconds(page):.1f} s",
-        },
-    )
+    return {job: f"{taken:.2f} s" for job, taken in seconds.items()} | {"Peak memory": f"{peak:.0f} MiB"}
 
 
 def measure() -> Tables:
-    releases, pages = {}, {}
+    releases = {}
     with tempfile.TemporaryDirectory() as warm_up:
         pack(invented_record("A", 2005), Path(warm_up, "A"))
         publish_copies([Path(warm_up, "A")], Path(warm_up))
     for count, first_year in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             size = f"{count} basins, {2020 - first_year} years"
-            releases[size], pages[size] = one_size(count, first_year, Path(folder))
+            releases[size] = one_size(count, first_year, Path(folder))
     yield (
         "jobs",
         [{"Job": job} | {size: own[job] for size, own in releases.items()} for job in releases[size]],
     )
-    yield "page", [{"Release": size} | own for size, own in pages.items()]

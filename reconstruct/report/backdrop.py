@@ -100,7 +100,8 @@ def _sheet(bounds: Bounds, relief: Image.Image, pixels: int) -> Sheet:
     return Sheet(
         bounds,
         _relief(relief, bounds, pixels),
-        *(_cut("gshhs", resolution, bounds, pixel / 2, levels) for levels in (_LAND, _LAKES)),
+        _cut("gshhs", resolution, bounds, pixel / 2, _LAND),
+        _cut("gshhs", resolution, bounds, pixel / 2, _LAKES),
         {name: _cut(kind, resolution, bounds, pixel / 2) for name, kind in lines.items()},
     )
 

@@ -80,6 +80,8 @@ def _annual(contents: Contents, row: TableRow, observed: Observations | None) ->
     tests = {table: contents.rows(table, basin, "runoff_mm") for table in _TESTS}
     layers += _test_traces(tests, years)
     caption = " ".join(_test_sentences(tests))
+    if caption and contents.has_realisations:
+        caption += " The straight lines are those of the realisations."
     return Chart(
         "Annual runoff", "year", "", "Runoff", years, layers, "free", caption=caption, wide=True, unit="mm"
     )
@@ -183,7 +185,7 @@ def _duration(contents: Contents, row: TableRow, observed: Observations | None) 
         }
         samples["observed"] = observed.value
         curves = {name: flow_duration(sample, x.tolist()).to_numpy() for name, sample in samples.items()}
-        caption = f"From the {observed.step} values of the gauged times, training and test."
+        caption = f"From the {observed.step} values of all gauged times."
     layers = [replace(_DURATION_LOOKS[name], y=curve) for name, curve in curves.items()]
     views = {"All": (0.0, 100.0)}
     return Chart(
@@ -220,7 +222,7 @@ def _frequency(contents: Contents, row: TableRow, statistics: dict[str, tuple[st
         ]
         caption = (
             f"Lines are from the realisations. Compare the dots with the dashed line: both rest on the same "
-            f"{rows[0]['gauged_years']:.0f} years, training years included."
+            f"{rows[0]['gauged_years']:.0f} years{', training years included' * bool(row['train_start'])}."
         )
         if row["observations"] == "restricted":
             caption += " The gauge's figures are rounded to two digits."

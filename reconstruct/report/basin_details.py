@@ -78,9 +78,9 @@ class Table:
 def _evidence(use: str, tested: list[TableRow]) -> str:
     """Give a use's scores, from the finest step that has any."""
     for scores in tested:
-        known = [
-            text.format(scores[key]) for key, text in _EVIDENCE[use].items() if scores.get(key) is not None
-        ]
+        # Most rivers never run dry, and then their dry days tell nothing.
+        told = scores | {"dry_bias_realisations": scores.get("dry_bias_realisations") or None}
+        known = [text.format(told[key]) for key, text in _EVIDENCE[use].items() if told.get(key) is not None]
         if known:
             return f"On {scores['whole_years']:.0f} test years: {', '.join(known)}.".replace(", (", " (")
     return "It takes three whole test years at a gauge to tell."
@@ -239,5 +239,5 @@ def _neighbours(contents: Contents, basin: str) -> Table:
 
 
 def _carried(contents: Contents, basin: str) -> Table:
-    cells = contents.carried(basin).items()
-    return Table("From the producers' basin table", "", [["Column", "Value"], *map(list, cells)], folded=True)
+    rows: list[list[Cell]] = [[column, cell] for column, cell in contents.carried(basin).items()]
+    return Table("From the producers' basin table", "", [["Column", "Value"], *rows], folded=True)

@@ -49,6 +49,11 @@ class Contents:
         return "scenario" in self._stores["monthly"].dataset.dims
 
     @cached_property
+    def has_realisations(self) -> bool:
+        """Whether there are realisations, on which the tests of change are then made."""
+        return any("discharge_realisations" in store.dataset for store in self._stores.values())
+
+    @cached_property
     def contradicted(self) -> set[str]:
         """The basins whose gauge contradicts their trend of annual runoff."""
         trends = self.trends

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reconstruct.archive.basin_table import finest_test_scores, published_scores
-from reconstruct.archive.documents import NO_LICENCE, verdict_counts
+from reconstruct.archive.documents import NO_LICENCE
 from reconstruct.core.wording import listed
 from reconstruct.evaluation.grade import USABLE, USES
 from reconstruct.report.contents import Contents
@@ -97,8 +97,6 @@ def limits(contents: Contents) -> Iterator[str]:
         if which.any():
             named = "every basin" if which.sum() == len(basins) else listed(which.index[which], 5)
             yield f"{limit}: {named}." if len(basins) > 1 else f"{limit}."
-    if verdicts := verdict_counts(contents.release):
-        yield " ".join(["What the gauges say of the tests of change.", *verdicts])
     yield from _splices(contents)
     if not manifest.metadata.license:
         yield NO_LICENCE

@@ -60,6 +60,8 @@ def hydrograph(
     caption = ""
     if step == "daily" and row["gauge_step"] not in (None, "daily"):
         caption = f"The gauge reports {row['gauge_step']} means, so the daily values are unverified."
+    if observed is None and row["observations"] == "restricted":
+        caption = f"{caption} The gauge's observations are restricted, so they are not shown.".strip()
     title = f"{step.capitalize()} discharge"
     return Chart(
         title,

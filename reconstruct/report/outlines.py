@@ -9,7 +9,7 @@ import shapely
 from reconstruct.report.contents import Contents
 
 #: A view of the basins is at least so many degrees from south to north, to show what lies around them.
-LEAST_VIEW_DEGREES = 1.0
+LEAST_VIEW_DEGREES = 0.6
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,7 @@ def save_page(
         citation=documents.citation(manifest),
         terms=documents.observation_terms(contents.table("basins")),
         notes=documents.notes(manifest),
+        verdict_counts=documents.verdict_counts(release),
         private=observed is not None,
         headlines=list(glance.headlines(contents)),
         limits=list(glance.limits(contents)),

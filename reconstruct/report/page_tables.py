@@ -53,8 +53,6 @@ def basin_table(contents: Contents) -> list[Column]:
     add(basins, "basin", "Basin")
     if (basins["name"] != basins["basin"]).any():
         add(basins, "name", "Name")
-    add(basins, "river_system", "River system")
-    add(basins, "downstream", "Flows to")
     for key, heading in GRADE_TITLES.items():
         add(basins, key, heading, "rating")
     add(annual, "percent_per_decade", "Trend %/decade", "number", "{:+z.1f}".format)
@@ -62,6 +60,8 @@ def basin_table(contents: Contents) -> list[Column]:
         for at, trend in enumerate(annual.itertuples()):
             columns[-1].cells[at] += " *" * trend.significant + " †" * trend.step_affected
     add(annual, "verdict", "Test of the trend", "rating")
+    add(basins, "river_system", "River system")
+    add(basins, "downstream", "Flows to")
     if "step" in tested and tested["step"].nunique() > 1:
         add(tested, "step", "Scored")
     for score, (heading, show) in SCORES.items():
@@ -70,7 +70,7 @@ def basin_table(contents: Contents) -> list[Column]:
     filled = finest_test_scores(contents.table("skill"), "filled").reindex(basins.index)
     add(filled.add_prefix("filled_"), "filled_nse", "NSE, filled", "number", "{:.2f}".format)
     add(basins, "area_km2", "Area km²", "number", number)
-    if basins["glacier_fraction"].any():
+    if basins["glacier_fraction"].max() >= 0.0005:
         add(basins, "glacier_fraction", "Ice %", "number", lambda share: f"{100 * share:.1f}")
     add(annual, "mean", "Runoff mm", "number", number)
     return columns

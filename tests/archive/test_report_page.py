@@ -17,7 +17,8 @@ import xarray as xr
 from PIL import Image
 
 from benchmarks.invented_records import invented_record
-from benchmarks.release import QUIET_CHROMIUM
+from benchmarks.release import pack, publish_copies
+from benchmarks.report import QUIET_CHROMIUM
 from reconstruct.archive.parts import pack_basin
 from reconstruct.archive.record import BasinResults, BasinSummary, NewRelease
 from reconstruct.archive.writer import publish
@@ -292,7 +293,8 @@ def test_the_search_takes_words_in_any_order_and_spelling(visit):
 
 def test_the_map_brings_the_charts_into_view_and_sorting_the_top_row(visit, release):
     page = visit(basin="A1")
-    page.mouse.click(*pixel(page, "#map", *shapes(Contents(release))[2].centre))
+    # Bokeh takes so slow a click for a press.
+    page.mouse.click(*pixel(page, "#map", *shapes(Contents(release))[2].centre), delay=400)
     assert drawn(page).text_content("#basins [aria-current] td") == "M3"
     assert page.text_content("#hydrograph h3") == "Monthly discharge"
     box = page.locator("#hydrograph .plot").bounding_box()
@@ -305,6 +307,17 @@ def test_the_map_brings_the_charts_into_view_and_sorting_the_top_row(visit, rele
         assert column(page, "basin") == expected
         assert page.eval_on_selector("#basin-list", "list => list.scrollTop") == 0
     page.eval_on_selector("#basin-list", "list => list.style.maxHeight = ''")
+
+
+@pytest.mark.slow
+def test_the_end_of_a_long_table_is_reached_by_scrolling(browser, tmp_path):
+    pack(invented_record("A", 2005), tmp_path / "A")
+    release = publish_copies([tmp_path / "A"] * 45, tmp_path)
+    with opened(browser, f"{release.root}/report.html") as page:
+        assert len(column(page, "basin")) == 40
+        page.eval_on_selector("#basin-list", "list => list.scrollTop = 100")
+        page.click("#basins tbody tr:last-child")
+        assert drawn(page).text_content("#basin-title").endswith("(B44)")
 
 
 def test_charts_and_tables_are_saved_as_images_and_as_csv(visit, release):

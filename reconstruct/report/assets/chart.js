@@ -7,6 +7,14 @@ const DATE_FORMATS = { hours: "%e %b %Y", days: "%e %b %Y", months: "%b %Y", yea
 // Bokeh counts dates in milliseconds.
 const xScale = (chart) => (chart.x_kind === "date" ? DAY_MS : 1);
 
+// Under two decades, Bokeh's own ticks are evenly spaced in value, and cover each other.
+function logTicks(start, end) {
+  const decades = Math.log10(end / start);
+  const mantissas = decades > 3 ? [1] : decades > 0.9 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 6, 8];
+  const powers = Array.from({ length: decades + 2 }, (_, i) => 10 ** (Math.floor(Math.log10(start)) + i));
+  return powers.flatMap((power) => mantissas.map((mantissa) => mantissa * power)).filter((tick) => tick >= start && tick <= end);
+}
+
 // The plot of a chart, without the page's controls.
 class ChartPlot {
   constructor(chart, log) {
@@ -25,7 +33,7 @@ class ChartPlot {
   labelAxes(x, y) {
     const { x_kind: kind, x: values, wide } = this.chart;
     y.formatter = tickLabels("return String(Number(tick.toPrecision(6)))");
-    if (this.log) y.ticker.mantissas = [1, 2, 5];
+    if (this.log) y.ticker = new Bokeh.FixedTicker();
     if (kind === "date") x.formatter = new Bokeh.DatetimeTickFormatter({ ...DATE_FORMATS, context: null, boundary_scaling: false });
     else if (kind === "month") x.formatter = tickLabels("return months[tick - 1][0]", { months: MONTHS });
     else x.formatter = y.formatter;
@@ -53,6 +61,7 @@ class ChartPlot {
     const ends = chart.x_kind === "return_period" ? [view[0] / 1.1, view[1] * 1.1] : [view[0] - margin, view[1] + margin];
     plot.x_range.setv({ start: ends[0] * xScale(chart), end: ends[1] * xScale(chart) });
     plot.y_range.setv({ start, end });
+    if (log) plot.yaxes[0].ticker.ticks = logTicks(start, end);
     chart.layers.forEach((layer, i) => {
       if (!(this.renderers[i].visible = layers.includes(layer)) || !layer.y) return;
       const whole = layer.x || layer.kind === "points";
@@ -108,7 +117,7 @@ class ChartFigure {
       const reading = html("b");
       return { layer, reading, node: button([swatch(layer), layer.label, reading], () => this.toggle(layer.label)) };
     });
-    this.legend.replaceChildren(this.place, ...this.keys.map(({ node }) => html("li", {}, node)));
+    this.legend.replaceChildren(this.place, ...this.keys.map(({ layer, node }) => html("li", layer.filled_from ? { class: "long" } : {}, node)));
     this.rule = plot.vspan([], { level: "overlay", line_color: "black", line_alpha: 0.45 });
     this.dots = addGlyph(plot, "scatter", ["x", "y", "fill_color"], { level: "overlay", size: 8, line_color: "white" });
     this.flag = new Bokeh.Label({ level: "overlay", x: 0, y: 0, text_font: FONT, text_font_size: "12px", text_color: "white" });
@@ -189,7 +198,7 @@ class ChartFigure {
     if (!(this.flag.visible = isMarked)) return;
     const side = at > indicesIn(chart, this.view).reduce((a, b) => a + b) / 2 ? -1 : 1;
     const highest = known.length ? `: ${known[0].label} ${readingOf(chart, { y: known[0].y }, at)}` : "";
-    const text = plainText(this.place.textContent + (chart.wide ? highest : ""));
+    const text = plainText(this.place.textContent + (this.frame.clientWidth > 600 ? highest : ""));
     const anchor = side > 0 ? "top_left" : "top_right";
     this.flag.setv({ text, x, y: this.drawing.plot.y_range.end, x_offset: 8 * side, anchor });
   }

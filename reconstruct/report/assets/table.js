@@ -112,8 +112,8 @@ class BasinTable {
 
   // Paper is too narrow for all columns, so the scores get a table of their own.
   halves() {
-    const split = this.headings.findLastIndex((heading) => heading.className === "rating") + 1;
-    const kept = split && split < this.headings.length ? [(at) => at < split, (at) => !at || at >= split] : [() => true];
+    const split = this.headings.findIndex((heading) => heading.dataset.key === "nse");
+    const kept = split > 0 ? [(at) => at < split, (at) => !at || at >= split] : [() => true];
     return kept.map((isKept) => {
       const copy = (row) => html("tr", {}, ...[...row.cells].filter((_, at) => isKept(at)).map((cell) => cell.cloneNode(true)));
       return html("table", {}, html("thead", {}, copy(this.headings[0].parentNode)), html("tbody", {}, ...this.listed.map(copy)));
