@@ -130,7 +130,7 @@ def _read_fields(cells: np.ndarray) -> dict[str, np.ndarray]:
     return fields
 
 
-def from_parts(year: np.ndarray, month: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+def from_parts(year: np.ndarray, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:
     """Join numbers into datetime64[s], with NaT for days that no calendar has."""
     valid = (year >= FIRST_YEAR) & (year <= LAST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1)
     index = np.where(valid, (year - FIRST_YEAR) * 12 + month - 1, 0).astype(np.intp)
