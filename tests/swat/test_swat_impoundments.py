@@ -274,3 +274,10 @@ def test_a_copy_holds_the_changed_reservoir_with_whole_numbers_where_swat_needs_
 def test_faulty_records_and_other_options_are_refused_with_their_place(build, given, message):
     with pytest.raises(InputError, match=message):
         read_project(build(**given))
+
+
+def test_an_empty_point_source_is_not_taken_for_one_without_flow(build):
+    folder = build(source="recmon")
+    (folder / "1p.dat").write_bytes(b"")
+    with pytest.raises(InputError, match=r"1p\.dat is empty"):
+        read_project(folder)

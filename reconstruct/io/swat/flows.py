@@ -21,6 +21,10 @@ _HEADER_LINES = 6
 
 def point_source(text: InputFile, command: str, days: pd.DatetimeIndex) -> np.ndarray:
     """Return each day's inflow. A record without flow, which ArcSWAT gives every subbasin, needs no dates."""
+    if not any(map(str.strip, text.lines)):
+        raise InputError(
+            f"{text.path} is empty; write the point source again, with a flow of 0 if it has none"
+        )
     parts = POINT_SOURCES[command]
     lines = [n for n, line in enumerate(text.lines, 1) if n > _HEADER_LINES and line.strip()]
     flows: dict[tuple[float, ...], float] = {}
