@@ -82,6 +82,11 @@ def test_every_source_has_a_share_and_the_whole_range_holds_the_median(projected
     assert ((ranges["lower"] < ranges["median"]) & (ranges["median"] < ranges["upper"])).all()
 
 
+def test_the_saved_figures_include_those_of_the_whole_ensemble(projected, tmp_path):
+    paths = reconstruct.save_figures(projected[1].release, tmp_path, "svg", basins=["N3"])
+    assert {"changes", "uncertainty", "taylor", "importance", "scenarios"} <= {path.stem for path in paths}
+
+
 def test_changes_are_those_of_the_published_series(projected):
     release, run = projected[1].release, {"basin": "N3", "scenario": "ssp585", "climate_model": "Invented-C"}
     flow = release.store("daily")["discharge"].sel(run).to_series().loc["2071":]

@@ -147,6 +147,10 @@ def test_the_rhone_melts_only_its_ice(real_data, tmp_path):
     lost = -(ice["mass_balance_mm"] * ice["glacier_area_km2"]).sel(year=slice(2017, None)).sum("year")
     assert 25_000 < lost.max() / release.table("basins")["area_km2"].item() < 1.03 * 34_400
     assert 30 * response["ice_loss_mm"] < 34_400
+    # The inventory is later than the historical runs, so each scenario's history differs a little.
+    lines = reconstruct.basin_figure(release, "CH-0139", "scenarios").axes[0].lines
+    starts = {line.get_label(): line.get_xdata()[np.isfinite(line.get_ydata())][0] for line in lines}
+    assert starts == {"historical": 1985, "ssp245": 2014, "ssp585": 2014}
     assert (
         release.table("flow_change_spread")
         .query("statistic == 'mean' and period == '2071-2100'")["highest"]
