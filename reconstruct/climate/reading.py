@@ -16,7 +16,8 @@ from reconstruct.climate.sources import Inventory, Sources
 from reconstruct.climate.years import choose_baseline, in_years, whole_years
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Period, axis_step
+from reconstruct.core.wording import listed
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +117,23 @@ def read_ensemble(
     first, last = ensemble.baseline
     if last - first + 1 < _SHORT_BASELINE:
         findings.note(f"the baseline, {first}-{last}, is short, so chance weighs on every change from it")
+    _note_steady_storms(ensemble, settings, findings)
     return ensemble
+
+
+def _note_steady_storms(ensemble: Ensemble, settings: Climate, findings: Findings) -> None:
+    """Name the models whose days are observed ones, scaled to their months."""
+    scaled = [
+        model
+        for model, history in ensemble.modelled.items()
+        if "pr" in history
+        and (settings.adjustment == "change_factors" or axis_step(history.index) == "monthly")
+    ]
+    if scaled and axis_step(ensemble.observed.index) == "daily":
+        findings.note(
+            f"the storms of {listed(scaled)} grow only as their months do, so floods may rise more than "
+            "shown; for floods, use daily models and `adjustment: quantile_delta`"
+        )
 
 
 def _useful(settings: Climate, observed: Sequence[str], findings: Findings) -> Climate:

@@ -133,11 +133,13 @@ def test_kyzylsuu_runs_to_2100_on_temperature_alone(real_data, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_rhone_melts_only_its_ice(real_data, tmp_path):
+def test_the_rhone_melts_only_its_ice(real_data, tmp_path, caplog):
     from benchmarks.warming import rhone_to_2100
 
     recipe = rhone_to_2100() | {"model": {"kind": "hbv", "runs": 640, "folds": 2}, "final_fit": False}
-    release = reconstruct.project(recipe, tmp_path, workers=1).release
+    with caplog.at_level("INFO", "reconstruct"):
+        release = reconstruct.project(recipe, tmp_path, workers=1).release
+    assert "grow only as their months do" in caplog.text
     response = release.table("warming_response").iloc[0]
     assert response["sensible"]
     assert 10 < response["flow_percent"] < 50
