@@ -18,7 +18,8 @@ def lag_figure(case: Case) -> Figure:
     for (name, summed), same in groupby(lag_correlations(case), lambda lag: (lag.variable, lag.summed)):
         # A total over no days has no correlation.
         lags, correlations = zip(*((c.lag, c.correlation) for c in same if c.lag or not summed), strict=True)
-        ax.plot(lags, correlations, "--" if summed else "-", label=f"{name}, total" if summed else name)
+        look = {"label": f"{name}, total", "linestyle": "--", "color": "0.3"} if summed else {"label": name}
+        ax.plot(lags, correlations, **look)
     best = best_lag(case)
     when = f"{'total' if best.summed else 'lag'} of {best.lag} {step[:-1] if best.lag == 1 else step}"
     chosen = f"Chosen: {best.variable}, {when} (r = {best.correlation:.2f})"
