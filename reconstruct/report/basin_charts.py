@@ -63,7 +63,7 @@ def basin_charts(
 
 
 def _column(rows: list[TableRow], name: str) -> np.ndarray:
-    return np.array([row.get(name) for row in rows], float)
+    return np.array([row[name] for row in rows], float)
 
 
 def _annual(contents: Contents, row: TableRow, observed: Observations | None) -> Chart | None:

@@ -13,8 +13,12 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations, Step, as_days, period_bounds
 from reconstruct.core.settings import suggestion
 
-#: The cells of one row of a release's table, by column.
-TableRow = dict[str, Any]
+
+class TableRow(dict[str, Any]):
+    """The cells of one row, by column. A table leaves out a column that no basin has, which reads as None."""
+
+    def __missing__(self, column: str) -> None:
+        return None
 
 
 class Contents:
@@ -91,7 +95,7 @@ class Contents:
             grouped = self._rows[table] = {}
             names = whole.columns.tolist()
             for values in whole.to_numpy(object, na_value=None).tolist():
-                row = dict(zip(names, values, strict=True))
+                row = TableRow(zip(names, values, strict=True))
                 grouped.setdefault(row["basin"], []).append(row)
         return [
             row for row in self._rows[table].get(basin, []) if not variable or row["variable"] == variable

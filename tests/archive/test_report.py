@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from matplotlib.path import Path as Outline
@@ -15,6 +16,7 @@ from reconstruct.archive.parts import pack_basin
 from reconstruct.archive.writer import publish
 from reconstruct.core.errors import InputError
 from reconstruct.report.backdrop import backdrop
+from reconstruct.report.basin_details import facts
 from reconstruct.report.colours import DIVERGING, SEQUENTIAL
 from reconstruct.report.contents import Contents
 from reconstruct.report.figures.release import basin_figure, map_figure, save_figures
@@ -58,6 +60,27 @@ def test_figures_draw_the_releases_values(release):
         map_figure(release, "nse_dayly_test")
     with pytest.raises(InputError, match="no basin 'A2'"):
         basin_figure(release, "A2")
+
+
+def test_frequencies_are_drawn_where_no_gauge_has_ten_years(tmp_path, record, release_in):
+    full = record("A1")
+    series = {
+        step: dataset.assign(discharge_realisations=dataset["glue_members"].rename(member="realisation"))
+        for step, dataset in (("daily", full.daily), ("monthly", full.monthly))
+    }
+    short = full.observed[full.observed.years > 2015]
+    release = release_in(tmp_path, [replace(full, **series, observed=short, licensed=short)])
+    assert "observed" not in release.table("extremes")
+    assert [line.get_label() for line in basin_figure(release, "A1", "floods").axes[0].lines] == [
+        "Reconstructed"
+    ]
+
+
+def test_a_balance_is_told_where_no_nested_basins_are_all_gauged(release):
+    contents, balance = Contents(release), {"basin": SCRIPT, "simulated_ratio": 1.5, "verdict": "unverified"}
+    contents.table = lambda name: pd.DataFrame([balance]) if name == "nesting" else release.table(name)
+    said = dict(facts(contents, contents.basin(SCRIPT)))
+    assert said["Balance"] == ["1.50 times the flow of the basins upstream: unverified"]
 
 
 def test_a_period_takes_in_its_last_year_and_must_meet_the_series(release):
