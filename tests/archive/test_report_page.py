@@ -210,6 +210,8 @@ def test_dragging_zooms_and_the_zoom_outlasts_the_basin(visit):
     page = visit(basin="A1")
     page.mouse.move(*pixel(page, "#hydrograph ", "2011-03-01"))
     page.mouse.down()
+    # The reader hesitates.
+    page.wait_for_timeout(400)
     page.mouse.move(*pixel(page, "#hydrograph ", "2012-03-15"), steps=2)
     page.mouse.up()
     zoomed = days_shown(drawn(page))
@@ -293,7 +295,7 @@ def test_the_search_takes_words_in_any_order_and_spelling(visit):
 
 def test_the_map_brings_the_charts_into_view_and_sorting_the_top_row(visit, release):
     page = visit(basin="A1")
-    # Bokeh takes so slow a click for a press.
+    # A slow click is a click too.
     page.mouse.click(*pixel(page, "#map", *shapes(Contents(release))[2].centre), delay=400)
     assert drawn(page).text_content("#basins [aria-current] td") == "M3"
     assert page.text_content("#hydrograph h3") == "Monthly discharge"

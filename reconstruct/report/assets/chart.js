@@ -123,7 +123,7 @@ class ChartFigure {
     this.flag = new Bokeh.Label({ level: "overlay", x: 0, y: 0, text_font: FONT, text_font_size: "12px", text_color: "white" });
     this.flag.setv({ text_baseline: "top", padding: 4, border_radius: 4, background_fill_color: "#1c2329" });
     plot.add_layout(this.flag);
-    for (const event of ["mousemove", ...TAPS]) plot.on_event(event, ({ x, y }) => this.point(x / xScale(chart), y));
+    for (const event of ["mousemove", "tap"]) plot.on_event(event, ({ x, y }) => this.point(x / xScale(chart), y));
   }
 
   toggle(label) {

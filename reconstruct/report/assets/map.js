@@ -193,11 +193,10 @@ class BasinMap {
       const { x_range: x, y_range: y } = plot;
       pending = setTimeout(() => this.goTo((x.start + x.end) / 2, (y.start + y.end) / 2, y.end - y.start), 150);
     });
-    const pick = ({ x, y }) => {
+    plot.on_event("tap", ({ x, y }) => {
       const index = this.drawing.basinAt(x, y);
       if (index !== undefined) choose(index);
-    };
-    for (const event of TAPS) plot.on_event(event, pick);
+    });
     const tip = byId("map-tip");
     plot.on_event("mouseleave", () => (tip.hidden = true));
     plot.on_event("mousemove", ({ x, y, sx, sy }) => {

@@ -3,6 +3,8 @@
 const [shared, library] = await Promise.all([unpackShared(byId("shared")), inflateText(byId("bokeh").textContent)]);
 document.head.append(html("script", {}, library));
 Bokeh.logger.set_level("warn");
+// Bokeh takes a pause of 0.3 s for a long press, and then ignores the click or the drag.
+Bokeh.require("core/ui_gestures").UIGestures.press_threshold = 1e9;
 
 const indexOfBasin = (state) => Math.max(shared.ids.indexOf(state.basin), 0);
 const [map, table, basinPart] = [new BasinMap(), new BasinTable(), new BasinPart()];

@@ -5,8 +5,6 @@ const QUIET = "#56616b";
 const PICTURE_PX = 1000;
 // With a finger, a drag must go on scrolling the page.
 const HAS_MOUSE = matchMedia("(any-pointer: fine)").matches;
-// Bokeh calls a slow click or tap a press.
-const TAPS = ["tap", "pressup"];
 const shownPlots = new Map();
 
 // Bokeh would read "$$...$$" in a plain string as mathematics.
