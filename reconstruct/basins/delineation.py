@@ -20,7 +20,7 @@ from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.io.dem import Mosaic
 from reconstruct.io.messages import file_name, in_words, naming, reporting
-from reconstruct.io.shapes import KM_PER_DEGREE, WGS84, area_km2, reproject
+from reconstruct.io.shapes import KM_PER_DEGREE, WGS84, area_km2, in_one_piece, reproject, turns
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -158,17 +158,18 @@ def _trace(
     grown = False
     while True:
         window, dem = next(windows)
-        if not dem.extent.intersects(shapely.Point(position)):
+        extent = dem.extent_around(position[0])
+        if not extent.intersects(shapely.Point(position)):
             raise InputError(
                 "its outlet at longitude {:.3f}, latitude {:.3f} is off the DEM; check the order of the "
                 "coordinates and `crs`, or add the tiles".format(*position)
             )
-        raster = dem.read_heights(window.intersection(dem.extent.envelope).bounds, most_cells)
+        raster = dem.read_heights(window.intersection(extent.envelope).bounds, most_cells)
         if last is None or not last.raster.equals(raster):
             last = Drainage(raster)
         outlet = last.snap(position, reported, snap_m)
         inside = last.above(outlet)
-        if window.covers(dem.extent) or (not _on_rim(inside) and (_agrees(outlet, reported) or grown)):
+        if window.covers(extent) or (not _on_rim(inside) and (_agrees(outlet, reported) or grown)):
             return _Catchment(dem, last, outlet, inside)
         grown = True
 
@@ -179,8 +180,12 @@ def _outlined(row: BasinRow, catchment: _Catchment) -> BasinRow:
     outline = shapely.union_all([shapely.geometry.shape(piece) for piece, _ in pieces])
     line, column = np.unravel_index(outlet.cell, inside.shape)
     snapped = reproject(shapely.Point(raster.transform @ (column + 0.5, line + 0.5)), raster.crs, WGS84)
-    figures = row.figures | {"lon": snapped.x, "lat": snapped.y, "moved_m": outlet.moved_m}
-    return replace(row, shape=reproject(outline, raster.crs, WGS84), figures=figures)
+    figures = row.figures | {
+        "lon": snapped.x + turns(snapped.x, 0),
+        "lat": snapped.y,
+        "moved_m": outlet.moved_m,
+    }
+    return replace(row, shape=in_one_piece([reproject(outline, raster.crs, WGS84)])[0], figures=figures)
 
 
 def _check(catchment: _Catchment, reported: float | None, snap_m: float, note: Callable[[str], None]) -> None:
@@ -209,7 +214,8 @@ def _check_divide(inside: np.ndarray, drainage: Drainage, dem: Mosaic, note: Cal
     lon, lat = (degrees[beyond] for degrees in drainage.raster.lon_lat())
     # A divide may touch the edge of a DEM that was cut to fit, but does not run along it.
     longest = 0.2 * math.sqrt(inside.sum())
-    if _on_rim(inside) + (~shapely.intersects_xy(dem.extent, lon, lat)).sum() > longest:
+    extent = dem.extent_around(drainage.raster.bounds[0])
+    if _on_rim(inside) + (~shapely.intersects_xy(extent, lon, lat)).sum() > longest:
         raise InputError("it runs off the edge of the DEM; add the missing tiles, or give its area_km2")
     if np.isnan(drainage.raster.values[inside]).mean() > MAX_VOID_SHARE:
         raise InputError(

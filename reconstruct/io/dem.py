@@ -104,15 +104,15 @@ class Mosaic:
         self.crs = self._tiles[0].crs
 
     @cached_property
-    def extent(self) -> shapely.Geometry:
+    def _extent(self) -> shapely.Geometry:
         """The WGS84 boxes of all the tiles, joined."""
         return shapely.union_all(shapely.box(*self._bounds.T))
 
     def extent_around(self, lon: float) -> shapely.Geometry:
-        """Give the part of `extent` within half a turn of a longitude, unbroken at the 180th meridian."""
+        """Give the boxes of the tiles within half a turn of a longitude, unbroken at the 180th meridian."""
         if lon - 90 < self._bounds[:, 0].min() and self._bounds[:, 2].max() < lon + 90:
-            return self.extent
-        copies = shapely.union_all([turned(self.extent, degrees) for degrees in _TURNS])
+            return self._extent
+        copies = shapely.union_all([turned(self._extent, degrees) for degrees in _TURNS])
         return shapely.clip_by_rect(copies, lon - 180, -91, lon + 180, 91)
 
     def share_of(self, shape: shapely.Geometry) -> float:
@@ -132,7 +132,7 @@ class Mosaic:
         """
         with naming(self.name):
             if not (tiles := self._touching(bounds)):
-                extents = f"{describe_bounds(self.extent.bounds)}, not {describe_bounds(bounds)}"
+                extents = f"{describe_bounds(self._extent.bounds)}, not {describe_bounds(bounds)}"
                 raise InputError(f"the DEM covers {extents}; add the tiles")
             grid = _grid_over(tiles, bounds, max_pixels)
         return replace(grid, values=_joined(tiles, grid, Resampling.nearest, LAND_M))

@@ -82,3 +82,23 @@ def test_grids_are_averaged_over_both_sides(lon):
     rain = np.tile(np.where(np.mod(lon, 360) < 180, 3.0, 6.0), (2, 1))
     grid = xr.DataArray(rain, {"lat": [66.25, 66.75], "lon": lon})
     assert BasinMeans(grid, {"A": HALVES})(grid).item() == pytest.approx(5)
+
+
+@pytest.mark.parametrize("flows_east", [True, False])
+def test_a_valley_is_delineated_across_the_meridian(folder, flows_east):
+    down, along = np.mgrid[-15:16, -20:20]
+    along = along if flows_east else -1 - along
+    # Beyond the ridges, the ground falls away from the valley.
+    across, upstream = 8 - abs(abs(down) - 8), 12 - abs(along + 12)
+    heights = (1000 + 20 * across + 5 * upstream).astype("float32")
+    basins = []
+    for middle in (170, 180):
+        for name, west, half in (("a", middle - 0.2, heights[:, :20]), ("b", middle, heights[:, 20:])):
+            grid = Affine(0.01, 0, (west + 180) % 360 - 180, 0, -0.01, 0.155)
+            folder.raster(f"{middle}{name}.tif", half, grid, WGS84)
+        lon = (middle + (0.105 if flows_east else -0.105) + 180) % 360 - 180
+        outlets = folder.text("outlets.csv", f"id,lon,lat\nA,{lon},0\n")
+        basins.append(folder.one(outlets, dem=f"{middle}?.tif"))
+    assert basins[1].geometry.bounds == pytest.approx(turned(basins[0].geometry, 10).bounds)
+    assert basins[1].area_km2 == pytest.approx(basins[0].area_km2)
+    assert basins[1].outlet == pytest.approx((lon, 0), abs=1e-6)
