@@ -10,6 +10,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.forcing.build import basin_forcing
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.io.grids import geometry
+from reconstruct.io.grids.files import open_dataset
 
 YEAR = 1 + np.sin(np.arange(400.0)) / 2
 
@@ -208,3 +209,11 @@ def test_id_names_the_variable_that_holds_an_arrays_basins(build, save):
     assert forcing.pr.values.ravel().tolist() == [2, 2, 2]
     with pytest.raises(InputError, match="did you mean 'post'"):
         build(pr={"file": save(rain), "id": "posts"})
+
+
+def test_a_file_with_text_ids_may_be_open_elsewhere(tmp_path):
+    xr.Dataset({"pr": ("basin", [1.0, 2.0])}, {"basin": ["A", "B"]}).to_netcdf(path := tmp_path / "ids.nc")
+    with xr.open_dataset(path) as held:
+        for _ in range(3):
+            with open_dataset(str(path)) as again:
+                assert again.equals(held)

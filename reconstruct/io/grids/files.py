@@ -86,7 +86,25 @@ def _open(path: str, **options: Any) -> Dataset:
             consolidated = None if is_url(path) else False
             options["storage_options"] = storage_options(path) or None
             return xr.open_dataset(path, engine="zarr", consolidated=consolidated, **options)
-        return xr.open_dataset(on_disk(path), engine="netcdf4", **options)
+        if _needs_h5netcdf(file := on_disk(path)):
+            return xr.open_dataset(file, engine="h5netcdf", phony_dims="sort", **options)
+        return xr.open_dataset(file, engine="netcdf4", **options)
+
+
+def _needs_h5netcdf(file: str) -> bool:
+    """Tell whether a file has variables of strings, and no compression that h5py lacks.
+
+    netCDF4 is faster, but crashes Python on such a file if the user's notebook has it open too.
+    """
+    import h5py
+
+    if not h5py.is_hdf5(file):
+        return False
+    with h5py.File(file) as content:
+        arrays = [array for array in content.values() if isinstance(array, h5py.Dataset)]
+        pipelines = (array.id.get_create_plist() for array in arrays)
+        filters = (each.get_filter(index)[0] for each in pipelines for index in range(each.get_nfilters()))
+        return any(array.dtype.kind == "O" for array in arrays) and all(map(h5py.h5z.filter_avail, filters))
 
 
 def open_dataset(path: str) -> Dataset:

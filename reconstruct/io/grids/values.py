@@ -71,7 +71,7 @@ class _Reader:
         self._variable, self._direct = variable, {}
         self._dataset = cache(lambda: files.enter_context(open_raw(variable.path)))
         if variable.deflated:
-            file = files.enter_context(h5py.File(on_disk(variable.path), locking=False))
+            file = files.enter_context(h5py.File(on_disk(variable.path)))
             self._direct = {name: file[name] for name in variable.names if is_plainly_deflated(file[name])}
 
     def read(self, name: str, during: slice, cells: np.ndarray) -> np.ndarray:
