@@ -27,6 +27,7 @@ from reconstruct.io.grids.time import DAY_S, Stamps
 
 # Tools stamp the mean of 24 hours at midnight or in their middle.
 _HOURS_OF_MEANS = (0, 11, 11.5)
+_EXTREMES: dict[str, DailyRule] = {"tasmin": "min", "tasmax": "max"}
 
 
 class Timing(NamedTuple):
@@ -41,7 +42,7 @@ def find_timing(name: str, source: ForcingSource, described: Description, stamps
     """Date the values of the forcing variable `name`, whose files have these stamps."""
     seconds = np.concatenate([part.seconds for part in stamps])
     distance, window = step_seconds(seconds), described.window_hours * 3600
-    ended = distance <= DAY_S and (source.accumulation == "running" or window == DAY_S)
+    ended = distance <= DAY_S and (source.accumulation == "running" or window >= distance)
     ended |= distance <= DAY_S // 2 and described.short_name in END_STAMPED
     stamp = source.stamp or ("end" if ended and not stamps[0].centred else "start")
     timeline, days = make_timeline(
@@ -51,7 +52,7 @@ def find_timing(name: str, source: ForcingSource, described: Description, stamps
         # WeatherBench2's totals overlap, so only those that follow each other are kept.
         every = window // distance
         kept = replace(timeline, columns=timeline.columns[:, every - 1 :: every])
-        return Timing(kept, days * every, "mean")
+        return Timing(kept, days * every, _EXTREMES.get(name, "mean"))
     if timeline.parts == 1:
         _refuse_samples(source, described, timeline, stamps)
     if timeline.step != "daily" and described.is_native_total:
@@ -63,8 +64,8 @@ def find_timing(name: str, source: ForcingSource, described: Description, stamps
 
 
 def _daily_rule(name: str, source: ForcingSource, described: Description) -> DailyRule:
-    if name in ("tasmin", "tasmax"):
-        return "min" if name == "tasmin" else "max"
+    if name in _EXTREMES:
+        return _EXTREMES[name]
     if source.accumulation:
         return "running" if source.accumulation == "running" else "mean"
     if described.short_name in ACCUMULATED:

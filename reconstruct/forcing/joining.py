@@ -73,6 +73,8 @@ def join_files(
     first, ends = variables[0], np.cumsum([len(part.seconds) for part in stamps]).tolist()
     label = first.label + (f" and {len(variables) - 1} more" if len(variables) > 1 else "")
     described = first.description(source.units)
+    if any(variable.window_hours != first.window_hours for variable in variables):
+        described = described._replace(stated_hours=0)
     try:
         _refuse_mixtures(variables, stamps)
         whole, days, rule = find_timing(name, source, described, stamps)

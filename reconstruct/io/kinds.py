@@ -39,7 +39,16 @@ def is_array(path: str) -> bool:
     if _ends(path, (".zip",)) and not is_url(path) and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             return bool(array_members(archive))
-    return _ends(path, (".zip", *_ARRAYS)) or is_zarr(path)
+    return _ends(path, (".zip", *_ARRAYS)) or is_zarr(path) or _is_grib(path)
+
+
+def _is_grib(path: str) -> bool:
+    """Tell GRIB by its first bytes, since its providers often give it no ending."""
+    if is_url(path) or not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as stream:
+        head = stream.read(8)
+    return head[:4] == b"GRIB" and head[7:] in (b"\1", b"\2")
 
 
 def is_raster(path: str) -> bool:

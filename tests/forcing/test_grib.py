@@ -59,6 +59,24 @@ def test_hourly_era5_gives_whole_days_from_one_mixed_file(build, tmp_path, land,
     np.testing.assert_allclose(forcing["hurs"], 100, atol=0.01)
 
 
+@pytest.mark.parametrize(
+    ("every", "steps"),
+    [(24, [24]), (6, [6]), (6, [3, 6]), (12, [3, 6, 9, 12]), (72, [24, 48, 72])],
+    ids=["daily", "six-hourly", "GFS", "ERA-Interim", "one forecast"],
+)
+def test_totals_count_for_the_hours_that_they_state(build, tmp_path, every, steps):
+    hourly_m = pd.Series(HOURS.day / 24000, HOURS)
+    fields = [
+        message(TP, hourly_m[start:].iloc[:step].sum(), start, f"0-{step}")
+        for start in HOURS[:-1:every]
+        for step in steps
+    ]
+    (path := tmp_path / "download").write_bytes(b"".join(fields))
+    rain = build(pr=str(path))[0]["pr"][:, 0].to_series()
+    assert rain.index.tolist() == HOURS[:-1:24].tolist()
+    np.testing.assert_allclose(rain, [28, 29, 1], rtol=1e-3)
+
+
 def test_members_and_missing_cells(build, tmp_path):
     missing = {"bitmapPresent": 1, "missingValue": 9999}
     fields = [message(T2M, [280 + n, 9999], time, number=n, **missing) for time in HOURS for n in (0, 1)]

@@ -18,8 +18,11 @@ from reconstruct.io.grids.fields import Fields
 #: The keys that tell apart fields of one variable and time. Each that does becomes a dimension.
 _FURTHER = ("number", "expver", "level")
 _KEYS = ("paramId", "md5GridSection", "validityDate", "validityTime", "offset", "totalLength")
-#: In place of 9999, which can be a true value. It is read as any fill value is.
+#: In place of 9999, which can be a true value.
 _MISSING = 1e20
+_DAY = 1440
+#: The minutes in each of GRIB's units of time, by its code.
+_MINUTES = {0: 1, 1: 60, 2: _DAY, 10: 180, 11: 360, 12: 720}
 
 
 @contextmanager
@@ -50,7 +53,7 @@ def _described(file: str, modified_ns: int) -> xr.Dataset:
         while (message := eccodes.codes_grib_new_from_file(stream)) is not None:
             with _held(message):
                 row = {key: eccodes.codes_get(message, key) for key in _KEYS}
-                row |= {key: _optional(message, key) for key in _FURTHER}
+                row |= {key: _optional(message, key) for key in _FURTHER} | {"window": _window(message)}
                 if row["md5GridSection"] not in grids:
                     grids[row["md5GridSection"]] = _add_grid(dataset, message)
                 if row["paramId"] not in parameters:
@@ -75,6 +78,34 @@ def _described(file: str, modified_ns: int) -> xr.Dataset:
 
 def _optional(message: Any, key: str) -> Any:
     return eccodes.codes_get(message, key) if eccodes.codes_is_defined(message, key) else 0
+
+
+def _window(message: Any) -> int:
+    """Give the minutes over which a field was summed or otherwise gathered. They end when it is valid."""
+    if eccodes.codes_get(message, "stepType") not in ("accum", "avg", "min", "max"):
+        return 0
+    start, end, unit = (eccodes.codes_get(message, key, int) for key in ("startStep", "endStep", "stepUnits"))
+    return (end - start) * _MINUTES.get(unit, 0)
+
+
+def _own_windows(messages: pd.DataFrame, further: list[str], attributes: dict[str, Any]) -> pd.DataFrame:
+    """Take from each total the one before it in its forecast, whose place goes in two further columns.
+
+    Totals that run from midnight through one day stay as they are, as they do in ERA5-Land's NetCDF.
+    """
+    messages = messages.assign(start=messages["time"] - messages["window"]).sort_values("time")
+    earlier = messages.groupby([*further, "start"])[["offset", "totalLength", "window"]].shift(fill_value=0)
+    if (messages["start"] % _DAY == 0).all() and messages["window"].max() <= _DAY:
+        earlier *= 0
+    elif earlier["window"].any():
+        messages["window"] -= earlier["window"]
+        if attributes["GRIB_stepType"] != "accum" or messages["window"].nunique() > 1:
+            raise InputError(
+                f"its fields of {attributes['name']} cover overlapping times; keep those of one length"
+            )
+    if messages["window"].min() > _DAY:
+        messages["time"] -= messages["window"]
+    return messages.assign(earlier_offset=earlier["offset"], earlier_length=earlier["totalLength"])
 
 
 def _attributes(message: Any) -> dict[str, str]:
@@ -111,7 +142,7 @@ def _row_length(message: Any) -> int:
     return int(eccodes.codes_get(message, "Nj" if _optional(message, "jPointsAreConsecutive") else "Ni"))
 
 
-def _add_variable(dataset: xr.Dataset, messages: pd.DataFrame, attributes: dict[str, str]) -> None:
+def _add_variable(dataset: xr.Dataset, messages: pd.DataFrame, attributes: dict[str, Any]) -> None:
     name, grids = attributes["name"], messages["grid"].unique()
     if len(grids) > 1:
         raise InputError(f"its {name} lies on several grids; keep each area in its own file")
@@ -121,6 +152,9 @@ def _add_variable(dataset: xr.Dataset, messages: pd.DataFrame, attributes: dict[
             f"it has two fields of {name} for {np.datetime64(int(twice.iloc[0]), 'm')}; "
             "keep one download of each time, and of forecasts one step"
         )
+    messages = _own_windows(messages, further, attributes)
+    if len(windows := messages["window"].unique()) == 1 and windows[0] / 60 in (2, 3, 4, 6, 8, 12, 24):
+        attributes = attributes | {"window_hours": int(windows[0]) // 60}
     axes = {}
     for key in (*further, "time"):
         labels, position = np.unique(messages[key], return_inverse=True)
@@ -130,8 +164,8 @@ def _add_variable(dataset: xr.Dataset, messages: pd.DataFrame, attributes: dict[
         dim = next(shared, names[-1] if key in dataset else key)
         dataset.coords[dim] = (dim, labels, {"units": "minutes since 1970-01-01"} if key == "time" else {})
         axes[dim] = position
-    places = np.full([*(dataset.sizes[dim] for dim in axes), 2], -1)
-    places[tuple(axes.values())] = messages[["offset", "totalLength"]]
+    places = np.full([*(dataset.sizes[dim] for dim in axes), 4], -1)
+    places[tuple(axes.values())] = messages[["offset", "totalLength", "earlier_offset", "earlier_length"]]
     fields = Fields(xr.Variable([*axes, "bytes"], places), _read)
     sizes = {dim: dataset.sizes[dim] for dim in grids[0]}
     # A field is packed as a whole, so it is one chunk.
@@ -141,9 +175,14 @@ def _add_variable(dataset: xr.Dataset, messages: pd.DataFrame, attributes: dict[
 def _read(file: str, places: np.ndarray, cells: np.ndarray) -> np.ndarray:
     values = np.empty((len(places), len(cells)))
     with _decoding(), Path(file).open("rb") as stream:
-        for field, (offset, length) in enumerate(places):
+
+        def decoded(offset: int, length: int) -> np.ndarray:
             stream.seek(offset)
             with _held(eccodes.codes_new_from_message(stream.read(length))) as message:
                 eccodes.codes_set(message, "missingValue", _MISSING)
-                values[field] = eccodes.codes_get_values(message)[cells @ (_row_length(message), 1)]
+                stored = eccodes.codes_get_values(message)[cells @ (_row_length(message), 1)]
+            return np.where(stored == _MISSING, np.nan, stored)
+
+        for field, place in enumerate(places):
+            values[field] = decoded(*place[:2]) - (decoded(*place[2:]) if place[3] else 0)
     return values

@@ -11,7 +11,7 @@ from reconstruct.core.units import is_amount
 #: Each quantity's usual names in lower case, the preferred first.
 NAMES = {
     "pr": "pr tp precip precipitation prcp pre rr total_precipitation_sum mtpr "
-    "avg_tprate rhiresd total_precipitation_hourly total_precipitation_6hr total_precipitation_24hr",
+    "avg_tprate prate rhiresd total_precipitation_hourly total_precipitation_6hr total_precipitation_24hr",
     "tas": "tas t2m 2t temp tmean tavg tmp tg temperature temperature_2m_mean tabsd",
     "tasmin": "tasmin tmin tmn tn mn2t temp_min temperature_2m_min tmind",
     "tasmax": "tasmax tmax tmx tx mx2t temp_max temperature_2m_max tmaxd",
@@ -71,11 +71,12 @@ UNNAMED = "unnamed"
 
 
 class Description(NamedTuple):
-    """A variable's name and units in its source, and its `grib_step_type`."""
+    """A variable's name and units in its source, its `grib_step_type`, and the hours that GRIB gives it."""
 
     name: str
     units: str | None = None
     step_type: str | None = None
+    stated_hours: int = 0
 
     @property
     def short_name(self) -> str:
@@ -89,9 +90,9 @@ class Description(NamedTuple):
 
     @property
     def window_hours(self) -> int:
-        """The hours that each total covers, if a name such as ``total_precipitation_6hr`` gives them."""
+        """The hours that each value covers, if GRIB or a name like ``total_precipitation_6hr`` says so."""
         window = _WINDOW.search(self.name)
-        return int(window[1] or 1) if window and self.short_name in ACCUMULATED else 0
+        return int(window[1] or 1) if window and self.short_name in ACCUMULATED else self.stated_hours
 
     @property
     def is_native_total(self) -> bool:

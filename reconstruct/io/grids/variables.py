@@ -69,6 +69,8 @@ class FileVariable:
         The variable that gives the cells' elevations in the same file.
     step_type
         See `products.grib_step_type`.
+    window_hours
+        The hours that each field of a GRIB file covers, if these are the same for all. Else 0.
     deflated
         Whether it is compressed NetCDF-4 that is stored as (time, row, column).
     fields
@@ -89,6 +91,7 @@ class FileVariable:
     orography: str | None
     product: str
     step_type: str | None
+    window_hours: int
     deflated: bool
     fields: dict[str, Fields]
 
@@ -99,7 +102,7 @@ class FileVariable:
 
     def description(self, units: str | None = None) -> products.Description:
         """Describe the variable, in `units` if a source overrides those of the file."""
-        return products.Description(self.names[0], units or self.units, self.step_type)
+        return products.Description(self.names[0], units or self.units, self.step_type, self.window_hours)
 
     def stamps(self, dataset: xr.Dataset, dating: Dating, *, use_bounds: bool) -> Stamps:
         """Read the variable's dates from its file."""
@@ -187,6 +190,7 @@ def find_variable(
         orography=_orography(dataset, grid.dims, time_dim) if grid else None,
         product=products.isimip_product(file_name(path), dataset.attrs),
         step_type=products.grib_step_type(attributes, dataset.attrs),
+        window_hours=int(attributes.get("window_hours", 0)),
         deflated=all(array.encoding.get("zlib") and array.dims == dims for array in arrays),
         fields={
             name: array.encoding["fields"]
