@@ -1,6 +1,7 @@
-"""What kind of content a file holds, told by its name."""
+"""What kind of content a file holds, told mostly by its name."""
 
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from reconstruct.core.source import is_url
@@ -44,9 +45,9 @@ def is_array(path: str) -> bool:
 
 def _is_grib(path: str) -> bool:
     """Tell GRIB by its first bytes, since its providers often give it no ending."""
-    if is_url(path) or not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as stream:
+    head = b""
+    # Whichever reader is chosen says why a file cannot be opened.
+    with suppress(OSError), Path(path).open("rb") as stream:
         head = stream.read(8)
     return head[:4] == b"GRIB" and head[7:] in (b"\1", b"\2")
 

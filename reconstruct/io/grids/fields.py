@@ -25,10 +25,10 @@ class Fields:
         self.places, self._read = places, read
 
     def variable(
-        self, grid: Mapping[str, int], dtype: Any, attributes: Mapping[str, Any], chunks: tuple[int, int, int]
+        self, grid: Mapping[str, int], dtype: Any, attributes: Mapping[str, Any], chunks: tuple[int, ...]
     ) -> xr.Variable:
         """Make a variable that has the right shape and no values, and these fields in its encoding."""
-        sizes = {**{dim: self.places.sizes[dim] for dim in self.places.dims[:-1]}, **grid}
+        sizes = {**{str(dim): self.places.sizes[dim] for dim in self.places.dims[:-1]}, **grid}
         encoding = {"fields": self, "chunksizes": (*[1] * len(sizes), *chunks)[-len(sizes) :]}
         return xr.Variable(
             sizes, np.broadcast_to(np.zeros((), dtype), [*sizes.values()]), attributes, encoding

@@ -122,10 +122,10 @@ def _seconds(values: np.ndarray, units: str, calendar: str, date_format: str | N
     if not (np.abs(values) < 9e18).all():
         raise InputError("some of its dates are missing; remove those steps")
     if relative := _RELATIVE.fullmatch(units):
-        seconds = _since(values, unit := relative[1].lower(), relative[2], calendar)
+        counted = _since(values, unit := relative[1].lower(), relative[2], calendar)
         # Fractions of months and years date nothing finer than a month.
-        is_finer = unit.startswith(("month", "year")) and 2 * len(set(seconds)) < len(set(values))
-        return None if is_finer else seconds
+        is_finer = unit.startswith(("month", "year")) and 2 * len(set(counted)) < len(set(values))
+        return None if is_finer else counted
     if len(values) > 1 and 1600 < values.min() < 2300 and np.allclose(np.diff(values), 1 / 12, atol=0.01):
         return _since(values - 1600, "years", "1600-01-01", calendar)
     # CDO writes 20010101.5 for noon, under units such as "day as %Y%m%d.%f".

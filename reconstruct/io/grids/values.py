@@ -91,7 +91,7 @@ class _Reader:
         variable, low, high = self._variable, cells.min(axis=0), cells.max(axis=0) + 1
         if fields := variable.fields.get(name):
             time = str(variable.dims[0])
-            chosen = {**variable.picked, time: during}
+            chosen: dict[str, int | slice] = {**variable.picked, time: during}
             return fields.read(on_disk(variable.path), chosen, [*variable.merged, time], cells)
         window = (during, *map(slice, low.tolist(), high.tolist()))
         where = {dim: part for dim, part in zip(variable.dims, window, strict=True) if dim}
