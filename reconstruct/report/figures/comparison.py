@@ -77,8 +77,10 @@ def hydrograph_figure(basin: str, series: pd.DataFrame, colours: Mapping[str, st
     # A missing value on the day after a period keeps the line from bridging a gap.
     gaps = pd.DatetimeIndex(year["last_day"] + pd.Timedelta(days=1))
     year = year.reindex(year.index.union(gaps[:-1]))
-    layout = {"sharex": "col", "sharey": "col", "squeeze": False, "width_ratios": (3, 2)}
-    fig, axes = figure(len(models), 2, height=1.1 + 1.3 * len(models), **layout)
+    height = 1.1 + 1.3 * len(models)
+    fig, axes = figure(
+        len(models), 2, height=height, sharex="col", sharey="col", squeeze=False, width_ratios=(3, 2)
+    )
     fig.suptitle(f"{basin}: validation and test years, before correction")
     for (whole, flood), model in zip(axes, models, strict=True):
         for ax, shown in ((whole, months), (flood, year)):

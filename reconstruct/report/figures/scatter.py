@@ -18,11 +18,11 @@ def scatter(ax: Axes, periods: Mapping[str, pd.DataFrame], highest: float) -> No
     """
     colours = [COLOURS["raw"], COLOURS["simulated"]][-len(periods) :]
     is_dense = sum(map(len, periods.values())) > 1000
-    look = {"markersize": 2 if is_dense else 4, "alpha": 0.4 if is_dense else 0.7, "markeredgewidth": 0}
+    size, alpha = (2, 0.4) if is_dense else (4, 0.7)
     for (name, pairs), colour in zip(periods.items(), colours, strict=True):
         sim, obs = pairs["sim"].to_numpy(), pairs["obs"].to_numpy()
         text = f"{name}: NSE {nse(sim, obs):.2f}, R² {r2(sim, obs):.2f}"
-        ax.plot(obs, sim, "o", color=colour, label=text, rasterized=is_dense, **look)
+        ax.plot(obs, sim, "o", color=colour, label=text, rasterized=is_dense, ms=size, alpha=alpha, mew=0)
     top = 1.08 * highest or 1
     ax.plot([0, top], [0, top], color=COLOURS["observed"], linewidth=0.7)
     ticks = [tick for tick in MaxNLocator(4, steps=(1, 2, 5)).tick_values(0, top) if tick <= top]
@@ -31,6 +31,6 @@ def scatter(ax: Axes, periods: Mapping[str, pd.DataFrame], highest: float) -> No
         set_scale("function", functions=(lambda flow: np.sqrt(np.maximum(flow, 0)), np.square))
         axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set(xlim=(0, top), ylim=(0, top), box_aspect=1)
-    legend = ax.legend(loc="upper left", handletextpad=0, borderaxespad=0, markerscale=5 / look["markersize"])
+    legend = ax.legend(loc="upper left", handletextpad=0, borderaxespad=0, markerscale=5 / size)
     for marker in filter(None, legend.legend_handles):
         marker.set_alpha(1)
