@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from benchmarks.climate_ensembles import place
 from benchmarks.real_data import DATA
-from benchmarks.tables import Tables
+from benchmarks.tables import Rows, Tables
 from benchmarks.timing import best_time
+from reconstruct.climate.downscaling import scenario_forcing
 from reconstruct.climate.quantile_delta import QuantileDeltaMapping
 from reconstruct.core.periods import Observations
+from reconstruct.forcing.pet import add_pet
 
 LEVELS = {"pr": (0.75, 0.95, 0.99), "tas": (0.01, 0.5, 0.99)}
 WET_MM = 1.0
@@ -116,7 +119,47 @@ def change_signal(
     }
 
 
+def storms(pr: pd.Series) -> pd.Series:
+    statistics = {
+        "Wettest day of a year (mm)": pr.resample("YS").max().mean(),
+        "Wettest five days": pr.rolling(5).sum().resample("YS").max().mean(),
+        "Days with 1 mm or more": (pr >= WET_MM).resample("YS").sum().mean(),
+    }
+    return pd.Series(statistics)
+
+
+def from_months(data: Path) -> Rows:
+    """Downscale the model from its days, and from its monthly means alone, and compare their storms."""
+    basin, pr, tas, results = place("berlin", 52.5, 13.4), load(data, "pr"), load(data, "tas"), {}
+    for cell in range(len(pr[0])):
+        observed, *daily = (
+            add_pet(xr.Dataset({"pr": rain[cell], "tas": warmth[cell]}).expand_dims(band=1, axis=1), basin)
+            for rain, warmth in zip(pr, tas, strict=True)
+        )
+        monthly = [run.resample(time="MS").mean(keep_attrs=True) for run in daily]
+        results["Observed", "past", cell] = storms(observed["pr"][:, 0].to_series())
+        for name, (runs, method) in {
+            "From its days": (daily, "quantile_delta"),
+            "From its months": (monthly, "quantile_delta"),
+            "`change_factors`": (monthly, "change_factors"),
+        }.items():
+            runs = dict(zip(("historical", "future"), runs, strict=True))
+            [(_, forcing)] = scenario_forcing(basin, observed, runs, (1979, 2014), method)
+            days = forcing["pr"][:, 0].to_series()
+            results[name, "past", cell], results[name, "future", cell] = map(
+                storms, (days[:"2014"], days["2065":])
+            )
+    means, rows = pd.DataFrame(results).T.groupby(level=[0, 1], sort=False).mean(), []
+    for name, past in means.xs("past", level=1).iterrows():
+        cells = past.map("{:.0f}".format)
+        if (name, "future") in means.index:
+            cells += (means.loc[name, "future"] / past - 1).map(" ({:+.0%})".format)
+        rows.append({"1979-2014 (change to 2065-2100)": name, **cells})
+    return rows
+
+
 def measure() -> Tables:
+    yield "monthly", from_months(DATA)
     methods, rows, speeds = {"ours": ours, "xsdba": xsdbas}, [], []
     for name, shown in SHOWN.items():
         held, (change, futures) = held_out(DATA, name, methods), change_signal(DATA, name, methods)

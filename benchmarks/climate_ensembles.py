@@ -1,4 +1,4 @@
-"""25 CMIP6 models near Manaus: their ranks, and merged against separate ensembles on held-out years."""
+"""25 CMIP6 models near Manaus: merged against separate ensembles on held-out years."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,10 +11,9 @@ import pandas as pd
 from benchmarks.real_data import DATA
 from benchmarks.tables import Tables
 from reconstruct.climate.downscaling import scenario_forcing
-from reconstruct.climate.merging import merge_runs, scaled
+from reconstruct.climate.merging import merge_runs
 from reconstruct.climate.reading import Ensemble, read_ensemble
 from reconstruct.climate.screening import basin_means
-from reconstruct.climate.selection import METHODS, rank_models
 from reconstruct.climate.settings import HISTORICAL, Climate, Merger
 from reconstruct.core.basin import Bands, Basin
 from reconstruct.core.errors import Findings
@@ -70,16 +69,10 @@ def years(table: Any, span: tuple[int, int]) -> Any:
 
 def describe(runs: Mapping[str, pd.DataFrame], observed: pd.DataFrame) -> dict[str, float]:
     held = years(runs["held out"], HELD_OUT)
-    rain, tas = MEAN_MONTH_DAYS * held["pr"], held["tas"]
-    anomalies = held - held.groupby(held.index.month).transform("mean")
+    rain = MEAN_MONTH_DAYS * held["pr"]
     found = {
-        "Rain: mean (mm)": rain.mean(),
-        "SD of anomalies": MEAN_MONTH_DAYS * anomalies["pr"].std(),
-        "Driest": rain.min(),
-        "Wettest": rain.max(),
+        "Wettest month (mm)": rain.max(),
         "RMSE": np.sqrt(((rain - MEAN_MONTH_DAYS * observed["pr"]) ** 2).mean()),
-        "Temperature: SD (°C)": anomalies["tas"].std(),
-        "Hottest": tas.max(),
     }
     if "ssp585" in runs:
         before, after = years(runs[HISTORICAL], TRAIN).mean(), years(runs["ssp585"], FUTURE).mean()
@@ -102,16 +95,11 @@ def compare_ensembles(reference: Any, ensemble: Ensemble, models: list[str]) -> 
         for model, runs in banded.items()
     }
     found: dict[str, list[Any]] = {"Observed": [{"held out": observed}], "Raw models": list(raw.values())}
-    for model, runs in raw.items():
-        pairs = [
-            scaled(runs[HISTORICAL][name], years(observed, TRAIN)[name], [run[name] for run in runs.values()])
-            for name in ("pr", "tas")
-        ]
-        own = {name: pd.DataFrame({"pr": pr, "tas": tas}) for name, pr, tas in zip(runs, *pairs, strict=True)}
-        found.setdefault("Separate, linear scaling", []).append(own)
-        made = scenario_forcing(MANAUS, reference.sel(time=slice(str(TRAIN[1]))), banded[model], TRAIN)
-        own = {name: basin_means(forcing, MANAUS) for name, forcing in made}
-        found.setdefault("**Separate, change factors**", []).append(own | {HISTORICAL: own["ssp585"]})
+    for method in ("linear_scaling", "change_factors", "quantile_delta"):
+        for runs in banded.values():
+            made = scenario_forcing(MANAUS, reference.sel(time=slice(str(TRAIN[1]))), runs, TRAIN, method)
+            own = {name: basin_means(forcing, MANAUS) for name, forcing in made}
+            found.setdefault(f"Separate, `{method}`", []).append(own | {HISTORICAL: own["ssp585"]})
     for kind in get_args(Merger):
         chosen = dict.fromkeys(("pr", "tas"), models)
         found[f"Merged, `{kind}`"] = [
@@ -124,15 +112,9 @@ def compare_ensembles(reference: Any, ensemble: Ensemble, models: list[str]) -> 
 
 
 def measure() -> Tables:
-    reference, ensemble = manaus(DATA, scenarios=["ssp245", "ssp585"], baseline=TRAIN)
-    ranking = rank_models(ensemble.observed, ensemble.modelled)
-    rows = [
-        {"Method": f"`{method}`", "Best three": ", ".join(ranking.best(method, 3))}
-        for method in (*METHODS, "compromise")
-    ]
-    yield "ranks", [*rows, {"Method": "Left out", "Best three": ", ".join(ensemble.left_out)}]
+    reference, ensemble = manaus(DATA, scenarios=["ssp245", "ssp585"], baseline=TRAIN, calibration=TRAIN)
     table = compare_ensembles(reference, ensemble, list(ensemble.runs))
-    digits = {"Temperature: SD (°C)": 2, "Hottest": 1, "Warming (°C)": 1}
+    digits = {"Warming (°C)": 1}
     rows = [
         {"Held-out months": name}
         | {key: f"{one:.{digits.get(key, 0)}f}" for key, one in row.dropna().items()}

@@ -17,6 +17,7 @@ import yaml
 from benchmarks.mountains import kyzylsuu
 from benchmarks.real_data import DATA, read_recipe
 from benchmarks.tables import Rows, Tables
+from reconstruct.climate.changes import YearlyFlows, flow_changes
 from reconstruct.climate.response import warming_response
 from reconstruct.climate.weather import warmed
 from reconstruct.commands.init import workspace_files
@@ -32,6 +33,15 @@ from reconstruct.pipeline.study.study import open_study
 
 NETWORKS = ("deep_lstm", "tlann", "sann", "ffann")
 WARMINGS = (4, 8)
+#: Climates as degrees warmer and times as wet.
+USUAL, CLIMATES = (0, 1), ((2, 1), (4, 1), (2, 1.15), (4, 0.85))
+STATISTICS = {
+    "mean": "Mean flow",
+    "mam": "March to May",
+    "jja": "June to August",
+    "flood_10": "10-year flood",
+    "low_flow_10": "10-year low flow",
+}
 
 #: The example's valleys, cut down to below the ice: the invented glaciers never shrink, so they are no truth.
 REGION = replace(
@@ -57,39 +67,85 @@ def fitted(
             yield name, simulate_study(study.variant(model=model)).done
 
 
-def invented(folder: Path) -> Rows:
+def invented(folder: Path) -> Tables:
     write_inputs(REGION, folder / "inputs")
     (folder / "basins.geojson").write_text(outlines(REGION))
     recipe = yaml.safe_load(workspace_files(example=True)["reconstruct.yaml"])
     recipe["basins"] = {"file": "basins.geojson", "id": "id", "dem": "inputs/dem.tif"}
     local = xr.concat([local_weather(REGION, grid) for grid in weather(REGION)], "time")
     truth = {
-        degc: runoff(REGION, local.assign(tas=local["tas"] + degc)).loc["2004":] for degc in (0, *WARMINGS)
+        (degc, wetter): runoff(REGION, local.assign(tas=local["tas"] + degc, pr=local["pr"] * wetter)).loc[
+            "2004":
+        ]
+        for degc, wetter in {USUAL, *CLIMATES, *((degc, 1) for degc in WARMINGS)}
     }
-    usual = truth[0].mean()
     changes = {
-        f"Change at +{degc} °C": f"{(truth[degc].mean() / usual - 1).mean():+.0%}" for degc in WARMINGS
+        f"Change at +{degc} °C": f"{(truth[degc, 1].mean() / truth[USUAL].mean() - 1).mean():+.0%}"
+        for degc in WARMINGS
     }
     rows = [{"Mean of the invented rivers": "Truth"} | changes]
     for name, fits in fitted(recipe, folder, ("tlann",)):
-        flows = {degc: pd.DataFrame({key: flow_of(fit, degc) for key, fit in fits.items()}) for degc in truth}
+        flows = {
+            degc: pd.DataFrame({key: flows_of(fit, degc)[0] for key, fit in fits.items()})
+            for degc in (0, *WARMINGS)
+        }
         row = {"Mean of the invented rivers": name}
         for degc in WARMINGS:
             row[f"Change at +{degc} °C"] = f"{(flows[degc].mean() / flows[0].mean() - 1).mean():+.0%}"
-            skill = np.mean([nse(flows[degc][key], truth[degc][key]) for key in fits])
+            skill = np.mean([nse(flows[degc][key], truth[degc, 1][key]) for key in fits])
             row[f"NSE at +{degc} °C"] = f"{skill:.2f}"
         rows.append(row)
-    return rows
+        if name == "`hybrid`":
+            yield "members", members_against_truth(fits, truth)
+    yield "invented", rows
 
 
-def flow_of(fit: Fit, degc: int) -> pd.Series:
-    """Return the corrected runoff of the gauged years under warming, in mm/day."""
+def flows_of(fit: Fit, degc: int, wetter: float = 1) -> pd.DataFrame:
+    """Return the gauged years' runoff in another climate, in mm/day: corrected, then each member's."""
     saved = fit.load()
-    daily = saved.run(warmed(fit.site.forcing(), saved.basin, degc)).daily
-    return daily["discharge"].to_series().loc["2004":] / saved.basin.m3s_per_mm_day
+    forcing = warmed(fit.site.forcing(), saved.basin, degc)
+    forcing["pr"] = forcing["pr"].copy(data=wetter * forcing["pr"].to_numpy())
+    prediction = saved.simulate(forcing)
+    best = saved.postprocess(forcing, prediction, realisations=False).daily["discharge"]
+    flows = np.vstack([best / saved.basin.m3s_per_mm_day, prediction["members"]])
+    return pd.DataFrame(flows.T, forcing.indexes["time"]).loc["2004":]
 
 
-def swiss(folder: Path) -> Rows:
+def change_between(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    """Give what `project` would for two climates' flows, of which the first column is the published one."""
+    first, last = before.index.year[[0, -1]]
+    # 28 years later, the same years are leap years.
+    flows = pd.concat([before, after.set_axis(after.index + pd.DateOffset(years=28))])
+    values = flows.to_numpy().T
+    yearly = YearlyFlows.of(values, values[:1], flows.index, "daily", 86.4)
+    series = pd.DataFrame({"discharge": values[0], "flag": 0}, flows.index)
+    unknown = pd.DataFrame(columns=["precipitation_mm", "temperature_degc"], dtype=float)
+    changes = flow_changes(yearly, series, unknown, (first, last), [(first + 28, last + 28)])
+    return changes.set_index("statistic").loc[list(STATISTICS)]
+
+
+def members_against_truth(fits: dict[str, Fit], truth: dict[tuple[int, float], pd.DataFrame]) -> Rows:
+    """Set the spread among the flow model's members beside its true error."""
+    cases = []
+    for key, fit in fits.items():
+        usual = flows_of(fit, *USUAL)
+        for climate in CLIMATES:
+            change = change_between(usual, flows_of(fit, *climate))
+            true = change_between(truth[USUAL][[key]], truth[climate][[key]])["change_percent"]
+            error = change["change_percent"] - true
+            cases.append(change.assign(error=error, held=error.abs() < 1.645 * change["flow_model_sd"]))
+    return [
+        {
+            "Change in": STATISTICS[name],
+            "Error (RMS, % of the baseline)": f"{np.sqrt((rows['error'] ** 2).mean()):.1f}",
+            "Members' SD": f"{np.sqrt((rows['flow_model_sd'] ** 2).mean()):.1f}",
+            "Truth within 1.645 SD": f"{rows['held'].sum()} of {len(rows)}",
+        }
+        for name, rows in pd.concat(cases).groupby("statistic", sort=False)
+    ]
+
+
+def swiss(folder: Path) -> Tables:
     rows = []
     for name, fits in fitted(read_recipe("swiss_era5"), folder, NETWORKS):
         skill = pd.concat([fit.skill() for fit in fits.values()])
@@ -106,7 +162,7 @@ def swiss(folder: Path) -> Rows:
                 "Sensible": f"{responses['sensible'].sum()} of {len(responses)}",
             }
         )
-    return rows
+    yield "swiss", rows
 
 
 def kyzylsuu_to_2100(**settings: Any) -> dict[str, Any]:
@@ -134,16 +190,20 @@ def rhone_to_2100() -> dict[str, Any]:
     return read_recipe("rhone") | {"climate": {"scenarios": ["ssp245", "ssp585"], "forcing": forcing}}
 
 
-def glacier(folder: Path) -> Rows:
-    rows = []
-    for name, response in (("`hybrid`", "model"), ("Its HBV", "simulator")):
-        release = project(kyzylsuu_to_2100(response=response), folder, workers=1).release
-        change = (
-            release.table("flow_change_spread")
-            .query("period == '2071-2100'")
-            .set_index("statistic")["median"]
-        )
-        ice = release.store("yearly")["glacier_area_km2"].sel(scenario="ssp245", year=[2000, 2100])
+def glacier(folder: Path) -> Tables:
+    rows, rhone = [], rhone_to_2100() | {"final_fit": False}
+    recipes = {
+        "Kyzylsuu, `hybrid`": kyzylsuu_to_2100(),
+        "Kyzylsuu, its HBV": kyzylsuu_to_2100(response="simulator"),
+        "Rhone, `hybrid`": rhone,
+        "Rhone, `hbv`": rhone | {"model": "hbv"},
+    }
+    for name, recipe in recipes.items():
+        release = project(recipe, folder, workers=1).release
+        spread = release.table("flow_change_spread").query("period == '2071-2100' and scenario == 'ssp245'")
+        change = spread.set_index("statistic")["median"]
+        ice = release.store("yearly")["glacier_area_km2"].sel(scenario="ssp245", year=[2000, 2100]).load()
+        peaks = release.table("peak_water").query("series == 'discharge_ice' and scenario == 'ssp245'")
         rows.append(
             {
                 "1985-2014 to 2071-2100": name,
@@ -151,16 +211,16 @@ def glacier(folder: Path) -> Rows:
                 "Mean flow": f"{change['mean']:+.0f}%",
                 "March to May": f"{change['mam']:+.0f}%",
                 "June to August": f"{change['jja']:+.0f}%",
-                "Ice in 2000 and 2100 (km²)": ", ".join(f"{km2:.0f}" for km2 in ice.to_numpy().ravel()),
-                "Peak of ice melt": release.table("peak_water")
-                .set_index("series")
-                .loc["discharge_ice", "year"],
+                "Ice in 2000 and 2100 (km²)": "{:.0f}, {:.0f}".format(
+                    *ice.median("climate_model").to_numpy()[0]
+                ),
+                "Peak of ice melt": f"{peaks['earliest'].min()}-{peaks['latest'].max()}",
             }
         )
-    return rows
+    yield "glaciers", rows
 
 
 def measure() -> Tables:
-    for key, part in {"swiss": swiss, "invented": invented, "kyzylsuu": glacier}.items():
+    for part in (swiss, invented, glacier):
         with tempfile.TemporaryDirectory() as scratch:
-            yield key, part(Path(scratch))
+            yield from part(Path(scratch))
