@@ -1,7 +1,31 @@
 """Finding and dating breaks in a gauge record, as steps in its relation to the weather.
 
-Monthly flow is regressed on a water balance, and every month is tried as the start of a step. A drought is in
-the water balance too, and so is no break. Neighbouring gauges take out the forcing's regional errors.
+Thirty-six uncalibrated monthly water balances turn the basin's weather into runoff. Each has degree-day
+snow, the soil storage of GR2M and a linear storage. The square root of monthly flow is regressed on the
+best four, on precipitation, on warmth and on the season. Each month with 36 observed months on both sides
+is tried as the start of a step. The score of the best step is its size over its standard error, allowing
+for errors that persist for a year. The step must explain at least 90% of what a steady drift would
+explain. Both sides of a break are then searched again.
+
+Slow errors of the forcing can hide a small step, and nearby basins share them. So the regression for volume
+also takes the mean flow and the mean residual of the recipe's ten nearest gauges within 300 km, weighted by
+how alike their errors are from month to month. A step that the weather alone shows in a neighbour is first
+taken out of that neighbour. It then does not spread to sound records, and gauges that all shift together are
+still reported.
+
+There are three signatures:
+
+- Volume must change by a factor of 1.19. A score of 6.4 is a clear break. A score of 4.5 is a possible break,
+  with 48 months on both sides.
+- Seasonality must move 8% of the flow to other months. A score of 7.5 is a clear break.
+- Flashiness, the Richards-Baker index of a daily gauge, must change by a factor of 1.65. A score of 7 is a
+  clear break.
+
+A break is put down to the forcing if it lies at a splice, or if it is a break in volume that half of the five
+nearest basins within 300 km, and at least two, share.
+
+A release records its clear breaks. Later runs keep their dates while size and score stay above 60% of the
+limits, so that one more year does not move the training period. ``--refit`` searches again.
 """
 
 from collections.abc import Sequence

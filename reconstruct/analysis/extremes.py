@@ -1,4 +1,26 @@
-"""Floods, low flows, droughts and days without flow: of any series, and as a table of a release."""
+"""Floods, low flows, droughts and days without flow: of any series, and as a table of a release.
+
+``analysis/extremes.csv`` has a row for each `basin`, `statistic` and `return_period` of 2, 5, 10, 20, 50
+and 100 years. Return periods need ten whole years. The statistics, each with its `unit`, are:
+
+- `max_1day`: each year's highest daily mean. The peak within that day is higher.
+- `min_7day`: each year's lowest mean of seven days.
+- `drought_deficit`, `drought_days`: the largest deficit, in m3, and the longest duration among the droughts
+  that start in each year.
+- `mean_max_1day`, `mean_min_7day`, `dry_days`: the means over the years of that peak, of that low and of the
+  days without flow. They have no return period.
+- `max_1month` and `min_1month` are given for monthly forcing.
+
+The other columns are:
+
+- `value`: the median over the realisations, on all whole years.
+- `lower`, `upper`: the 90% interval. For a return period it holds the sampling error of so few years as well
+  as the reconstruction's error.
+- `gauged_years`, `observed`: the gauge's own figure, if it has ten whole years at the step of the series.
+  From a restricted record it has two significant digits.
+- `simulated`, `simulated_lower`, `simulated_upper`: the median and the 90% range of the realisations on those
+  same days, training years included.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -13,7 +13,19 @@ MINIMUM_YEARS = 10
 
 
 class AnalysisSettings(Settings):
-    """The periods that a release compares, its false-discovery rate, and when its water year starts."""
+    """The settings of the trends and extremes in a release.
+
+    Attributes
+    ----------
+    periods
+        The periods whose means are compared, each as its first and last year. Each needs ten years or more,
+        and they may not overlap.
+    alpha
+        The false-discovery rate at which a test is significant.
+    first_month
+        The month that starts the year of the extremes and of the scores by use. Give 10 for water years from
+        October. A water year is named for the calendar year in which it ends.
+    """
 
     periods: tuple[tuple[int, int], ...] = PERIODS
     alpha: float = Field(default=0.05, gt=0, lt=1)

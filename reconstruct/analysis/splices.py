@@ -3,6 +3,13 @@
 The weather's variation hides a step of 10% in most single series. Two things take much of it out: a gauge
 whose record spans the splice, which felt the same weather but not the step; and the mean of many basins,
 which share the step but only part of their weather.
+
+A basin's own series needs three years on each side of the splice, and ten in all. It is tested beside the
+gauge's if that cuts the error by 30%. A basin is taken to have the step of the mean of all basins, unless
+its own test is two standard errors short of it.
+
+A trend is marked `step_affected` when its own variable, annual runoff, precipitation or temperature has a
+step. The last three share one false-discovery rate, so that their false alarms do not add up.
 """
 
 from collections.abc import Sequence

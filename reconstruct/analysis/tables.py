@@ -1,4 +1,36 @@
-"""The analysis tables of a release: first each basin's rows, then what needs all basins at once."""
+"""The analysis tables of a release: first each basin's rows, then what needs all basins at once.
+
+They cover whole calendar years, and winter takes the December before its year. `annual`, `flow_duration`,
+`observed_trends` and the steps describe ``discharge``. The other tests are made on the realisations. A
+trend, a change point or a period needs ten years.
+
+- `annual` has a row for each basin and year: `runoff_mm`; the seasons `djf_mm`, `mam_mm`, `jja_mm` and
+  `son_mm`; `mean_m3s`, `max_m3s` and `min_m3s`; and the values of glaciers and weather.
+- `trends` has a row for each basin and variable: the mean, Sen's slope, `percent_per_decade` and
+  `step_affected`.
+- `change_points` has a row for each basin and depth of runoff: the first year after the likeliest shift, and
+  the means before and after it.
+- `periods` has a row for each basin, variable and pair of periods: the two means and the change.
+- `steps` has a row for each basin, variable and splice: the step in flow, precipitation and temperature where
+  the forcing changes source, and the slope beside it. `reference` is ``gauge`` if the series was tested
+  beside the gauge's.
+- `regional_steps` has the same for the mean of the basins, if there are several.
+- `flow_duration` has a row for each basin and exceedance: the flow before and after correction.
+- `observed_trends` has a row for each basin: the simulated and observed trends of annual runoff on the whole
+  years that both have, and `drift_per_year`, the trend of simulated less observed.
+- `river_systems` has a row for each river system and variable: medians, and how many basins rise and fall.
+  `area_km2` and, for depths, `volume_km3` are sums over the `outermost_basins`, so that nested basins count
+  once.
+- `nesting` has a row for each basin with others inside it: its flow against theirs.
+
+Each test has `p`, and `q`, which is adjusted for the number of basins by the method of Benjamini and
+Hochberg. `significant` means that `q` is below ``analysis.alpha`` and that no gauge contradicts the change.
+
+In `trends`, `change_points` and `periods`, `lower` and `upper` are the 90% range of the change among the
+realisations: a slope for each year, or a later mean less an earlier one. `observed` and `simulated` are the
+slope or the shift by least squares, on the `gauged_years` that both have. From a restricted record,
+`observed` has two digits, and is withheld for `max_m3s` and `min_m3s`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

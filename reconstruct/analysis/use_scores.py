@@ -1,4 +1,29 @@
-"""Scores for three uses of a series: its yearly runoff, its floods and its low flows."""
+"""Scores for three uses of a series: its yearly runoff, its floods and its low flows.
+
+With three whole test years, the test rows of ``corrected`` in ``skill.csv`` have these columns too. Years
+start in ``analysis.first_month``. Biases are percent errors, and **negative means too low**. They are
+those of ``discharge``, or with the ending ``_realisations``, those of the median realisation.
+
+- `whole_years`: the test years in which every month is 80% observed.
+- `annual_nse`, `mean_bias`, `spread_bias`: the NSE of annual runoff, and the errors in its mean and in its
+  standard deviation.
+- `peak_correlation`, `peak_bias`: the correlation of the annual peaks, and the error in their mean.
+- `minimum_correlation`, `minimum_bias`: the same for the 7-day minimum. The bias is missing if only the gauge
+  falls dry every year.
+- `flood_bias_realisations`: the error in the 10-year flood.
+- `dry_bias_realisations`: the error in the share of dry days, in percentage points.
+- `worst_annual_bias`, `worst_floods_bias`, `worst_low_flows_bias`: the largest size of that use's biases,
+  those of ``discharge`` included, in these years, in calendar years or in years from October.
+
+Each grade by use reads one score of timing, and some biases:
+
+- `grade_annual` reads `annual_nse`, with `mean_bias`, `mean_bias_realisations` and
+  `spread_bias_realisations`. Its worst bias also counts `spread_bias`.
+- `grade_floods` reads `peak_correlation`, with `peak_bias_realisations` and `flood_bias_realisations`. Its
+  worst bias also counts `peak_bias`.
+- `grade_low_flows` reads `minimum_correlation`, with `minimum_bias_realisations` and `dry_bias_realisations`.
+  Its worst bias also counts `minimum_bias`.
+"""
 
 import numpy as np
 import pandas as pd

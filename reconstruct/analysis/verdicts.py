@@ -1,4 +1,16 @@
-"""Tests of change that carry the reconstruction's own error, and what a gauge says of each."""
+"""Tests of change that carry the reconstruction's own error, and what a gauge says of each.
+
+A change is set beside the gauge on all years that both have, training and test years alike. Two changes
+match if they go the same way and neither is more than twice the other.
+
+- ``confirmed``: the gauge's change matches both the simulated and the published one. Or neither is
+  significant, and they differ by less than half the standard deviation of the years. It takes 15 gauged
+  years, and half of the tested years on each side of a shift.
+- ``contradicted``: they do not match, and one of them or their difference has p < 0.05. It takes ten gauged
+  years, with five on each side of a shift.
+- ``unverified``: all other cases. A gauge of monthly or ten-day means says nothing of the daily `max_m3s` and
+  `min_m3s`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass

@@ -9,9 +9,18 @@ from reconstruct.core.settings import Settings
 
 
 class Author(Settings):
-    """A person or an organisation. A bare string is the name.
+    """A person or an organisation. Bare text is the name.
 
-    A person is named "Family, Given", and has ``kind: person`` or an ORCID.
+    Attributes
+    ----------
+    name
+        Write a person's name as "Family, Given". Any other name is cited as it is written.
+    kind
+        By default an author is a person only if there is an `orcid`.
+    affiliation
+        The author's institution.
+    orcid
+        The author's ORCID, such as 0000-0000-0000-0000.
     """
 
     name: str = Field(pattern=r"\w")
@@ -39,7 +48,32 @@ class Author(Settings):
 
 
 class Metadata(Settings):
-    """What a data repository asks for."""
+    """What a data repository asks for.
+
+    Attributes
+    ----------
+    title
+        The title of the dataset.
+    summary
+        A description in one or two sentences.
+    license
+        The licence of the dataset, such as ``CC-BY-4.0``. It does not decide whether observations are
+        published.
+    authors
+        The authors, in the order in which they are cited.
+    citation
+        Your own citation, in place of the one that is made from the other keys.
+    doi
+        The DOI that you have reserved for the dataset.
+    url
+        The address of the dataset's page.
+    publisher
+        The repository or institution that publishes it.
+    keywords
+        Words by which a repository can find it.
+    netcdf
+        Whether each Zarr store is also written as a NetCDF file.
+    """
 
     title: str = ""
     summary: str = ""
@@ -50,7 +84,6 @@ class Metadata(Settings):
     url: str = ""
     publisher: str = ""
     keywords: tuple[str, ...] = ()
-    #: Also write each store as a NetCDF file.
     netcdf: bool = False
 
     @field_validator("authors", "keywords", mode="before")

@@ -37,6 +37,11 @@ CHAINS: dict[str, dict[str, Any]] = {
 class Chain(Correction):
     """Corrections that are each fitted to the output of the one before.
 
+    Attributes
+    ----------
+    steps
+        The corrections in order, each as a name or as a mapping with its ``kind`` and its settings.
+
     Examples
     --------
     >>> time = pd.date_range("2001-01-01", "2004-12-31")

@@ -96,6 +96,12 @@ class ValueMapping(Correction):
 
     A month takes the function of the whole year if it has fewer than `FEWEST_VALUES` values, or
     would need more than `LARGEST_FACTOR` times the year's factor.
+
+    Attributes
+    ----------
+    by_month
+        Whether each calendar month has its own function. A month with under five values takes that of the
+        whole year.
     """
 
     by_month: bool = False

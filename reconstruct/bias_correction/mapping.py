@@ -111,6 +111,11 @@ class QuantileMapping(ValueMapping):
     The knots are means over bins of five values or more, finer towards the tails. Beyond the
     outermost, the last ratio holds, or the last difference if `additive`.
 
+    Attributes
+    ----------
+    additive
+        Whether differences are kept in place of ratios, as for temperature.
+
     Examples
     --------
     >>> mapping, sim = QuantileMapping(additive=True), np.arange(31.0)

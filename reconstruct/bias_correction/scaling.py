@@ -66,6 +66,8 @@ class LinearScaling(Correction):
     shrink
         Pull each month towards the year's value as far as its departure could be chance, judged by
         the scatter among years times this number. 0 keeps the plain monthly means.
+    additive
+        Whether an offset is added in place of a factor, as for temperature.
     """
 
     kind: Literal["linear_scaling"] = "linear_scaling"

@@ -42,11 +42,18 @@ def _safe_strength(gains: np.ndarray, sizes: np.ndarray) -> float:
 
 
 class CrossValidated(Correction):
-    """Make the share of another step's change that is chosen by cross-validation over the years.
+    """Apply another step only as far as it helps on years that it has not seen.
 
-    The step is fitted without some years, and applied to the model's out-of-fold flow in them. The strength
-    is the lower end of the 95% confidence interval for the one of least squared error there, rounded to a
-    tenth. A simulation that is not `paired` has no errors to judge by, and gets all of the change.
+    The step is fitted without a third of the training years in turn, and is applied to the model's
+    out-of-fold flow in those years. Its strength, from 0 to 1 in tenths, is the lower end of the 95%
+    confidence interval for the strength of least squared error there. The interval comes from the jackknife
+    over the years, and is wider where a few floods decide it. A simulation that is not `paired` has no errors
+    to judge by, and gets all of the change.
+
+    Attributes
+    ----------
+    step
+        The correction whose strength is chosen.
     """
 
     kind: Literal["cross_validated"] = "cross_validated"

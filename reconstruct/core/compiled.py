@@ -1,4 +1,13 @@
-"""Compiling numba kernels once for an installation."""
+"""Compiling numba kernels once for an installation.
+
+numba compiles each kernel once, for all workers, and again when code that it uses changes. It keeps the
+kernels in the first of these folders that can be written to:
+
+1. the folder that ``NUMBA_CACHE_DIR`` names;
+2. the package's own ``__pycache__``;
+3. the user's cache folder, such as ``~/.cache/numba``;
+4. ``reconstruct-numba-<user id>`` in the temporary folder, if it is the user's alone.
+"""
 
 import os
 import stat

@@ -30,11 +30,19 @@ class NoSuchFile(InputError):
 
 
 class Files(Credited):
-    """A path, glob or URL, which may hold ``{basin}``, ``{scenario}`` and ``{model}``.
+    """A path, glob or URL. Bare text is the `file`.
 
-    `file` stays as it was typed, so that settings can be published and hashed. A relative path starts
-    at the ``folder`` in pydantic's validation context, or else at the working directory. Only ``*``
-    and ``?`` are wildcards: brackets are common in the names of downloads, and mean themselves.
+    Attributes
+    ----------
+    file : str
+        A path, glob or URL, which may hold ``{basin}``, ``{scenario}`` and ``{model}``. A relative path
+        starts at the recipe's folder. Only ``*`` and ``?`` are wildcards, because brackets are common in the
+        names of downloads.
+
+    Examples
+    --------
+    `file` stays as it was typed, so that settings can be published and hashed. The recipe's folder is the
+    ``folder`` in pydantic's validation context, or else the working directory.
 
     >>> Files.model_validate("gauges/{basin}.csv").per_basin
     True

@@ -2,6 +2,21 @@
 
 Two releases can be subtracted, so a record is used in blocks: a few more values change nothing, and a
 block's values change a figure together. Rounding hides a single value that is filled in or revised.
+
+- Fits, scores and the manifest's hashes use whole blocks. A daily record is cut to its first and last
+  complete calendar month, and other values count in sixes.
+- Scores, also those of ``products``, have three decimals with 300 observations in the period, and two with
+  fewer. Percentages have two decimals less, and errors in m3/s have that many significant digits. The scores
+  by use are whole percents.
+- No row of scores rests on fewer than 10 values. `low_flow_bias` needs 20, and `high_flow_bias` needs 300.
+- The correction, the prediction interval and the realisations are fitted with each calendar month's mean
+  rounded to 0.5%, or to a fifth of one value if that is more.
+- In saved models, means, spreads, signatures and the members' scores are rounded.
+- Trends, steps and extremes of the gauge have two significant digits, and the balance of nested basins has
+  two decimals.
+- Notes quote no observed value, date no dry spell or flat line, and give the size of a break only to 10%.
+- If any gauge is restricted, the manifest withholds the checksums of the files under ``gauges``, unless they
+  hold other inputs too.
 """
 
 from dataclasses import replace

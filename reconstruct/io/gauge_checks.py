@@ -1,4 +1,29 @@
-"""Checks of a gauge record. What would make a result wrong is an error; what real rivers do is a note."""
+"""Checks of a gauge record. What would make a result wrong is an error; what real rivers do is a note.
+
+These are errors:
+
+- Mean runoff above 15,000 mm a year or ten times precipitation, or a day above 2,000 mm. A basin under 5 km2
+  may be a spring that drains more land, so its limits of mean runoff are half as high again.
+- A reported area of more than twice, or less than half, the basin's area.
+- A source that serves no basin.
+
+A basin is left out if it has no record, fewer than 300 observed days in the training period, or a flow that
+never varies in that period.
+
+These are notes: gaps; negative flows, which are read as missing; flat lines and dry spells of 30 days or
+more; runoff above precipitation, below 0.2% of it, or below 5% of more than 800 mm a year; areas that are 10%
+apart; and under five training years.
+
+In a drought a real river may yield a thousandth of its rain, or less. So the least runoff ratio that is
+accepted follows the precipitation: 0% at 300 mm a year, 0.02% at 600, 0.15% at 800, 0.6% at 1,650, and 3%
+from 1,800 on. A river that runs dry counts 550 mm less, divided by the root of its years of record. A record
+under three years counts 150 mm less for each year that it lacks. The limit is at least 0.002%, except for
+under four years of a river that runs dry. These limits were set below 2,458 real records and their windows of
+one, two, three and five years.
+
+A basin below the limit is left out if at least half of the other basins of its source yield over 5% of their
+precipitation, because the source's units are then right. Otherwise it is an error.
+"""
 
 from dataclasses import dataclass
 

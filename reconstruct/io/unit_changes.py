@@ -2,6 +2,14 @@
 
 Such a part starts and ends abruptly or, if it is long, rises and falls as the river always does. It lies
 far outside the scatter of the logarithm of flow about the seasons and the weather.
+
+The part may lie at an end or inside, and needs four weeks and two values. Its factor must be near 10,
+35.3, 86.4, 100, 1,000 or the basin's own factor from mm/day to m3/s (if that is 2.5 or more), or else be
+above 6 and clearer still. Short parts, short records and rivers that run dry need more evidence, because
+floods and droughts look the same there.
+
+A step under these limits is left to the search for breaks. In a record that is too short for that search, a
+step of about five times that lasts a year is reported as a possible break.
 """
 
 from datetime import date

@@ -60,11 +60,12 @@ class Conceptual(Model):
     folds
         Each calibration leaves out one of this many sets of training years, and is scored on it.
     criteria
-        What each fold is calibrated to. NSE favours floods, and NSE of square roots the rest.
+        The scores that each fold is calibrated to. NSE favours floods, and NSE of square roots favours the
+        other days.
     runs
-        Simulations in each calibration.
+        The number of simulations in each calibration.
     search
-        Differential evolution, or four rounds of SUFI-2.
+        Differential evolution (JADE), or four rounds of SUFI-2.
     """
 
     revision = 1

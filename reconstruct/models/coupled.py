@@ -18,7 +18,7 @@ from reconstruct.models.pretrained.records import Donation
 
 
 class Coupled(CoupledSettings):
-    """Those settings with their stages, whose libraries load only when one of them runs."""
+    """Any simulator feeding any network. The libraries of its stages load only when one of them runs."""
 
     def prepare(self, case: Case, seed: int, base: Calibration | None = None) -> Preparation:
         from reconstruct.models.ensemble.stages import prepare
@@ -73,6 +73,8 @@ class Hybrid(Coupled):
     """The default: pretrained networks, fine-tuned for each basin and blended with a calibrated HBV.
 
     Settings for a `network`, or a `search`, add networks that learn HBV's error from the recipe's basins.
+    `roles` adds other networks. With several forcing products, each product gets half of the runs and 60%
+    of the fine-tuning.
     """
 
     kind: str = "hybrid"

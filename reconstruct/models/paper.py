@@ -50,16 +50,27 @@ class PaperFit:
 
 
 class Paper(Model):
-    """``preset: paper``. The best trial is the reconstruction, and the others are GLUE's runs.
+    """The published Tianshan method. The best trial is the reconstruction, and the others are GLUE's runs.
+
+    Each basin gets a daily and a monthly LSTM, from the weather alone. A Bayesian search tries 1 to 3 layers,
+    16 to 64 cells, Adam, RMSprop or SGD with momentum, the learning rate, an L2 penalty up to 0.01, a clip up
+    to 3, dropout up to 0.5 and 0 to 7 days of lag. Trials are validated on a quarter of the training years.
+    The paper's tables of ranges were not available, so the ranges of the cells and of the learning rate, and
+    the number of trials, are this package's.
+
+    HBV has its 26 parameters and is split by cover and aspect. It is scored as the series ``hbv``.
 
     Attributes
     ----------
-    trials, network
-        The Bayesian search's length, and the settings that it does not vary.
+    trials
+        The number of trials of the search.
+    network
+        The settings that the search does not vary.
     runs
-        Random parameter sets for the HBV that the LSTM is compared with.
+        The number of random parameter sets for the HBV that the LSTM is compared with.
     screen
-        Trials and the HBV count only above this NSE. A basin whose best trial fails keeps that one.
+        Trials and the HBV count only above this NSE. A basin whose best trial fails is still published, with
+        its grade and without GLUE runs.
     """
 
     revision = 1

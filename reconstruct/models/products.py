@@ -2,6 +2,25 @@
 
 The forcing holds the recipe's own variables and each further product's, as ``pr@daymet``. Those are NaN
 outside the product's span.
+
+Each basin has weights for each set of products that is present. They give the least out-of-fold squared
+error on the training years, and are drawn a little towards equality. They sum to one and are not negative.
+In an ungauged basin they are equal.
+
+A product is fitted in a basin if it covers two years of the training record, or nine tenths of a shorter one.
+Otherwise it is not used there, and a note says so.
+
+A product that starts late spins up for a year, and its weight then grows over 90 days. Products drift apart
+over decades, which would make a step. So in such a basin every product's flow is scaled to that of the
+recipe's own forcing over about the last three years. A product that ends early fades out over the next 90
+days. Where fewer products are present, the intervals are widened by the ratio of the blends' expected errors.
+
+No product is shifted in time, so no value depends on later weather. Each product's own fit takes up what it
+can of a lag, and the weights take the rest.
+
+Rain, snow and ice melt are blended like the flow. Glacier area, mass balance and yearly weather are those of
+the recipe's own forcing. ``hybrid`` gives each product a lighter fit, and other models cost as many fits as
+there are products.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,12 @@
-"""The flags that depend on the date and the weather, such as weather beyond the training years' range."""
+"""The flags that depend on the date and the weather, such as weather beyond the training years' range.
+
+A day is ``extrapolated`` if the basin's mean temperature over the last 1, 30 or 365 days is more than 1
+degC outside its range on the days of the training observations. It also is if precipitation is outside its
+range by more than a fifth of its maximum. In an ungauged basin, the range is that of the forcing at its
+fit.
+
+A month carries every flag of its days, except ``unverified_daily``.
+"""
 
 from typing import TYPE_CHECKING
 

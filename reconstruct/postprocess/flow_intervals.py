@@ -1,4 +1,19 @@
-"""A basin's daily and monthly prediction intervals, each calibrated at its own step."""
+"""A basin's daily and monthly prediction intervals, each calibrated at its own step.
+
+Each edge is a penalised quantile regression of the out-of-fold error, in fourth roots of flow. It reads
+the simulated flow and the time of year, and for the daily interval also how fast the flow has lately
+changed. The edges are then moved out until they hold 90% of the errors of years that the regression did
+not see. The allowance for drift, 6% of the flow times the root of the years to the training record, is
+added in quadrature.
+
+The monthly interval is fitted to monthly errors. The mean of the daily interval would be too wide.
+
+- With under 300 daily values, as at a monthly or ten-day gauge, the daily interval is the monthly one,
+  widened by the day-to-day changes of the flow. It has the flag ``unverified_daily``.
+- With under 300 days of record in all, there is no interval, and the flag ``no_band`` is set.
+- A model that has out-of-fold flow for under half of the record takes its training errors, widened by a
+  quarter.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

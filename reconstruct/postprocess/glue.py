@@ -1,4 +1,10 @@
-"""Generalised likelihood uncertainty estimation: the spread among the runs that are good enough."""
+"""Generalised likelihood uncertainty estimation: the spread among the runs that are good enough.
+
+The runs of ``hybrid`` blend each network with each parameter set of its fold. All runs go through the
+basin's correction. Monthly percentiles are those of the runs' monthly means. A basin with fewer than ten
+behavioural runs has missing members. One with none has no GLUE values, and has the flag
+``no_behavioural_runs``.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

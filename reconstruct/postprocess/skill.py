@@ -1,4 +1,34 @@
-"""Scoring simulated flow against a gauge, for the skill table and for comparisons of models and products."""
+"""Scoring simulated flow against a gauge, for the skill table and for comparisons of models and products.
+
+``skill.csv`` has a row for each `basin`, `step`, `period` and `series`. The step is daily, ten-day or
+monthly, as far as the gauge allows, and a month counts when 80% of its days are observed. The period is
+``train`` or ``test``. The series is ``corrected`` for ``discharge`` and ``raw`` for ``discharge_raw``.
+There are also ``filled`` and ``move1`` where neighbours fill the basin, and ``hbv`` under ``preset:
+paper``.
+
+- `count`: the number of observations that are scored.
+- `nse`: the Nash-Sutcliffe efficiency.
+- `kge`: the Kling-Gupta efficiency of 2009.
+- `pbias`: 100 sum(obs - sim) / sum(obs). **Positive means too low.**
+- `rsr`: the RMSE over the standard deviation of the observations.
+- `s_test`: true if NSE >= 0.5, abs(PBIAS) <= 25 and RSR <= 0.7.
+- `r2`: the squared Pearson correlation.
+- `rmse`, `mae`: the root mean squared error and the mean absolute error, in m3/s.
+- `high_flow_bias`, `low_flow_bias`: the percent error in the volume of the top 2% and of the bottom 30% of
+  the flow-duration curve. **Negative means too low.**
+- `climatology_skill`: 1 - MSE / MSE of the training years' day-of-year mean.
+- `anomaly_correlation`: the correlation of yearly means, each series less its own seasonal cycle. It needs
+  three years that are 80% observed.
+- `coverage`: the share of observations inside the 90% prediction interval. `coverage_djf` to `coverage_son`
+  give it by season, and `coverage_low`, `coverage_middle` and `coverage_high` by third of simulated flow.
+- `interval_score`: the interval's mean width plus 20 times its mean miss, in m3/s.
+- `interval_skill`: 1 - interval score / that of the training years' 5th to 95th percentiles within 15 days of
+  the date.
+- `pretrained_share`: the share of the scored days on which this gauge pretrained the model.
+
+A score that is undefined, such as the NSE of a river that never flows, is missing and fails the S-test. In an
+ungauged basin, the scores that need a training climatology are missing.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,15 @@
-"""The records that pretraining learns from: each gauge's observed days, as the networks read them."""
+"""The records that pretraining learns from: each gauge's observed days, as the networks read them.
+
+A source is a recipe or a corpus folder. A recipe gives its basins that have daily forcing and 600 or more
+daily observations, and never the test years of its ``split``.
+
+A corpus has a folder for each set. That folder holds ``basins.csv`` and a NetCDF file of the folder's name,
+with `prcp`, `q_obs`, and either `tmean` or both `tmin` and `tmax`.
+
+The work is kept every 2,500 updates, and the same command resumes it. It uses a GPU if there is one. With all
+sets of the shipped weights, each worker needs about 4.5 GiB. The file of weights holds each gauge's id,
+place, years and embedding, and no observation.
+"""
 
 import logging
 import zlib

@@ -18,21 +18,32 @@ _PRETRAINED_REVISION = 2
 
 
 class Role(Settings):
-    """One kind of network in the ensemble.
+    """One kind of network in the ensemble. It is trained from nothing, once for each fold.
 
     Attributes
     ----------
     inputs
-        Forcing variables by name, and groups: "weather" (all forcing, transformed), "raw" (all of it as
-        it is), "station" (precipitation and temperature), "season", "stores" (two uncalibrated HBVs),
-        "lagged" (the variable and lag that correlate best with flow), "history" (lags and running means
-        of the weather and stores), and the simulator's "flow" and "states".
+        Forcing variables by name, or these groups:
+
+        - ``weather`` and ``raw``: every forcing variable and covariate as a basin mean, transformed or as it
+          is.
+        - ``station``: precipitation and temperature.
+        - ``season``: the time of year.
+        - ``stores``: the snow, soil and recharge of two uncalibrated HBVs.
+        - ``history``: the last three days of the role's precipitation, recharge and melt, and running means
+          of those and of temperature.
+        - ``lagged``: the variable and lag that correlate best with the training flow.
+        - ``flow`` and ``states``: the calibrated simulator's flow, and its storages and fluxes.
     predicts
-        The flow itself, the simulator's error, or the shares of recent water that become the day's flow.
+        The flow itself, the simulator's error, or the shares of recent precipitation, recharge and slow flow
+        that become the day's flow.
     network
-        Settings that differ from the model's network. Another ``kind`` keeps only its length of training.
-    effort, memory
-        Multiply the network's epochs, and the length of its windows.
+        Settings that differ from the model's network. A network of another ``kind`` takes only ``epochs`` and
+        ``min_steps`` from the model's.
+    effort
+        A factor on the network's epochs.
+    memory
+        A factor on the length of the network's windows.
     """
 
     inputs: tuple[str, ...] = Field(min_length=1)
@@ -78,24 +89,34 @@ class CoupledSettings(Model):
     Attributes
     ----------
     base
-        The simulator's model, as in a recipe. Its `folds` follow this model's.
+        The model of the simulator, as in a recipe. Its `folds` follow this model's.
     pretrained
-        Fine-tune a pretrained network for each fold: the package's, or those of a file.
-    network, roles
-        The kind or settings of networks that are trained from nothing, and what they read and predict.
+        Whether a pretrained network is fine-tuned for each fold. True takes the package's weights, and a file
+        takes your own.
+    network
+        The kind or the settings of the networks that are trained from nothing.
+    roles
+        What those networks read and predict. Ungauged basins use no role.
     folds
-        Each member leaves out one of this many sets of training years, which stop its training and give
-        the errors behind the prediction interval.
+        Each member leaves out one of this many sets of training years. Those years stop its training, and
+        give the errors behind the prediction interval.
     pooled
-        Train the roles across all basins first. They then read each basin's static attributes too.
+        Whether the roles are first trained across all basins. They then also read static attributes: climate,
+        size, relief, ice, signatures of the training flow, and the recipe's ``attributes``, of which a
+        missing one counts as the mean. Signatures that need a daily gauge are hidden a quarter of the time,
+        so that the network learns to serve monthly gauges. A pooled network holds at most a million
+        basin-days. In a larger recipe, each one trains on its own random share of the basins.
     tuning
-        Epochs of fine-tuning a pooled network on each basin alone. Pretrained ones take four updates each.
+        The epochs of fine-tuning on each basin alone. For a pretrained network each epoch is four updates,
+        however long the record.
     climates
-        Shifts of temperature, in degC, under which the networks also learn the simulator's response.
+        Shifts of temperature, in degC, under which the networks take the simulator's response. For a role,
+        three training windows in ten have their weather shifted, and their flow moved as the simulator's
+        moves.
     blend
-        Let the simulator's own flow be part of the weighted mean.
+        Whether the simulator's own flow is part of the weighted mean.
     search
-        Trials of Bayesian search for each network's settings. Default: none.
+        The number of trials of Bayesian search for each network's settings.
     """
 
     revision = 1

@@ -1,4 +1,12 @@
-"""Holding the pretrained networks to the simulator's response to warming."""
+"""Holding the pretrained networks to the simulator's response to warming.
+
+The fit measures how the mean flow of the networks and of HBV changes in each of the model's `climates`. A
+factor on the networks' flow makes up the difference. It follows the mean temperature of the last ten
+years, as far as twice those shifts. The networks' own change of season stays.
+
+The networks see ice of the inventory's area. The flow that HBV owes to the ice's departure from that area is
+added to theirs.
+"""
 
 from dataclasses import replace
 

@@ -3,6 +3,15 @@
 Mass balance per unit of area does not depend on the area. So the balance of every year is simulated
 first, and the mass is then carried forward and backward from the year in which it is known. Where that
 would start the run with ice that never was, as in a warmer climate, it is carried forward from the start.
+
+The area is updated every hydrological year, which starts in October, or in April south of the equator. For
+every parameter set, the ice has the inventory's area at the end of the inventory's year. Ice without a
+year is anchored to the middle of the training period. On other weather, a run starts with no more and no
+less ice than the calibrated sets had in that year, and may then miss the inventory.
+
+Growing ice spreads over its low slices, up to three times the inventory's mass, and does not advance below
+them. Each year, snow beyond 2000 mm on open ground and ice beyond the largest mass move to the foot of the
+basin and melt there.
 """
 
 from typing import NamedTuple

@@ -3,6 +3,23 @@
 Half a degree of error in the forcing is half a metre of ice a year, which over a century is a whole glacier.
 So the known history is worked out first, without the forcing, and HBV is calibrated on ice of that size. Then
 the air over the ice is made warmer or colder, as little as will do, until the simulated balances agree.
+
+The known history starts from the region's published balances, and is moved to agree with the glacier's own
+inventories and measured balances. Each counts by its standard error:
+
+- A measured balance holds for its year, with an error of 100 mm.
+- Another inventory holds for the years between it and the main one, with an error of 2% of its area.
+- The region's balance holds for 1961-1980, 1981-2000 and 2001-2016. It has its published error, and 150 mm a
+  year for one basin against its region.
+- All years before 1961 together have the mean of those three, with another 300 mm a year.
+
+In calibration, a mean balance that is 1 m a year from the known one costs 0.3 of NSE, times the share of ice
+in the basin. The shift of temperature is saved with the model. After the last known year the latest shift
+stays, and the ice follows the weather.
+
+A release's ``ice_history`` says what the ice is held to. Where the forcing does not give that history, it
+names the largest twenty-year shift if that is over 0.25 degC, the years in which 3 degC is not enough, and
+the inventories that are missed by over 10%. Of a model without HBV, it says that its ice is not held.
 """
 
 from collections.abc import Callable

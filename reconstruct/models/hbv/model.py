@@ -35,18 +35,20 @@ class HbvSetup:
 class Hbv(Conceptual):
     """The HBV-light model, with glaciers whose area follows their mass.
 
-    It also takes the settings of `Conceptual`. `simulator` sets it up for one basin.
-
-    Parameters
+    Attributes
     ----------
     splits : tuple of str
-        What divides the elevation bands beside ice: "cover", "aspect", and temperature "zones".
+        What divides the elevation bands, beside ice. ``cover`` is land cover. ``zones`` gives a basin with
+        three bands or fewer about five units of warmer and colder ground, so that snow melts out gradually
+        even where the relief is unknown. ``aspect`` can help in steep basins, but it triples the number of
+        units. Ice is always cut every 250 m.
     free : tuple of str, optional
-        The parameters to calibrate. Default: all that have an effect in the basin.
+        The parameters to calibrate. By default they are all that have an effect in the basin, except ``CFR``,
+        ``Cet``, ``Pelev``, ``Telev`` and ``KSI``.
     fixed : dict
         Values for parameters that are not calibrated.
     mean_pet : bool
-        Use calendar-day means of PET, corrected by ``Cet``, in place of each day's value.
+        Use calendar-day means of PET, corrected by ``Cet``, in place of each day's value, as in HBV-light.
     """
 
     revision = 2

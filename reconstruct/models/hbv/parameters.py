@@ -1,4 +1,15 @@
-"""HBV-light's 26 parameters, and seven more that leave the model unchanged at their defaults."""
+"""HBV-light's 26 parameters, and seven more that leave the model unchanged at their defaults.
+
+The 26 have HBV-light's names. `SP` is the melt factor at the winter solstice, as a share of that at the
+summer solstice. The other seven are:
+
+- `PCORR` and `ECORR`: factors on precipitation and on PET.
+- `TCORR`: a shift of temperature, in degC.
+- `TTI`: the interval over which snow turns to rain, in degC.
+- `TSPREAD`: the standard deviation of temperature among the zones of a band, in degC.
+- `FCbare`: the soil capacity of bare ground, as a share of `FC`.
+- `LAG`: a delay before routing, in days.
+"""
 
 from reconstruct.core.simulator import Parameter
 

@@ -7,6 +7,9 @@ The figures are means of the yearly specific balances in the supplementary table
 Their Central Asia is mostly Tibet, the Kunlun and the Pamir, where ice changed little. So the Tien Shan has
 the mean of Farinotti et al. (2015), Nature Geoscience 8, 716-722: 5.4 +- 2.8 Gt a year in 1961-2012, from ice
 whose loss of 2,960 km2 was 18% of it, and which so had 15,000 km2 on average.
+
+Outside the thirteen regions, as in the high Arctic, the median of the regions serves, with an error of 800
+mm a year.
 """
 
 from typing import NamedTuple

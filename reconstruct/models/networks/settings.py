@@ -21,17 +21,21 @@ class TrainingSettings(Method):
 
     Attributes
     ----------
-    epochs, min_steps
-        Passes over the training days, and the fewest updates however small the data.
+    epochs
+        The number of passes over the training days.
+    min_steps
+        The fewest updates, however small the data.
     batch
-        Windows in each update.
+        The number of windows in each update.
     loss
-        Squared error that turns linear beyond two standard deviations, plain squared error, or
-        0.7 of the absolute plus 0.3 of the squared error.
+        ``huber`` is a squared error that turns linear beyond two standard deviations. ``mse`` is the plain
+        squared error. ``mae_mse`` is 0.7 of the absolute error plus 0.3 of the squared error.
     optimiser
-        "muon" is Muon for the hidden layers and AdamW for the rest; "sgdm" is SGD with momentum.
+        ``muon`` is Muon for the hidden layers and AdamW for the rest. ``sgdm`` is SGD with momentum.
+    learning_rate
+        The optimiser's highest learning rate.
     weight_decay
-        Decoupled for "adamw" and "muon", and an L2 penalty for the others.
+        It is decoupled for ``adamw`` and ``muon``, and an L2 penalty for the others.
     clip
         The largest norm of a gradient.
     """
@@ -53,8 +57,14 @@ class Network(TrainingSettings):
 
     Attributes
     ----------
-    window, warm_up, look_ahead
-        A training window has `window` days of targets, with days before and after them that are only read.
+    dropout
+        The share of units that are switched off at random in training.
+    window
+        The number of days with targets in a training window.
+    warm_up
+        The number of days before a window that are only read.
+    look_ahead
+        The number of days after a window that are only read.
     lags
         Each day also gets the inputs of this many days before it.
     """
@@ -113,7 +123,15 @@ class Member:
 
 
 class Lstm(Network):
-    """Stacked LSTM layers and a linear read-out."""
+    """Stacked LSTM layers and a linear read-out.
+
+    Attributes
+    ----------
+    cells
+        The number of cells in each layer.
+    layers
+        The number of layers.
+    """
 
     revision = 1
 
@@ -135,7 +153,15 @@ class Lstm(Network):
 
 
 class Dense(Network):
-    """Equal layers without memory, for inputs that hold the past themselves."""
+    """Equal layers without memory, for inputs that hold the past themselves.
+
+    Attributes
+    ----------
+    cells
+        The number of units in each layer.
+    layers
+        The number of layers.
+    """
 
     revision = 1
 

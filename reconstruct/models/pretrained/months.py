@@ -1,4 +1,7 @@
-"""Monthly forcing for a daily model: invented days that keep each month's means, and the way back."""
+"""Monthly forcing for a daily model: invented days that keep each month's means, and the way back.
+
+The invented days have a storm every fifth day and a warm spell every week.
+"""
 
 import numpy as np
 import pandas as pd

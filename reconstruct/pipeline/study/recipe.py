@@ -64,7 +64,22 @@ PeriodSetting = Annotated[tuple[date, date], BeforeValidator(_whole_years), Afte
 
 
 class SplitSettings(Settings):
-    """The periods that train and test every basin. What is left out is chosen from each record."""
+    """The periods that train and test every basin. They may not overlap.
+
+    With neither, the earliest quarter of a basin's observed calendar years is its test, and all that follows
+    trains. A release records this test period, and later runs keep it when the record grows: later years
+    train, and earlier ones join the test. It is chosen again if it would hold over a third of the record, and
+    on ``--refit``.
+
+    Attributes
+    ----------
+    train
+        The first and last day of training. With only `test`, it is the side of the test period that has more
+        observed days.
+    test
+        The first and last day of the test. With only `train`, it is the side of the training period that has
+        more observed days.
+    """
 
     train: PeriodSetting | None = None
     test: PeriodSetting | None = None
@@ -81,14 +96,39 @@ Side = Literal["nearest", "latest", "before", "after", "all"]
 
 
 class BasinBreaks(Settings):
-    """One basin's side, and the days of its known breaks. `dates` replace the search, even if empty."""
+    """What is known of the breaks in one basin's record.
+
+    Attributes
+    ----------
+    fit
+        The side that is fitted in this basin. By default it is that of ``breaks.fit``.
+    dates
+        The first day, month or year after each known break. These dates replace the search for breaks and for
+        changes of unit. An empty list says that there is no break.
+    """
 
     fit: Side | None = None
     dates: tuple[Annotated[date, BeforeValidator(_first_day)], ...] | None = None
 
 
 class BreakSettings(Settings):
-    """What to do about breaks in the gauge records. See docs/gauge-checks.md."""
+    """What to do about breaks in the gauge records.
+
+    With ``before`` or ``after`` and no ``split``, the whole record is searched, with its neighbours' whole
+    records, and the chosen side is split into test and training years. ``latest`` splits its side in the same
+    way. Otherwise the test years stay where they are, and only the values of the training years, or the given
+    dates, decide what is fitted. A final fit stops at the same kinds of break, wherever they lie.
+
+    Attributes
+    ----------
+    fit
+        The side of a break that is fitted. ``nearest`` is the side of a clear break that is nearest to the
+        test years. ``latest`` is after the last clear break in the training years, and is the default of
+        forecasts. ``before`` is before the first break and ``after`` is after the last; these two also act on
+        possible breaks and on breaks of the forcing. ``all`` fits all years.
+    basins
+        The side and the known dates for single basins, by id.
+    """
 
     fit: Side = "nearest"
     basins: dict[str, BasinBreaks] = Field(default_factory=dict)
@@ -107,22 +147,73 @@ class _FetchAndPeriod(Settings):
 
 @displayed("recipe")
 class Recipe(Settings):
-    """A validated recipe, as `load_recipe` gives it. docs/recipe.md describes each key in full.
+    """A validated recipe, as `load_recipe` gives it.
 
     Attributes
     ----------
-    name, metadata, outputs
-        The dataset's name and description, and where its releases go.
-    period, basins, forcing, covariates, gauges
-        The days to reconstruct, and the inputs.
+    name
+        The name of the dataset and of its folder.
+    period
+        The first and last day. Nothing outside it is read, fitted or published. By default it is all that any
+        basin's forcing covers, and a basin's series are missing where it has no forcing.
     fetch
-        What `fetch` downloads. It fills in ``basins``, ``forcing`` and ``gauges``.
-    split, breaks, final_fit
-        Which observed years train and which test.
-    preset, model, correction, glue, members, seed, device
-        How flow is simulated and post-processed, and where networks train.
-    analysis, sensitivity, climate, forecast, products
-        The settings of a release's analysis, and of the other commands.
+        What ``reconstruct fetch`` downloads. It fills in `basins`, `forcing` and `gauges`.
+    basins
+        The outlines, table or outlets of the basins, with their DEM, glaciers, land cover and attributes. It
+        may also be the folder of a large-sample data set, which then supplies `forcing` and `gauges`.
+    forcing
+        The weather, by variable. It needs ``pr``, and either ``tas`` or both ``tasmin`` and ``tasmax``. Also
+        known are ``hurs``, ``ps``, ``rsds``, ``sfcwind`` and ``pet``. Any other name is a further input for
+        the networks. A list of sources is spliced.
+    covariates
+        Slow inputs that may have gaps, such as leaf area, by name.
+    gauges
+        The observed flow. Without it, every basin is ungauged.
+    split
+        The training and test periods. By default they are chosen from each basin's record.
+    breaks
+        Which side of a break in a gauge record is fitted, and the known dates of breaks.
+    preset
+        ``paper`` sets `model`, `correction` and `glue` to the published Tianshan method. A key that is given
+        wins over the preset.
+    model
+        The name of a model, or a mapping with its ``kind`` and its settings.
+    correction
+        The bias correction: ``default``, ``paper``, ``none``, the name of a file in ``bias_correction/``, or
+        a list of steps. A file wins over a built-in chain of the same name.
+    glue
+        How GLUE picks its runs. ``weighted`` takes all runs with an NSE of 0.5 or more on the years that they
+        left out, weights the percentiles by that NSE, and publishes ten runs that are drawn by weight.
+        ``paper`` draws ten at random from those that also pass the S-test on the training years, leaves out
+        the best, and uses no weights.
+    members
+        ``posterior`` draws the ensemble's members from a DREAM posterior. It needs the model ``hbv`` or
+        ``swat``.
+    final_fit
+        Whether the published series come from a second fit on all observed years. By default this is true
+        without a `split`, and false with one. False halves the time of fitting.
+    seed
+        The seed of all random numbers. With the inputs, it decides every value.
+    device
+        Where networks train. ``auto`` takes a CUDA GPU with 1.5 GiB free if there is one, and else the CPU.
+        ``cpu`` opens no GPU. ``cuda`` stops before calibration if there is no GPU. Local workers share the
+        first GPU that ``CUDA_VISIBLE_DEVICES`` shows, and there is at most one for each 1.5 GiB of its free
+        memory. If the GPU fills, the command stops, and the same command resumes it. A change of this key
+        refits nothing.
+    outputs
+        The folder or fsspec URL that releases go to. By default it is ``outputs/`` in the workspace.
+    metadata
+        The title, authors, licence and DOI of the dataset.
+    analysis
+        The settings of the trends and extremes in a release.
+    sensitivity
+        The settings of ``reconstruct sensitivity``.
+    climate
+        The settings of ``reconstruct project``.
+    forecast
+        The settings of ``reconstruct forecast``.
+    products
+        Further forcing products, to rank or to use together.
     """
 
     name: str

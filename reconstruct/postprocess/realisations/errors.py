@@ -1,4 +1,34 @@
-"""A basin's errors as a random process: their distribution, their persistence and their drift."""
+"""A basin's errors as a random process: their distribution, their persistence and their drift.
+
+The errors are those of the corrected out-of-fold flow on the training years.
+
+- **Size and skew** come from seven quantile regressions of the error, on the simulated flow, its recent
+  changes and the time of year.
+- **Persistence** comes from four AR(1) parts of 1.5, 8, 50 and 400 days. Their shares fit the correlogram of
+  the errors at low, middle and high flow.
+- **Three factors** give the training years the gauge's mean 7-day minimum, mean flow and mean annual peak.
+- **Dry days** are those below a level, which gives the training years the gauge's share of dry days.
+- **Drift** is an AR(1) error of 40 years in all flows, in lows and in floods. Its mean over the training
+  years is zero, and it is larger in basins with larger yearly errors.
+- **Each change of source or drift in the forcing** adds one more error, on its far side from the training
+  years.
+- **The correlation between basins** is 0.5 at the same place, and falls by a factor of e in 200 km.
+
+The random numbers depend on the seed, the basin and the date. So longer forcing leaves the past as it was,
+and a saved model draws the same realisations. The numbers for days to years repeat after 179 years. Daily
+values are rounded to within 0.8%, and monthly values are their means.
+
+Some cases differ:
+
+- A monthly or ten-day gauge gives monthly errors, with daily errors as large as the day's rise or fall. Peaks
+  and lows get wider ranges.
+- Monthly forcing gives monthly realisations only.
+- In an ungauged basin, the size comes from the prediction interval and the persistence from an average river.
+  Seven tenths or more of the error's variance are a bias that never changes. The realisations fall dry only
+  where ``discharge`` does. A saved model of format 1 is treated in the same way, without that bias.
+- With under 300 days of record there are no realisations and no extremes, and the trends are those of
+  ``discharge``.
+"""
 
 from dataclasses import dataclass, replace
 from statistics import NormalDist

@@ -1,4 +1,31 @@
-"""The best estimate of a basin's daily flow, from its simulation, its neighbours and its own observations."""
+"""The best estimate of a basin's daily flow, from its simulation, its neighbours and its own observations.
+
+Errors are differences of square roots of flow over its mean. They are those of ``discharge`` itself, in
+every year.
+
+1. **Neighbours.** A basin takes the ten gauges whose errors should be most like its own, within 400 km or on
+   the same river. It takes others for the years in which these have no values. The expected correlation is
+   0.6 / (1 + distance / 50 km), raised towards 1 by the share of area that two nested basins have in common.
+   A monthly neighbour's errors are spread smoothly over its days. What lies beyond a break in a record is
+   left out, unless it is the simulation that changes there and not the river.
+2. **Drift.** Each neighbour's error is smoothed over about seven years, and set against its level in the
+   years of the basin's own record. It counts as far as the simulation has moved with it, which tells a drift
+   of the forcing from a drift of the gauge. The median of the neighbours corrects the basin where it is clear
+   of their scatter, and fades beyond 250 km. One long gauge is enough.
+3. **Regression** uses the neighbours that share 365 days or 24 longer means with the gauge. The predictors
+   are each neighbour's errors on the day before, the day itself and the day after, and the difference between
+   its simulation and the basin's. Each set of neighbours that report together has its own ridge regression,
+   cross-validated over five blocks of the record. A day takes the best regression whose neighbours all
+   report, if that takes away 5% of the squared error, both of flows and of roots. An update with a small gain
+   is made only in part.
+4. **Kriging** uses all other neighbours, with the expected correlations. These are scaled down if the
+   neighbours' errors agree less with each other than expected.
+5. **Gaps.** The errors that remain at both ends of a gap, in logarithms, are carried into it by their own
+   autocorrelation, for at most a year.
+
+The interval is that of ``discharge``, narrowed in fourth roots by the factor that cross-validation or kriging
+gives, and narrowed further near an observation.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
