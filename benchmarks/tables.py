@@ -32,7 +32,7 @@ def markdown(label: str, rows: Rows) -> str:
 
 def write(label: str, table: str, docs: Path = DOCS) -> None:
     """Put a table in the place of the one that has its label in the manual."""
-    for page in docs.glob("*.md"):
+    for page in docs.rglob("*.md"):
         text = page.read_text("utf-8")
         for old in MARKED.finditer(text):
             if old["label"] == label:

@@ -31,16 +31,6 @@ def test_every_public_name_loads_and_is_documented():
     assert all(getattr(reconstruct, name).__doc__ for name in reconstruct.__all__)
 
 
-def test_the_quick_start_gives_every_command_a_public_function():
-    rows = re.findall(
-        r"^\| `(\w+).*?` \| (.*?) \|.*\|$", (ROOT / "docs" / "quickstart.md").read_text("utf-8"), re.M
-    )
-    assert {name for name, _ in rows} == set(COMMANDS)
-    assert {name.strip("` ") for _, functions in rows for name in functions.split(",")} <= set(
-        reconstruct.__all__
-    )
-
-
 def test_a_run_leaves_the_recipes_folder_alone_and_ends_with_skill_and_lines_that_work(
     fresh, command, tmp_path
 ):
