@@ -121,10 +121,11 @@ def _to_fetch(root: Path, gauges: Sequence[str | Path], since: int | None) -> di
     section = {"gauges": list(settings.gauges), "outlets": outlets, "since": settings.since}
     section = {key: value for key, value in section.items() if value}
     name = root.resolve().name
-    head = {"name": name if file_stem(name) == name else "my-archive", "fetch": section}
+    basins = {"basins": {"ungauged": "missing"}} if tables else {}
+    head = {"name": name if file_stem(name) == name else "my-archive", **basins, "fetch": section}
     template = Template((files("reconstruct") / "example" / "fetch.yaml").read_text("utf-8"))
     recipe = template.substitute(head=yaml.safe_dump(head, sort_keys=False, allow_unicode=True).rstrip())
-    copies = [Path(path) for table in tables for path in (table, *sidecars(str(table)))]
+    copies = [*tables, *(Path(path) for table in tables for path in sidecars(str(table)))]
     return {_RECIPE: recipe.encode(), **{f"basins/{path.name}": path.read_bytes() for path in copies}}
 
 

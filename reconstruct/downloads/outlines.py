@@ -127,7 +127,7 @@ def listed_rows(
         with report.collecting(row.id):
             if stems[row.id] != row.id:
                 raise InputError("its id cannot name a file of its own; use letters, digits, - and _")
-            located.append(_located(row, settings.outlets and settings.outlets.crs))
+            located.append(_located(row, settings.outlets.crs if settings.outlets else None))
     # A table that lacked some outlets would be taken for the whole.
     report.raise_errors()
     findings.add(*report.items)

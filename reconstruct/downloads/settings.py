@@ -164,7 +164,6 @@ class FetchSettings(Settings):
             credits += self.outlets.credit if self.outlets else ()
             dem = [] if given.get("dem") else [known("copernicus-dem-90")]
             basins |= {"file": [STATIONS, {"file": OUTLINES, "credit": credits + dem}], "credit": credits}
-            basins |= {"ungauged": "missing"} if self.outlets else {}
         return basins | given
 
     def _gauges(self, given: Any) -> list[Any]:

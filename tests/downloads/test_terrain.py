@@ -41,6 +41,8 @@ def test_a_table_of_coordinates_gives_basins_beside_the_sea_and_without_ice(fetc
     table = tmp_path / "my outlets.csv"
     table.write_text(f"id;lon;lat;area_km2\n007;359.906;{GAUGE_LAT};{AREA_KM2:.0f}\n")
     recipe = load_recipe(init(tmp_path, gauges=table))
+    assert recipe.basins.ungauged == "missing"
+    assert load_recipe({"name": "own", "fetch": {"outlets": str(table)}, "gauges": "a.csv", "model": "hbv"})
     monkeypatch.setattr(outlines, "_MOST_CELLS", 40_000)
     assert fetched(fetch={"outlets": recipe.fetch.outlets.file}, **NO_WEATHER)["Copernicus DEM GLO-90"] == 3
     basin = basins(tmp_path)["007"]
