@@ -32,15 +32,17 @@ class MapPlot {
     for (const sheet of shared.map.sheets) this.addSheet(sheet);
     const look = ["fill_color", "fill_alpha", "line_alpha"];
     this.outlines = addGlyph(plot, "patches", ["xs", "ys", ...look], { line_color: "#39434b", line_width: 0.8 });
-    this.rivers = addGlyph(plot, "segment", ["x0", "y0", "x1", "y1"], { color: "#1c2329", line_width: 1.2 });
-    this.arrows = addGlyph(plot, "scatter", ["x", "y", "angle"], { marker: "triangle_pin", color: "#1c2329", size: 9 });
+    this.rivers = [["white", 3], ["#1c2329", 1.2]].map(([color, line_width]) =>
+      addGlyph(plot, "segment", ["x0", "y0", "x1", "y1"], { color, line_width }),
+    );
+    this.arrows = addGlyph(plot, "scatter", ["x", "y", "angle"], { marker: "triangle_pin", fill_color: "#1c2329", line_color: "white", size: 11 });
     this.dots = addGlyph(plot, "scatter", ["x", "y", "size", ...look], { line_color: "#39434b", line_width: 0.8 });
     this.chosen = [["white", 6], ["black", 2.5]].map(([line_color, line_width]) => [
       addGlyph(plot, "line", ["x", "y"], { line_color, line_width, line_join: "round" }),
       addGlyph(plot, "scatter", ["x", "y"], { line_color, line_width, fill_color: null, size: DOT_PX + 7 }),
     ]);
     const text = { text_font: FONT, text_font_size: "11px", text_color: "#1c2329", anchor: "bottom_center", y_offset: -10 };
-    this.names = addGlyph(plot, "text", ["x", "y", "text"], { ...text, padding: 1, background_fill_color: "#ffffffb0" });
+    this.names = addGlyph(plot, "text", ["x", "y", "text"], { ...text, padding: 1, background_fill_color: "#ffffffd8" });
     const mark = ["x", "y", "marker", "size"];
     this.halos = addGlyph(plot, "scatter", mark, { color: "white", line_width: 3 });
     this.marks = addGlyph(plot, "scatter", [...mark, "fill_color"], { line_color: "black", line_width: 1.3 });
@@ -119,7 +121,7 @@ class MapPlot {
   showNetwork(tributaries) {
     const reaches = tributaries.map(({ centre, downstream }) => [centre, shared.map.shapes[downstream].centre]);
     const [from, to] = [0, 1].map((end) => coordinates(reaches.map((reach) => reach[end])));
-    this.rivers.data_source.data = { x0: from.x, y0: from.y, x1: to.x, y1: to.y };
+    for (const line of this.rivers) line.data_source.data = { x0: from.x, y0: from.y, x1: to.x, y1: to.y };
     const long = reaches.filter((reach) => Math.hypot(...this.offset(...reach)) > 2 * DOT_PX);
     this.arrows.data_source.data = {
       ...coordinates(long.map(([a, b]) => [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2])),
