@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reconstruct.models.features import earlier
-
 
 @dataclass(frozen=True, eq=False)
 class Branches:
@@ -40,8 +38,9 @@ class Branches:
     def earlier(self, values: np.ndarray, lag: int) -> np.ndarray:
         """Return the values of `lag` days before. A branch's past is the trunk up to its start."""
         trunk, branches = self.split(values)
-        before = trunk[np.maximum(self.starts[:, None] + np.arange(1 - lag, 1), 0)]
-        return np.concatenate([earlier(trunk, lag), np.hstack([before, branches])[:, : self.days].ravel()])
+        padded = np.concatenate([trunk[:1].repeat(lag), trunk])
+        before = padded[self.starts[:, None] + np.arange(1, lag + 1)]
+        return np.concatenate([padded[: len(trunk)], np.hstack([before, branches])[:, : self.days].ravel()])
 
     def running_mean(self, values: np.ndarray, days: float) -> np.ndarray:
         """Average with weights that fade in `days`. The first year's mean stands for the time before."""
