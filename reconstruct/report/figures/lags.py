@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from reconstruct.core.basin import Case
 from reconstruct.core.periods import axis_step
 from reconstruct.models.features import best_lag, lag_correlations
+from reconstruct.report.colours import PALETTE
 from reconstruct.report.figures.style import figure, legend_below, styled
 
 
@@ -14,6 +15,7 @@ from reconstruct.report.figures.style import figure, legend_below, styled
 def lag_figure(case: Case) -> Figure:
     """Draw the correlations of the training years, and mark what the networks' input ``lagged`` reads."""
     fig, ax = figure(height=3.6)
+    ax.set_prop_cycle(color=PALETTE * 2, linestyle=["-"] * len(PALETTE) + [":"] * len(PALETTE))
     step = "days" if axis_step(case.forcing.indexes["time"]) == "daily" else "months"
     for (name, summed), same in groupby(lag_correlations(case), lambda lag: (lag.variable, lag.summed)):
         # A total over no days has no correlation.
