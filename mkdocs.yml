@@ -72,6 +72,9 @@ nav:
           - sensitivity.md
           - extend.md
   - Methods:
+      - Inputs:
+          - band-weather.md
+          - delineation.md
       - Models:
           - models.md
           - model-card.md

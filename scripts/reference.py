@@ -21,6 +21,7 @@ from markdown import Extension, Markdown
 from markdown.preprocessors import Preprocessor
 from pydantic.fields import FieldInfo
 
+from reconstruct.basins.settings import GeoFiles
 from reconstruct.bias_correction.chain import Chain
 from reconstruct.bias_correction.contract import Correction
 from reconstruct.bias_correction.kinds import CORRECTIONS
@@ -36,7 +37,7 @@ from reconstruct.pipeline.study.recipe import Recipe
 ROOT = Path(__file__).parents[1]
 
 #: Settings that many keys take. Any other class is named for the first key that takes it.
-SHARED = {Files: "Any file", Source: "Any source", Credit: "A credit"}
+SHARED = {Files: "File", GeoFiles: "Geodata", Source: "Source", Credit: "Credit"}
 #: For each contract, what a recipe calls it and its built-in kinds.
 KINDS = {
     Model: ("model", MODELS),
@@ -117,7 +118,8 @@ def sections() -> dict[type[Settings], str]:
     titles: dict[type[Settings], str] = {Recipe: "Top level", **SHARED}
 
     def visit(settings: type[Settings], path: str) -> None:
-        for key, field in keys_of(settings).items():
+        # `fetch.outlets` takes the class of `basins`, which should give it its title.
+        for key, field in sorted(keys_of(settings).items(), key=lambda item: item[0] == "fetch"):
             for inner in _classes_in(field.annotation):
                 if inner not in titles and not _contract_of(inner):
                     titles[inner] = f"`{path}{key}`"
@@ -155,7 +157,7 @@ def type_in_words(annotation: Any, titles: Mapping[type, str]) -> str:
     if contract := _contract_of(annotation):
         word = KINDS[contract][0]
         return f"[{'chain of corrections' if annotation is Chain else word}](#{word}s)"
-    return f"keys of {_link(titles[annotation])}"
+    return f"{_link(titles[annotation])} settings"
 
 
 def _as_typed(value: Any) -> Any:
