@@ -120,12 +120,14 @@ def _wet_soils(land: Any, beta: Any, waiting: Any) -> None:
     """Integrate dS/dx = 1 - (S/FC)^BETA over the day's input, by linearised midpoint steps.
 
     HBV-light feeds 1 mm at a time. Second-order steps of up to FC/4 need one power on most days. All units
-    take each step together, so that the processor can overlap their powers.
+    take each step together, so that the processor can overlap their powers. Frozen and dry ones skip it.
     """
     while some(waiting > 0):
         waiting = lanes(0)
         for u in range(len(land)):
             unit, soil = land[u], land[u].wetted
+            if not some(unit.waiting > 0):
+                continue
             portion = minimum(unit.waiting, maximum(unit.capacity * 0.25, 15))
             share = minimum(power(soil * unit.per_capacity, beta), 1)
             unit.wetted += portion * (1 - share) * soil / (soil + 0.5 * portion * beta * share)

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from reconstruct.core.device import training_device
+from reconstruct.models.networks.adamw import AdamW
 from reconstruct.models.networks.muon import Muon
 from reconstruct.models.networks.settings import TrainingSettings
 
@@ -71,7 +72,7 @@ def penalty(error: torch.Tensor, settings: TrainingSettings) -> torch.Tensor:
 
 def _optimisers(
     weights: list[torch.Tensor], settings: TrainingSettings, bfloat16: bool
-) -> list[torch.optim.Optimizer]:
+) -> list[torch.optim.Optimizer | AdamW]:
     rate, decay = settings.learning_rate, settings.weight_decay
     if settings.optimiser == "adam":
         return [torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)]
@@ -83,7 +84,7 @@ def _optimisers(
     for weight in weights:
         suits = settings.optimiser == "muon" and weight.ndim == 2 and len(weight) >= _HIDDEN_UNITS
         (hidden if suits else rest).append(weight)
-    adamw = torch.optim.AdamW(rest, rate, (0.9, 0.98), weight_decay=decay, fused=True)
+    adamw = AdamW(rest, rate, decay)
     if not hidden:
         return [adamw]
     return [adamw, Muon(hidden, rate, decay, torch.bfloat16 if bfloat16 else torch.float32)]
@@ -131,7 +132,8 @@ def train(
             loss = batch_loss()
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = settings.learning_rate * rate
-            optimiser.zero_grad()
+        for weight in weights:
+            weight.grad = None
         loss.backward()
         if not nn.utils.clip_grad_norm_(weights, settings.clip, foreach=True).isfinite():
             break
