@@ -18,7 +18,8 @@ def _moments(
     """Return the weighted means of error, squared error and error times `obs`, for (time, set) flows."""
     sets = sim.shape[1]
     mean = np.empty(sets, np.float32)
-    bias, square, product = np.zeros(sets, np.float32), np.zeros(sets, np.float32), np.zeros(sets, np.float32)
+    moments = np.zeros((3, sets), np.float32)
+    bias, square, product = moments[0], moments[1], moments[2]
     for i in range(len(obs)):
         row, w, o = sim[first[i]], weight[i], obs[i]
         if after[i] > first[i] + 1 or rooted:
@@ -36,7 +37,7 @@ def _moments(
             bias[s] += w * error
             square[s] += w * error * error
             product[s] += w * error * o
-    return np.stack((bias, square, product)).astype(np.float64)
+    return moments
 
 
 class Objective:
@@ -65,7 +66,8 @@ class Objective:
     def of_flow(self, sim: np.ndarray) -> np.ndarray:
         """Return the cost of hydrographs, (set, time)."""
         by_time, rooted = np.ascontiguousarray(sim.T, np.float32), self.criterion == "nse_sqrt"
-        bias, square, product = _moments(by_time, self._first, self._after, self._obs, self._weight, rooted)
+        moments = _moments(by_time, self._first, self._after, self._obs, self._weight, rooted)
+        bias, square, product = moments.astype(np.float64)
         if self.criterion == "rmse":
             return np.sqrt(square)
         if self.criterion != "kge":

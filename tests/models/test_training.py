@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from reconstruct.models.networks import muon, training
+from reconstruct.models.networks.adamw import AdamW
 from reconstruct.models.networks.settings import Dense
 
 
@@ -11,10 +12,16 @@ def descended(optimiser_of):
     matrices = [torch.randn(shape, generator=generator, requires_grad=True) for shape in ((64, 40), (32, 64))]
     optimiser = optimiser_of(matrices)
     for _ in range(5):
-        optimiser.zero_grad()
+        for matrix in matrices:
+            matrix.grad = None
         sum(matrix.sin().sum() for matrix in matrices).backward()
         optimiser.step()
     return torch.cat([matrix.detach().ravel() for matrix in matrices])
+
+
+def test_adamw_takes_the_steps_of_pytorch_s():
+    theirs = descended(lambda weights: torch.optim.AdamW(weights, 0.02, (0.9, 0.98), 1e-8, 0.1, fused=True))
+    assert descended(lambda weights: AdamW(weights, 0.02, 0.1)).equal(theirs)
 
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="this PyTorch has no Muon to compare with")
