@@ -32,7 +32,11 @@ gauges:
   license: CC0-1.0
   credit: invented data
 
-# The default is hybrid. Others to try:
+# Publish the fit that is scored on test years, which halves the time. Without this line, each basin
+# is then fitted once more, on all of its observed years.
+final_fit: false
+
+# The default model is hybrid. Others to try:
 # model: hbv
 # model: {kind: swat, soils: inputs/soils.csv}
 
