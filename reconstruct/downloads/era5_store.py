@@ -27,7 +27,7 @@ def hour_of(day: date | np.datetime64) -> int:
     >>> hour_of(date(1970, 1, 2))
     24
     """
-    return int(np.datetime64(day, "h").astype(int))
+    return int(np.array(day, "datetime64[h]").astype(int))
 
 
 #: ERA5's totals start at 07:00 on its first day, so only the days from this hour on are whole.
