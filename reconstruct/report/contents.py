@@ -83,6 +83,14 @@ class Contents:
         return trends.assign(verdict=trends["verdict"].where(trends["p"].notna()))
 
     @cached_property
+    def mean_depths(self) -> pd.DataFrame:
+        """Each basin's mean annual and seasonal runoff in `discharge`. The trends have the realisations'."""
+        annual = self.table("annual")
+        return (
+            annual.set_index("basin").filter(regex="_mm$").groupby("basin").mean() if len(annual) else annual
+        )
+
+    @cached_property
     def upstream(self) -> dict[str, list[str]]:
         """The basins that flow straight into each basin that has any."""
         basins = self.table("basins")

@@ -121,8 +121,6 @@ def _trend_colourings(trends: pd.DataFrame, basins: pd.Index) -> dict[str, Colou
     choices = {}
     for variable, name in TESTED_NAMES.items() if len(trends) else ():
         rows = trends[trends["variable"] == variable].set_index("basin").reindex(basins)
-        if variable.endswith("_mm") and rows["mean"].notna().any():
-            choices[variable] = _numbers("Runoff depth", f"{name} (mm)", rows["mean"])
         if (percent := rows["percent_per_decade"]).notna().any():
             marks = list(map(_finding, rows["verdict"], rows["significant"], rows["slope_per_year"]))
             largest = float(f"{max(percent.abs().quantile(0.9), 3) / 1.5:.1g}")
@@ -147,6 +145,10 @@ def colourings(contents: Contents) -> dict[str, Colouring]:
                 "Grades", title.replace("For", "Grade for"), basins[key], GRADE_COLOURS
             )
     choices |= _trend_colourings(contents.trends, basins.index)
+    depths = contents.mean_depths.reindex(basins.index)
+    for variable, name in TESTED_NAMES.items():
+        if variable in depths and depths[variable].notna().any():
+            choices[variable] = _numbers("Runoff depth", f"{name} (mm)", depths[variable])
     skill = published_scores(contents.table("skill"))
     for (period, step), rows in skill.groupby(["period", "step"]) if len(skill) else ():
         where = f"{step}, {_PERIOD_NAMES.get(period, period)}"

@@ -72,7 +72,7 @@ def basin_table(contents: Contents) -> list[Column]:
     add(basins, "area_km2", "Area km²", "number", number)
     if basins["glacier_fraction"].max() >= 0.0005:
         add(basins, "glacier_fraction", "Ice %", "number", lambda share: f"{100 * share:.1f}")
-    add(annual, "mean", "Runoff mm", "number", number)
+    add(contents.mean_depths.reindex(basins.index), "runoff_mm", "Runoff mm", "number", number)
     return columns
 
 

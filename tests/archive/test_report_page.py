@@ -350,6 +350,8 @@ def test_the_numbers_equal_the_releases(visit, release):
         release.table("skill").query("period == 'test' and series == 'corrected'").drop_duplicates("basin")
     )
     assert column(page, "nse") == [*(f"{nse:.2f}" for nse in skill["nse"]), ""]
+    runoff = release.table("annual").groupby("basin", sort=False)["runoff_mm"].mean()
+    assert column(page, "runoff_mm") == [f"{depth:.0f}" for depth in runoff]
     place, values = point_at(page, "2012-06-15 12:00")
     stored = release.store("daily").sel(basin="A1", time=pd.Timestamp(place))
     assert values["Observed"] == f"{stored['discharge_observed']:.3g} m³/s"
