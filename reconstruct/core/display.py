@@ -21,7 +21,9 @@ def displayed(summary: str, *, own_repr: bool = False) -> Callable[[Class], Clas
         return f"<{type(result).__name__}: {next(parts(result))}>"
 
     def as_html(result: object) -> str:
-        return import_module("reconstruct.notebook.markup").to_html(*parts(result))
+        title, *body = parts(result)
+        title = title if own_repr else f"{type(result).__name__}: {title}"
+        return import_module("reconstruct.notebook.markup").to_html(title, *body)
 
     def decorate(kind: Any) -> Any:
         kind._repr_html_ = as_html

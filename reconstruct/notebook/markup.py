@@ -71,7 +71,7 @@ def _cell(value: object) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "<td></td>"
     if isinstance(value, float | np.floating):
-        return f"<td>{value:.0f}</td>" if abs(value) >= 100 else f"<td>{value:.3g}</td>"
+        return f"<td>{value:.0f}</td>" if abs(float(value)) >= 100 else f"<td>{value:.3g}</td>"
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return f"<td>{value}</td>"
     text = str(value.date() if isinstance(value, pd.Timestamp) else value)

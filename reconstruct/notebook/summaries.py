@@ -41,6 +41,13 @@ def _days(period: Period | None) -> str:
     return f"{period[0]} to {period[1]}" if period else ""
 
 
+def _address(file: object) -> str:
+    """Notebooks are passed on, so a URL loses its credentials."""
+    from reconstruct.archive.redaction import public_text
+
+    return public_text(str(file)) if "://" in str(file) else str(file)
+
+
 def _problems(reasons: Mapping[str, str], outcome: str = "") -> Summary:
     findings = (Finding("error", outcome + reason, name) for name, reason in reasons.items())
     yield from (f"Problem: {line}" for line in grouped(findings, most=3))
@@ -71,9 +78,9 @@ def recipe(recipe: Recipe) -> Summary:
     sections = [name for name in type(recipe).model_fields if name in recipe.model_fields_set]
     yield {
         "Folder": recipe.folder,
-        "Basins": recipe.basins.file,
+        "Basins": _address(recipe.basins.file),
         "Forcing": ", ".join(recipe.forcing),
-        "Gauges": listed(str(source.file) for source in recipe.gauges) or "none",
+        "Gauges": listed(_address(source.file) for source in recipe.gauges) or "none",
         "Period": _days(recipe.period),
         "Published fit": "on all observed years" if recipe.final_fit else "on the training years",
         "Keys given": ", ".join(sections),
@@ -120,14 +127,14 @@ def saved_model(saved: SavedModel) -> Summary:
 
 
 def release(release: Published) -> Summary:
-    yield f"{release.name} {release.version}"
+    yield f"Release {release.name} {release.version}"
     yield from _release_contents(release)
 
 
 def _release_contents(release: Published) -> Summary:
     about = release.description
     yield {
-        "Location": release.url,
+        "Location": _address(release.url),
         "Period": _days(about.period),
         "Basins": listed(about.basins),
         "Stores": ", ".join(about.stores),
@@ -254,7 +261,7 @@ def issue(issued: Issue) -> Summary:
     if len(issued.table):
         yield Table("Forecasts and their 90% intervals, in m³/s", issued.table)
         name, first = next(iter(issued.table.groupby("basin", sort=False)))
-        figure = forecast_figure(first, f"Basin {name}", observed=pd.Series(dtype=float))
+        figure = forecast_figure(first, f"Basin {name}", observed=pd.Series(dtype=float), thresholds={})
         yield Picture(f"The forecast of basin {name}", figure)
     yield from _problems(issued.problems)
     yield f"The table and every basin's plot are in {issued.folder}"
@@ -265,9 +272,9 @@ def hindcast(past: Hindcast) -> Summary:
     from reconstruct.report.figures.forecast import skill_figure
 
     if len(past.scores):
-        columns = ["nse", "nse_persistence", "nse_climatology", "kge", "peak_error", "coverage"]
+        columns = ["nse", "nse_linear", "nse_persistence", "kge", "peak_error", "coverage"]
         yield Table("Medians over basins", past.scores.groupby("lead")[columns].median())
-        yield Picture("Skill and coverage by lead", skill_figure(past.scores, "Test years"))
+        yield Picture("Skill and coverage by lead", skill_figure(past.scores, past.reliability, "Test years"))
     yield from _problems(past.problems)
     yield f"The forecasts and their scores are in {past.folder}"
 

@@ -53,6 +53,12 @@ def test_inputs_and_models_show_users_text_as_text(published):
     assert "pr (mm" in reconstruct.load_model(published.outputs / "1.0.0", "N2")._repr_html_()
 
 
+def test_a_recipe_shows_no_credentials(fresh):
+    fresh.set(gauges={"file": "https://me:secret@example.org/q.csv?token=secret", "units": "m3/s"})
+    html = reconstruct.load_recipe(fresh.recipe)._repr_html_()
+    assert ("q.csv" in html, "secret" in html) == (True, False)
+
+
 def test_messages_are_shown_whole_and_an_empty_answer_says_what_it_means(published):
     findings, release = reconstruct.check(published.recipe, workers=1), published.outputs / "1.0.0"
     longest = max(findings["message"], key=len)

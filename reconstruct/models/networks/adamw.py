@@ -1,5 +1,7 @@
 """AdamW through PyTorch's function. Its class imports the compiler, which takes as long as a basin's fit."""
 
+from typing import Any
+
 import torch
 from torch.optim.adamw import adamw
 
@@ -20,5 +22,5 @@ class AdamW:
     def step(self) -> None:
         moving = [(weight.grad, weight, *rest) for weight, *rest in self._states if weight.grad is not None]
         gradients, weights, means, squares, steps = map(list, zip(*moving, strict=True))
-        settings = _FIXED | {"lr": self.param_groups[0]["lr"], "weight_decay": self._decay}
+        settings: dict[str, Any] = _FIXED | {"lr": self.param_groups[0]["lr"], "weight_decay": self._decay}
         adamw(weights, gradients, means, squares, [], steps, **settings)
