@@ -1,6 +1,5 @@
 """Forecast skill by lead on CAMELS-US, beside the six networks, and with gauges upstream or silent."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,20 +27,18 @@ class Fit(NamedTuple):
     site: Site
     upstream: dict[str, Observations]
     model: Forecaster
-    seconds: float
 
 
 def fits(recipe: dict[str, Any], folder: Path, **settings: Any) -> Iterator[Fit]:
     with open_study(recipe | {"forecast": settings}, folder, workers=1) as study:
         for name in settings.get("basins", study.sites):
-            site, upstream, started = study.sites[name], upstream_records(study, name), time.process_time()
-            model = fit_forecaster(site.case(), study.recipe.forecast, upstream=upstream)
-            yield Fit(site, upstream, model, time.process_time() - started)
+            site, upstream = study.sites[name], upstream_records(study, name)
+            yield Fit(site, upstream, fit_forecaster(site.case(), study.recipe.forecast, upstream=upstream))
 
 
 def scored(fit: Fit, weather: xr.Dataset | None = None, silent_days: int = 0) -> pd.DataFrame:
     """Score the test years. If the gauge is silent early in each month, only those days are scored."""
-    site, upstream, model, seconds = fit
+    site, upstream, model = fit
     flow = site.observed.scaled(site.basin.m3s_per_mm_day)
     kept = flow.to_series().loc[lambda series: series.index.day > silent_days]
     asked = {"quantiles": SCORED_LEVELS, "thresholds": {"2y": model.return_levels[2]}}
@@ -49,7 +46,7 @@ def scored(fit: Fit, weather: xr.Dataset | None = None, silent_days: int = 0) ->
     if silent_days:
         made = made.where(made["gap_days"] > 0).drop_dims("threshold")
     scores = score_by_lead(made, flow, site.split.train, site.split.test)
-    return scores.assign(basin=site.basin.id, seconds=seconds)
+    return scores.assign(basin=site.basin.id)
 
 
 def by_lead(scores: pd.DataFrame, column: str = "nse", statistic: str = "median", digits: int = 3) -> dict:
@@ -94,9 +91,7 @@ def variants(folder: Path) -> Rows:
     rows = []
     for name in VARIANTS:
         made = (fit for recipe, chosen in sets for fit in fits(recipe, folder, model=name, **chosen))
-        scores = pd.concat(map(scored, made))
-        seconds = f"{scores['seconds'].median():.1f}"
-        rows.append({"Median NSE": f"`{name}`"} | by_lead(scores) | {"Training (CPU s)": seconds})
+        rows.append({"Median NSE": f"`{name}`"} | by_lead(pd.concat(map(scored, made))))
     return rows
 
 
