@@ -65,7 +65,7 @@ def _basin_facts(basin: Basin) -> dict[str, object]:
 
 def message_table(table: pd.DataFrame) -> Summary:
     yield table.attrs.get("title", "")
-    yield Table("", table, most=60)
+    yield Table("", table, most=20)
 
 
 def damaged_files(faults: list[str]) -> Summary:
@@ -211,7 +211,9 @@ def product_ranking(result: ProductRanking) -> Summary:
     yield Table("Against stations (medians; the highest cri is the best)", result.weather)
     yield Table("Runoff on validation years (medians over basins; errors in mm/day)", result.streamflow)
     if len(result.by_basin):
-        yield Picture("Each product's NSE", nse_figure(result.by_basin, "product", "Validation years"))
+        step = "daily" if (result.by_basin["step"] == "daily").any() else "monthly"
+        scores = result.by_basin[result.by_basin["step"] == step]
+        yield Picture("Each product's NSE", nse_figure(scores, "product", f"Validation years, {step}"))
     yield from _problems(result.problems)
     yield f"The scores of every station and basin are in {result.folder}"
 
@@ -259,7 +261,8 @@ def issue(issued: Issue) -> Summary:
     from reconstruct.report.figures.forecast import forecast_figure
 
     if len(issued.table):
-        yield Table("Forecasts and their 90% intervals, in m³/s", issued.table)
+        columns = issued.table.filter(regex="^(basin|lead|date|discharge.*|chance.*)$")
+        yield Table("Forecasts and their 90% intervals, in m³/s", columns)
         name, first = next(iter(issued.table.groupby("basin", sort=False)))
         figure = forecast_figure(first, f"Basin {name}", observed=pd.Series(dtype=float), thresholds={})
         yield Picture(f"The forecast of basin {name}", figure)
