@@ -4,6 +4,8 @@ Between and beyond those, the logarithm is linear in the normal deviate, so each
 lies below the logarithm of no flow is a dry river.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
@@ -26,11 +28,12 @@ def flow_of(logarithm: np.ndarray) -> np.ndarray:
 
 def _interpolated(x: np.ndarray, knots: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Interpolate along the last axes of arrays that otherwise broadcast, and extend the outer pieces."""
-    piece = sum((knots[..., [i]] <= x for i in range(1, knots.shape[-1] - 1)), np.int16(0))
+    piece: Any = sum((knots[..., [i]] <= x for i in range(1, knots.shape[-1] - 1)), np.int16(0))
     rows = np.broadcast_shapes(piece.shape[:-1], values.shape[:-1])
 
     def at(array: np.ndarray, index: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(*(np.broadcast_to(a, (*rows, a.shape[-1])) for a in (array, index)), -1)
+        array, index = (np.broadcast_to(a, (*rows, a.shape[-1])) for a in (array, index))
+        return np.take_along_axis(array, index, -1)
 
     share = (x - at(knots, piece)) / np.maximum(at(knots, piece + 1) - at(knots, piece), 1e-9)
     return at(values, piece) + share * (at(values, piece + 1) - at(values, piece))

@@ -47,7 +47,8 @@ _MOST_BRANCH_DAYS = 40_000
 def seasonal_cycle(values: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
     """Return smooth means of (time, ...) by calendar day. NaN is missing, and a season without any is 0."""
     sums = np.zeros((2, YEAR, *values.shape[1:]))
-    np.add.at(sums, (slice(None), calendar_day(time)), np.stack([np.nan_to_num(values), ~np.isnan(values)]))
+    np.add.at(sums[0], calendar_day(time), np.nan_to_num(values))
+    np.add.at(sums[1], calendar_day(time), ~np.isnan(values))
     total, count = gaussian_filter1d(sums, _SEASON_DAYS, axis=1, mode="wrap")
     return (total / (count + 1e-9)).astype(np.float32)
 

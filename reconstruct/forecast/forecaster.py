@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ from reconstruct.forecast.updating import Updating
 from reconstruct.models.contract import check_like_fitted
 
 #: A gauge's record: a daily Series, or `Observations`.
-Record = pd.Series | Observations
+Record: TypeAlias = pd.Series | Observations
 
 #: The default model issues up to so many days after the end of the forcing, which often comes late.
 LATEST_FORCING_DAYS = 10
@@ -289,8 +290,15 @@ class Forecaster:
         if late > 0 and isinstance(self.method, Updating):
             check_like_fitted(forcing, self.basin, self.drivers.units)
             past = self.method.guesser.continued(self.basin, past, late, weather)
-        asked = {"upstream": upstream, "quantiles": quantiles, "thresholds": thresholds}
-        forecast = self.hindcast(past, discharge, (day, day), weather, **asked).isel(issue_time=0)
+        forecast = self.hindcast(
+            past,
+            discharge,
+            (day, day),
+            weather,
+            upstream=upstream,
+            quantiles=quantiles,
+            thresholds=thresholds,
+        ).isel(issue_time=0)
         if not forecast["gap_days"] <= LONGEST_GAP_DAYS:
             raise InputError(
                 f"the gauge has no daily value in the {LONGEST_GAP_DAYS} days before {day}; "

@@ -97,8 +97,8 @@ def _distribution_scores(forecasts: xr.Dataset, obs: np.ndarray, usual: xr.Datas
     }
     for i, name in enumerate(forecasts.indexes.get("threshold", ())):
         passed = np.heaviside(both - float(forecasts["threshold_discharge"][i]), 0)
-        chances = (given["chance"].to_numpy()[:, i] for given in (forecasts, usual))
-        scores[f"brier_skill_{name}"] = brier_skill(*chances, passed)
+        chance, its_usual = (given["chance"].to_numpy()[:, i] for given in (forecasts, usual))
+        scores[f"brier_skill_{name}"] = brier_skill(chance, its_usual, passed)
     return scores
 
 

@@ -108,7 +108,7 @@ class Guesser:
                 totals[name] += values.T * there.T
             distributions.append(fields["distribution"])
             given.append(there)
-        count = np.sum(given, axis=0, dtype=np.float32)
+        count = np.sum(given, axis=0).astype(np.float32)
         for name, values in vars(blind).items():
             totals[name] += values.T * (count == 0).T
         mean = Guess(**{name: (total / np.maximum(count, 1).T).T for name, total in totals.items()})

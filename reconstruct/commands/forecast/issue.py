@@ -118,8 +118,8 @@ def issue_forecast(
             weather = archive.get(name), coming.get(name, ())
             jobs.append(_Job(basins[name], model, forcing[name], *flows, *weather, plots[name]))
         last = study.recipe.period and study.recipe.period[1]
-        common = {"settings": study.recipe.forecast, "day": day, "period_ends": last, "folder": folder}
-        made = study.runner.each(partial(_forecast, **common), jobs)
+        task = partial(_forecast, settings=study.recipe.forecast, day=day, period_ends=last, folder=folder)
+        made = study.runner.each(task, jobs)
         findings = Findings(finding for _, basin_findings in made for finding in basin_findings.items)
         for note in grouped(findings.notes, most=1):
             log.info("Note: %s", note)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from reconstruct.archive.names import file_stems
 from reconstruct.commands.folders import ResultFolder, result_folder
@@ -87,7 +88,11 @@ def _update(
 ) -> dict[str, str]:
     """Train and save the models that are missing or out of date. Tell why a basin is left without."""
     recipe, sites, failed, wanted = study.recipe, study.gauged, {}, {}
-    common = {"settings": recipe.forecast, "simulator": state_simulator(recipe), "seed": recipe.seed}
+    common: dict[str, Any] = {
+        "settings": recipe.forecast,
+        "simulator": state_simulator(recipe),
+        "seed": recipe.seed,
+    }
     common["pretrained"] = pretrained_weights(recipe)
     for name, path in paths.items():
         try:
@@ -159,7 +164,7 @@ def _origin(study: Study, site: Site, archive: Entry | None, trained: Period) ->
     settings, days = recipe.forecast, slice(first.isoformat(), last.isoformat())
     weather = archived_weather(archive, settings.weather_ahead, settings.leads)
     side = recipe.breaks.side_of(site.basin.id)
-    parts = {
+    parts: dict[str, Any] = {
         "revision": None,
         "settings": [settings.method, state_simulator(recipe), recipe.split.train, side, recipe.seed],
         "basin": unlabelled(site.basin),
