@@ -136,7 +136,8 @@ class ForecastSettings(Settings):
     weather_archive
         Past weather forecasts and the newest, of ``pr``, ``tas`` or both, in place of `weather`. They are
         dated by issue time alone, and have a dimension or column ``lead`` that counts whole days from 1.
-        They may be ensembles, and must cover over a year of the training period.
+        Precipitation is each day's own total, and does not add up over the leads. The forecasts may be
+        ensembles, and must cover over a year of the training period.
     """
 
     model: Annotated[tuple[str, ...], BeforeValidator(_variants)] = Field((PRETRAINED,), min_length=1)

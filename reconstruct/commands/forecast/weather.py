@@ -8,7 +8,7 @@ import xarray as xr
 
 from reconstruct.core.basin import Basin
 from reconstruct.core.errors import InputError
-from reconstruct.core.units import convert
+from reconstruct.core.units import convert, is_amount
 from reconstruct.execution.cache import Entry
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.variables import VARIABLES
@@ -56,7 +56,10 @@ def read_archive(study: Study, basins: Sequence[str]) -> dict[str, Entry]:
     spelt, covariates = {name: _leads_in_table(source) for name, source in archive.items()}, {}
     for member, sources in enumerate(_by_member(list(archive.values()))):
         for name, source in zip(archive, sources, strict=True):
-            source = source.model_copy(update={"variable": source.variable or name, "step": "daily"})
+            stated = {"variable": source.variable or name, "step": "daily"}
+            if name == "pr" and source.units and is_amount(source.units):
+                stated["units"] = f"{source.units}/day"
+            source = source.model_copy(update=stated)
             for lead in range(1, recipe.forecast.leads + 1):
                 covariates[_label(name, lead, member)] = (
                     _picked(source, "lead", spelt[name].get(lead, str(lead))),
