@@ -210,7 +210,9 @@ def _entries(settings: type[Settings], titles: Mapping[type, str]) -> list[str]:
 
 def commands() -> str:
     program = typer.main.get_command(app)
-    return typer.cli.get_docs_for_click(obj=program, ctx=typer.Context(program), name="reconstruct", indent=1)
+    text = typer.cli.get_docs_for_click(obj=program, ctx=typer.Context(program), name="reconstruct", indent=1)
+    # Outside code, a placeholder such as <name> would be read as HTML.
+    return re.sub(r"(```.*?```|`.*?`)|<", lambda found: found[1] or "&lt;", text, flags=re.DOTALL)
 
 
 def public_names() -> Iterator[tuple[str, str]]:

@@ -97,6 +97,7 @@ def test_the_reference_shows_keys_with_their_types_and_defaults_and_every_option
     assert "**`name`** · text · required" in keys
     assert [name for name in COMMANDS if f"### `reconstruct {name}`" not in commands] == []
     assert "`--refit`: Take nothing from earlier releases." in commands
+    assert "&lt;name>-projections" in commands
     assert [name for name in reconstruct.__all__ if f".{name}\n" not in python] == []
 
 
