@@ -80,6 +80,7 @@ nav:
           - model-card.md
           - glaciers.md
           - correction.md
+          - swat-engine.md
           - papers.md
       - Results:
           - uncertainty.md
@@ -92,6 +93,7 @@ nav:
           - break-detection.md
           - forecast-skill.md
           - projection-skill.md
+          - dream.md
           - benchmarks.md
   - Reference:
       - reference/keys.md
