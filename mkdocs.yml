@@ -47,54 +47,54 @@ nav:
   - Tutorial: tutorial.md
   - How-to guides:
       - Start:
-          - quickstart.md
-          - recipe.md
+          - how-to/example.md
+          - how-to/recipe.md
       - Inputs:
-          - fetch.md
-          - inputs.md
-          - gauge-checks.md
-          - basins.md
-          - forcing.md
-          - products.md
-          - ungauged.md
+          - how-to/fetch.md
+          - how-to/gauges.md
+          - how-to/gauge-checks.md
+          - how-to/basins.md
+          - how-to/forcing.md
+          - how-to/products.md
+          - how-to/ungauged.md
       - Releases:
-          - report.md
-          - read.md
-          - release.md
-          - regenerate.md
-          - cluster.md
+          - how-to/report.md
+          - how-to/use-the-series.md
+          - how-to/publish.md
+          - how-to/update.md
+          - how-to/cluster.md
       - Further studies:
-          - forecast.md
-          - baseflow.md
-          - projections.md
-          - swat.md
-          - compare.md
-          - sensitivity.md
-          - extend.md
+          - how-to/forecast.md
+          - how-to/baseflow.md
+          - how-to/projections.md
+          - how-to/swat.md
+          - how-to/compare.md
+          - how-to/sensitivity.md
+          - how-to/extend.md
   - Methods:
       - Inputs:
-          - band-weather.md
-          - delineation.md
+          - methods/band-weather.md
+          - methods/delineation.md
       - Models:
-          - models.md
-          - model-card.md
-          - glaciers.md
-          - correction.md
-          - swat-engine.md
-          - papers.md
+          - methods/models.md
+          - methods/model-card.md
+          - methods/glaciers.md
+          - methods/correction.md
+          - methods/swat-engine.md
+          - methods/papers.md
       - Results:
-          - uncertainty.md
-          - filling.md
-          - extremes.md
-          - analysis.md
-          - scores.md
+          - methods/uncertainty.md
+          - methods/filling.md
+          - methods/extremes.md
+          - methods/trends.md
+          - methods/grades.md
       - Tests:
-          - skill.md
-          - break-detection.md
-          - forecast-skill.md
-          - projection-skill.md
-          - dream.md
-          - benchmarks.md
+          - methods/skill.md
+          - methods/break-detection.md
+          - methods/forecast-skill.md
+          - methods/projection-skill.md
+          - methods/dream.md
+          - methods/speed.md
   - Reference:
       - reference/keys.md
       - reference/commands.md
@@ -102,5 +102,5 @@ nav:
       - reference/format.md
       - reference/tables.md
       - reference/algorithms.md
-      - architecture.md
+      - reference/architecture.md
   - Glossary: glossary.md

@@ -96,7 +96,7 @@ class BasinSensitivity:
         return notes
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Return the tables that docs/sensitivity.md lists, by name."""
+        """Return the tables that docs/how-to/sensitivity.md lists, by name."""
         by_errors = {"diagnostics": {errors: run.diagnostics for errors, run in self.chains.items()}}
         for errors, posterior in self.posteriors.items():
             parts = {

@@ -167,7 +167,7 @@ def test_a_dry_run_orders_nothing(server, recipe):
 @pytest.mark.slow
 def test_the_how_to_leads_from_downloads_to_a_century(server, recipe):
     """The page's own recipe, on an invented basin with an invented record in GRDC's layout."""
-    page = (Path(__file__).parents[2] / "docs" / "fetch.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "how-to" / "fetch.md").read_text("utf-8")
     given = yaml.safe_load(page.rpartition("```yaml")[2].partition("```")[0])
     recipe.write_text(yaml.safe_dump({**given, "model": "hbv"}))
     (grdc := recipe.parent / "inputs/grdc").mkdir(parents=True)

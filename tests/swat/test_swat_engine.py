@@ -251,7 +251,7 @@ def test_the_manuals_examples_for_a_users_project_run_on_the_invented_one(txtino
     monkeypatch.chdir(tmp_path)
     shutil.copytree(txtinout, "TxtInOut")
     simulate_swat(txtinout, {"r__CN2.mgt": 0.1})["reach_2"].rename("discharge").to_csv("gauge.csv")
-    page = (Path(__file__).parents[2] / "docs" / "swat.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "how-to" / "swat.md").read_text("utf-8")
     blocks, names = dict(re.findall(r"SWAT project -->\n```(\w+)\n(.*?)```", page, re.DOTALL)), {}
     for line in blocks["sh"].splitlines():
         assert CliRunner().invoke(app, line.split()[2:], catch_exceptions=False).exit_code == 0

@@ -24,7 +24,7 @@ from reconstruct.pipeline.study.study import Study
 
 log = logging.getLogger(__name__)
 
-#: The sets behind the shipped weights, and what they are made of. See docs/model-card.md.
+#: The sets behind the shipped weights, and what they are made of. See docs/methods/model-card.md.
 _PRETRAINING = ("camels-us", "camels-ch", "mopex", "caravan")
 _BEHIND_THOSE = (
     *("camels-us-attributes", "maurer", "daymet", "era5-land"),
