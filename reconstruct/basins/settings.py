@@ -147,9 +147,10 @@ class BasinSettings(BasinSource):
         The ids that a data set's folder has time series for. No others are kept, unless `only` names them.
     faulty : {"refuse", "leave out"}
         Whether a fault in the inputs of one basin stops a command, or only leaves that basin out.
-    ungauged : "missing", "all" or tuple of str
+    ungauged : "missing", "optional", "all" or tuple of str
         The basins that are published without a fit to their own record. ``missing`` is those with no record,
-        or with one too short to fit.
+        or with one too short to fit. ``optional`` is the same, except that a model which needs a gauge
+        skips those basins with a note, where ``missing`` refuses such a model.
     attributes : tuple of str
         The only further columns that models may use. A missing value is noted.
     carry : "all" or tuple of str
@@ -172,7 +173,7 @@ class BasinSettings(BasinSource):
     where: dict[str, str] = Field(default_factory=dict)
     available: tuple[str, ...] = Field(default=(), exclude=True)
     faulty: Literal["refuse", "leave out"] = "refuse"
-    ungauged: Literal["missing", "all"] | tuple[str, ...] = ()
+    ungauged: Literal["missing", "optional", "all"] | tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
     carry: Literal["all"] | tuple[str, ...] = ()
     band_m: float = Field(default=500.0, ge=50)
@@ -196,6 +197,6 @@ class BasinSettings(BasinSource):
     @field_validator("ungauged", mode="before")
     @classmethod
     def _is_a_choice(cls, given: Any) -> Any:
-        if given in (None, "missing", "all") or isinstance(given, list | tuple):
+        if given in (None, "missing", "optional", "all") or isinstance(given, list | tuple):
             return given or ()
         raise ValueError(f"give `missing`, `all` or a list of ids such as [A1, A2], not {given!r}")

@@ -12,7 +12,8 @@ basins:
   glaciers: {file: inputs/glaciers.geojson, year: 2000, credit: invented data}
   land_cover: {file: inputs/land_cover.tif, legend: worldcover, credit: invented data}
   # N4 has no gauge, and is published too. Its outline shows that it is the upper part of N3.
-  ungauged: missing
+  # `optional` lets a model that needs a gauge, such as hbv, skip it.
+  ungauged: optional
 
 forcing:
   pr: {file: inputs/weather/invented_pr_*.nc, variable: pr, credit: invented data}

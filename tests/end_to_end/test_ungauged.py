@@ -97,6 +97,16 @@ def test_missing_takes_in_a_record_that_is_too_short_to_fit(place):
     assert "it is ungauged, since the record is too short" in findings(place, "note")["N3"]
 
 
+def test_optional_basins_are_skipped_only_by_a_model_that_needs_a_gauge(place):
+    name_ungauged(place, "optional")
+    place.gauge_file("N3").unlink()
+    assert list(place.plan().index) == ["N2", "N3", "S1"]
+    place.set(model={"kind": "hbv", "runs": 64, "folds": 2})
+    assert "skipped, since model hbv needs a gauge" in findings(place, "note")["N3"]
+    result = place.run()
+    assert (list(result.skill.index), result.missing) == (["N2", "S1"], {})
+
+
 def test_notes_say_what_pretrained_the_model_and_what_did_not(place):
     notes = findings(place, "note")
     assert "pretrained the model on 50% of its test days" in notes["N3"]

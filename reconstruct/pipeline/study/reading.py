@@ -71,7 +71,7 @@ class Reading:
         for name, reason in unrecorded.items():
             if recipe.names_ungauged(name):
                 gauges[name] = NO_GAUGE
-            elif recipe.basins.ungauged == "missing":
+            elif recipe.basins.ungauged in ("missing", "optional"):
                 self.findings.note(f"it is ungauged, since {reason}", name)
                 gauges[name] = NO_GAUGE
             else:
@@ -96,12 +96,24 @@ class Reading:
                 if basin.id in gauges and basin.id in entries:
                     joining.add(basin, gauges[basin.id], entries[basin.id])
             joined = joining.sites()
-        sites = {name: joined[name] for name in self.basins if name in joined}
+        sites = self._served({name: joined[name] for name in self.basins if name in joined})
         if not sites and not self.findings.errors:
             for name, reason in self.left_out.items():
                 self.findings.error(reason, name)
         self._compare_axes(sites)
         return sites
+
+    def _served(self, sites: dict[str, Site]) -> dict[str, Site]:
+        """With ``ungauged: optional``, skip the basins that the model cannot simulate, unless that is all."""
+        if self.recipe.basins.ungauged != "optional" or self.recipe.model.serves_ungauged():
+            return sites
+        gauged = {name: site for name, site in sites.items() if not site.ungauged}
+        report = self.findings.note if gauged else self.findings.error
+        for name in sorted(sites.keys() - gauged.keys()):
+            report(
+                f"it is skipped, since model {self.recipe.model.kind} needs a gauge; hybrid does not", name
+            )
+        return gauged
 
     @contextmanager
     def _sorting(self) -> Iterator[Findings]:

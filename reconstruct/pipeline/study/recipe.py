@@ -305,7 +305,8 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _serve_ungauged_basins(self) -> Self:
-        if (self.basins.ungauged or not self.gauges) and not self.model.serves_ungauged():
+        is_needed = self.basins.ungauged not in ((), "optional") or not self.gauges
+        if is_needed and not self.model.serves_ungauged():
             remedy = "remove `basins.ungauged`" if self.gauges else "add `gauges`"
             raise ValueError(
                 f"model {self.model.kind} cannot simulate a basin without a gauge; "
@@ -316,7 +317,7 @@ class Recipe(Settings):
     def names_ungauged(self, basin: str) -> bool:
         """Tell whether nothing may be fitted to a basin's record, if it has one."""
         named = self.basins.ungauged
-        return not self.gauges or named == "all" or (named != "missing" and basin in named)
+        return not self.gauges or named == "all" or (isinstance(named, tuple) and basin in named)
 
     @field_validator("name")
     @classmethod

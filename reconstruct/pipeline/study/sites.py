@@ -108,7 +108,7 @@ class Joining:
         self._ungauged[site.basin.id] = replace(site, split=Split(NO_DAYS, test), ungauged=True)
 
     def _lacks_record(self, site: Site, reason: str) -> None:
-        if self.recipe.basins.ungauged == "missing":
+        if self.recipe.basins.ungauged in ("missing", "optional"):
             self.findings.note(f"it is ungauged, since {reason}", site.basin.id)
             self._add_ungauged(site)
         else:
