@@ -23,7 +23,9 @@ class _Scale(NamedTuple):
 
 
 _EFFICIENCY = _Scale([0.3, 0.5, 0.65, 0.8], SEQUENTIAL)
-_BIAS = _Scale([-25, -10, 10, 25], DIVERGING[::-1])
+_BIAS = _Scale([-25, -10, 10, 25], DIVERGING)
+#: Unlike the other biases, PBIAS is positive for too little water.
+_PBIAS = _Scale(_BIAS.edges, DIVERGING[::-1])
 _SKILL = _Scale([0, 0.1, 0.33, 0.6], SEQUENTIAL)
 _ICE = _Scale([0.1, 2, 10, 30], SEQUENTIAL)
 _S_TEST = {"passes": SEQUENTIAL[3], "fails": COLOURS["raw"]}
@@ -32,7 +34,7 @@ _S_TEST = {"passes": SEQUENTIAL[3], "fails": COLOURS["raw"]}
 _SCORES = {
     "nse": ("NSE", _EFFICIENCY),
     "kge": ("KGE", _EFFICIENCY),
-    "pbias": ("PBIAS (%)", _BIAS),
+    "pbias": ("PBIAS (%)", _PBIAS),
     "rsr": ("RSR", _Scale([0.4, 0.5, 0.6, 0.7], SEQUENTIAL[::-1])),
     "r2": ("R²", _EFFICIENCY),
     "rmse": ("RMSE (m³/s)", None),

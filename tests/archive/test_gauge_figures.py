@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from reconstruct.core.errors import InputError
-from reconstruct.report.contents import Contents
-from reconstruct.report.figures.against_gauge import baseflow_figure, scatter_figure
+from reconstruct.report.figures.release import basin_figure
 
 
 @pytest.fixture(scope="module")
@@ -14,20 +13,22 @@ def release(tmp_path_factory, release_in, record):
 
 
 def test_a_restricted_gauge_is_drawn_only_from_the_producers_own_record(release, record):
-    public, private = Contents(release), Contents(release, {"closed": record("closed").observed})
-    assert scatter_figure(public, "closed") is None
-    assert [len(baseflow_figure(contents, "closed").axes) for contents in (public, private)] == [1, 2]
+    private = {"closed": record("closed").observed}
+    with pytest.raises(InputError, match="has no figure 'scatter'"):
+        basin_figure(release, "closed", "scatter")
+    separations = (basin_figure(release, "closed", "baseflow", observed=given) for given in (None, private))
+    assert [len(figure.axes) for figure in separations] == [1, 2]
     tested = record("closed").observed.within(record("closed").split.test)
-    points = scatter_figure(private, "closed").axes[0].lines[1]
+    points = basin_figure(release, "closed", "scatter", observed=private).axes[0].lines[1]
     np.testing.assert_allclose(points.get_xdata(), tested.value * record("closed").basin.m3s_per_mm_day)
 
 
 def test_the_separation_gives_the_index_of_the_days_that_it_shows(release):
     days = release.store("daily").sel(basin="open", time="2006")
-    figure = baseflow_figure(Contents(release), "open", ("2006", "2006"))
+    figure = basin_figure(release, "open", "baseflow", period=("2006", "2006"))
     np.testing.assert_array_equal(figure.axes[0].lines[0].get_ydata(), days["discharge"])
     assert f"index {float(days['baseflow'].sum() / days['discharge'].sum()):.2f}" in figure.axes[0].get_title(
         "left"
     )
     with pytest.raises(InputError, match="nothing from 1800"):
-        baseflow_figure(Contents(release), "open", ("1800", "1801"))
+        basin_figure(release, "open", "baseflow", period=("1800", "1801"))

@@ -21,7 +21,7 @@ from reconstruct.report.colours import DIVERGING, SEQUENTIAL
 from reconstruct.report.contents import Contents
 from reconstruct.report.figures.release import basin_figure, map_figure, save_figures
 from reconstruct.report.glance import limits
-from reconstruct.report.maps import GRADE_COLOURS
+from reconstruct.report.maps import GRADE_COLOURS, colourings
 from reconstruct.report.outlines import MapShape, shapes
 
 SCRIPT = "<script>"
@@ -62,6 +62,13 @@ def test_figures_draw_the_releases_values(release):
         basin_figure(release, "A2")
 
 
+def test_every_map_of_a_bias_shows_too_little_water_in_brown(release):
+    maps = colourings(Contents(release))
+    assert dict(maps["pbias_daily_test"].legend)["25 or more"] == DIVERGING[0]
+    for score in ("high_flow_bias", "low_flow_bias"):
+        assert dict(maps[f"{score}_daily_test"].legend)["below -25"] == DIVERGING[0]
+
+
 def test_frequencies_are_drawn_where_no_gauge_has_ten_years(tmp_path, record, release_in):
     full = record("A1")
     series = {
@@ -87,6 +94,9 @@ def test_a_period_takes_in_its_last_year_and_must_meet_the_series(release):
     assert np.ptp(basin_figure(release, "A1", period=("2010", "2011")).axes[0].get_xlim()) == 729
     with pytest.raises(InputError, match="covers 1975-01-01 to 2019-12-31"):
         basin_figure(release, "A1", period=("1901", "1930"))
+    assert (
+        np.ptp(basin_figure(release, "A1", "monthly", period=("2019-12", "2019-12")).axes[0].get_xlim()) == 30
+    )
     with pytest.raises(InputError, match="goes with a hydrograph"):
         basin_figure(release, "A1", "annual", period=("2010", "2011"))
 
@@ -116,7 +126,7 @@ def test_the_limits_tell_of_a_shared_step_and_of_a_trend_that_the_gauge_lacks(tm
 @pytest.mark.slow
 def test_figures_are_saved_but_never_into_a_release(release, tmp_path):
     paths = save_figures(release, tmp_path, "pdf", basins=[SCRIPT])
-    assert {"map_trend_runoff_mm", "daily", "annual", "regime", "duration", "hypsometry"} <= {
+    assert {"map_trend_runoff_mm", "daily", "annual", "regime", "duration", "hypsometry", "baseflow"} <= {
         path.stem for path in paths
     }
     assert all(path.is_relative_to(tmp_path) and path.read_bytes().startswith(b"%PDF") for path in paths)

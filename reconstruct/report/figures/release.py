@@ -1,10 +1,11 @@
 """A release's figures, for notebooks and papers."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -15,6 +16,7 @@ from reconstruct.core.settings import suggestion
 from reconstruct.report.basin_charts import basin_charts
 from reconstruct.report.chart import Chart
 from reconstruct.report.contents import Contents, label
+from reconstruct.report.figures.against_gauge import FIGURES
 from reconstruct.report.figures.charts import chart_figure
 from reconstruct.report.figures.climate import projection_figures
 from reconstruct.report.figures.map import basin_map
@@ -53,10 +55,11 @@ def basin_figure(
     basin : str
     kind : str, optional
         ``daily`` or ``monthly`` (the hydrograph in m3/s, by default at the finest step), ``annual``,
-        ``floods``, ``low_flows``, ``droughts``, ``regime``, ``duration``, ``hypsometry``, ``glacier``, or
-        for projections ``scenarios``.
+        ``floods``, ``low_flows``, ``droughts``, ``regime``, ``duration``, ``hypsometry``, ``glacier``,
+        ``scatter`` (against the gauge), ``baseflow``, or for projections ``scenarios``.
     period : (str, str), optional
-        The first and last day, month or year of a hydrograph. By default it shows the gauged years.
+        The first and last day, month or year of a hydrograph, ``scatter`` or ``baseflow``. By default they
+        show the gauged years, and ``baseflow`` the last two of them.
     observed : dict, optional
         Runoff in mm/day by basin, as ``study.gauges[basin].runoff``, to show what the release does not hold.
 
@@ -70,22 +73,26 @@ def basin_figure(
         If the release has no such basin or figure, or nothing in `period`.
     """
     contents = Contents(release, observed)
+    if kind in FIGURES and (drawn := FIGURES[kind](contents, basin, period)):
+        return drawn
     charts = basin_charts(contents, basin)
     kind = kind or next(iter(charts))
     if kind not in charts:
-        raise InputError(f"basin {basin} has no figure {kind!r}; {suggestion(kind, list(charts))}")
+        others = [name for name in (*charts, *FIGURES) if name != kind]
+        raise InputError(f"basin {basin} has no figure {kind!r}; {suggestion(kind, others)}")
     chart = _during(charts[kind], period) if period else charts[kind]
     return chart_figure(chart, label(contents.basin(basin)))
 
 
 def _during(chart: Chart, period: tuple[str, str]) -> Chart:
     if chart.x_kind != "date":
-        raise InputError("`period` goes with a hydrograph: the figure daily or monthly")
+        raise InputError("`period` goes with a hydrograph, daily or monthly, or with scatter or baseflow")
     # As in pandas, "2001" or "2001-06" at the end stands for its last day.
     ends = pd.Period(str(period[0]), "D"), pd.Period(str(period[1])).asfreq("D", "end")
     first, last = (end.ordinal for end in ends)
-    if max(first, chart.x[0]) >= min(last, chart.x[-1]):
-        covered = "{} to {}".format(*chart.x[[0, -1]].astype("datetime64[D]"))
+    start, end = chart.x[0], chart.x[-1] if chart.ends is None else chart.ends[-1] - 1
+    if max(first, start) >= min(last, end):
+        covered = "{} to {}".format(*np.array([start, end], "datetime64[D]"))
         raise InputError(f"the series has nothing from {period[0]} to {period[1]}; it covers {covered}")
     return replace(chart, views={"chosen": (first, last)})
 
@@ -163,7 +170,13 @@ def save_figures(
         save(drawn, paths[-1], _PRINT_DPI)
     for at, row in enumerate(rows, 1):
         log.info("Figures: basin %s (%d of %d)", row["basin"], at, len(rows))
-        for name, chart in basin_charts(contents, row["basin"]).items():
+        for name, drawn in _basin_figures(contents, row["basin"]):
             paths.append(folder / "basins" / row["file"] / f"{name}.{kind}")
-            save(chart_figure(chart, label(row)), paths[-1], _PRINT_DPI)
+            save(drawn, paths[-1], _PRINT_DPI)
     return paths
+
+
+def _basin_figures(contents: Contents, basin: str) -> Iterator[tuple[str, Figure]]:
+    for name, chart in basin_charts(contents, basin).items():
+        yield name, chart_figure(chart, label(contents.basin(basin)))
+    yield from ((name, drawn) for name, draw in FIGURES.items() if (drawn := draw(contents, basin, None)))
