@@ -1,21 +1,21 @@
 """The charts of one basin."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
-from reconstruct.analysis.annual import annual_statistics, flow_duration
+from reconstruct.analysis.annual import flow_duration
 from reconstruct.core.periods import Observations
+from reconstruct.evaluation.climatology import month_of
+from reconstruct.report.annual_chart import annual_chart
 from reconstruct.report.chart import Chart, Trace
-from reconstruct.report.colours import COLOURS, PALETTE
-from reconstruct.report.contents import Contents, TableRow
+from reconstruct.report.colours import COLOURS
+from reconstruct.report.contents import Contents, TableRow, column
 from reconstruct.report.hydrograph import M3S, hydrograph
-from reconstruct.report.verdicts import judgement
+from reconstruct.report.scenario_chart import by_scenario, scenario_chart
 
-_TESTS = ("periods", "trends", "change_points", "steps", "observed_trends")
 _SOURCES = {"rain": "Rain", "snow": "Snowmelt", "ice": "Ice melt"}
 #: For each chart of frequencies, the statistics that it can show, with its title and its quantity.
 _FREQUENCIES = {
@@ -46,14 +46,14 @@ def basin_charts(
     row = contents.basin(basin)
     charts: dict[str, Chart | None]
     if contents.is_ensemble:
-        charts = {"scenarios": _scenarios(contents, row)}
+        charts = {"scenarios": scenario_chart(contents, row)}
     else:
         observed = contents.observed(basin)
         charts = {
             step: hydrograph(contents, row, observed, step, spreads=daily_spreads or step == "monthly")
             for step in steps or contents.release.steps
         }
-        charts["annual"] = _annual(contents, row, observed)
+        charts["annual"] = annual_chart(contents, row, observed)
         charts |= {name: _frequency(contents, row, statistics) for name, statistics in _FREQUENCIES.items()}
         charts["regime"] = _regime(contents, row, observed)
         charts["duration"] = _duration(contents, row, observed)
@@ -62,79 +62,8 @@ def basin_charts(
     return {name: chart for name, chart in charts.items() if chart}
 
 
-def _column(rows: list[TableRow], name: str) -> np.ndarray:
-    return np.array([row[name] for row in rows], float)
-
-
-def _annual(contents: Contents, row: TableRow, observed: Observations | None) -> Chart | None:
-    basin = row["basin"]
-    rows = contents.rows("annual", basin)
-    years, runoff = _column(rows, "year"), _column(rows, "runoff_mm")
-    if np.isfinite(runoff).sum() < 2:
-        return None
-    layers = [Trace("line", "Reconstructed", COLOURS["simulated"], runoff)]
-    if observed:
-        measured = annual_statistics(observed, row["area_km2"])["runoff_mm"].reindex(years).to_numpy()
-        if np.isfinite(measured).any():
-            layers.append(Trace("points", "Observed", COLOURS["observed"], measured))
-    tests = {table: contents.rows(table, basin, "runoff_mm") for table in _TESTS}
-    layers += _test_traces(tests, years)
-    caption = " ".join(_test_sentences(tests))
-    if caption and contents.has_realisations:
-        caption += " The straight lines are those of the realisations."
-    return Chart(
-        "Annual runoff", "year", "", "Runoff", years, layers, "free", caption=caption, wide=True, unit="mm"
-    )
-
-
-def _test_traces(tests: dict[str, list[TableRow]], years: np.ndarray) -> Iterator[Trace]:
-    means = {
-        change[side]: change[f"mean_{side}"] for change in tests["periods"] for side in ("earlier", "later")
-    }
-    if means:
-        x = [float(year) for period in means for year in (*period.split("-"), np.nan)]
-        y = [value for mean in means.values() for value in (mean, mean, np.nan)]
-        yield Trace("line", "Period means", COLOURS["neutral"], y, x=x, width=2.2)
-    for trend in tests["trends"]:
-        if trend["q"] is not None:
-            line = trend["level"] + trend["slope_per_year"] * (years - trend["middle_year"])
-            yield Trace("line", "Sen's slope", COLOURS["trend"], line, dash="dashed", width=1.8)
-    for change in tests["change_points"]:
-        if change["year"] is not None:
-            note, opacity = ("", 1) if change["significant"] else (" (not significant)", 0.4)
-            yield Trace(
-                "rule", f"Change point{note}", COLOURS["ice"], x=[change["year"] - 0.5], opacity=opacity
-            )
-    if tests["steps"]:
-        dates = pd.DatetimeIndex([step["splice"] for step in tests["steps"]])
-        at = (dates.year + (dates.day_of_year - 1) / 365 - 0.5).tolist()
-        yield Trace("rule", "Splice in the forcing", COLOURS["observed"], x=at, dash="dotted")
-
-
-def _test_sentences(tests: dict[str, list[TableRow]]) -> Iterator[str]:
-    for trend in tests["trends"]:
-        if trend["q"] is not None:
-            yield f"Trend {10 * trend['slope_per_year']:+.1f} mm a decade, {judgement(trend)}."
-            if trend["step_affected"]:
-                yield "A step at a splice in the forcing affects this trend."
-    for change in tests["change_points"]:
-        if change["year"] is not None:
-            yield f"Change point in {change['year']:.0f}, {judgement(change)}."
-    for step in tests["steps"]:
-        if step["significant"] and step["percent"]:
-            yield f"Step of {step['percent']:+.0f}% at {step['splice']}."
-    for shared in tests["observed_trends"]:
-        simulated, observed = (10 * shared[f"{name}_slope_per_year"] for name in ("simulated", "observed"))
-        yield (
-            f"On the {shared['years']:.0f} whole gauged years Sen's slope is {simulated:+.1f} mm a decade "
-            f"simulated and {observed:+.1f} observed."
-        )
-        if shared.get("significant"):
-            yield "They differ significantly."
-
-
 def _by_month(values: np.ndarray, days: np.ndarray) -> np.ndarray:
-    month = days.astype("datetime64[M]").astype(int) % 12
+    month = month_of(days)
     with np.errstate(invalid="ignore"):
         return np.bincount(month, values, 12) / np.bincount(month, minlength=12)
 
@@ -170,9 +99,9 @@ def _duration(contents: Contents, row: TableRow, observed: Observations | None) 
     rows, step = contents.rows("flow_duration", row["basin"]), contents.release.steps[0]
     if not rows:
         return None
-    x = _column(rows, "exceedance_percent")
+    x = column(rows, "exceedance_percent")
     curves: dict[str, np.ndarray] = {
-        name: _column(rows, name) for name in ("discharge", "discharge_raw") if name in rows[0]
+        name: column(rows, name) for name in ("discharge", "discharge_raw") if name in rows[0]
     }
     caption = f"From the {step} values of the whole period."
     if observed:
@@ -206,17 +135,17 @@ def _duration(contents: Contents, row: TableRow, observed: Observations | None) 
 def _frequency(contents: Contents, row: TableRow, statistics: dict[str, tuple[str, str]]) -> Chart | None:
     """Show one statistic of ``extremes.csv`` by return period, beside the gauge's."""
     rows = [line for line in contents.rows("extremes", row["basin"]) if line["statistic"] in statistics]
-    if not np.isfinite(value := _column(rows, "value")).any():
+    if not np.isfinite(value := column(rows, "value")).any():
         return None
     layers = [
-        Trace("area", "90% interval", COLOURS["band"], _column(rows, "upper"), _column(rows, "lower")),
+        Trace("area", "90% interval", COLOURS["band"], column(rows, "upper"), column(rows, "lower")),
         Trace("line", "Reconstructed", COLOURS["simulated"], value, width=1.8),
     ]
     caption = "From the realisations. No gauge has enough whole years to check it."
-    if np.isfinite(gauge := _column(rows, "observed")).any():
+    if np.isfinite(gauge := column(rows, "observed")).any():
         layers += [
             Trace(
-                "line", "In the gauged years", COLOURS["observed"], _column(rows, "simulated"), dash="dashed"
+                "line", "In the gauged years", COLOURS["observed"], column(rows, "simulated"), dash="dashed"
             ),
             Trace("points", "Observed", COLOURS["observed"], gauge),
         ]
@@ -232,7 +161,7 @@ def _frequency(contents: Contents, row: TableRow, statistics: dict[str, tuple[st
         "return_period",
         "Return period",
         quantity,
-        _column(rows, "return_period"),
+        column(rows, "return_period"),
         layers,
         caption=caption,
         unit=rows[0]["unit"].replace("m3 s-1", M3S),
@@ -242,14 +171,14 @@ def _frequency(contents: Contents, row: TableRow, statistics: dict[str, tuple[st
 
 def _hypsometry(contents: Contents, row: TableRow) -> Chart | None:
     bands = contents.rows("bands", row["basin"])
-    low, high = _column(bands, "lowest_m"), _column(bands, "highest_m")
+    low, high = column(bands, "lowest_m"), column(bands, "highest_m")
     if (high == low).all():
         return None
     shares = {"Basin": ("fraction", "land"), "Glacier": ("glacier_fraction", "ice")}
     layers = [
         Trace("area", name, COLOURS[colour], share, np.zeros(len(low)), stacked=True)
-        for name, (column, colour) in shares.items()
-        if (share := 100 * _column(bands, column)).any()
+        for name, (heading, colour) in shares.items()
+        if (share := 100 * column(bands, heading)).any()
     ]
     return Chart(
         "Hypsometry",
@@ -270,48 +199,5 @@ def _glacier(contents: Contents, row: TableRow) -> Chart | None:
         return None
     years = contents.axis("yearly", "year").to_numpy()
     single = Trace("line", "Simulated", COLOURS["ice"], area, width=1.8)
-    layers = _by_scenario(contents, area) if contents.is_ensemble else [single]
+    layers = by_scenario(contents, area) if contents.is_ensemble else [single]
     return Chart("Glacier area", "year", "", "Area", years, layers, unit="km²")
-
-
-def _by_scenario(contents: Contents, values: np.ndarray) -> list[Trace]:
-    """Show the median and the range of the climate models, from (scenario, climate_model, year)."""
-    shading, lines, colours = [], [], cycle(PALETTE)
-    scenarios = contents.axis("monthly", "scenario")
-    if "historical" in scenarios:
-        # Each scenario repeats the history, which is shown once. Their last shared year joins them.
-        history = np.isfinite(values[scenarios.get_loc("historical")])
-        repeated = history & (scenarios != "historical")[:, None, None]
-        values = np.where(repeated & np.roll(repeated, -1, axis=-1), np.nan, values)
-    for name, runs in zip(scenarios, map(pd.DataFrame, values), strict=True):
-        colour = COLOURS["neutral"] if name == "historical" else next(colours)
-        shading.append(
-            Trace(
-                "area", f"{name}: range", colour, runs.max().to_numpy(), runs.min().to_numpy(), opacity=0.15
-            )
-        )
-        lines.append(Trace("line", name, colour, runs.median().to_numpy()))
-    return shading + lines
-
-
-def _scenarios(contents: Contents, row: TableRow) -> Chart | None:
-    flow, time = contents.series("monthly", "discharge", row["basin"]), contents.axis("monthly", "time")
-    if flow is None:
-        return None
-    years, first, months = np.unique(time.year, return_index=True, return_counts=True)
-    lengths = time.days_in_month.to_numpy()
-    means = np.add.reduceat(flow * lengths, first, axis=-1) / np.add.reduceat(lengths, first)
-    layers = _by_scenario(contents, np.where(months == 12, means, np.nan))
-    caption = "Lines are medians of the climate models, and shading is their range."
-    return Chart(
-        "Annual mean discharge",
-        "year",
-        "",
-        "Discharge",
-        years,
-        layers,
-        "free",
-        caption=caption,
-        wide=True,
-        unit=M3S,
-    )

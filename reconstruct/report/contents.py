@@ -17,7 +17,7 @@ from reconstruct.core.settings import suggestion
 class TableRow(dict[str, Any]):
     """The cells of one row, by column. A table leaves out a column that no basin has, which reads as None."""
 
-    def __missing__(self, column: str) -> None:
+    def __missing__(self, name: str) -> None:
         return None
 
 
@@ -116,10 +116,10 @@ class Contents:
 
     def carried(self, basin: str) -> dict[str, str]:
         """Return as text a basin's cells in the columns that came from the producers' own table."""
-        cells = {column: self.basin(basin)[column] for column in self.release.description.carried}
+        cells = {name: self.basin(basin)[name] for name in self.release.description.carried}
         return {
-            column: f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-            for column, cell in cells.items()
+            name: f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+            for name, cell in cells.items()
             if cell is not None
         }
 
@@ -146,7 +146,7 @@ class Contents:
     def _published(self, step: Step, basin: str) -> Observations:
         values = self.series(step, "discharge_observed", basin)
         if values is None:
-            return Observations(*period_bounds(np.array([], "datetime64[D]"), step), np.array([]))
+            return Observations.none()
         known = np.isfinite(values)
         return Observations(*period_bounds(self.days[step][known], step), values[known].astype(float))
 
@@ -154,3 +154,8 @@ class Contents:
 def label(row: TableRow) -> str:
     """Name a basin for a heading."""
     return f"{row['name']} ({row['basin']})" if row["name"] and row["name"] != row["basin"] else row["basin"]
+
+
+def column(rows: list[TableRow], name: str) -> np.ndarray:
+    """Return one column of some rows as numbers, with NaN for what is missing."""
+    return np.array([row[name] for row in rows], float)

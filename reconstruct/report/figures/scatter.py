@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from reconstruct.evaluation.metrics import nse, r2
 from reconstruct.report.colours import COLOURS
+from reconstruct.report.figures.style import ROOT_SCALE
 
 
 def scatter(ax: Axes, periods: Mapping[str, pd.DataFrame], highest: float) -> None:
-    """Plot each period's ``sim`` against its ``obs``, with their scores. The last period lies on top.
-
-    The axes are square roots, on which low flows can be seen beside floods, and zeros too.
-    """
+    """Plot each period's ``sim`` against its ``obs``, with their scores. The last period lies on top."""
     colours = [COLOURS["raw"], COLOURS["simulated"]][-len(periods) :]
     is_dense = sum(map(len, periods.values())) > 1000
     size, alpha = (2, 0.4) if is_dense else (4, 0.7)
@@ -28,7 +25,7 @@ def scatter(ax: Axes, periods: Mapping[str, pd.DataFrame], highest: float) -> No
     ticks = [tick for tick in MaxNLocator(4, steps=(1, 2, 5)).tick_values(0, top) if tick <= top]
     ticks.insert(1, ticks[1] / 5)
     for set_scale, axis in ((ax.set_xscale, ax.xaxis), (ax.set_yscale, ax.yaxis)):
-        set_scale("function", functions=(lambda flow: np.sqrt(np.maximum(flow, 0)), np.square))
+        set_scale("function", functions=ROOT_SCALE)
         axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set(xlim=(0, top), ylim=(0, top), box_aspect=1)
     legend = ax.legend(loc="upper left", handletextpad=0, borderaxespad=0, markerscale=5 / size)

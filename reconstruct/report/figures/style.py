@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager, rcsetup, ticker
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -19,6 +20,8 @@ from reconstruct.report.colours import PALETTE
 
 WIDTH_INCHES = {"single": 4.0, "double": 7.5}
 FORMATS = ("png", "pdf", "svg")
+#: The functions of an axis of square roots, on which low flows can be seen beside floods, and zeros too.
+ROOT_SCALE = (lambda flow: np.sqrt(np.maximum(flow, 0)), np.square)
 
 #: matplotlib's own font has no Chinese, Japanese or Korean, so any of these that is installed backs it up.
 _FURTHER_FONTS = (

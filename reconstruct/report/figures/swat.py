@@ -1,6 +1,5 @@
 """The figures of a calibration by SUFI-2."""
 
-import numpy as np
 import pandas as pd
 from matplotlib import colors, ticker
 from matplotlib.figure import Figure
@@ -9,7 +8,7 @@ from reconstruct.calibration.sufi2 import Sufi2
 from reconstruct.core.simulator import ParameterSpace
 from reconstruct.report.colours import COLOURS, SEQUENTIAL
 from reconstruct.report.figures.gaps import with_gaps
-from reconstruct.report.figures.style import figure, legend_below, panels, styled
+from reconstruct.report.figures.style import ROOT_SCALE, figure, legend_below, panels, styled
 
 _OBJECTIVES = {"nse": "NSE", "nse_sqrt": "NSE of square roots", "kge": "KGE", "rmse": "RMSE (mm/day)"}
 
@@ -29,7 +28,7 @@ def ppu_figure(fit: Sufi2) -> Figure:
         dots = {"markersize": 1.2 if len(table) > 500 else 4, "clip_on": False, "zorder": 3}
         ax.plot(table["observed"], ".", color=COLOURS["observed"], label="observed", **dots)
         # On a linear scale, floods would hide whether the low flows lie in the band.
-        ax.set_yscale("function", functions=(lambda flow: np.sqrt(np.maximum(flow, 0)), np.square))
+        ax.set_yscale("function", functions=ROOT_SCALE)
         ax.set_ylim(bottom=0)
         ax.margins(x=0.01)
         ax.set_ylabel("Discharge (m³/s)\non a square-root scale")
