@@ -45,6 +45,8 @@ class Sufi2:
         The same at the gauge's step, beside the ``observed`` values, by period.
     runs : DataFrame
         Every set and its ``cost``, by round.
+    licensed : bool
+        Whether the observations are known to be free to publish. Only then does a notebook draw them.
     """
 
     parameters: pd.DataFrame
@@ -54,6 +56,7 @@ class Sufi2:
     band: pd.DataFrame
     compared: pd.DataFrame
     runs: pd.DataFrame
+    licensed: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -101,13 +101,14 @@ def calibrate_swat(
         p_factor=p_factor,
         validation=scored,
     )
-    fit = replace(fit, band=fit.band.rename_axis("date") * to_m3s, compared=fit.compared * to_m3s)
+    band, compared = fit.band.rename_axis("date") * to_m3s, fit.compared * to_m3s
+    fit = replace(fit, band=band, compared=compared, licensed=not gauge.restricted)
     if not fit.brackets:
         log.warning("Warning: %s", _why_not_bracketed(fit.compared.loc["calibration"], p_factor))
     if out is not None:
         with new_folder(Path(out), Path(folder)) as target:
             copy_swat(folder, target / "TxtInOut", fit.parameters["best"])
-            _write(target, fit, simulator.space, criterion, gauge.restricted)
+            _write(target, fit, simulator.space, criterion)
     return fit
 
 
@@ -149,7 +150,7 @@ def _why_not_bracketed(compared: pd.DataFrame, p_factor: float) -> str:
     )
 
 
-def _write(folder: Path, fit: Sufi2, space: ParameterSpace, criterion: str, restricted: bool) -> None:
+def _write(folder: Path, fit: Sufi2, space: ParameterSpace, criterion: str) -> None:
     from reconstruct.report.figures.style import save
     from reconstruct.report.figures.swat import dotty_figure, ppu_figure
 
@@ -158,9 +159,9 @@ def _write(folder: Path, fit: Sufi2, space: ParameterSpace, criterion: str, rest
     tables = {"parameters": fit.parameters, "95ppu": fit.band, "rounds": fit.rounds, "scores": fit.scores}
     for name, table in (tables | {"runs": fit.runs}).items():
         (folder / f"{name}.csv").write_bytes(csv_bytes(table))
-    save(ppu_figure(fit), folder / "95ppu.png")
+    save(ppu_figure(fit, show_observed=True), folder / "95ppu.png")
     save(dotty_figure(fit, space, criterion), folder / "dotty.png")
-    if restricted:
+    if not fit.licensed:
         # The figure shows the record, and scores with all their digits can give back a short one.
         for name in ("95ppu.png", "rounds.csv", "scores.csv", "runs.csv"):
             make_private(folder / name)

@@ -245,7 +245,7 @@ def sufi2(fit: Sufi2) -> Summary:
     yield Table("Scores", fit.scores)
     yield from ["The 95PPU holds fewer of the observations than was asked."] * (not fit.brackets)
     yield Table("Parameters", fit.parameters, most=30)
-    yield Picture("The 95PPU, the best run and the observations", ppu_figure(fit))
+    yield Picture("The 95PPU and the best run", ppu_figure(fit, show_observed=fit.licensed))
 
 
 def forecaster(model: Forecaster) -> Summary:

@@ -16,6 +16,7 @@ from reconstruct.io.swat.changes import changed, read_changes, read_ranges
 from reconstruct.io.swat.reader import read_project
 from reconstruct.models.swat.constants import _damping
 from reconstruct.models.swat.simulator import SWAT, simulate_swat
+from reconstruct.notebook import summaries
 
 AS_IT_IS = np.empty((1, 0))
 
@@ -194,6 +195,15 @@ def test_validation_years_are_scored_and_never_steer_the_fit(txtinout, caplog):
     assert later.index.year.unique().tolist() == [2004]
     with pytest.raises(InputError, match="2003-01-01 to 2003-12-31 is both fitted and validated"):
         calibrate_swat(txtinout, flow, period=(2002, 2003), validation=(2003, 2004), **options)
+
+
+@pytest.mark.parametrize(("license", "drawn"), [(None, False), ("CC0-1.0", True)])
+def test_a_notebook_draws_only_observations_that_may_be_published(txtinout, tmp_path, license, drawn):
+    simulate_swat(txtinout)["reach_2"].rename("discharge").to_csv(file := tmp_path / "gauge.csv")
+    gauge = {"file": str(file), "units": "m3/s", "license": license}
+    fit = calibrate_swat(txtinout, gauge, ranges={"v__GW_DELAY.gw": (1, 30)}, runs=16, rounds=1)
+    figure = list(summaries.sufi2(fit))[-1].image
+    assert ("observed" in [line.get_label() for line in figure.axes[0].lines]) == drawn
 
 
 def test_a_monthly_series_is_calibrated_as_monthly_means_in_the_years_asked_for(txtinout):

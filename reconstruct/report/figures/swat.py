@@ -14,8 +14,8 @@ _OBJECTIVES = {"nse": "NSE", "nse_sqrt": "NSE of square roots", "kge": "KGE", "r
 
 
 @styled
-def ppu_figure(fit: Sufi2) -> Figure:
-    """Draw the 95PPU, the best run and the observations of each period, at the gauge's step."""
+def ppu_figure(fit: Sufi2, show_observed: bool) -> Figure:
+    """Draw the 95PPU and the best run of each period, at the gauge's step."""
     fig, axes = figure(len(fit.scores), squeeze=False)
     fig.suptitle(
         f"The 95PPU of ranges that {'bracket' if fit.brackets else 'do not bracket'} the observations"
@@ -25,8 +25,9 @@ def ppu_figure(fit: Sufi2) -> Figure:
         band = table.index, table["lower"], table["upper"]
         ax.fill_between(*band, color=COLOURS["band"], linewidth=0.3, label="95PPU")
         ax.plot(table["best"], color=COLOURS["simulated"], linewidth=0.6, label="best run")
-        dots = {"markersize": 1.2 if len(table) > 500 else 4, "clip_on": False, "zorder": 3}
-        ax.plot(table["observed"], ".", color=COLOURS["observed"], label="observed", **dots)
+        if show_observed:
+            dots = {"markersize": 1.2 if len(table) > 500 else 4, "clip_on": False, "zorder": 3}
+            ax.plot(table["observed"], ".", color=COLOURS["observed"], label="observed", **dots)
         # On a linear scale, floods would hide whether the low flows lie in the band.
         ax.set_yscale("function", functions=ROOT_SCALE)
         ax.set_ylim(bottom=0)
