@@ -12,11 +12,11 @@ from benchmarks.real_data import DATA, first_basins, publish, read_recipe, score
 from benchmarks.tables import Rows, Tables
 from reconstruct.commands.forecast.inputs import upstream_records
 from reconstruct.core.periods import Observations
-from reconstruct.forecast.drivers import recorded_weather
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.scores import SCORED_LEVELS, score_by_lead
 from reconstruct.forecast.settings import VARIANTS
+from reconstruct.forecast.weather import recorded_weather
 from reconstruct.pipeline.study.inputs import Site
 from reconstruct.pipeline.study.study import open_study
 

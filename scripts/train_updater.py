@@ -21,7 +21,8 @@ from reconstruct.core.basin import Case
 from reconstruct.core.errors import Findings
 from reconstruct.core.seeds import generator
 from reconstruct.forecast.distribution import DEVIATES, FLOOR
-from reconstruct.forecast.flow_model import FlowModel, seasonal_cycle
+from reconstruct.forecast.flow_model import FlowModel
+from reconstruct.forecast.series import seasonal_cycle
 from reconstruct.forecast.updater import SHIPPED, Updater, UpdaterModule
 from reconstruct.forecast.updater_inputs import Signatures, lead_inputs, situation
 from reconstruct.models.branches import Branches

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from reconstruct.forecast.contract import TrainingDays
 from reconstruct.forecast.distribution import DEVIATES, calibrated, fit_calibration, log_flow, quantiles_at
-from reconstruct.forecast.issued import Lesson
 from reconstruct.forecast.linear import fit_autoregression, fit_ridge
 from reconstruct.forecast.samples import Samples, Standardisation
 
 #: The autoregression errs in other ways than the network, so it gets this share. It strays in a quiet
-#: recession, so it is heard only within so many spreads of the network's forecast.
+#: recession, so its departure from the network's forecast is limited to so many spreads.
 _LINEAR_SHARE, _LINEAR_REACH = 0.25, 2.0
 #: The regression has little to add, and a smaller penalty would let it learn a few floods by heart.
 _LEAST_PENALTY = 0.009
@@ -91,12 +91,12 @@ def _design(guess: Guess, scaling: Standardisation) -> np.ndarray:
     return np.dstack([spread, guess.flows, spread * scaling(guess.states).clip(-6, 6)])
 
 
-def fit_adjustment(guess: Guess, lesson: Lesson) -> Adjustment:
-    """Fit to forecasts of the lesson's days, made from simulations that left those days out."""
-    obs, fold, scaling = lesson.targets.sum(axis=0), lesson.fold, Standardisation.of(guess.states)
-    autoregression = fit_autoregression(np.nan_to_num(lesson.samples.flat()), lesson.targets, fold)
+def fit_adjustment(guess: Guess, training: TrainingDays) -> Adjustment:
+    """Fit to forecasts of the training days, made from simulations that left those days out."""
+    obs, fold, scaling = training.targets.sum(axis=0), training.fold, Standardisation.of(guess.states)
+    autoregression = fit_autoregression(np.nan_to_num(training.samples.flat()), training.targets, fold)
     adjustment = Adjustment(autoregression, scaling, np.empty(0), DEVIATES)
-    linear = adjustment.linear(lesson.samples, fold)
+    linear = adjustment.linear(training.samples, fold)
     # Errors grow with the spread, and weighting them down there makes better use of a short record.
     weight = guess.spread**-0.5
     design, error = _design(guess, scaling) * weight[..., None], (obs - _with_linear(guess, linear)) * weight
@@ -107,5 +107,5 @@ def fit_adjustment(guess: Guess, lesson: Lesson) -> Adjustment:
         for lead in range(obs.shape[1])
     ]
     adjustment = replace(adjustment, regression=np.stack(by_lead, axis=2, dtype=np.float32))
-    moved = adjustment.apply(guess, lesson.samples, fold)[2]
+    moved = adjustment.apply(guess, training.samples, fold)[2]
     return replace(adjustment, calibration=fit_calibration(moved, obs))

@@ -8,7 +8,7 @@ from reconstruct.core.periods import axis_step
 from reconstruct.core.settings import suggestion
 from reconstruct.forecast.settings import ForecastSettings
 
-YEAR = 365
+YEAR_DAYS = 365
 
 
 def covariates_of(forcing: xr.Dataset) -> list[str]:
@@ -16,9 +16,9 @@ def covariates_of(forcing: xr.Dataset) -> list[str]:
 
 
 def need_a_year(count: int, what: str) -> None:
-    if count <= YEAR:
+    if count <= YEAR_DAYS:
         raise InputError(
-            f"the training period has {count} {what}, and a forecast needs over {YEAR}; "
+            f"the training period has {count} {what}, and a forecast needs over {YEAR_DAYS}; "
             "add daily data, or widen `split.train`"
         )
 

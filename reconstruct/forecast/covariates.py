@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.evaluation.climatology import calendar_day
+from reconstruct.forecast.series import delayed, last_known
 
 #: Longer than any month, so that a mean held over its month is over before it is read.
 LEAST_DELAY_DAYS = 32
@@ -58,24 +59,6 @@ def usual_hold(values: np.ndarray) -> int:
     holds = np.diff(np.flatnonzero(np.diff(values)))
     # One more day allows for a leap year.
     return int(np.median(holds)) + 1 if len(holds) else 0
-
-
-def last_known(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each day's latest value that is not NaN, and its age in days. Before any, both are NaN.
-
-    >>> last_known(np.array([np.nan, 2.0, np.nan]))
-    (array([nan,  2.,  2.]), array([nan,  0.,  1.]))
-    """
-    day = np.arange(len(values))
-    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, day))
-    return values[latest], np.where(np.isnan(values[latest]), np.nan, day - latest)
-
-
-def delayed(values: np.ndarray, days: int) -> np.ndarray:
-    """Move a series later along its first axis."""
-    moved = np.full_like(values, np.nan)
-    moved[days:] = values[: max(len(values) - days, 0)]
-    return moved
 
 
 def _waves(time: pd.DatetimeIndex) -> np.ndarray:

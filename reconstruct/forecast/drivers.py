@@ -11,12 +11,13 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.archive.redaction import public_data
-from reconstruct.core.basin import Basin, Case, basin_mean
+from reconstruct.core.basin import Basin, Case
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import axis_step
 from reconstruct.evaluation.climatology import calendar_day
-from reconstruct.forecast.checks import YEAR, covariates_of
-from reconstruct.forecast.covariates import LEAST_DELAY_DAYS, Covariate, delayed, fit_covariate, known_anomaly
+from reconstruct.forecast.checks import YEAR_DAYS, covariates_of
+from reconstruct.forecast.covariates import LEAST_DELAY_DAYS, Covariate, fit_covariate, known_anomaly
+from reconstruct.forecast.series import delayed
 from reconstruct.forecast.settings import ForecastSettings
 from reconstruct.models.conceptual import Calibration, Conceptual
 from reconstruct.models.contract import check_like_fitted
@@ -28,9 +29,7 @@ from reconstruct.models.registry import model_from
 
 #: A simulator warms up on its own first four years. These are put before the forcing, so that the
 #: first years' forecasts do not start from their own future.
-LEAD_IN_DAYS = 4 * YEAR + 1
-#: What is read of a weather forecast. The extremes of temperature count only in the default method.
-FORECAST_VARIABLES = ("pr", "tas", "tasmin", "tasmax")
+LEAD_IN_DAYS = 4 * YEAR_DAYS + 1
 
 
 @dataclass(frozen=True)
@@ -147,15 +146,6 @@ def _simulated(saved: CalibratedSimulator, basin: Basin, weather: xr.Dataset, sc
         simulator.moving_ice = False
     states = model.network_inputs(simulator.details(fitted.parameters), fitted, scale)
     return np.array([values.mean(axis=0) for values in states.values()])
-
-
-def recorded_weather(basin: Basin, forcing: xr.Dataset, leads: int) -> xr.Dataset:
-    """Lay dated band forcing out as a weather forecast: basin means over (issue_time, lead)."""
-    issued, ahead = forcing.indexes["time"] - pd.Timedelta(days=1), {}
-    for name in (name for name in FORECAST_VARIABLES if name in forcing):
-        values = np.r_[basin_mean(forcing[name], basin), np.full(leads - 1, np.nan)]
-        ahead[name] = ("issue_time", "lead"), np.lib.stride_tricks.sliding_window_view(values, leads)
-    return xr.Dataset(ahead, {"issue_time": issued.to_numpy(), "lead": np.arange(leads) + 1})
 
 
 def _ahead(setup: DriverSetup, time: pd.DatetimeIndex, forecast: xr.Dataset | None) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Fitting one basin's forecast model, and choosing among its variants."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,20 +16,32 @@ from reconstruct.core.periods import Observations, span
 from reconstruct.core.source import Files
 from reconstruct.evaluation.metrics import nse
 from reconstruct.forecast.checks import check_record, check_settings, need_a_year
-from reconstruct.forecast.drivers import drivers, fit_drivers, recorded_weather
+from reconstruct.forecast.contract import Known, TrainingDays
+from reconstruct.forecast.drivers import drivers, fit_drivers
 from reconstruct.forecast.flow_model import fit_flow_model
-from reconstruct.forecast.forecaster import Forecaster, Record, on_days
-from reconstruct.forecast.issued import Known, Lesson, following
+from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.local_networks import LocalNetworks, fit_local_networks
 from reconstruct.forecast.samples import Preprocessing, fit_preprocessing
+from reconstruct.forecast.series import Record, following, on_days
 from reconstruct.forecast.settings import PRETRAINED, ForecastSettings
 from reconstruct.forecast.updater_inputs import mean_flow
 from reconstruct.forecast.updating import Updating, fit_updating
+from reconstruct.forecast.weather import recorded_weather
 from reconstruct.models.conceptual import Conceptual
 from reconstruct.models.folds import Folds
 
 #: Return levels need so many whole years, and reach to this many times their number.
 _FEWEST_YEARS, _LONGEST_REACH = 5, 3
+
+
+class _Fit(NamedTuple):
+    """One variant's parts of a `Forecaster`, and by lead its cross-validated NSE and its autoregression's."""
+
+    unit: float
+    steps: Preprocessing
+    method: Updating | LocalNetworks
+    nse: np.ndarray
+    linear_nse: np.ndarray
 
 
 def fit_forecaster(
@@ -85,43 +98,51 @@ def fit_forecaster(
     setup = fit_drivers(Case(case.basin, forcing, observed), settings, simulator, seed)
     daily = drivers(setup, case.basin, forcing, read)
     others = {name: on_days(record, daily.time) for name, record in (upstream or {}).items()}
-    runoff, scores, fits = on_days(observed, daily.time), {}, {}
+    runoff, archive = on_days(observed, daily.time), weather if settings.weather_archive else None
+    fits: dict[str, _Fit] = {}
     for variant in settings.model:
         unit = mean_flow(runoff) if variant == PRETRAINED else float(observed.value.mean()) or 1.0
-        known = Known(case.basin, daily, runoff / unit, others, weather if settings.weather_archive else None)
+        known = Known(case.basin, daily, runoff / unit, others, archive)
         days, with_weather = _issue_days(known, settings.leads)
         separation = settings.baseflow if variant == PRETRAINED or variant.startswith("bs-") else None
         steps = fit_preprocessing(separation, known.flow, daily, with_weather)
-        lesson = _lesson(known, steps, with_weather, settings)
+        training = _training_days(known, steps, with_weather, settings)
         method: Updating | LocalNetworks
         with training_on(device):
             if variant == PRETRAINED:
                 folds = Folds.of(observed, settings.folds)
                 given = Case(case.basin, daily.forcing.sel(time=forcing["time"]), observed)
                 flow_model = fit_flow_model(given, folds, pretrained, seed)
-                every = lesson if len(days) == len(with_weather) else _lesson(known, steps, days, settings)
-                method, validated = fit_updating(flow_model, folds.at(daily.time), unit, known, every, lesson)
+                every = (
+                    _training_days(known, steps, days, settings)
+                    if len(days) > len(with_weather)
+                    else training
+                )
+                method, validated = fit_updating(
+                    flow_model, folds.at(daily.time), unit, known, every, training
+                )
             else:
-                method, validated = fit_local_networks(variant, settings.network, known, steps, lesson, seed)
-        obs = lesson.targets.sum(axis=0).T
-        scores[variant], fits[variant] = (
-            nse(validated[0].T, obs),
-            (unit, steps, method, nse(validated[1].T, obs)),
-        )
-    unit, steps, method, scores["linear"] = fits[
-        max(scores, key=lambda name: np.nan_to_num(scores[name]).mean())
-    ]
-    trained, levels = (
-        span(observed),
-        _return_levels(observed.scaled(case.basin.m3s_per_mm_day), case.basin.lat),
-    )
+                method, validated = fit_local_networks(
+                    variant, settings.network, known, steps, training, seed
+                )
+        obs = training.targets.sum(axis=0).T
+        fits[variant] = _Fit(unit, steps, method, *(nse(sim.T, obs) for sim in validated))
+    best = max(fits.values(), key=lambda fit: np.nan_to_num(fit.nse).mean())
     return Forecaster(
-        case.basin, unit, setup, steps, method, trained, settings.future_weather, scores, levels
+        case.basin,
+        best.unit,
+        setup,
+        best.steps,
+        best.method,
+        trained=span(observed),
+        future_weather=settings.future_weather,
+        validation_nse={variant: fit.nse for variant, fit in fits.items()} | {"linear": best.linear_nse},
+        return_levels=_return_levels(observed.scaled(case.basin.m3s_per_mm_day), case.basin.lat),
     )
 
 
 def _issue_days(known: Known, leads: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the days that can teach, and those of them that have their whole weather forecast."""
+    """Return the issue days to train on, and those of them that have their whole weather forecast."""
     days = np.flatnonzero(~np.isnan(known.flow))
     pairs = ~np.isnan(following(known.flow, days, leads))
     need_a_year(pairs.sum(axis=0).min(), "pairs of observations at some lead")
@@ -130,13 +151,15 @@ def _issue_days(known: Known, leads: int) -> tuple[np.ndarray, np.ndarray]:
     return days[pairs.any(axis=1)], days[informed.any(axis=1)]
 
 
-def _lesson(known: Known, steps: Preprocessing, days: np.ndarray, settings: ForecastSettings) -> Lesson:
+def _training_days(
+    known: Known, steps: Preprocessing, days: np.ndarray, settings: ForecastSettings
+) -> TrainingDays:
     flow, daily = known.flow, known.daily
     issued = Observations.from_series(pd.Series(flow[days], daily.time[days]))
     parts = np.where(np.isnan(flow), np.nan, steps.flow_parts(flow, daily).T)
     targets = np.stack([following(part, days, settings.leads) for part in parts])
     fold = Folds.of(issued, settings.folds).at(issued.start)
-    return Lesson(days, steps.samples(flow, daily, days), targets, fold)
+    return TrainingDays(days, steps.samples(flow, daily, days), targets, fold)
 
 
 def _return_levels(discharge: Observations, lat: float) -> dict[int, float]:

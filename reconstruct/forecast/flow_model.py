@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.ndimage import gaussian_filter1d
 
 from reconstruct.core.basin import Basin, Case
 from reconstruct.core.periods import DAY, span
 from reconstruct.core.source import Files
 from reconstruct.evaluation.climatology import calendar_day
-from reconstruct.forecast.checks import YEAR
+from reconstruct.forecast.checks import YEAR_DAYS
+from reconstruct.forecast.series import seasonal_cycle
 from reconstruct.models.branches import UNBRANCHED, Branches
 from reconstruct.models.coupled import Hybrid
 from reconstruct.models.features import profile
@@ -37,20 +37,10 @@ STATES = (
     "sun",
     "sun rising",
 )
-_SEASON_DAYS = 12
 #: The share of a departure from the usual weather that is left a day later. Precipitation keeps none.
 _PERSISTENCE = 0.65
 #: One run holds at most so many days of branches, which bounds its memory.
 _MOST_BRANCH_DAYS = 40_000
-
-
-def seasonal_cycle(values: np.ndarray, time: pd.DatetimeIndex) -> np.ndarray:
-    """Return smooth means of (time, ...) by calendar day. NaN is missing, and a season without any is 0."""
-    sums = np.zeros((2, YEAR, *values.shape[1:]))
-    np.add.at(sums[0], calendar_day(time), np.nan_to_num(values))
-    np.add.at(sums[1], calendar_day(time), ~np.isnan(values))
-    total, count = gaussian_filter1d(sums, _SEASON_DAYS, axis=1, mode="wrap")
-    return (total / (count + 1e-9)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +88,10 @@ class FlowModel:
         day, variables = calendar_day(dates).reshape(-1, len(lead)), {}
         for name, cycle in self.usual.items():
             recorded = weather[name].to_numpy()
-            usual, latest = cycle.reshape(YEAR, -1)[day], recorded.reshape(len(time), -1)[branches.starts]
+            usual, latest = (
+                cycle.reshape(YEAR_DAYS, -1)[day],
+                recorded.reshape(len(time), -1)[branches.starts],
+            )
             kept = 0 if name == "pr" else _PERSISTENCE ** lead[1:, None]
             ahead = usual[:, 1:] + kept * (latest - usual[:, 0])[:, None]
             if name in forecast:

@@ -1,9 +1,8 @@
 """One basin's forecast model, and running it for any issue days."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import date
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -12,37 +11,22 @@ import xarray as xr
 from reconstruct.core.basin import Basin
 from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Observations, Period, in_period
-from reconstruct.forecast.checks import YEAR
-from reconstruct.forecast.distribution import chance_above, quantiles_at
-from reconstruct.forecast.drivers import DriverSetup, drivers, member_inputs, recorded_weather
+from reconstruct.core.periods import Period, in_period
+from reconstruct.forecast.checks import YEAR_DAYS
+from reconstruct.forecast.contract import Forecast, Known
+from reconstruct.forecast.drivers import DriverSetup, drivers, member_inputs
 from reconstruct.forecast.gaps import LONGEST_GAP_DAYS
-from reconstruct.forecast.issued import Forecast, Known
 from reconstruct.forecast.local_networks import LocalNetworks
+from reconstruct.forecast.outputs import as_dataset, as_table
 from reconstruct.forecast.samples import Preprocessing
+from reconstruct.forecast.series import Record, on_days
 from reconstruct.forecast.settings import QUANTILES, FutureWeather
 from reconstruct.forecast.updating import Updating
+from reconstruct.forecast.weather import recorded_weather
 from reconstruct.models.contract import check_like_fitted
-
-#: A gauge's record: a daily Series, or `Observations`.
-Record: TypeAlias = pd.Series | Observations
 
 #: The default model issues up to so many days after the end of the forcing, which often comes late.
 LATEST_FORCING_DAYS = 10
-
-_FLOWS = ("discharge", "discharge_lower", "discharge_upper")
-_VARIABLES = {
-    "discharge": ("Mean of the forecast discharge", "m3 s-1"),
-    "discharge_lower": ("Lower bound of the 90% prediction interval", "m3 s-1"),
-    "discharge_upper": ("Upper bound of the 90% prediction interval", "m3 s-1"),
-    "discharge_linear": ("Forecast of a linear autoregression", "m3 s-1"),
-    "quantiles": ("Quantiles of the forecast discharge", "m3 s-1"),
-    "chance": ("Probability that the day's discharge passes the threshold", "1"),
-    "weather_members": ("Members of the weather forecast that were read", "1"),
-}
-_ISSUE_TIME = {"long_name": "Last day of the data that the forecast reads"}
-# A unit of "days" would make readers turn the leads into durations.
-_LEAD = {"long_name": "Days after the issue time"}
 
 
 @displayed("forecaster")
@@ -181,41 +165,16 @@ class Forecaster:
             members = member_inputs(self.drivers, issued, weather)
         samples = self.preprocessing.samples(flow, daily, days, members)
         able = (samples.age <= LONGEST_GAP_DAYS) & (updating | ~np.isnan(samples.ahead).any(axis=(1, 2)))
-        age = {"long_name": "Days from the last observation to the issue time"}
-        result = xr.Dataset(
-            {"gap_days": ("issue_time", samples.age.astype(np.float32), age)},
-            {
-                "issue_time": ("issue_time", issued.to_numpy(), _ISSUE_TIME),
-                "lead": ("lead", np.arange(self.leads, dtype=np.int32) + 1, _LEAD),
-            },
-            {"future_weather": self.future_weather},
-        )
         nothing = np.empty((0, self.leads))
         forecast = Forecast(nothing, nothing, nothing, nothing)
         if able.any():
             known = Known(self.basin, daily, flow, others, weather)
             forecast = self.method.forecast(known, days[able], samples[able])
-
-        def add(name: str, values: np.ndarray, *dims: str) -> None:
-            everywhere = np.full((len(issued), *values.shape[1:]), np.nan, np.float32)
-            everywhere[able], (text, units) = values, _VARIABLES[name]
-            result[name] = ("issue_time", "lead", *dims), everywhere, {"long_name": text, "units": units}
-
-        m3s = self.unit * self.basin.m3s_per_mm_day
-        for name, values in zip(_FLOWS, (forecast.mean, forecast.lower, forecast.upper), strict=True):
-            add(name, values * m3s)
-        add("discharge_linear", forecast.linear * m3s)
-        if forecast.distribution is not None and len(quantiles):
-            result.coords["quantile"] = levels = np.unique(quantiles)
-            add("quantiles", quantiles_at(forecast.distribution, levels) * m3s, "quantile")
-        if forecast.distribution is not None and thresholds:
-            flows = np.array(list(thresholds.values()), float)
-            result.coords["threshold"] = np.array(list(thresholds), object)
-            result["threshold_discharge"] = "threshold", flows, {"units": "m3 s-1"}
-            add("chance", chance_above(forecast.distribution, flows / m3s), "threshold")
-        if forecast.members is not None and self.weather_ahead:
-            add("weather_members", forecast.members)
-        return result
+        if not self.weather_ahead:
+            forecast = replace(forecast, members=None)
+        gap_days, unit_m3s = pd.Series(samples.age, issued), self.unit * self.basin.m3s_per_mm_day
+        dataset = as_dataset(forecast, gap_days, able, unit_m3s, quantiles, thresholds or {})
+        return dataset.assign_attrs(future_weather=self.future_weather)
 
     def newest_day(self, forcing: xr.Dataset, discharge: Record) -> date:
         """Find the last day from which a forecast can be issued.
@@ -281,7 +240,7 @@ class Forecaster:
         time = forcing.indexes["time"]
         day = self.newest_day(forcing, discharge) if day is None else pd.Timestamp(day).date()
         late, most = (day - time[-1].date()).days, LATEST_FORCING_DAYS * isinstance(self.method, Updating)
-        if pd.Timestamp(day) < time[0] + pd.Timedelta(days=YEAR - 1) or late > most:
+        if pd.Timestamp(day) < time[0] + pd.Timedelta(days=YEAR_DAYS - 1) or late > most:
             raise InputError(
                 f"a forecast from {day} needs the year of weather up to that day, for snow and soil, but the "
                 f"forcing covers {time[0]:%Y-%m-%d} to {time[-1]:%Y-%m-%d}; extend it, or choose another day"
@@ -304,35 +263,13 @@ class Forecaster:
                 f"the gauge has no daily value in the {LONGEST_GAP_DAYS} days before {day}; "
                 "add recent discharge, or choose another day"
             )
-        lead = forecast["lead"].to_numpy()
-        dates = pd.Timestamp(day) + pd.to_timedelta(lead, "D")
         if forecast["discharge"].isnull().any() or (weather is None and self.weather_ahead):
             raise InputError(
-                f"the weather forecast of {day} must cover {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}; "
-                "update it, or choose another day"
+                f"the weather forecast of {day} must cover {day + timedelta(1)} to "
+                f"{day + timedelta(self.leads)}; update it, or choose another day"
             )
-        columns = {"issue_time": pd.Timestamp(day), "lead": lead, "date": dates}
-        columns |= {name: forecast[name] for name in _FLOWS} | {"gap_days": int(forecast["gap_days"])}
-        if "weather_members" in forecast:
-            columns["weather_members"] = forecast["weather_members"].astype(int)
-        for level in forecast.indexes.get("quantile", ()):
-            columns[f"q{100 * level:02g}"] = forecast["quantiles"].sel(quantile=level)
-        for name in forecast.indexes.get("threshold", ()):
-            columns[f"chance_{name}"] = forecast["chance"].sel(threshold=name).round(4)
-        return pd.DataFrame(columns)
+        return as_table(forecast, pd.Timestamp(day))
 
     def _runoff(self, discharge: Record, time: pd.DatetimeIndex) -> np.ndarray:
         """Lay the daily observations on an axis, in mm/day."""
         return on_days(discharge, time, 1 / self.basin.m3s_per_mm_day)
-
-
-def on_days(record: Record, time: pd.DatetimeIndex, series_factor: float = 1) -> np.ndarray:
-    """Lay a record's daily values on an axis. Means over longer periods count as gaps."""
-    if not isinstance(record, Observations):
-        if not isinstance(record, pd.Series) or not isinstance(record.index, pd.DatetimeIndex):
-            raise InputError("discharge must be a pandas Series with dates as its index")
-        days = record.index.tz_localize(None).normalize()
-        if days.has_duplicates or (record < 0).any() or np.isinf(record).any():
-            raise InputError("discharge needs one value a day, none negative; mark missing days as NaN")
-        record = Observations.from_series(record.set_axis(days)).scaled(series_factor)
-    return record.values_on(time).astype(float)

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reconstruct.forecast.contract import Forecast, Known, TrainingDays
 from reconstruct.forecast.ensemble import ForecastEnsemble, fit_ensemble
 from reconstruct.forecast.intervals import ForecastIntervals, fit_intervals, with_trial_gaps
-from reconstruct.forecast.issued import Forecast, Known, Lesson
 from reconstruct.forecast.samples import Preprocessing, Samples
 from reconstruct.forecast.settings import ForecastNetwork
 
@@ -40,13 +40,13 @@ class LocalNetworks:
 
 
 def fit_local_networks(
-    variant: str, size: ForecastNetwork, known: Known, steps: Preprocessing, lesson: Lesson, seed: int
+    variant: str, size: ForecastNetwork, known: Known, steps: Preprocessing, training: TrainingDays, seed: int
 ) -> tuple[LocalNetworks, tuple[np.ndarray, np.ndarray]]:
     """Train one variant. Also returns its cross-validated forecasts, and the autoregression's."""
-    days, whole, fold = lesson.days, lesson.samples, lesson.fold
-    ensemble = fit_ensemble(variant, size, whole, lesson.targets, fold, seed)
+    days, whole, fold = training.days, training.samples, training.fold
+    ensemble = fit_ensemble(variant, size, whole, training.targets, fold, seed)
     sim, linear = ensemble.predict(whole, fold)
     gappy = steps.samples(with_trial_gaps(known.flow, days[0]), known.daily, days)
-    obs, bridged = lesson.targets.sum(axis=0), ensemble.predict(gappy, fold)[0]
+    obs, bridged = training.targets.sum(axis=0), ensemble.predict(gappy, fold)[0]
     intervals = fit_intervals(known.daily.time[days], obs, sim, whole, bridged, gappy)
     return LocalNetworks(ensemble, intervals), (sim, linear)

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from reconstruct.analysis.baseflow import baseflow, recession_constant
-from reconstruct.forecast.covariates import last_known
 from reconstruct.forecast.drivers import DailyInputs
 from reconstruct.forecast.gaps import GapFiller, filled, fit_filler
+from reconstruct.forecast.series import last_known
 from reconstruct.forecast.settings import Separation
 
 #: Each token is a mean between two of these ages, in days. Flow forgets details as they grow old, and
@@ -60,7 +60,7 @@ class Samples:
         """Leave out the weather forecast, and keep the weekly cycle."""
         return replace(self, ahead=self.ahead[..., :1])
 
-    def of(self, member: int) -> Self:
+    def under(self, member: int) -> Self:
         """Read one member of the weather forecast in place of their mean."""
         return replace(self, ahead=np.dstack([self.ahead[..., :1], self.members[:, member]]))
 

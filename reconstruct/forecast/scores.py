@@ -10,9 +10,9 @@ from reconstruct.evaluation.intervals import coverage
 from reconstruct.evaluation.metrics import kge, mae, nse, rmse, skill_score
 from reconstruct.evaluation.paired import ratio
 from reconstruct.evaluation.probabilistic import brier_skill, crps, reliability, share_below
-from reconstruct.forecast.checks import YEAR
-from reconstruct.forecast.covariates import last_known
+from reconstruct.forecast.checks import YEAR_DAYS
 from reconstruct.forecast.gaps import LONGEST_GAP_DAYS
+from reconstruct.forecast.series import last_known
 
 REFERENCES = ("persistence", "climatology", "linear")
 #: The quantiles from which a distribution is scored.
@@ -72,8 +72,14 @@ def _climatology(trained: Observations, hindcast: xr.Dataset) -> xr.Dataset:
     """Give the hindcast's ``quantiles`` and ``chance`` by calendar ``day``, from training days near it."""
     daily, levels = trained[trained.days == 1], hindcast["quantile"].to_numpy()
     thresholds = np.asarray(hindcast.get("threshold_discharge", []))
-    apart = np.abs((calendar_day(daily.start) - np.arange(YEAR)[:, None] + YEAR // 2) % YEAR - YEAR // 2)
-    quantiles, chance = np.full((YEAR, len(levels)), np.nan), np.full((YEAR, len(thresholds)), np.nan)
+    apart = np.abs(
+        (calendar_day(daily.start) - np.arange(YEAR_DAYS)[:, None] + YEAR_DAYS // 2) % YEAR_DAYS
+        - YEAR_DAYS // 2
+    )
+    quantiles, chance = (
+        np.full((YEAR_DAYS, len(levels)), np.nan),
+        np.full((YEAR_DAYS, len(thresholds)), np.nan),
+    )
     for day, near in enumerate(apart <= _SEASON_DAYS):
         if len(flows := daily.value[near]):
             quantiles[day], chance[day] = (

@@ -9,14 +9,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from reconstruct.core.basin import Basin
 from reconstruct.core.periods import DAY
 from reconstruct.evaluation.climatology import calendar_day
-from reconstruct.forecast.covariates import last_known
 from reconstruct.forecast.distribution import FLOOR, log_flow
-from reconstruct.forecast.flow_model import seasonal_cycle
+from reconstruct.forecast.series import fading_mean, last_known, seasonal_cycle
 from reconstruct.models.features import earlier
 
 #: The share of the last known error that is left after each day of a gap.
@@ -33,11 +31,6 @@ def mean_flow(runoff: np.ndarray) -> float:
 def _change(difference: np.ndarray) -> np.ndarray:
     """Stretch small differences of logarithms, as in a recession, and compress large ones."""
     return np.arcsinh(8 * difference)
-
-
-def fading_mean(values: np.ndarray, days: float) -> np.ndarray:
-    """Average the past with weights that fade in `days`, from a start at zero."""
-    return lfilter([1 / days], [1, 1 / days - 1], values)
 
 
 def bridged(flow: np.ndarray, sim: np.ndarray) -> np.ndarray:

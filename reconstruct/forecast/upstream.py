@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from reconstruct.forecast.updater_inputs import fading_mean
+from reconstruct.forecast.series import fading_mean
 from reconstruct.models.features import earlier
 
 #: A gauge is read if it shares so many training days with the basin.

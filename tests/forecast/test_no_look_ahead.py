@@ -9,9 +9,9 @@ import pytest
 import xarray as xr
 
 from reconstruct.forecast.covariates import fit_covariate, known_anomaly
-from reconstruct.forecast.drivers import recorded_weather
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.settings import VARIANTS, ForecastSettings
+from reconstruct.forecast.weather import recorded_weather
 from reconstruct.models.registry import model_from
 
 #: In the first year, where a simulator's usual warm-up would read the years that follow.

@@ -11,11 +11,11 @@ import xarray as xr
 from reconstruct.core import records
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
-from reconstruct.forecast.drivers import recorded_weather
 from reconstruct.forecast.fitting import fit_forecaster
 from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.forecast.scores import SCORED_LEVELS, score_by_lead
 from reconstruct.forecast.settings import ForecastSettings
+from reconstruct.forecast.weather import recorded_weather
 from reconstruct.models.branches import Branches
 from reconstruct.models.pretrained.inputs import daily_inputs, table
 

@@ -12,7 +12,7 @@ from reconstruct.core.units import convert, is_amount
 from reconstruct.execution.cache import Entry
 from reconstruct.forcing.settings import ForcingSource
 from reconstruct.forcing.variables import VARIABLES
-from reconstruct.forecast.drivers import recorded_weather
+from reconstruct.forecast.weather import recorded_weather
 from reconstruct.io.grids import files
 from reconstruct.io.kinds import is_table
 from reconstruct.io.tables import read_table

@@ -47,19 +47,8 @@ class Forecast:
     distribution: np.ndarray | None = None
 
 
-def following(values: np.ndarray, days: np.ndarray, leads: int) -> np.ndarray:
-    """Return the values that follow each position, as (day, lead, ...), with NaN beyond the end.
-
-    >>> following(np.array([1.0, 2, 3]), np.array([0, 1]), 2)
-    array([[ 2.,  3.],
-           [ 3., nan]])
-    """
-    padded = np.concatenate([values, np.full((leads, *values.shape[1:]), np.nan, values.dtype)])
-    return padded[days[:, None] + np.arange(1, leads + 1)]
-
-
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingDays:
     """The training `days` with their `samples`, their `fold`, and the `targets` (part of flow, day, lead)."""
 
     days: np.ndarray
