@@ -12,8 +12,9 @@ import xarray as xr
 import reconstruct
 from benchmarks.real_data import publish, read_recipe
 from benchmarks.tables import Tables
-from reconstruct.analysis.frequency import FrequencyCurve, central_range
+from reconstruct.analysis.frequency import FrequencyCurve
 from reconstruct.evaluation.grade import USABLE
+from reconstruct.evaluation.intervals import central_range
 
 RECIPES = ("camels_us", "camels_ch", "mopex")
 RATIOS = {"peak": "Mean annual peak", "low": "7-day minimum", "spread": "Year-to-year spread"}

@@ -23,7 +23,7 @@ def yearly_values(flows: Flows, area_km2: float) -> dict[str, np.ndarray]:
         f"{name}_mm": from_december[..., 3 * at : 3 * at + 3].sum(axis=-1) for at, name in enumerate(SEASONS)
     }
     mean = runoff / flows.year_days * (area_km2 / 86.4)
-    extremes = {"max_m3s": flows.extreme(np.fmax), "min_m3s": flows.extreme(np.fmin)}
+    extremes = {"max_m3s": flows.peaks(), "min_m3s": flows.extreme(np.fmin)}
     return {"runoff_mm": runoff, **seasons, "mean_m3s": mean, **extremes}
 
 

@@ -8,14 +8,13 @@ import pandas as pd
 from reconstruct.analysis.years import Flows
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import DAY
+from reconstruct.core.units import SECONDS_PER_DAY
 
 if TYPE_CHECKING:
     import xarray as xr
 
 #: The default threshold is passed on all but this share of the days with flow.
 _BELOW_THRESHOLD = 0.2
-#: Daily flow is averaged over this many days, so that one shower does not split a drought.
-WEEK = 7
 
 
 def _default_threshold(flow: np.ndarray) -> float:
@@ -26,13 +25,13 @@ def find_droughts(flows: Flows, threshold: float | None = None) -> pd.DataFrame:
     """List the events of every series. ``first`` and ``last`` are positions among the periods."""
     periods, events = flows.periods, []
     lengths, follows = periods.days, periods.start[1:] == periods.end[:-1]
-    smoothed = flows.running_mean(WEEK if periods.step == "daily" else 1)
+    smoothed = flows.running_mean(flows.low_flow_steps)
     for series, (flow, smooth) in enumerate(zip(flows.values, smoothed, strict=True)):
         level = _default_threshold(flow) if threshold is None else threshold
         # The margin keeps the rounding of a mean from making a drought of a steady flow.
         below = np.flatnonzero(smooth < level * (1 - 1e-6))
         starts = np.flatnonzero(np.r_[True, (np.diff(below) > 1) | ~follows[below[:-1]]][: len(below)])
-        volumes = 86400.0 * lengths[below] * (level - smooth[below])
+        volumes = SECONDS_PER_DAY * lengths[below] * (level - smooth[below])
         events.append(
             [
                 np.full(len(starts), series),

@@ -29,12 +29,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from reconstruct.analysis.droughts import WEEK, find_droughts
-from reconstruct.analysis.frequency import RETURN_PERIODS, central_range, return_levels
+from reconstruct.analysis.droughts import find_droughts
+from reconstruct.analysis.frequency import RETURN_PERIODS, return_levels
 from reconstruct.analysis.settings import MINIMUM_YEARS
 from reconstruct.analysis.years import Flows
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Observations
+from reconstruct.evaluation.intervals import central_range
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,10 +66,9 @@ def _statistics(flows: Flows) -> list[_Statistic]:
         np.maximum.at(
             yearly, (events["series"].to_numpy(), flows.year[events["first"]]), events[name].to_numpy(float)
         )
-    week = WEEK if flows.periods.step == "daily" else 1
     return [
-        _Statistic(highest, "m3 s-1", flows.extreme(np.fmax)[:, whole]),
-        _Statistic(lowest, "m3 s-1", np.nan_to_num(flows.extreme(np.fmin, week)[:, whole]), -1),
+        _Statistic(highest, "m3 s-1", flows.peaks()[:, whole]),
+        _Statistic(lowest, "m3 s-1", np.nan_to_num(flows.lows()[:, whole]), -1),
         _Statistic("drought_deficit", "m3", worst[0][:, whole]),
         _Statistic("drought_days", "days", worst[1][:, whole]),
         _Statistic("dry_days", "days", flows.monthly_totals(flows.values == 0).sum(axis=-1)[:, whole]),
@@ -194,7 +194,7 @@ def _frequency(flows: Flows, sign: int, days: int | None, return_periods: Sequen
     if not ((periods > 1) & np.isfinite(periods)).all():
         raise InputError(f"the return periods are {periods.tolist()}; give years, each above 1")
     if days is None:
-        days = WEEK if is_daily and sign < 0 else 1
+        days = flows.low_flow_steps if sign < 0 else 1
     elif not is_daily:
         raise InputError(f"`days` needs daily flow, and this is {flows.periods.step}; leave it out")
     elif days not in range(1, 366):

@@ -11,27 +11,14 @@ import numpy as np
 from scipy import special
 
 from reconstruct.core.seeds import generator
-from reconstruct.evaluation.intervals import LEVEL
+from reconstruct.evaluation.intervals import central_range
 
 RETURN_PERIODS = (2, 5, 10, 20, 50, 100)
-#: The edges of a 90% range.
-_TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
 
 _BOOTSTRAP_DRAWS = 600
 #: The GEV's L-skewness falls with its shape. The grid leaves out zero, where the formula has only a limit.
 _SHAPES = np.linspace(9.995, -0.895, 1090)
 _SKEWNESS = 2 * (1 - 3**-_SHAPES) / (1 - 2**-_SHAPES) - 3
-
-
-def central_range(draws: np.ndarray) -> np.ndarray:
-    """Return the bounds, along the first axis, that a further draw lies between with a chance of 90%.
-
-    That takes Weibull's plotting positions. NumPy's usual percentiles of 30 draws would hold only 84%.
-
-    >>> central_range(np.arange(1, 40)).round(6)
-    array([ 2., 38.])
-    """
-    return np.quantile(draws, _TAILS, axis=0, method="weibull")
 
 
 @dataclass(frozen=True, eq=False)

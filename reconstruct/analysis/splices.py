@@ -19,7 +19,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from reconstruct.analysis.steps import StepTest, step_test
+from reconstruct.analysis.steps import StepTest, first_year_after, step_test
 from reconstruct.analysis.trends import with_significance
 
 TEMPERATURE = "temperature_degc"
@@ -29,8 +29,7 @@ TOTALS = ("runoff_mm", *WEATHER)
 
 
 def _test(series: pd.Series, splice: date, gauged: pd.Series | None = None) -> StepTest:
-    # A splice in the second half of a year leaves that year mostly to the earlier product.
-    step = step_test(series, splice.year + (splice.month > 6), gauged)
+    step = step_test(series, first_year_after(splice), gauged)
     return replace(step, percent=np.nan) if series.name == TEMPERATURE else step
 
 

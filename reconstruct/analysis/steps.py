@@ -1,6 +1,7 @@
 """Tests for a step at a known date, such as a splice in the forcing."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,15 @@ class StepTest:
     def found(self, alpha: float = 0.05) -> bool:
         """Tell whether the step is abrupt, and significant at the level `alpha`."""
         return self.abrupt and self.p < alpha
+
+
+def first_year_after(splice: date) -> int:
+    """Return the first year that lies mostly after a day.
+
+    >>> first_year_after(date(1979, 1, 1)), first_year_after(date(1979, 10, 1))
+    (1979, 1980)
+    """
+    return splice.year + (splice.month > 6)
 
 
 def step_test(series: pd.Series, year: int, reference: pd.Series | None = None) -> StepTest:

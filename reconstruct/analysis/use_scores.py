@@ -29,7 +29,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from reconstruct.analysis.droughts import WEEK
 from reconstruct.analysis.frequency import FrequencyCurve
 from reconstruct.analysis.years import Flows, realisations_of
 from reconstruct.core.periods import Observations
@@ -74,7 +73,7 @@ def _scores(flows: Flows) -> dict[str, float]:
     scores |= _biases("mean", runoff.mean(axis=1)) | _biases("spread", runoff.std(axis=1))
     if flows.periods.days.max() > 1:
         return scores
-    peaks, lows = flows.extreme(np.fmax)[:, whole], np.nan_to_num(flows.extreme(np.fmin, WEEK)[:, whole])
+    peaks, lows = flows.peaks()[:, whole], np.nan_to_num(flows.lows()[:, whole])
     for name, yearly in (("peak", peaks), ("minimum", lows)):
         scores |= _biases(name, yearly.mean(axis=1))
         scores[f"{name}_correlation"] = float(correlation(yearly[1], yearly[0]))

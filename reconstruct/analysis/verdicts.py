@@ -20,10 +20,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reconstruct.analysis.frequency import central_range
 from reconstruct.analysis.persistence import Yearly, least_squares
 from reconstruct.analysis.settings import MINIMUM_YEARS
 from reconstruct.analysis.trends import change_point, compare_periods, trend
+from reconstruct.evaluation.intervals import central_range
 
 CONFIRMED, CONTRADICTED, UNVERIFIED = "confirmed", "contradicted", "unverified"
 

@@ -13,6 +13,9 @@ from reconstruct.core.periods import COMPLETE_MONTH, DAY, Observations, Step, as
 if TYPE_CHECKING:
     import xarray as xr
 
+#: Low flows and droughts are of means over this many days, so that one shower does not split a drought.
+_WEEK = 7
+
 
 def as_observations(series: pd.Series | Observations, step: Step | None = None) -> Observations:
     """Give a dated series its periods. Without `step` it is told from the closest pair of dates."""
@@ -132,6 +135,19 @@ class Flows:
     def whole(self) -> np.ndarray:
         """Mark the years that count."""
         return np.isfinite(self.year_days)
+
+    @property
+    def low_flow_steps(self) -> int:
+        """The length of the running mean of low flows: a week of days, or one longer step."""
+        return _WEEK if self.periods.step == "daily" else 1
+
+    def peaks(self) -> np.ndarray:
+        """Return each whole year's highest flow, as (series, year)."""
+        return self.extreme(np.fmax)
+
+    def lows(self) -> np.ndarray:
+        """Return each whole year's lowest mean over `low_flow_steps`, as (series, year)."""
+        return self.extreme(np.fmin, self.low_flow_steps)
 
     def extreme(self, choose: np.ufunc, days: int = 1) -> np.ndarray:
         """Return each whole year's `numpy.fmax` or `numpy.fmin` of the running mean, as (series, year)."""

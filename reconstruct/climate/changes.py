@@ -10,7 +10,6 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.analysis.annual import flow_duration, yearly_values
-from reconstruct.analysis.droughts import WEEK
 from reconstruct.analysis.frequency import FrequencyCurve
 from reconstruct.analysis.settings import MINIMUM_YEARS
 from reconstruct.analysis.years import Flows
@@ -92,8 +91,7 @@ class YearlyFlows:
 
         def extremes(values: np.ndarray) -> Dataset:
             flows = Flows(periods, values, first_month)
-            low = flows.extreme(np.fmin, WEEK if step == "daily" else 1)
-            return labelled(flows, {"flood": flows.extreme(np.fmax), "low_flow": low})
+            return labelled(flows, {"flood": flows.peaks(), "low_flow": flows.lows()})
 
         flows = Flows(periods, runs)
         means = labelled(flows, yearly_values(flows, area_km2))

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reconstruct.evaluation.intervals import LEVEL
+from reconstruct.evaluation.intervals import TAILS
 
 #: Each run's distribution is stood in for by its values at these probabilities.
 _LEVELS = (np.arange(60) + 0.5) / 60
@@ -95,7 +95,7 @@ def _whole_range(runs: pd.DataFrame, own_weather: bool) -> np.ndarray:
     sd = np.sqrt(np.nansum(runs[["flow_model_sd", "baseline_sd", "future_sd"]] ** 2, axis=1))[:, None] / 100
     shape = (mean / np.maximum(sd, 1e-3 * mean)) ** 2
     ratios = special.gammaincinv(shape, _LEVELS) * mean / shape
-    return 100 * (np.quantile(ratios, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="hazen") - 1)
+    return 100 * (np.quantile(ratios, TAILS, method="hazen") - 1)
 
 
 def spread(changes: pd.DataFrame, own_weather: bool = True) -> pd.DataFrame:

@@ -67,6 +67,11 @@ def overlap(period: Period, other: Period) -> Period:
     return max(period[0], other[0]), min(period[1], other[1])
 
 
+def share_a_day(period: Period, other: Period) -> bool:
+    """Tell whether two periods overlap."""
+    return period[0] <= other[1] and other[0] <= period[1]
+
+
 @dataclass(frozen=True)
 class Split:
     """A basin's training and test periods. No observation outside `train` is ever fitted."""

@@ -15,8 +15,6 @@ from reconstruct.core.errors import InputError
 from reconstruct.downloads.agencies import Agency, Day, NoSuchStation, Station
 from reconstruct.downloads.web import Unavailable
 
-_KM2_IN_A_SQUARE_MILE = 1.609344**2
-
 
 class UnitedStates(Agency):
     """The Water Data API, whose days are in local time, and outlines from the Network Linked Data Index."""
@@ -32,7 +30,9 @@ class UnitedStates(Agency):
         if sites.empty:
             raise NoSuchStation
         (name, square_miles, zone), point = sites[columns].iloc[0], sites.geometry.iloc[0]
-        area_km2 = None if pd.isna(square_miles) else round(float(square_miles) * _KM2_IN_A_SQUARE_MILE, 3)
+        area_km2 = (
+            None if pd.isna(square_miles) else round(units.convert(float(square_miles), "mi2", "km2"), 3)
+        )
         offset = int(tz[zone][:3]) if zone in tz else round(point.x / 15)
         return Station(name, point.x, point.y, area_km2, offset, series)
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.periods import DAY, YEAR, Observations, as_days
-from reconstruct.evaluation.intervals import LEVEL
+from reconstruct.evaluation.intervals import TAILS
 from reconstruct.evaluation.metrics import correlation
 
 SEASONS = ("djf", "mam", "jja", "son")
 
-#: The days on each side of a calendar day that its climatological interval draws on.
+#: The days on each side of a calendar day that its climatological distribution draws on.
 _WINDOW_DAYS = 15
 
 
@@ -56,6 +56,12 @@ def day_of_year_mean(train: Observations, at: Observations) -> np.ndarray:
     return np.bincount(which, cycle[calendar_day(dates)]) / at.days
 
 
+def near_in_season(days: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Mark, as (day, time), the dates that lie within 15 days of each `calendar_day`, in any year."""
+    apart = np.abs(days[:, None].astype(np.int16) - calendar_day(time).astype(np.int16))
+    return np.minimum(apart, 365 - apart) <= _WINDOW_DAYS
+
+
 def climatological_interval(train: Observations, at: Observations) -> tuple[np.ndarray, np.ndarray]:
     """Return the 5th and 95th percentiles of `train` at the time of year of each period of `at`.
 
@@ -63,12 +69,10 @@ def climatological_interval(train: Observations, at: Observations) -> tuple[np.n
     """
     days, which = np.unique(calendar_day(at.start), return_inverse=True)
     order = np.argsort(train.value)
-    apart = np.abs(days[:, None].astype(np.int16) - calendar_day(train.start[order]).astype(np.int16))
-    levels = np.array([1 - LEVEL, 1 + LEVEL]) / 2
     edges, ordered = np.full((len(days), 2), np.nan), train.value[order]
-    for pair, near in zip(edges, np.minimum(apart, 365 - apart) <= _WINDOW_DAYS, strict=True):
+    for pair, near in zip(edges, near_in_season(days, train.start[order]), strict=True):
         if len(sample := ordered[near]):
-            pair[:] = np.interp(levels * (len(sample) - 1), np.arange(len(sample)), sample)
+            pair[:] = np.interp(TAILS * (len(sample) - 1), np.arange(len(sample)), sample)
     return edges[which, 0], edges[which, 1]
 
 

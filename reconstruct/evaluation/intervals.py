@@ -1,4 +1,4 @@
-"""Scores of an interval against observations, with the calling convention of `metrics`."""
+"""Intervals: their level, and their scores against observations, which are called as `metrics` are."""
 
 import numpy as np
 
@@ -6,6 +6,19 @@ from reconstruct.evaluation.paired import Values, mean, over_time, ratio, varian
 
 #: The share of observations that a prediction interval should hold.
 LEVEL = 0.9
+#: The probabilities of its lower and upper edge.
+TAILS = np.array([1 - LEVEL, 1 + LEVEL]) / 2
+
+
+def central_range(draws: np.ndarray) -> np.ndarray:
+    """Return the bounds, along the first axis, that a further draw lies between with a chance of 90%.
+
+    That takes Weibull's plotting positions. NumPy's usual percentiles of 30 draws would hold only 84%.
+
+    >>> central_range(np.arange(1, 40)).round(6)
+    array([ 2., 38.])
+    """
+    return np.quantile(draws, TAILS, axis=0, method="weibull")
 
 
 def coverage(lower: Values, upper: Values, obs: Values, *, dim: str = "time") -> Values:

@@ -23,7 +23,7 @@ from functools import partial
 import numpy as np
 
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.core.periods import DAY, Period, in_period
+from reconstruct.core.periods import DAY, Period, in_period, share_a_day
 from reconstruct.core.wording import listed
 from reconstruct.forcing.series import EXAMPLES, Daily, DailyRule, StoredSeries, runs
 from reconstruct.forcing.settings import LONGEST_FILL_DAYS
@@ -82,7 +82,7 @@ def check_steady_units(
 ) -> None:
     """Refuse years of the period whose units differ from the rest, or note them if weather may do that."""
     change = find_unit_change(series, variable)
-    if change is None or not any(_meets(days, period) for days in change.periods):
+    if change is None or not any(share_a_day(days, period) for days in change.periods):
         return
     dates, units = _dates(change.periods), series.origin.units
     means = f"a mean of {change.odd_mean:.3g} {units} {dates}, and of {change.usual_mean:.3g} in other years"
@@ -97,15 +97,11 @@ def check_steady_units(
 
 def refuse_odd_months(series: Daily, variable: Variable, period: Period) -> None:
     """Refuse months of temperature or rain in other units, such as the last ones that were appended."""
-    if odd := [days for days in find_odd_months(series, variable) if _meets(days, period)]:
+    if odd := [days for days in find_odd_months(series, variable) if share_a_day(days, period)]:
         raise _impossible(
             f"{series.label} has implausible units {_dates(odd)}: those months are unlike the same ones of "
             f"other years, and the months beside them may be too; {_CONVERT}, or {_ALLOW}"
         )
-
-
-def _meets(days: Period, period: Period) -> bool:
-    return days[0] <= period[1] and days[1] >= period[0]
 
 
 def _dates(periods: list[Period]) -> str:

@@ -15,16 +15,14 @@ Flow answers to precipitation by the ratio of the two in the training years, kep
 temperature by 5% a degree. No error passes 50%. These sizes are assumptions.
 """
 
-import json
-
 import numpy as np
 import pandas as pd
 
-from reconstruct.analysis.steps import step_test
+from reconstruct.analysis.steps import first_year_after, step_test
 from reconstruct.core.basin import Basin, basin_mean
 from reconstruct.core.periods import DAY, axis_step, period_bounds
 from reconstruct.core.records import Dataset
-from reconstruct.forcing.splice import WET_DAY_MM
+from reconstruct.forcing.splice import WET_DAY_MM, splices_of
 
 #: A window's mean drifts if it lies this many standard errors from the training years'.
 _DRIFT_ERRORS = 3.0
@@ -83,7 +81,7 @@ def _drift(yearly: pd.DataFrame, years: tuple[int, int]) -> tuple[pd.DataFrame, 
 
 def _step(series: pd.Series, day: pd.Timestamp, unseen: float) -> float:
     """Return the size of the step on a day if a test finds one, and at least one that a test could miss."""
-    step = step_test(series, day.year + (day.month > 6))
+    step = step_test(series, first_year_after(day))
     return max(abs(step.size), unseen) if step.found() else unseen
 
 
@@ -108,7 +106,7 @@ def flow_errors(basin: Basin, forcing: Dataset, runoff: np.ndarray, years: tuple
     pr_mm, runoff_mm = basin_mean(forcing["pr"], basin)[trained].sum(), runoff[trained].sum()
     elasticity = np.clip(pr_mm / runoff_mm, 1, 2.5) if runoff_mm > 0 else 2.0
 
-    splices, changes = json.loads(forcing.attrs.get("splices", "[]")), []
+    splices, changes = splices_of(forcing), []
     for date in sorted({splice["date"] for splice in splices}):
         day, names = pd.Timestamp(date), {splice["variable"] for splice in splices if splice["date"] == date}
         errors = [_UNSEEN_STEP_OTHER]

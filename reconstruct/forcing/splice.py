@@ -19,6 +19,7 @@ import pandas as pd
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.periods import DAY, Observations, covered, monthly_means, period_bounds
 from reconstruct.core.records import Dataset
+from reconstruct.evaluation.climatology import month_of
 from reconstruct.forcing.series import Daily, Origin, runs
 from reconstruct.io.grids.products import ISIMIP_SPLICE, joined_products
 from reconstruct.io.steps import STEPS
@@ -102,7 +103,7 @@ def _adjusted(series: Daily, reference: Daily, additive: bool, findings: Finding
     months, wanted = monthly_means(reference.values, time)
     given = monthly_means(series.mean, time)[1]
     shared = np.isfinite(wanted[0] + given)
-    if len(np.unique(months[shared].astype("datetime64[M]").astype(int) % 12)) < 12:
+    if len(np.unique(month_of(months[shared]))) < 12:
         raise InputError(
             f"{series.label} overlaps the sources before it by {shared.sum()} whole months, and adjusting "
             "it needs every calendar month; give a longer overlap, or set `adjust: false`"
@@ -152,15 +153,19 @@ def _mapped(
     return mapped
 
 
+def splices_of(forcing: Dataset) -> list[dict[str, str]]:
+    """List a forcing's changes of source, each with a ``variable`` and the fields of `Splice`."""
+    return json.loads(forcing.attrs.get("splices", "[]"))
+
+
 def splice_dates(forcing: Dataset) -> list[date]:
     """List the days on which any variable of a basin's forcing changes its source."""
-    splices = json.loads(forcing.attrs.get("splices", "[]"))
-    return sorted({date.fromisoformat(change["date"]) for change in splices})
+    return sorted({date.fromisoformat(change["date"]) for change in splices_of(forcing)})
 
 
 def with_spans(forcing: Dataset, products: Mapping[str, Dataset]) -> Dataset:
     """Add to a forcing's splices the days on which products that are used beside it start or end."""
-    (first, last), splices = covered(forcing.indexes["time"]), json.loads(forcing.attrs.get("splices", "[]"))
+    (first, last), splices = covered(forcing.indexes["time"]), splices_of(forcing)
     for name, weather in products.items():
         start, end = covered(weather.indexes["time"])
         changes = {

@@ -165,7 +165,7 @@ def _training_days(
 def _return_levels(discharge: Observations, lat: float) -> dict[int, float]:
     """Fit a GEV to the peaks of the hydrological years. Three digits give no observation back."""
     flows = Flows.of(discharge, 10 if lat >= 0 else 4)
-    peaks = flows.extreme(np.fmax)[:, flows.whole]
+    peaks = flows.peaks()[:, flows.whole]
     if peaks.size < _FEWEST_YEARS:
         return {}
     periods = [years for years in RETURN_PERIODS if years <= _LONGEST_REACH * peaks.size]

@@ -11,7 +11,7 @@ import xarray as xr
 from reconstruct.core.basin import Basin
 from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Period, in_period
+from reconstruct.core.periods import Period, in_period, share_a_day
 from reconstruct.forecast.checks import YEAR_DAYS
 from reconstruct.forecast.contract import Forecast, Known
 from reconstruct.forecast.drivers import DriverSetup, drivers, member_inputs
@@ -94,7 +94,7 @@ class Forecaster:
         -------
         bool
         """
-        return period[0] <= self.trained[1] and self.trained[0] <= period[1]
+        return share_a_day(period, self.trained)
 
     def validation(self) -> pd.DataFrame:
         """Give the cross-validated NSE on the training years.

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from reconstruct.core.periods import DAY, Observations, Period, as_days, in_period
-from reconstruct.evaluation.climatology import calendar_day, day_of_year_mean
+from reconstruct.evaluation.climatology import calendar_day, day_of_year_mean, near_in_season
 from reconstruct.evaluation.intervals import coverage
 from reconstruct.evaluation.metrics import kge, mae, nse, rmse, skill_score
 from reconstruct.evaluation.paired import ratio
@@ -18,8 +18,6 @@ REFERENCES = ("persistence", "climatology", "linear")
 #: The quantiles from which a distribution is scored.
 SCORED_LEVELS = (0.01, 0.025, *(percent / 100 for percent in range(5, 100, 5)), 0.975, 0.99)
 
-#: Climatology's distribution is that of the training days within so many days of the date.
-_SEASON_DAYS = 15
 #: A year with fewer scored days may have missed its flood.
 _FEWEST_DAYS_FOR_A_PEAK = 180
 
@@ -72,20 +70,14 @@ def _climatology(trained: Observations, hindcast: xr.Dataset) -> xr.Dataset:
     """Give the hindcast's ``quantiles`` and ``chance`` by calendar ``day``, from training days near it."""
     daily, levels = trained[trained.days == 1], hindcast["quantile"].to_numpy()
     thresholds = np.asarray(hindcast.get("threshold_discharge", []))
-    apart = np.abs(
-        (calendar_day(daily.start) - np.arange(YEAR_DAYS)[:, None] + YEAR_DAYS // 2) % YEAR_DAYS
-        - YEAR_DAYS // 2
-    )
     quantiles, chance = (
         np.full((YEAR_DAYS, len(levels)), np.nan),
         np.full((YEAR_DAYS, len(thresholds)), np.nan),
     )
-    for day, near in enumerate(apart <= _SEASON_DAYS):
+    for day, near in enumerate(near_in_season(np.arange(YEAR_DAYS), daily.start)):
         if len(flows := daily.value[near]):
-            quantiles[day], chance[day] = (
-                np.quantile(flows, levels),
-                (flows[:, None] > thresholds).mean(axis=0),
-            )
+            quantiles[day] = np.quantile(flows, levels)
+            chance[day] = (flows[:, None] > thresholds).mean(axis=0)
     return xr.Dataset(
         {"quantiles": (("day", "quantile"), quantiles), "chance": (("day", "threshold"), chance)}
     )

@@ -23,7 +23,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reconstruct.evaluation.intervals import LEVEL
+from reconstruct.evaluation.intervals import TAILS
 from reconstruct.forecast.adjustment import Adjustment, Guess, fit_adjustment
 from reconstruct.forecast.contract import Forecast, Known, TrainingDays
 from reconstruct.forecast.distribution import mixture, quantiles_at
@@ -83,7 +83,7 @@ class Updating:
             there = guesses.members > 0
             for values, better in zip(blind, informed, strict=True):
                 values[there] = better[there]
-        lower, upper = np.moveaxis(quantiles_at(distribution, np.array([1 - LEVEL, 1 + LEVEL]) / 2), 2, 0)
+        lower, upper = np.moveaxis(quantiles_at(distribution, TAILS), 2, 0)
         # Where a flood is unlikely but large, the mean can lie beyond the 95% quantile.
         edges = np.minimum(lower, mean), np.maximum(upper, mean)
         return Forecast(mean, *edges, linear, guesses.members, distribution)

@@ -7,7 +7,7 @@ from scipy import stats
 from reconstruct.calibration.sampling import in_batches
 from reconstruct.core.periods import Observations
 from reconstruct.core.simulator import Simulator
-from reconstruct.evaluation.intervals import LEVEL, coverage, interval_score
+from reconstruct.evaluation.intervals import central_range, coverage, interval_score
 from reconstruct.evaluation.metrics import correlation, nse, pbias
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.likelihood import Likelihood
@@ -33,8 +33,7 @@ def prediction_intervals(
     noisy = likelihood.restore(likelihood.transform(flows, exponent) + noise, exponent)
     table = pd.DataFrame({"median": np.median(flows, axis=0)}, at.to_series().index)
     for name, draws in zip(_INTERVALS, (flows, noisy), strict=True):
-        edges = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0, method="weibull")
-        table[f"{name}_lower"], table[f"{name}_upper"] = edges
+        table[f"{name}_lower"], table[f"{name}_upper"] = central_range(draws)
     return table
 
 

@@ -25,7 +25,7 @@ from reconstruct.bias_correction.chain import Chain, chain_from
 from reconstruct.climate.settings import Climate
 from reconstruct.core.display import displayed
 from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Period
+from reconstruct.core.periods import Period, share_a_day
 from reconstruct.core.settings import Settings
 from reconstruct.core.wording import described
 from reconstruct.downloads.settings import FetchSettings
@@ -86,7 +86,7 @@ class SplitSettings(Settings):
 
     @model_validator(mode="after")
     def _keep_apart(self) -> Self:
-        if self.train and self.test and self.train[0] <= self.test[1] and self.test[0] <= self.train[1]:
+        if self.train and self.test and share_a_day(self.train, self.test):
             raise ValueError("train and test overlap, so the test would not be one; separate them")
         return self
 
