@@ -206,6 +206,14 @@ def test_a_dated_weather_forecast_moves_the_flow(work):
     assert "upper bound" in work.hindcast().forecasts.attrs["title"]
 
 
+def test_a_given_model_that_reads_no_weather_forecast_says_so(first, work, caplog):
+    work.change("forecast", weather=weather_in("weather.csv"))
+    with caplog.at_level("INFO"):
+        assert not work.issue(models=first.model.parent).problems
+    assert "trained without a weather forecast" in caplog.text
+    assert "trained on recorded weather" not in caplog.text
+
+
 def test_the_state_of_the_recipes_simulator_is_saved_with_the_model(work):
     work.change("forecast", state=True)
     work.change(model={"kind": "hybrid", "folds": 2, "base": {"runs": 64, "folds": 2}})

@@ -129,7 +129,7 @@ def issue_forecast(
             return Issue(pd.DataFrame(), folder.path, problems)
         table, thresholds = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
         table["model"] = table.pop("model")
-        if coming and _is_too_narrow(table):
+        if table.pop("too_narrow").any():
             log.warning("The models were trained on recorded weather, so %s.", _TOO_NARROW)
         folder.write("forecast.csv", csv_bytes(table))
         folder.write("thresholds.csv", csv_bytes(thresholds))
@@ -141,7 +141,7 @@ def issue_forecast(
 
 def _is_too_narrow(table: pd.DataFrame) -> bool:
     """Tell whether a model that was trained on recorded weather took a single forecast for the truth."""
-    return "weather_members" not in table or bool((table["weather_members"].fillna(1) == 1).any())
+    return "weather_members" not in table or bool((table["weather_members"] == 1).any())
 
 
 def _forecast(
@@ -192,13 +192,14 @@ def _forecast(
         # Plots are passed on, so they show only observations that may be published.
         shown = job.gauge.licensed[job.gauge.licensed.days == 1].scaled(model.basin.m3s_per_mm_day)
         title = f"{name} {job.basin.name}".strip()
-        title += f" ({_TOO_NARROW})" if model.future_weather == "recorded" and _is_too_narrow(table) else ""
+        too_narrow = model.future_weather == "recorded" and _is_too_narrow(table)
+        title += f" ({_TOO_NARROW})" * too_narrow
         with folder.replacing(job.plot) as draft:
             save(forecast_figure(table, title, shown.to_series(), thresholds), draft)
         levels = pd.DataFrame(
             {"basin": name, "threshold": list(thresholds), "discharge": list(thresholds.values())}
         )
-        return (table.assign(model=model.variant), levels), findings
+        return (table.assign(model=model.variant, too_narrow=too_narrow), levels), findings
     return None, findings
 
 
@@ -209,6 +210,8 @@ def _caveats(
     issued = table["issue_time"].iloc[0].date()
     if model.trained[0] <= issued < model.trained[1]:
         yield "the model was trained on the days that it forecasts, which flatters it"
+    if settings.weather_ahead and not model.weather_ahead:
+        yield "the model was trained without a weather forecast, so the recipe's is not read for any lead"
     if "weather_members" in table and len(blind := table["date"][table["weather_members"] == 0]):
         yield f"the weather forecast lacks {blind.iloc[0]:%Y-%m-%d}, so it is not read from that day on"
     for name in model.upstream:
