@@ -20,14 +20,12 @@ def command(
             help="Another address for a service; repeatable.",
         ),
     ] = None,
-    data_url: Annotated[str | None, typer.Option(metavar="URL", hidden=True)] = None,
-    files_url: Annotated[str | None, typer.Option(metavar="URL", hidden=True)] = None,
 ) -> None:
     """Download the gauges, terrain and weather that a recipe lacks. Run it again to resume or update."""
     from reconstruct.commands.fetch import fetch
 
     mirrors = {name: url for name, _, url in (given.partition("=") for given in mirror or ())}
-    table = fetch(recipe, workspace, dry_run=dry_run, mirrors=mirrors, data_url=data_url, files_url=files_url)
+    table = fetch(recipe, workspace, dry_run=dry_run, mirrors=mirrors)
     if dry_run:
         shown = table.assign(megabytes=table["megabytes"].map("{:,.1f}".format))
         show_table(shown.rename(columns={"downloaded": "to fetch"}), "Files")

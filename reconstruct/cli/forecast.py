@@ -7,18 +7,8 @@ from typing import Annotated
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
-from reconstruct.cli.output import end_with, say, show_table
-
-_SCORES = [
-    "nse",
-    "nse_linear",
-    "nse_persistence",
-    "kge",
-    "peak_error",
-    "crps_skill",
-    "reliability",
-    "coverage",
-]
+from reconstruct.cli.output import end_with, say, show
+from reconstruct.commands import main_tables
 
 
 def command(
@@ -51,15 +41,13 @@ def command(
         past = reconstruct.hindcast(*where, models=models, refit=refit)
         problems = past.problems
         if len(past.scores):
-            title = f"Test scores: medians of {past.scores['basin'].nunique()} basins (peak error in %)"
-            show_table(past.scores.set_index("lead").filter(_SCORES).groupby("lead").median(), title)
+            show(main_tables.hindcast_scores(past.scores))
             say(f"\nhindcast.nc, the scores and the figures are in {past.folder}")
     else:
         day = issue_time.date() if issue_time else None
         issued = reconstruct.issue_forecast(*where, day=day, models=models, refit=refit)
         problems = issued.problems
         if len(issued.table):
-            shown = issued.table.filter(regex=r"^(?!model$|q[\d.]+$)")
-            show_table(shown, "Forecasts and their 90% intervals in m3/s, and chances of passing thresholds")
+            show(main_tables.forecasts(issued.table))
             say(f"\nforecast.csv and plots/ are in {issued.folder}")
     end_with(problems)

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from reconstruct.commands.main_tables import Table
 from reconstruct.core.errors import Finding
 from reconstruct.core.wording import grouped
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from reconstruct.commands.run import RunResult
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -38,6 +41,24 @@ def show_table(table: "pd.DataFrame", title: str = "") -> None:
     if title:
         say(f"\n{title}")
     say(table.to_string(index=False, na_rep="-", float_format="{:.3f}".format) if len(table) else "(none)")
+
+
+def show(*tables: Table) -> None:
+    for table in tables:
+        show_table(table.rows, table.caption)
+
+
+def show_release(result: "RunResult") -> None:
+    """Say whether a version was published, what changed, and how to open it."""
+    release = result.release
+    if result.written:
+        say(f"\nPublished {release.name} {release.version} in {release.url}")
+        for line in release.description.changes:
+            say(f"  {line}")
+        say("Read report.html there before you rely on it.")
+    else:
+        say(f"Nothing changed, so no new version was written: {release.name} {release.version} is current.")
+    say(f"\n{release.load_lines()}")
 
 
 def end_with(failures: Mapping[str, str], outcome: str = "") -> None:

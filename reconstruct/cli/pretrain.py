@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from reconstruct.cli.options import WorkersOption
-from reconstruct.cli.output import say, show_table
+from reconstruct.cli.output import say, show
+from reconstruct.commands import main_tables
 
 
 def command(
@@ -26,7 +27,5 @@ def command(
     from reconstruct.commands.pretrain.pretrain import pretrain
 
     result = pretrain(list(sources), out, workspace, steps=steps, networks=networks, workers=workers)
-    by_source = result.scores.groupby("source")
-    medians = by_source.median().assign(records=by_source.size())
-    show_table(medians, "Median daily NSE of the gauges left out, taken as ungauged")
+    show(main_tables.left_out_scores(result.scores))
     say(f"\nThe weights are in {result.path}. Name that file as `pretrained` in a recipe's model.")

@@ -1,7 +1,8 @@
 """``reconstruct products``."""
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
-from reconstruct.cli.output import end_with, say, show_table
+from reconstruct.cli.output import end_with, say, show
+from reconstruct.commands import main_tables
 
 
 def command(
@@ -14,9 +15,6 @@ def command(
     from reconstruct.commands.products import rank_products
 
     result = rank_products(recipe, workspace, workers, scheduler)
-    if len(result.weather):
-        show_table(result.weather, "Against stations (medians; the highest cri is the best)")
-    if len(result.streamflow):
-        show_table(result.streamflow, "Runoff on validation years (medians over basins; errors in mm/day)")
+    show(*main_tables.product_rankings(result))
     say(f"\nThe scores of every station and basin are in {result.folder}")
     end_with(result.problems)

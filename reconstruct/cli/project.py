@@ -10,7 +10,8 @@ from reconstruct.cli.options import (
     WorkersOption,
     WorkspaceOption,
 )
-from reconstruct.cli.output import end_with, say, show_table
+from reconstruct.cli.output import end_with, say, show, show_release
+from reconstruct.commands import main_tables
 
 
 def command(
@@ -22,24 +23,12 @@ def command(
 ) -> None:
     """Run the basins under climate scenarios, and publish the release <name>-projections."""
     import reconstruct
-    from reconstruct.climate.settings import ProjectionRecord
-    from reconstruct.core.records import build
 
     result = reconstruct.project(recipe, workspace, version=version, workers=workers, scheduler=scheduler)
-    release = result.release
     if result.written:
-        first, last = build(ProjectionRecord, release.description.run).baseline
-        spread = release.table("flow_change_spread")
-        period = spread["period"].max()
-        mean = spread[(spread["statistic"] == "mean") & (spread["period"] == period)]
-        shown = mean[["basin", "scenario", "models", "median", "lower", "upper"]].round(1)
-        show_table(shown, f"Change in mean flow from {first}-{last} to {period}, and its 90% range (%)")
-        say(f"\nPublished {release.name} {release.version} in {release.url}")
-        say("Read report.html there before you rely on it.")
-    else:
-        say(f"Nothing changed, so no new version was written: {release.name} {release.version} is current.")
-    say(f"\n{release.load_lines()}")
-    response = release.table("warming_response")
+        show(main_tables.mean_flow_changes(result.release))
+    show_release(result)
+    response = result.release.table("warming_response")
     for row in response[~response["sensible"]].itertuples():
         say(f"Warning: basin {row.basin}: the model responds badly to warming: {row.fault}", err=True)
     for name, reason in result.left_out.items():

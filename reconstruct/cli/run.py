@@ -12,13 +12,14 @@ from reconstruct.cli.options import (
     WorkersOption,
     WorkspaceOption,
 )
-from reconstruct.cli.output import end_with, say, show_table
+from reconstruct.cli.output import end_with, say, show_release, show_table
+from reconstruct.commands import main_tables
 from reconstruct.core.wording import listed
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reconstruct.commands.run import RunResult
+    from reconstruct.archive.published import Published
 
 #: The most basins that each get a row of scores, and how many of the worst do otherwise.
 _MOST_ROWS, _WORST_ROWS = 100, 10
@@ -47,33 +48,16 @@ def command(
     result = reconstruct.run(
         recipe, workspace, version=version, workers=workers, scheduler=scheduler, refit=refit
     )
-    _report(result)
+    if result.written:
+        _show_skill(result.release)
+        _show_uses(result.release)
+    show_release(result)
     end_with(result.missing, "it is missing from the release: ")
 
 
-def _report(result: "RunResult") -> None:
-    from reconstruct.archive.documents import verdict_counts
-    from reconstruct.pipeline.study.study import run_record
-
-    release = result.release
-    if not result.written:
-        say(f"Nothing changed, so no new version was written: {release.name} {release.version} is current.")
-    else:
-        final = "final" in run_record(release).fits
-        _show_skill(result.skill, "Skill on test years" + (", of the held-out fit" if final else ""))
-        _show_uses(release.table("basins"))
-        if verdicts := verdict_counts(release):
-            say("\nWhat the gauges say of the trends:")
-        for line in verdicts:
-            say(f"  {line}")
-        say(f"\nPublished {release.name} {release.version} in {release.url}")
-        for line in release.description.changes:
-            say(f"  {line}")
-        say("Read report.html there before you rely on it.")
-    say(f"\n{release.load_lines()}")
-
-
-def _show_skill(skill: "pd.DataFrame", title: str) -> None:
+def _show_skill(release: "Published") -> None:
+    table = main_tables.skill(release)
+    skill, title = table.rows, table.caption
     if len(skill) > _MOST_ROWS:
         title += f": the {_WORST_ROWS} lowest of {len(skill)} basins (skill.csv has all)"
     show_table(skill.nsmallest(_WORST_ROWS, "nse") if len(skill) > _MOST_ROWS else skill, title)
@@ -81,11 +65,17 @@ def _show_skill(skill: "pd.DataFrame", title: str) -> None:
         say(f"Median NSE: {skill['nse'].median():.3f}. Grades: {_counted(skill['grade'])}.")
 
 
-def _show_uses(basins: "pd.DataFrame") -> None:
+def _show_uses(release: "Published") -> None:
+    from reconstruct.archive.documents import verdict_counts
     from reconstruct.evaluation.grade import USES
 
+    basins = release.table("basins")
     for name, use in USES.items():
         say(f"For {use.title}: {_counted(basins[f'grade_{name}'])}.")
+    if verdicts := verdict_counts(release):
+        say("\nWhat the gauges say of the trends:")
+    for line in verdicts:
+        say(f"  {line}")
 
 
 def _counted(grades: "pd.Series") -> str:

@@ -1,11 +1,10 @@
 """``reconstruct sensitivity``."""
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
-from reconstruct.cli.output import end_with, say, show_table
+from reconstruct.cli.output import end_with, say, show
+from reconstruct.commands import main_tables
 from reconstruct.core.errors import Finding
 from reconstruct.core.wording import grouped
-
-_SHOWN = ["basin", "errors", "r_hat", "ess", "period", "nse", "pbias", "total_coverage", "total_width"]
 
 
 def command(
@@ -19,9 +18,7 @@ def command(
 
     result = sensitivity_analysis(recipe, workspace, workers, scheduler)
     if len(result.summary):
-        show_table(
-            result.summary.filter(_SHOWN), "Posteriors and their 90% prediction intervals (width in m3/s)"
-        )
+        show(main_tables.posteriors(result.summary))
     notes = [Finding("note", note, name) for name in result.notes for note in result.notes[name]]
     for line in grouped(notes):
         say(f"Note: {line}")

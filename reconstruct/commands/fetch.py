@@ -37,8 +37,6 @@ def fetch(
     *,
     dry_run: bool = False,
     mirrors: Mapping[str, str] | None = None,
-    data_url: str | None = None,
-    files_url: str | None = None,
 ) -> pd.DataFrame:
     """Download what a recipe's ``fetch`` section asks for, and any ISIMIP3a forcing that it names.
 
@@ -54,8 +52,6 @@ def fetch(
     mirrors : dict, optional
         Addresses that stand in for those of services, by their names: ``usgs``, ``nldi``, ``eccc``,
         ``hubeau``, ``ea``, ``dem``, ``rgi``, ``era5``, ``isimip-data`` and ``isimip-files``.
-    data_url, files_url : str, optional
-        Short for the mirrors ``isimip-data`` and ``isimip-files``.
 
     Returns
     -------
@@ -77,9 +73,8 @@ def fetch(
         )
     if era5_days:
         require_client()
-    isimip = {name: url for name, url in {"isimip-data": data_url, "isimip-files": files_url}.items() if url}
     with ExitStack() as stack:
-        fetching = Fetching(recipe.folder, stack.enter_context(Web({**(mirrors or {}), **isimip})), dry_run)
+        fetching = Fetching(recipe.folder, stack.enter_context(Web(mirrors or {})), dry_run)
         if not dry_run:
             place = Workspace(Path(workspace or recipe.folder).expanduser().absolute(), recipe.name)
             stack.enter_context(place.held())

@@ -23,6 +23,15 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
 
 
+def counted(count: int, noun: str) -> str:
+    """Put a number before a noun.
+
+    >>> counted(1, "basin"), counted(2, "basin")
+    ('1 basin', '2 basins')
+    """
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def joined(words: Iterable[str]) -> str:
     """Join distinct words as a sentence does.
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from reconstruct.notebook.parts import Part, Picture, Table
+from reconstruct.commands.main_tables import Table
+from reconstruct.notebook.parts import Part, Picture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,18 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reconstruct.commands.main_tables import Table
+
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A table, of which at `most` so many rows are shown."""
-
-    caption: str
-    rows: "pd.DataFrame"
-    most: int = 14
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from reconstruct.commands import main_tables
+from reconstruct.commands.main_tables import Table
 from reconstruct.core.errors import Finding
-from reconstruct.core.wording import grouped, listed
-from reconstruct.notebook.parts import Picture, Summary, Table
+from reconstruct.core.wording import counted, grouped, listed
+from reconstruct.notebook.parts import Picture, Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,10 +35,6 @@ if TYPE_CHECKING:
     from reconstruct.pipeline.study.study import Study
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def _days(period: Period | None) -> str:
     return f"{period[0]} to {period[1]}" if period else ""
 
@@ -54,7 +52,7 @@ def _problems(reasons: Mapping[str, str], outcome: str = "") -> Summary:
 
 
 def _basin_facts(basin: Basin) -> dict[str, object]:
-    ice, bands = basin.bands.glacier_fraction.sum(), _counted(len(basin.bands), "band")
+    ice, bands = basin.bands.glacier_fraction.sum(), counted(len(basin.bands), "band")
     return {
         "Name": basin.name,
         "Area": f"{basin.area_km2:,.1f} km²" + f", {ice:.1%} of it ice" * bool(ice),
@@ -69,7 +67,7 @@ def message_table(table: pd.DataFrame) -> Summary:
 
 
 def damaged_files(faults: list[str]) -> Summary:
-    yield f"The release has {_counted(len(faults), 'fault')}" if faults else "Every file matches its checksum"
+    yield f"The release has {counted(len(faults), 'fault')}" if faults else "Every file matches its checksum"
     yield from faults[:20]
 
 
@@ -97,7 +95,7 @@ def study(study: Study) -> Summary:
         for name, site in study.sites.items()
     ]
     yield {"Period": _days(study.period), "Forcing": ", ".join(study.recipe.forcing)}
-    yield Table(_counted(len(rows), "basin"), pd.DataFrame(rows).rename(columns=str.lower))
+    yield Table(counted(len(rows), "basin"), pd.DataFrame(rows).rename(columns=str.lower))
     yield from _problems(study.left_out, "it is left out: ")
 
 
@@ -145,30 +143,24 @@ def _release_contents(release: Published) -> Summary:
 
 
 def _reconstruction(release: Published) -> Summary:
-    from reconstruct.archive.basin_table import graded_test_scores
     from reconstruct.report.figures.release import basin_figure
 
-    skill = graded_test_scores(release.table("basins"), release.table("skill"))
-    yield Table("Skill on test years", skill)
-    basin = str(skill["nse"].isna().idxmin())
+    yield (skill := main_tables.skill(release))
+    basin = str(skill.rows["nse"].isna().idxmin())
     yield Picture(f"The flow of basin {basin}", basin_figure(release, basin))
 
 
 def _changes(release: Published) -> Summary:
     from reconstruct.report.figures.climate import projection_figures
 
-    spread = release.table("flow_change_spread")
-    if spread.empty:
-        return
-    mean = spread[(spread["statistic"] == "mean") & (spread["period"] == (period := spread["period"].max()))]
-    columns = ["basin", "scenario", "models", "median", "lower", "upper"]
-    yield Table(f"Change in mean flow by {period}, and its range (%)", mean.filter(columns))
-    yield Picture("The changes of flow", projection_figures(release)["changes"])
+    if len((changes := main_tables.mean_flow_changes(release)).rows):
+        yield changes
+        yield Picture("The changes of flow", projection_figures(release)["changes"])
 
 
 def run(result: RunResult) -> Summary:
     state = "newly published" if result.written else "unchanged"
-    missing = f", {_counted(len(result.missing), 'basin')} missing" * bool(result.missing)
+    missing = f", {counted(len(result.missing), 'basin')} missing" * bool(result.missing)
     yield f"{result.release.name} {result.release.version}, {state}{missing}"
     yield from _release_contents(result.release)
 
@@ -179,7 +171,7 @@ def projection(result: Projection) -> Summary:
 
 
 def climate_ranking(ranking: Ranking) -> Summary:
-    yield f"{_counted(ranking.ranks['climate_model'].nunique(), 'climate model')} against observations"
+    yield f"{counted(ranking.ranks['climate_model'].nunique(), 'climate model')} against observations"
     from reconstruct.report.figures.climate import taylor_diagram
 
     yield Table("Each method's best models", ranking.sets)
@@ -200,7 +192,7 @@ def comparison(result: Comparison) -> Summary:
 
 
 def _basins_of(table: pd.DataFrame) -> str:
-    return _counted(table["basin"].nunique() if len(table) else 0, "basin")
+    return counted(table["basin"].nunique() if len(table) else 0, "basin")
 
 
 def product_ranking(result: ProductRanking) -> Summary:
@@ -208,8 +200,7 @@ def product_ranking(result: ProductRanking) -> Summary:
     yield f"forcing products in {_basins_of(result.by_basin)}{at_stations}"
     from reconstruct.notebook.figures import nse_figure
 
-    yield Table("Against stations (medians; the highest cri is the best)", result.weather)
-    yield Table("Runoff on validation years (medians over basins; errors in mm/day)", result.streamflow)
+    yield from main_tables.product_rankings(result)
     if len(result.by_basin):
         step = "daily" if (result.by_basin["step"] == "daily").any() else "monthly"
         scores = result.by_basin[result.by_basin["step"] == step]
@@ -219,9 +210,8 @@ def product_ranking(result: ProductRanking) -> Summary:
 
 
 def sensitivity(result: SensitivityResult) -> Summary:
-    yield f"the parameters of {_counted(len(result.folders), 'basin')}"
-    columns = ["basin", "errors", "r_hat", "ess", "period", "nse", "pbias", "total_coverage", "total_width"]
-    yield Table("Posteriors and their 90% intervals (width in m³/s)", result.summary.filter(columns))
+    yield f"the parameters of {counted(len(result.folders), 'basin')}"
+    yield main_tables.posteriors(result.summary)
     for name, folder in list(result.folders.items())[:1]:
         yield f"Basin {name}, whose tables and figures are in {folder}"
         yield from result.notes.get(name, [])
@@ -239,7 +229,7 @@ def swat(simulator: SWAT) -> Summary:
 
 
 def sufi2(fit: Sufi2) -> Summary:
-    yield f"{_counted(len(fit.parameters), 'parameter')} after {_counted(len(fit.rounds), 'round')} of SUFI-2"
+    yield f"{counted(len(fit.parameters), 'parameter')} after {counted(len(fit.rounds), 'round')} of SUFI-2"
     from reconstruct.report.figures.swat import ppu_figure
 
     yield Table("Scores", fit.scores)
@@ -261,8 +251,7 @@ def issue(issued: Issue) -> Summary:
     from reconstruct.report.figures.forecast import forecast_figure
 
     if len(issued.table):
-        columns = issued.table.filter(regex="^(basin|lead|date|discharge.*|chance.*)$")
-        yield Table("Forecasts and their 90% intervals, in m³/s", columns)
+        yield main_tables.forecasts(issued.table)
         name, first = next(iter(issued.table.groupby("basin", sort=False)))
         figure = forecast_figure(first, f"Basin {name}", observed=pd.Series(dtype=float), thresholds={})
         yield Picture(f"The forecast of basin {name}", figure)
@@ -275,8 +264,7 @@ def hindcast(past: Hindcast) -> Summary:
     from reconstruct.report.figures.forecast import skill_figure
 
     if len(past.scores):
-        columns = ["nse", "nse_linear", "nse_persistence", "kge", "peak_error", "coverage"]
-        yield Table("Medians over basins", past.scores.groupby("lead")[columns].median())
+        yield main_tables.hindcast_scores(past.scores)
         yield Picture("Skill and coverage by lead", skill_figure(past.scores, past.reliability, "Test years"))
     yield from _problems(past.problems)
     yield f"The forecasts and their scores are in {past.folder}"
@@ -285,5 +273,4 @@ def hindcast(past: Hindcast) -> Summary:
 def pretrained(result: Pretrained) -> Summary:
     yield str(result.path)
     if len(result.scores):
-        medians = result.scores.groupby("source").median()
-        yield Table("Median daily NSE of the records that were left out, as if they were ungauged", medians)
+        yield main_tables.left_out_scores(result.scores)

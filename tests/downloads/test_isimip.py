@@ -47,7 +47,7 @@ def forcing_of(path, basin="A1"):
 
 
 def test_the_command_gets_what_the_recipe_and_the_catalog_then_read(server, recipe):
-    urls = ["--data-url", server.mirrors["isimip-data"], "--files-url", server.mirrors["isimip-files"]]
+    urls = [f"--mirror={name}={server.mirrors[name]}" for name in ("isimip-data", "isimip-files")]
     result = CliRunner().invoke(app, ["fetch", str(recipe), *urls])
     assert result.exit_code == 0, result.output
     assert [len(order["paths"]) for order in server.orders] == [2, 2]

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import reconstruct
+from reconstruct.commands.main_tables import Table
 from reconstruct.notebook.markup import to_html
-from reconstruct.notebook.parts import Table
 
 MARKUP = "<img src=x> $a$ & b"
 
