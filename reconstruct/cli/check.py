@@ -13,12 +13,14 @@ def command(
     workspace: WorkspaceOption = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
-    every: Annotated[bool, typer.Option("--all", help="Spell out what many basins share, for each.")] = False,
+    every: Annotated[
+        bool, typer.Option("--all", help="List each basin, even where many share a finding.")
+    ] = False,
 ) -> None:
     """Report every fault of a recipe's inputs in one pass, without fitting."""
     import reconstruct
     from reconstruct.core.errors import Finding
-    from reconstruct.core.wording import grouped
+    from reconstruct.core.wording import counted, grouped
 
     table = reconstruct.check(recipe, workspace, workers=workers, scheduler=scheduler)
     folded = False
@@ -31,7 +33,7 @@ def command(
         for line in lines:
             say(f"{level.capitalize()}: {line}")
     faults = int((table["level"] != "note").sum())
-    verdict = f"{faults} to mend." if faults else "The inputs are ready to run."
-    say(verdict + " --all spells out every basin." * folded)
+    verdict = f"{counted(faults, 'fault')} to fix." if faults else "The inputs are ready to run."
+    say(verdict + " --all lists every basin." * folded)
     if faults:
         raise typer.Exit(1)

@@ -9,8 +9,10 @@ from reconstruct.cli.output import say, show_table
 
 
 def command(
-    outlets: Annotated[str, typer.Argument(help="Points, or a table of ids, positions and area_km2.")],
-    dem: Annotated[str, typer.Argument(help="A DEM, or a quoted glob of its tiles.")],
+    outlets: Annotated[
+        str, typer.Argument(metavar="OUTLETS", help="Points, or a table of ids, positions and area_km2.")
+    ],
+    dem: Annotated[str, typer.Argument(metavar="DEM", help="A DEM, or a quoted glob of its tiles.")],
     out: Annotated[Path, typer.Option(help="The .gpkg or .geojson file to write.")] = Path("basins.gpkg"),
     id_column: Annotated[str | None, typer.Option("--id", help="The column of basin ids.")] = None,
     crs: Annotated[

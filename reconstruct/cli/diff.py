@@ -8,8 +8,10 @@ from reconstruct.cli.output import say, show_table
 
 
 def command(
-    old: Annotated[str, typer.Argument(help="The folder, packed file or URL of the earlier version.")],
-    new: Annotated[str, typer.Argument(help="That of the later one.")],
+    old: Annotated[
+        str, typer.Argument(metavar="OLD", help="The folder, packed file or URL of the earlier version.")
+    ],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="That of the later one.")],
     details: Annotated[bool, typer.Option("--details", help="List every change, old beside new.")] = False,
 ) -> None:
     """Tell which basins, values, scores, grades and trends moved, and which input moved them."""

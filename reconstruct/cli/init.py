@@ -20,8 +20,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="IDS",
-            help="Gauges for `fetch` to get, as usgs:01022500,eccc:05BB001 (also hubeau: and ea:), "
-            "or a table of coordinates.",
+            help="Gauges for `fetch` to get, joined by commas without spaces, as usgs:01022500,eccc:05BB001 "
+            "(also hubeau: and ea:). Or a table of coordinates.",
         ),
     ] = None,
     since: Annotated[
@@ -29,7 +29,7 @@ def command(
         typer.Option(metavar="YEAR", help="With --gauges: the first year, from 1901.  [default: 1940]"),
     ] = None,
 ) -> None:
-    """Make a workspace: to fetch for some gauges, to fill in, or an invented one. No file is overwritten."""
+    """Make a workspace: for station ids, for your own files, or with the example. No file is overwritten."""
     import reconstruct
 
     quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join

@@ -35,12 +35,25 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 
 def show_table(table: "pd.DataFrame", title: str = "") -> None:
-    """Print every row and column of a table, and its index if that has a name."""
+    """Print every row and column of a table, and its index if that has a name.
+
+    >>> import pandas as pd
+    >>> show_table(pd.DataFrame({"nse": [0.5, 0.81234], "change": [9.5, None]}))
+      nse change
+    0.500    9.5
+    0.812      -
+    """
     if any(table.index.names):
         table = table.reset_index()
     if title:
         say(f"\n{title}")
-    say(table.to_string(index=False, na_rep="-", float_format="{:.3f}".format) if len(table) else "(none)")
+    floats = table.select_dtypes("floating").items()
+    formats = {name: ("{:.1f}" if x.equals(x.round(1)) else "{:.3f}").format for name, x in floats}
+    say(
+        table.to_string(index=False, na_rep="-", formatters=formats, float_format="{:.3f}".format)
+        if len(table)
+        else "(none)"
+    )
 
 
 def show(*tables: Table) -> None:

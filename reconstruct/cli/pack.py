@@ -9,7 +9,7 @@ from reconstruct.cli.output import say
 
 
 def command(
-    release: Annotated[str, typer.Argument(help="The folder or URL of one version.")],
+    release: Annotated[str, typer.Argument(metavar="RELEASE", help="The folder or URL of one version.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.zip", help="The file, by default <name>-<version>.zip.")
     ] = None,

@@ -29,6 +29,8 @@ def command(
     ] = None,
 ) -> None:
     """Make a private page that shows restricted observations too, or save a release's figures."""
+    if source.suffix.lower() == ".html":
+        raise typer.BadParameter(f"{source} is a page to open in a browser; name a recipe or a release")
     # A dataset's folder of versions comes this way too, and is told to name one of them.
     is_release = source.suffix.lower() == ".zip" or (source / "manifest.json").is_file()
     if is_release or any(source.glob("[0-9]*/manifest.json")):

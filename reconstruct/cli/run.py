@@ -56,6 +56,8 @@ def command(
 
 
 def _show_skill(release: "Published") -> None:
+    from reconstruct.evaluation.grade import SEASONAL_SKILL
+
     table = main_tables.skill(release)
     skill, title = table.rows, table.caption
     if len(skill) > _MOST_ROWS:
@@ -63,6 +65,10 @@ def _show_skill(release: "Published") -> None:
     show_table(skill.nsmallest(_WORST_ROWS, "nse") if len(skill) > _MOST_ROWS else skill, title)
     if skill["nse"].count() > 1:
         say(f"Median NSE: {skill['nse'].median():.3f}. Grades: {_counted(skill['grade'])}.")
+    if len(
+        capped := skill.query(f"grade == 'fair' and s_test == True and climatology_skill >= {SEASONAL_SKILL}")
+    ):
+        say(f"Only fair despite these scores, for poor annual runoff or a break: {listed(capped.index)}.")
 
 
 def _show_uses(release: "Published") -> None:

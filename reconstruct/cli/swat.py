@@ -54,7 +54,9 @@ def copy(
 @app.command()
 def calibrate(
     folder: Folder,
-    observed: Annotated[Path, typer.Argument(help="A dated table of discharge at the gauge.")],
+    observed: Annotated[
+        Path, typer.Argument(metavar="GAUGE", help="A dated table of discharge at the gauge.")
+    ],
     out: Annotated[Path, typer.Option(help="A new folder for the calibrated project and its tables.")],
     ranges: Annotated[
         Path | None,

@@ -8,7 +8,9 @@ from reconstruct.cli.output import say
 
 
 def command(
-    release: Annotated[str, typer.Argument(help="The folder, packed file or URL of one version.")],
+    release: Annotated[
+        str, typer.Argument(metavar="RELEASE", help="The folder, packed file or URL of one version.")
+    ],
 ) -> None:
     """Check every file of a release against its checksum."""
     import reconstruct

@@ -53,7 +53,7 @@ def result_folder(study: Study, name: str, basins: Iterable[str]) -> ResultFolde
 
 
 def _move(shared: Path, private: Path) -> None:
-    log.info("Note: %s moves to %s, since observations behind it are restricted.", shared, private)
+    log.info("Note: %s moves to %s, since it may show restricted observations.", shared, private)
     shutil.copytree(shared, private, dirs_exist_ok=True)
     make_private(private)
     shutil.rmtree(shared)

@@ -72,6 +72,10 @@ def init(
         raise InputError("the example has gauges of its own; give `example` or `gauges`")
     if since is not None and not gauges:
         raise InputError("`since` is for the weather that is fetched; give `gauges` too")
+    if gauges and re.fullmatch(r"\w{2,}:[\w-]+,?", str(folder)):
+        raise InputError(
+            f"{str(folder)!r} is a gauge, not a folder; join the gauges by commas, without spaces"
+        )
     root = Path(folder).expanduser()
     contents = {name: text.encode() for name, text in workspace_files(example).items()}
     if gauges:

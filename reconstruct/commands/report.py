@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from reconstruct.archive.names import file_stem
 from reconstruct.archive.published import Published, outside_releases
 from reconstruct.archive.versions import dataset_url, list_versions
 from reconstruct.commands.folders import any_restricted
@@ -32,8 +31,7 @@ def private_report(
     version : str, optional
         By default the newest.
     out : path, optional
-        The page's folder, by default ``private/<name>/report/<version>``. Where no gauge is restricted, it is
-        ``outputs/<name>-private/<version>``.
+        The page's folder, by default ``private/<name>/report/<version>``.
     figures : {"png", "pdf", "svg"}, optional
         Also save the figures there.
     basins : sequence of str, optional
@@ -66,10 +64,7 @@ def private_report(
             if basin in study.gauges and len(study.gauges[basin].runoff)
         }
         place, restricted = study.workspace, any_restricted(study, observed)
-        if out is None:
-            beside = place.outputs.with_name(f"{file_stem(name)}-private")
-            out = (place.private_folder() / "report" if restricted else beside) / release.version
-        folder = outside_releases(Path(out))
+        folder = outside_releases(Path(out or place.private_folder() / "report" / release.version))
         shared = (Path(study.outputs), place.outputs.parent)
         if restricted and any(folder.is_relative_to(root.resolve()) for root in shared):
             raise InputError(

@@ -88,7 +88,7 @@ def note_oddities(basin: str, runoff: Observations, findings: Findings) -> None:
     if missing.any():
         longest = missing.argmax()
         findings.note(
-            f"gaps in the gauge record: {np.count_nonzero(missing)}, of {missing.sum()} days in all; "
+            f"the gauge record lacks {missing.sum()} days (gaps: {np.count_nonzero(missing)}); "
             f"the longest is {runoff.end[longest]} to {runoff.start[longest + 1] - DAY}",
             basin,
         )

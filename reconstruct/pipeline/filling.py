@@ -75,7 +75,7 @@ def fill_basins(
     surroundings = []
     for fits in (scored, published):
         jobs = {name: {"fit": fits[name], "observed": usable[name], "period": period} for name in wanted}
-        errors = study.map("errors", _errors, jobs)
+        errors = study.map("residuals", _errors, jobs)
         if errors.failed:
             return Outcome({}, errors.failed)
         surroundings.append(

@@ -10,6 +10,7 @@ import pytest
 
 import reconstruct
 from reconstruct.cli import COMMANDS
+from reconstruct.commands import main_tables
 from reconstruct.commands.init import workspace_files
 
 ROOT = Path(__file__).parents[2]
@@ -74,7 +75,7 @@ def test_what_many_basins_share_is_folded_but_other_faults_and_all_are_spelled_o
         "likewise in 880 more basins: B10, ",
         "B7: its area",
         "Error: no file",
-        "892 to mend. --all",
+        "892 faults to fix. --all",
     ):
         assert text in printed
     assert len(command("check", "--all")[1].splitlines()) == 893
@@ -82,7 +83,7 @@ def test_what_many_basins_share_is_folded_but_other_faults_and_all_are_spelled_o
 
 def test_quiet_may_follow_the_command_and_prune_wants_a_workspace(published, command, tmp_path):
     printed = command("check", published.recipe)[1]
-    assert (printed.count("Reading"), printed.count("basin N2: gaps")) == (1, 1)
+    assert (printed.count("Reading"), printed.count("basin N2: the gauge record lacks")) == (1, 1)
     assert "Reading" not in command("check", published.recipe, "-q")[1]
     status, printed = command("prune", tmp_path)
     assert (status, "no workspace" in printed) == (1, True)
@@ -171,3 +172,24 @@ def test_the_example_has_a_century_of_sound_inputs_with_ice_gaps_and_a_nested_un
         assert (study.sites["N4"].ungauged, study.basins["N4"].downstream) == (True, "N3")
         assert study.basins["N2"].bands.glacier_fraction.sum() > 0.1
         assert {note.basin for note in study.findings.notes if "gaps" in note.message} == set(study.gauged)
+
+
+def test_init_does_not_take_a_second_gauge_for_its_folder(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    status, printed = command("init", "--gauges", "usgs:01022500,", "eccc:05BB001")
+    assert (status, "without spaces" in printed, list(tmp_path.iterdir())) == (1, True, [])
+
+
+def test_the_private_page_lies_in_the_private_folder_and_is_no_recipe(published, command):
+    page = reconstruct.private_report(published.recipe)
+    assert page == published.folder / "private/small/report/1.0.0/report.html"
+    status, printed = command("report", page)
+    assert (status, "open in a browser" in printed) == (2, True)
+
+
+def test_a_run_says_why_good_scores_are_only_fair(published, command, monkeypatch):
+    scores = {"nse": 0.9, "s_test": [True, True, None], "climatology_skill": [0.7, 0.0, None]}
+    skill = pd.DataFrame(scores | {"grade": ["fair", "fair", "ungauged"]}, ["capped", "seasonal", "hidden"])
+    monkeypatch.setattr(main_tables, "skill", lambda release: main_tables.Table("Skill", skill))
+    printed = command("run", published.recipe, "--version", "2.0.0", "--workers", 1)[1]
+    assert "for poor annual runoff or a break: capped.\n" in printed

@@ -42,7 +42,7 @@ def test_a_new_year_at_one_gauge_refits_that_basin_alone(published, computed):
 
     release = published.run().release
     assert release.version == "1.1.0"
-    stages = ("calibration", "fit", "simulation", "assessment", "errors", "filling", "packing")
+    stages = ("calibration", "fit", "simulation", "assessment", "residuals", "filling", "packing")
     # The gauges are restricted, so only the private series of its neighbours move.
     assert (computed.pop("private filling"), computed.pop("private packing")) == (BASINS, BASINS)
     assert computed == {stage: ["N3"] for stage in stages}

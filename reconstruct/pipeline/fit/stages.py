@@ -64,9 +64,7 @@ def _fit_ungauged(
     if not (wanted := [name for name in keys if name not in fits]):
         return fits
     basins = [unlabelled(study.basins[name]) for name in sorted(donors)]
-    donated = study.map(
-        "donations", tasks.donate, {"all": {"model": model, "basins": basins, "fits": donors}}
-    )
+    donated = study.map("donors", tasks.donate, {"all": {"model": model, "basins": basins, "fits": donors}})
     if donated.failed:
         failed |= dict.fromkeys(wanted, donated.failed["all"])
         return fits

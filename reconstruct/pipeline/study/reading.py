@@ -72,7 +72,7 @@ class Reading:
             if recipe.names_ungauged(name):
                 gauges[name] = NO_GAUGE
             elif recipe.basins.ungauged in ("missing", "optional"):
-                self.findings.note(f"it is ungauged, since {reason}", name)
+                self.findings.note(f"it is ungauged, since {reason.removesuffix('; add it')}", name)
                 gauges[name] = NO_GAUGE
             else:
                 self.left_out[name] = f"{reason}; `basins.ungauged` would publish it without one"
