@@ -21,6 +21,7 @@ plugins:
         python:
           paths: [.]
           options:
+            extensions: [scripts/signatures.py]
             docstring_style: numpy
             docstring_section_style: list
             # Types stand in the signatures, and need not be repeated in the docstrings.

@@ -12,7 +12,7 @@ from reconstruct.commands import main_tables
 
 def command(
     sources: Annotated[
-        list[Path], typer.Argument(metavar="SOURCE...", help="Recipes with daily gauges, or corpus folders.")
+        list[Path], typer.Argument(metavar="SOURCE", help="Recipes with daily gauges, or corpus folders.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file of weights to write.")],
     workspace: Annotated[

@@ -63,5 +63,5 @@ def method_from(group: Group, built_in: Mapping[str, str], choice: Any, context:
             raise ReconstructError(f"{point.value} must extend its contract, with a `kind` and a `revision`")
     else:
         advice = suggestion(kind, [*built_in, *installed(group)])
-        raise InputError(f"unknown {group[:-1]} {kind!r}: {advice}; or install the package that provides it")
+        raise InputError(f"unknown {group[:-1]} {kind!r}: {advice} (or install the package that provides it)")
     return method.model_validate(settings | {"kind": kind}, context=context)

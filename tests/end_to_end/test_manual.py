@@ -139,3 +139,17 @@ def test_the_modules_that_the_manual_names_exist():
                 assert (ROOT / "reconstruct" / path).exists() or (ROOT / path).exists(), (
                     f"{page.name}: {path}"
                 )
+
+
+def test_each_parameter_of_a_shared_entry_is_shown_with_its_own_type_and_default():
+    griffe = pytest.importorskip("griffe", reason="it comes with the extra `docs`")
+    extensions = griffe.load_extensions(str(ROOT / "scripts" / "signatures.py"))
+    file = ROOT / "reconstruct" / "commands" / "check.py"
+    module = griffe.visit(
+        "check", file, file.read_text("utf-8"), extensions=extensions, docstring_parser="numpy"
+    )
+    entries = module["check"].docstring.parsed[1].value
+    assert [(entry.name, str(entry.annotation), str(entry.default)) for entry in entries[::2]] == [
+        ("recipe", "RecipeLike", "'reconstruct.yaml'"),
+        ("workers", "int | None", "None"),
+    ]
