@@ -148,8 +148,10 @@ def test_a_ten_percent_step_is_found_and_smooth_trends_are_not():
 
 
 def test_a_reference_reveals_a_step_that_the_weather_hides():
-    weather, own = noise(0.2, 50, spread=20), noise(0.0, 100, spread=0.03 * 100)[50:]
-    products = [x * error / 100 * (1 + 0.1 * (YEARS >= 1979)) for x, error in zip(weather, own, strict=True)]
+    weather, local = noise(0.2, 50, spread=20), noise(0.0, 100, spread=0.03 * 100)[50:]
+    products = [
+        x * error / 100 * (1 + 0.1 * (YEARS >= 1979)) for x, error in zip(weather, local, strict=True)
+    ]
     assert np.mean([step_test(x, 1979).found() for x in products]) < 0.5
     assert all(step_test(x, 1979, station).found() for x, station in zip(products, weather, strict=True))
 

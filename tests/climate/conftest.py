@@ -67,7 +67,7 @@ def weather(basin):
         }
         forcing = xr.Dataset(data, {"time": time}).astype("f4")
         if monthly:
-            means = {name: monthly_means(one.to_numpy().T, time) for name, one in forcing.items()}
+            means = {name: monthly_means(variable.to_numpy().T, time) for name, variable in forcing.items()}
             data = {name: (forcing[name].dims, values.T) for name, (_, values) in means.items()}
             forcing = xr.Dataset(data, {"time": means["pr"][0]})
         return add_pet(forcing, basin)

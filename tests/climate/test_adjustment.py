@@ -72,13 +72,13 @@ def test_amounts_stay_finite_and_never_negative_and_nan_stays_nan(obs_wet, sim_w
 
 def means(forcing, basin, first, last):
     return {
-        name: basin_mean(one.sel(time=slice(str(first), str(last))), basin).mean()
-        for name, one in forcing.items()
+        name: basin_mean(variable.sel(time=slice(str(first), str(last))), basin).mean()
+        for name, variable in forcing.items()
     }
 
 
 @pytest.mark.parametrize(
-    ("method", "monthly"), [*((one, False) for one in METHODS), ("quantile_delta", True)]
+    ("method", "monthly"), [*((dataset, False) for dataset in METHODS), ("quantile_delta", True)]
 )
 def test_every_method_removes_the_bias_and_keeps_the_change(basin, weather, method, monthly):
     reference, faults = (
@@ -94,10 +94,10 @@ def test_every_method_removes_the_bias_and_keeps_the_change(basin, weather, meth
     assert forcing.indexes["time"].equals(pd.date_range("1982-01-01", "2100-12-31"))
     assert np.array_equal(forcing["pr"].sel(time="1983"), reference["pr"].sel(time="1983"))
     for variable in ("pr", "tas"):
-        own, seen = (
-            one[variable].sel(time=slice("1985", "2014")).mean("time") for one in (forcing, reference)
+        adjusted, seen = (
+            dataset[variable].sel(time=slice("1985", "2014")).mean("time") for dataset in (forcing, reference)
         )
-        assert own.to_numpy() == pytest.approx(seen.to_numpy(), abs=0.01)
+        assert adjusted.to_numpy() == pytest.approx(seen.to_numpy(), abs=0.01)
     before, after = means(forcing, basin, *BASELINE), means(forcing, basin, 2071, 2100)
     raw_before, raw_after = means(runs["historical"], basin, *BASELINE), means(runs["hot"], basin, 2071, 2100)
     for variable in ("tas", "tasmin", "tasmax"):

@@ -143,9 +143,9 @@ def test_changes_are_those_worked_out_by_hand():
     )
     expected = {"mean": 100 * 92 / 365.25, "jja": 100, "mam": 0, "high": 100, "low": 0, "annual_maximum": 100}
     expected |= {"precipitation": 10, "temperature": 3, "extrapolated": 50, "flood_10": 100, "low_flow_10": 0}
-    found = spread(changes.assign(scenario="hot", climate_model="x")).set_index("statistic")
-    assert set(found["period"]) == {"2011-2020"}
-    assert found["median"][list(expected)].to_dict() == pytest.approx(expected, abs=0.05)
+    summary = spread(changes.assign(scenario="hot", climate_model="x")).set_index("statistic")
+    assert set(summary["period"]) == {"2011-2020"}
+    assert summary["median"][list(expected)].to_dict() == pytest.approx(expected, abs=0.05)
 
 
 @pytest.mark.parametrize(("slope", "timing"), [(1, "not reached"), (-1, "passed")])

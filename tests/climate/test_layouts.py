@@ -72,7 +72,7 @@ def test_every_layout_gives_the_same_runs(tmp_path, layout):
         "tas": observed.assign_attrs(units="degC"),
         "pr": (2 + observed / 20).assign_attrs(units="mm/day"),
     }
-    sources = [one | {"units": "degC"} for one in (source if isinstance(source, list) else [source])]
+    sources = [entry | {"units": "degC"} for entry in (source if isinstance(source, list) else [source])]
     climate = {"scenarios": "ssp585", "forcing": {"tas": sources}, **settings}
     _, ensemble = read_models(BASIN, forcing, climate)
     assert not ensemble.left_out

@@ -57,8 +57,8 @@ def test_the_plain_network_has_no_memory_and_no_calendar(skill, rule):
 def test_the_published_layers_are_a_named_setting():
     network = model_from({"kind": "deep_lstm", "network": {"layers": "paper"}}).network
     modules = list(network.build(3, 1).modules())
-    assert [one.hidden_size for one in modules if hasattr(one, "hidden_size")] == [512]
-    assert [one.out_features for one in modules if hasattr(one, "out_features")] == [
+    assert [module.hidden_size for module in modules if hasattr(module, "hidden_size")] == [512]
+    assert [module.out_features for module in modules if hasattr(module, "out_features")] == [
         256,
         128,
         64,

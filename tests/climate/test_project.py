@@ -115,8 +115,8 @@ def test_each_models_warming_reaches_the_basins_and_raises_flags(projected):
             xr.load_dataset(next(projected[0].files.glob(f"tas_*{model}_{run}_*")), decode_times=False)["tas"]
             for run in ("historical", "ssp585")
         )
-        own = future[-30 * len(future) // 86 :].mean(dtype=float) - past.mean(dtype=float)
-        assert warming[model] == pytest.approx(float(own), abs=0.1)
+        modelled = future[-30 * len(future) // 86 :].mean(dtype=float) - past.mean(dtype=float)
+        assert warming[model] == pytest.approx(float(modelled), abs=0.1)
     flagged = (release.store("daily")["flag"].sel(scenario="ssp585") & Flag.EXTRAPOLATED) > 0
     assert flagged.sel(time=slice("2005", "2014")).mean() < 0.05
     assert flagged.sel(time=slice("2081", None)).mean() > 0.9
@@ -156,11 +156,11 @@ def test_the_projected_model_responds_sensibly_to_warming_that_it_never_saw(proj
     ],
 )
 def test_models_that_only_mimic_the_seasons_fail_the_warming_test(basin, weather, flow, fault):
-    found = warming_response(
+    response = warming_response(
         basin, weather(2001, 2005), lambda one: xr.Dataset({"runoff": flow(one["tas"].mean("band"))})
     )
-    assert not found.sensible
-    assert fault in found.fault
+    assert not response.sensible
+    assert fault in response.fault
 
 
 @pytest.mark.parametrize(
@@ -356,7 +356,7 @@ def test_an_unchanged_projection_reads_nothing_and_a_changed_file_is_seen(place,
 def test_check_reads_the_climate_models(place, change, level, said):
     with reconstruct.open_study(place.set(**change).recipe, workers=1) as study:
         check_inputs(study)
-    assert any(one.level == level and said in one.message for one in study.findings.items)
+    assert any(finding.level == level and said in finding.message for finding in study.findings.items)
     assert bool(study.findings.errors) == (level == "error")
 
 

@@ -39,7 +39,7 @@ def test_adjustment_agrees_with_xsdba(real_data, name):
     pytest.importorskip("xsdba")
     obs, sim, future = climate_adjustment.load(real_data, name)
     ours, theirs = (
-        one(obs, sim, [future])[0] for one in (climate_adjustment.ours, climate_adjustment.xsdbas)
+        adjust(obs, sim, [future])[0] for adjust in (climate_adjustment.ours, climate_adjustment.xsdbas)
     )
     assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.995
 
@@ -66,8 +66,10 @@ def test_okavango_loads_and_its_missing_years_are_bridged(real_data):
     files = f"{real_data}/cmip6_okavango/CMIP6_{{model}}_day_{{scenario}}_r1i1p1f1_%s_gn_*.nc"
     basin, sources = place("okavango", -15, 19), {name: files % name for name in ("pr", "tas")}
     # No observed weather comes with it, so the model's own history stands in.
-    own = {name: file.format(model="*", scenario="historical") for name, file in sources.items()}
-    reference, ensemble = read_models(basin, own, {"scenarios": ["ssp245", "ssp585"], "forcing": sources})
+    historical = {name: file.format(model="*", scenario="historical") for name, file in sources.items()}
+    reference, ensemble = read_models(
+        basin, historical, {"scenarios": ["ssp245", "ssp585"], "forcing": sources}
+    )
     assert list(ensemble.runs) == ["MPI-ESM1-2-HR"]
     runs, weather = adjusted(basin, reference, ensemble, "MPI-ESM1-2-HR")
     assert np.isfinite(weather["ssp585"].loc["1985":"2099"]).all(axis=None)
@@ -94,7 +96,7 @@ def test_piave_loads_with_two_patterns_of_names_and_a_model_that_lacks_a_scenari
         {
             "scenarios": ["ssp245", "ssp585"],
             "forcing": {
-                name: [{"file": f"{folder}/cmip6/{one}", **keys} for one in patterns]
+                name: [{"file": f"{folder}/cmip6/{pattern}", **keys} for pattern in patterns]
                 for name, keys in described.items()
             },
         },

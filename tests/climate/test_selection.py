@@ -49,8 +49,8 @@ def test_shuffling_a_models_years_leaves_every_rank_and_score(ranking):
 
 def test_matching_dates_rewards_the_model_whose_years_follow_the_observed():
     observed = climate(0)[["tas"]]
-    found = rank_models(observed, MODELS | {"twin": observed * 0.8 + 5}, matching="dates")
-    assert [found.best(method, 1) for method in METHODS] == [["twin"]] * 3
+    ranking = rank_models(observed, MODELS | {"twin": observed * 0.8 + 5}, matching="dates")
+    assert [ranking.best(method, 1) for method in METHODS] == [["twin"]] * 3
 
 
 @pytest.mark.parametrize("kind", ["random_forest", "gradient_boosting", "adaboost", "tree"])

@@ -75,9 +75,9 @@ def test_only_what_is_damaged_outdated_or_too_small_is_fetched_again(server, rec
 
 
 def test_a_users_own_download_is_neither_replaced_nor_doubled(server, recipe):
-    own = recipe.parent / "inputs/warm/gswp3-w5e5_obsclim_tas_global_daily_1971_1980.nc"
-    own.parent.mkdir(parents=True)
-    own.write_bytes(cut_out(own, 70, 76, 41, 44))
+    users_file = recipe.parent / "inputs/warm/gswp3-w5e5_obsclim_tas_global_daily_1971_1980.nc"
+    users_file.parent.mkdir(parents=True)
+    users_file.write_bytes(cut_out(users_file, 70, 76, 41, 44))
     assert fetch(recipe, mirrors=server.mirrors)["downloaded"].tolist() == [2, 1]
     assert forcing_of(recipe).sizes["time"] == 1096
 

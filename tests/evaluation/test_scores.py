@@ -150,4 +150,4 @@ def test_a_failed_candidate_ranks_last_and_an_unknown_score_is_refused():
 def test_a_series_little_better_than_the_observed_mean_is_poor_whatever_it_beats():
     row = {"period": "test", "series": "corrected", "step": "daily", "count": 366, "s_test": False}
     rows = [row | {"nse": value, "climatology_skill": 0.4} for value in (-0.8, 0.1, 0.4)]
-    assert [grade(pd.DataFrame([one])) for one in rows] == ["poor", "poor", "fair"]
+    assert [grade(pd.DataFrame([scored])) for scored in rows] == ["poor", "poor", "fair"]

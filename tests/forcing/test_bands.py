@@ -168,8 +168,8 @@ def test_values_depend_on_no_other_basin_block_chunk_or_later_file(
             save(array[30 * part : 30 * part + 30], f"{name}_{9 - part}.nc", encoding={name: packing})
     for limit, values in ((blocks, "BLOCK_VALUES"), (blocks, "MEMORY_VALUES"), (grid_values, "READ_VALUES")):
         monkeypatch.setattr(limit, values, 60)
-    found = basin_forcing({name: tmp_path / f"{name}_?.nc" for name in given}, basins[::-1], dem=dem)["A"]
-    xr.testing.assert_identical(found.isel(time=slice(70)), expected)
+    banded = basin_forcing({name: tmp_path / f"{name}_?.nc" for name in given}, basins[::-1], dem=dem)["A"]
+    xr.testing.assert_identical(banded.isel(time=slice(70)), expected)
 
 
 def test_each_chunk_is_read_once_and_only_where_basins_lie(grid, flat_basin, tmp_path, monkeypatch):

@@ -154,9 +154,11 @@ def test_piave_is_refused_until_its_units_are_given(real_data):
         forcing()
     with pytest.raises(InputError, match=r"elevtn in era5_orography\.nc has implausible units"):
         forcing(units="degC", elevation=orography)
-    found = forcing(units="degC", elevation={"file": orography, "units": "m"})
-    assert basin_mean(found.pr, basins[0]).mean() * 365.25 == pytest.approx(1840, rel=0.05)
-    assert 1 < basin_mean(found.tas, basins[0]).mean() < 6 and str(found.time.values[0])[:10] == "1999-12-30"
+    lapsed = forcing(units="degC", elevation={"file": orography, "units": "m"})
+    assert basin_mean(lapsed.pr, basins[0]).mean() * 365.25 == pytest.approx(1840, rel=0.05)
+    assert (
+        1 < basin_mean(lapsed.tas, basins[0]).mean() < 6 and str(lapsed.time.values[0])[:10] == "1999-12-30"
+    )
 
 
 def test_the_oetztal_products_splice_into_1901_to_2018(real_data):

@@ -21,8 +21,8 @@ FLOWS = st.lists(st.floats(0, 1e6) | st.just(np.nan), max_size=60).map(np.array)
     ],
 )
 def test_filters_give_hand_computed_values(method, first, second):
-    found = baseflow(np.array([2.0, 10.0]), method, recession=0.9, bfi_max=0.25)
-    assert found == pytest.approx([first, second])
+    base = baseflow(np.array([2.0, 10.0]), method, recession=0.9, bfi_max=0.25)
+    assert base == pytest.approx([first, second])
 
 
 def test_lyne_hollick_agrees_with_its_published_form_on_quick_flow():

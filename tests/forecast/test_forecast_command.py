@@ -79,13 +79,13 @@ def work(first, tmp_path):
 
 
 def test_the_hindcast_covers_the_test_period_in_the_agreed_layout(first):
-    with xr.open_dataset(first.out / "hindcast.nc") as found:
+    with xr.open_dataset(first.out / "hindcast.nc") as written:
         for name in ("discharge", "discharge_lower", "discharge_upper"):
-            assert found[name].dims == ("basin", "issue_time", "lead")
-            assert found[name].notnull().all()
-        assert found["observations_license"].item() == "restricted"
-        assert found.indexes["issue_time"].equals(pd.date_range("2000", "2003-12-31"))
-        assert (found["basin"].item(), found["lead"].values.tolist()) == ("007", [1, 2, 3])
+            assert written[name].dims == ("basin", "issue_time", "lead")
+            assert written[name].notnull().all()
+        assert written["observations_license"].item() == "restricted"
+        assert written.indexes["issue_time"].equals(pd.date_range("2000", "2003-12-31"))
+        assert (written["basin"].item(), written["lead"].values.tolist()) == ("007", [1, 2, 3])
     np.testing.assert_allclose(pd.read_csv(first.out / "scores.csv")["nse"], first.result.scores["nse"], 1e-5)
 
 
@@ -160,16 +160,16 @@ def test_restricted_observations_are_in_no_file_and_no_plot(river, work, monkeyp
 
     def arrays(node):
         if isinstance(node, dict | list):
-            return [x for one in (node.values() if isinstance(node, dict) else node) for x in arrays(one)]
+            return [x for child in (node.values() if isinstance(node, dict) else node) for x in arrays(child)]
         return [np.ravel(node)] if isinstance(node, np.ndarray | float) else []
 
     saved, flow = records.plain(work.model.read_bytes()), river.discharge.to_numpy()
     with xr.open_dataset(work.out / "hindcast.nc") as past:
-        written = [*arrays(saved), table["discharge"], *(np.ravel(one) for one in past.values())]
+        written = [*arrays(saved), table["discharge"], *(np.ravel(child) for child in past.values())]
     for scale in (1, 2, 2 * saved["forecaster"]["unit"]):
         secret = (flow / scale).astype(np.float32)
         # Single float32 values do meet by chance, but no stretch of the record and no extreme may.
-        assert max(np.isin(np.asarray(one, np.float32), secret).sum() for one in written) < 5
+        assert max(np.isin(np.asarray(child, np.float32), secret).sum() for child in written) < 5
         assert not np.isin([secret.min(), secret.max()], np.concatenate(written).astype(np.float32)).any()
     assert str(work.folder.parent.parent).encode() not in work.model.read_bytes()
 
@@ -297,7 +297,7 @@ def test_check_finds_the_faults_of_the_forecasts_own_inputs(work, keys, level, s
     work.change("forecast", **keys)
     with reconstruct.open_study(work.folder, workers=1) as study:
         check_inputs(study)
-    assert any(one.level == level and said in one.message for one in study.findings.items)
+    assert any(finding.level == level and said in finding.message for finding in study.findings.items)
 
 
 @pytest.fixture(scope="module")

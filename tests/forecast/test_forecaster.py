@@ -19,8 +19,8 @@ from reconstruct.forecast.settings import ForecastSettings
 
 
 def scored(river, model, discharge=None):
-    found = model.hindcast(river.forcing, river.discharge if discharge is None else discharge, river.test)
-    return score_by_lead(found, Observations.from_series(river.discharge), river.train, river.test)
+    forecasts = model.hindcast(river.forcing, river.discharge if discharge is None else discharge, river.test)
+    return score_by_lead(forecasts, Observations.from_series(river.discharge), river.train, river.test)
 
 
 def test_it_beats_its_references_on_a_nonlinear_river_and_its_intervals_hold(river, trained):
@@ -38,7 +38,7 @@ def test_the_other_networks_learn_too(river, variant):
 
 def test_gaps_are_bridged_with_the_weather_and_widen_the_interval(river, trained):
     gappy = river.discharge[river.discharge.index.day < 12]
-    whole, cut = (trained.hindcast(river.forcing, one, river.test) for one in (river.discharge, gappy))
+    whole, cut = (trained.hindcast(river.forcing, record, river.test) for record in (river.discharge, gappy))
     in_gap = cut["gap_days"] > 0
     assert cut["gap_days"].sel(issue_time="2001-01-31") == 20
     scores = score_by_lead(
@@ -46,7 +46,9 @@ def test_gaps_are_bridged_with_the_weather_and_widen_the_interval(river, trained
     )
     assert scores["coverage"].between(0.8, 0.96).all()
     assert scores["nse"][0] > 0.7
-    widths = [(one["discharge_upper"] - one["discharge_lower"])[in_gap, 0].mean() for one in (whole, cut)]
+    widths = [
+        (record["discharge_upper"] - record["discharge_lower"])[in_gap, 0].mean() for record in (whole, cut)
+    ]
     assert widths[1] > 1.3 * widths[0]
 
 
@@ -84,11 +86,11 @@ def test_awkward_records_give_finite_ordered_forecasts(river, kind, variant):
     }[kind]
     case = replace(river.case, observed=Observations.from_series(flow / 2).within(river.train))
     model = fit_forecaster(case, ForecastSettings(model=variant, **river.quick))
-    found = model.hindcast(river.forcing, flow, (date(2003, 1, 1), river.test[1]))
-    assert (found["discharge_lower"] >= 0).all()
-    assert (found["discharge_lower"] <= found["discharge"]).all()
-    assert (found["discharge"] <= found["discharge_upper"]).all()
-    assert found["discharge_upper"].max() < 10 * river.discharge.max()
+    forecasts = model.hindcast(river.forcing, flow, (date(2003, 1, 1), river.test[1]))
+    assert (forecasts["discharge_lower"] >= 0).all()
+    assert (forecasts["discharge_lower"] <= forecasts["discharge"]).all()
+    assert (forecasts["discharge"] <= forecasts["discharge_upper"]).all()
+    assert forecasts["discharge_upper"].max() < 10 * river.discharge.max()
 
 
 def test_the_issue_day_is_the_newest_that_weather_and_gauge_allow(river, quick):
@@ -136,14 +138,14 @@ def test_the_regression_recovers_known_coefficients():
     rng = np.random.default_rng(0)
     design, truth = np.column_stack([np.ones(900), rng.normal(size=(900, 3))]), np.array([5, 0.8, -0.3, 0])
     target = np.where(rng.random(900) < 0.1, np.nan, design @ truth + rng.normal(0, 0.01, 900))
-    found = fit_ridge(design, target, np.arange(900) // 300, np.arange(4) < 2)
-    np.testing.assert_allclose(found, np.tile(truth, (4, 1)), atol=0.003)
+    coefficients = fit_ridge(design, target, np.arange(900) // 300, np.arange(4) < 2)
+    np.testing.assert_allclose(coefficients, np.tile(truth, (4, 1)), atol=0.003)
 
 
 def test_scores_agree_with_plain_pandas_and_stay_inside_the_test_period(river, trained):
-    found = trained.hindcast(river.forcing, river.discharge, river.test)
+    forecasts = trained.hindcast(river.forcing, river.discharge, river.test)
     row, flow = scored(river, trained).set_index("lead").loc[3], river.discharge
-    sim = found["discharge"].sel(lead=3).to_series().shift(3, "D")[:"2003"]
+    sim = forecasts["discharge"].sel(lead=3).to_series().shift(3, "D")[:"2003"]
     obs = flow[sim.index]
     squares = ((sim - obs) ** 2).mean()
     peaks = obs.groupby(obs.index.year).idxmax()
@@ -156,9 +158,9 @@ def test_scores_agree_with_plain_pandas_and_stay_inside_the_test_period(river, t
 def test_a_model_saved_in_the_first_format_still_gives_its_forecast(river):
     """The file was fitted to the invented river. Other inputs, storages or layers need a new format."""
     path = Path(__file__).with_name("format1.safetensors")
-    found = load_forecaster(path).issue(river.forcing, river.discharge, date(2008, 6, 1))
+    table = load_forecaster(path).issue(river.forcing, river.discharge, date(2008, 6, 1))
     then = records.plain(path.read_bytes())["forecast then"]
-    np.testing.assert_allclose(found.filter(like="discharge"), then, rtol=1e-3)
+    np.testing.assert_allclose(table.filter(like="discharge"), then, rtol=1e-3)
 
 
 def test_the_first_format_keeps_an_outline_and_opens_without_an_interval(river, tmp_path):

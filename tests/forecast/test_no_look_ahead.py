@@ -34,7 +34,9 @@ def assert_blind(model, forcing, discharge, changed=None, weathers=(None, None))
     changed = scrambled(forcing) if changed is None else changed
     after = model.hindcast(changed, discharge.mask(discharge.index > DAY, 77.0), PERIOD, weathers[1])
     assert before.notnull().all().to_dataarray().all()
-    xr.testing.assert_identical(*(one.sel(issue_time=slice(None, DAY)) for one in (before, after)))
+    xr.testing.assert_identical(
+        *(forecasts.sel(issue_time=slice(None, DAY)) for forecasts in (before, after))
+    )
     next_day = {"issue_time": DAY + pd.Timedelta(days=1)}
     assert not before["discharge"].sel(next_day).equals(after["discharge"].sel(next_day))
 

@@ -60,11 +60,11 @@ def test_an_unconverged_run_says_so_and_a_rerun_finishes_it(write, tmp_path):
     assert "has not converged" in stopped.output
     assert {path.name for path in folder.glob("*.nc")} == {"unconverged.nc", "unconverged_untransformed.nc"}
 
-    found = sensitivity_analysis(write(sensitivity={"sobol_samples": 64}), workers=1)
-    assert not found.problems
+    result = sensitivity_analysis(write(sensitivity={"sobol_samples": 64}), workers=1)
+    assert not result.problems
     assert {path.name for path in folder.glob("*.nc")} == {"posterior.nc", "posterior_untransformed.nc"}
     assert len(list(folder.glob("*.png"))) == 9
-    scores = found.summary.set_index(["errors", "period"])
+    scores = result.summary.set_index(["errors", "period"])
     assert scores.loc[("box-cox", "test"), "total_coverage"] == pytest.approx(0.9, abs=0.06)
     assert (
         scores.loc[("box-cox", "test"), "interval_score"]

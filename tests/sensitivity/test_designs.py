@@ -33,8 +33,8 @@ def test_effects_match_the_formula_and_near_ties_share_their_rank_intervals():
 
 
 def test_an_additive_function_shows_no_interaction():
-    found = factorial(lambda x: 2 * x[:, 0] + x[:, 1] ** 2 + np.exp(x[:, 2]), SPACE, SPACE.default, RANGES)
-    terms = found.terms.loc["response"]
+    design = factorial(lambda x: 2 * x[:, 0] + x[:, 1] ** 2 + np.exp(x[:, 2]), SPACE, SPACE.default, RANGES)
+    terms = design.terms.loc["response"]
     assert terms.loc[["a", "b", "c"], "share"].sum() == pytest.approx(1)
     assert terms.drop(["a", "b", "c"])["share"].max() < 1e-20
     assert (terms.loc["a", "effect"], terms.loc["b", "curvature"]) == pytest.approx((4, -1))

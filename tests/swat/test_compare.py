@@ -134,6 +134,6 @@ def test_a_simulator_is_calibrated_once_for_all_the_models_built_on_it(txtinout,
     monkeypatch.setattr(Swat, "calibrate", lambda *given: searches.append(1) or calibrate(*given))
     path = write_recipe(txtinout, tmp_path)
     coupled = {"base": yaml.safe_load(path.read_text())["model"], "folds": 2, "network": TINY}
-    found = compare(path, [{"kind": "swat-bilstm", **coupled}, "swat"], workers=1)
-    assert not found.failed
+    comparison = compare(path, [{"kind": "swat-bilstm", **coupled}, "swat"], workers=1)
+    assert not comparison.failed
     assert len(searches) == coupled["folds"]

@@ -31,21 +31,21 @@ def observed(step="daily"):
 
 @pytest.mark.parametrize("step", ["daily", "monthly"])
 def test_ranges_close_in_on_known_parameters(step):
-    found = sufi2(Wave(), observed(step), np.random.default_rng(0), rounds=5, runs=200)
-    table = found.parameters
+    fit = sufi2(Wave(), observed(step), np.random.default_rng(0), rounds=5, runs=200)
+    table = fit.parameters
     assert table["best"].iloc[:2].tolist() == pytest.approx([2.5, 0.8], abs=0.05)
     assert table.loc["level", "lower"] < 2.5 < table.loc["level", "upper"] < 4
     assert table.loc["level", "p_value"] < 1e-6 < 0.01 < table.loc["idle", "p_value"]
-    assert found.rounds["r_factor"].is_monotonic_decreasing
-    assert found.rounds["p_factor"].iloc[-1] > 0.9
-    assert found.rounds["nse"].max() > 0.99
+    assert fit.rounds["r_factor"].is_monotonic_decreasing
+    assert fit.rounds["p_factor"].iloc[-1] > 0.9
+    assert fit.rounds["nse"].max() > 0.99
 
 
 def test_p_and_r_factors_are_those_of_the_band():
-    found = sufi2(Wave(), observed(), np.random.default_rng(0), rounds=1, runs=50)
-    low, high, obs = found.band["lower"], found.band["upper"], observed().value
-    assert found.rounds.loc[1, "p_factor"] == pytest.approx(((low <= obs) & (obs <= high)).mean())
-    assert found.rounds.loc[1, "r_factor"] == pytest.approx((high - low).mean() / obs.std())
+    fit = sufi2(Wave(), observed(), np.random.default_rng(0), rounds=1, runs=50)
+    low, high, obs = fit.band["lower"], fit.band["upper"], observed().value
+    assert fit.rounds.loc[1, "p_factor"] == pytest.approx(((low <= obs) & (obs <= high)).mean())
+    assert fit.rounds.loc[1, "r_factor"] == pytest.approx((high - low).mean() / obs.std())
 
 
 def noisy(spread):
@@ -90,8 +90,8 @@ def test_new_ranges_follow_the_published_equations():
     half = stats.t.ppf(0.975, 10) * np.sqrt(np.diag(costs.var(ddof=1) * np.linalg.inv(jacobian.T @ jacobian)))
     low, high = points[costs.argmin()] - half, points[costs.argmin()] + half
     margin = np.maximum(low - 0.3, 0.7 - high) / 2
-    found = next_ranges(points, costs, np.array([[0.3, 0.3], [0.7, 0.7]]))
-    np.testing.assert_allclose(found, [low - margin, high + margin])
+    ranges = next_ranges(points, costs, np.array([[0.3, 0.3], [0.7, 0.7]]))
+    np.testing.assert_allclose(ranges, [low - margin, high + margin])
 
 
 def test_t_statistics_agree_with_scipy():

@@ -209,10 +209,10 @@ def test_a_notebook_draws_only_observations_that_may_be_published(txtinout, tmp_
 def test_a_monthly_series_is_calibrated_as_monthly_means_in_the_years_asked_for(txtinout):
     flow = simulate_swat(txtinout, {"v__GW_DELAY.gw": 5})["reach_2"].resample("MS").mean()
     flow["2004"] *= 3
-    found = calibrate_swat(txtinout, flow, ranges={"v__GW_DELAY.gw": (1, 30)}, period=(2002, 2003), runs=32)
-    assert found.parameters["best"].item() == pytest.approx(5, rel=0.02)
-    again = simulate_swat(txtinout, found.parameters["best"])["reach_2"]["2002":]
-    np.testing.assert_allclose(again, found.band["best"], rtol=1e-3, atol=1e-4)
+    fit = calibrate_swat(txtinout, flow, ranges={"v__GW_DELAY.gw": (1, 30)}, period=(2002, 2003), runs=32)
+    assert fit.parameters["best"].item() == pytest.approx(5, rel=0.02)
+    again = simulate_swat(txtinout, fit.parameters["best"])["reach_2"]["2002":]
+    np.testing.assert_allclose(again, fit.band["best"], rtol=1e-3, atol=1e-4)
 
 
 def test_an_upstream_gauge_gets_the_flow_that_its_reach_has_in_the_whole_project(project):

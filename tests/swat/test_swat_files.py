@@ -122,8 +122,8 @@ def test_changes_follow_swat_cups_notation(project, changes, key, expected):
 
 
 def test_a_change_to_layers_makes_no_new_layer(project):
-    found = changed(project, {"v__SOL_K(2-3).sol": 1}).values["SOL_K.sol"]
-    np.testing.assert_array_equal(found[:2, :4], [[25, 1, np.nan, np.nan], [25, 1, 1, np.nan]])
+    conductivity = changed(project, {"v__SOL_K(2-3).sol": 1}).values["SOL_K.sol"]
+    np.testing.assert_array_equal(conductivity[:2, :4], [[25, 1, np.nan, np.nan], [25, 1, 1, np.nan]])
 
 
 @pytest.mark.parametrize(

@@ -220,6 +220,6 @@ def test_a_calibration_follows_from_its_inputs_alone(tabled):
         Case(tabled, case.forcing * 1.3, case.observed),
         Case(tabled, case.forcing, case.observed.scaled(2)),
     ]
-    first, again, *different = (model.prepare(one, 0).parameters for one in [case, case, *others])
+    first, again, *different = (model.prepare(given, 0).parameters for given in [case, case, *others])
     np.testing.assert_array_equal(first, again)
     assert not any(np.array_equal(first, other) for other in different)

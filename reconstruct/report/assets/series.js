@@ -33,14 +33,14 @@ function indicesIn(chart, [from, to]) {
 
 // The lowest and highest values of some arrays between two indices, and where they lie. NaN is passed over.
 function extremes(arrays, first, last, above = -Infinity) {
-  const found = { low: Infinity, high: -Infinity, lowAt: null, highAt: null };
+  const ends = { low: Infinity, high: -Infinity, lowAt: null, highAt: null };
   for (const values of arrays) {
     for (let i = first; i <= last; i++) {
-      if (values[i] > found.high) [found.high, found.highAt] = [values[i], i];
-      if (values[i] < found.low && values[i] > above) [found.low, found.lowAt] = [values[i], i];
+      if (values[i] > ends.high) [ends.high, ends.highAt] = [values[i], i];
+      if (values[i] < ends.low && values[i] > above) [ends.low, ends.lowAt] = [values[i], i];
     }
   }
-  return found;
+  return ends;
 }
 
 function yRange(chart, layers, view, log) {
