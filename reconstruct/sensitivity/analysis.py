@@ -13,15 +13,10 @@ from reconstruct.core.wording import listed
 from reconstruct.sensitivity import predictive
 from reconstruct.sensitivity.chains import Chains
 from reconstruct.sensitivity.confounding import posterior_ranges
-from reconstruct.sensitivity.factorial import (
-    Factorial,
-    factorial,
-    flow_responses,
-    seasonal_responses,
-    summaries,
-)
+from reconstruct.sensitivity.factorial import Factorial, factorial
 from reconstruct.sensitivity.indices import morris, sobol
 from reconstruct.sensitivity.problem import Inference, Screening, by_priority
+from reconstruct.sensitivity.responses import flow_responses, seasonal_responses, summaries
 from reconstruct.sensitivity.settings import RMSE, TRANSFORMED, Response, SensitivitySettings
 
 

@@ -4,8 +4,9 @@ import pytest
 from reconstruct.core.errors import InputError
 from reconstruct.core.simulator import Parameter, ParameterSpace
 from reconstruct.models.hbv.simulator import HBV
-from reconstruct.sensitivity.factorial import factorial, flow_responses, seasonal_responses
+from reconstruct.sensitivity.factorial import factorial
 from reconstruct.sensitivity.problem import screen
+from reconstruct.sensitivity.responses import flow_responses, seasonal_responses
 from reconstruct.sensitivity.screening import lh_oat
 from reconstruct.sensitivity.settings import Response, SensitivitySettings
 
