@@ -8,7 +8,9 @@ import platform
 import numpy as np
 import pytest
 
-from reconstruct.forecast.settings import FORECAST_REVISION
+from reconstruct.forecast.fitting import fit_forecaster
+from reconstruct.forecast.settings import FORECAST_REVISION, ForecastSettings
+from reconstruct.models.networks import training
 
 #: The last lead's forecast from one day, its prediction interval, and the first lead's validation NSE.
 STORED = {
@@ -23,8 +25,10 @@ STORED[2] = STORED[1] | {"pretrained": [1.542765, 0.79834, 3.251381, 0.968426]}
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="dropout draws other numbers here")
 @pytest.mark.parametrize("variant", STORED[FORECAST_REVISION])
-def test_training_gives_the_values_of_its_revision(river, quick, variant):
-    model = quick(variant)
+def test_training_gives_the_values_of_its_revision(river, variant, monkeypatch):
+    # Some processors train in bfloat16, which rounds far more coarsely.
+    monkeypatch.setattr(training, "_has_bfloat16", lambda: False)
+    model = fit_forecaster(river.case, ForecastSettings(model=variant, **river.quick))
     forecast = model.issue(river.forcing, river.discharge[:"2002-05-29"], "2002-06-01")
     values = [*forecast.filter(like="discharge").iloc[-1], model.validation()[variant][1]]
     # The tolerance is for the rounding of other processors and other versions of the libraries.
