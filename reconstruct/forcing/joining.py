@@ -98,7 +98,7 @@ def join_files(
                 f"set `select: {{{dim}: ...}}` to one member, or to mean"
             )
         findings.note(f"{name}: {label} is an ensemble along {dim!r}, and its mean is used")
-    if (calendar := stamps[0].calendar) != "standard" and whole.step == "daily":
+    if (calendar := stamps[0].calendar) not in ("standard", "julian") and whole.step == "daily":
         findings.note(f"{name}: {label} has the {calendar} calendar, which is stretched to the standard one")
     timeline = whole.around(period) if period else whole
     used = timeline.columns[timeline.columns >= 0]

@@ -325,6 +325,13 @@ def test_imerg_s_julian_days_are_read(build, grid):
         ([58, 59, 60], {"Units": "Days Since 2000", "calendar": "Proleptic Gregorian"}, "2000-02-28"),
         ([0, 1, 2], {"units": "days since 2000/02/28 00:00", "calendar": "utc"}, "2000-02-28"),
         ([0, 1, 2], {"units": "days since 20000228"}, "2000-02-28"),
+        (
+            [2451603, 2451604, 2451605],
+            {"units": "days since -4713-01-01 12:00", "calendar": "julian"},
+            "2000-02-28",
+        ),
+        ([0, 1, 2], {"units": "days since 1895-01-01", "calendar": "julian"}, "1895-01-01"),
+        ([0, 31, 59], {"units": "days since 1895-01-01", "calendar": "julian"}, "1895-01"),
         ([200002.5, 200003.5, 200004.5], {"units": "month as %Y%m.%f"}, "2000-02"),
         ([20000201, 20000301, 20000401], {"units": "1"}, "2000-02"),
         ([2000.083, 2000.167, 2000.25], {"units": "year A.D."}, "2000-02"),

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
 import cftime
 import numpy as np
@@ -20,13 +20,11 @@ from reconstruct.io.steps import STEPS
 DAY_S = 86400
 MAX_STEPS = 10_000_000
 
-#: Calendars whose years all have the same length.
-YEAR_DAYS = {"noleap": 365, "all_leap": 366, "360_day": 360}
 #: Calendars by their spellings in lower-case letters and digits.
 _CALENDARS = {
     **dict.fromkeys(["standard", "gregorian", "iso8601", "utc", "tai", "none", ""], "standard"),
     "prolepticgregorian": "proleptic_gregorian",
-    "julian": "julian",  # IMERG says so. It has the standard leap years from 1901 to 2099.
+    "julian": "julian",
     **dict.fromkeys(["noleap", "365day", "365days", "365"], "noleap"),
     **dict.fromkeys(["allleap", "366day", "366days", "366"], "all_leap"),
     **dict.fromkeys(["360day", "360days", "360"], "360_day"),
@@ -86,10 +84,11 @@ def read_stamps(
     written = _attribute(time, "calendar")
     if (exact := _CALENDARS.get(re.sub(r"[\W_]", "", written.lower()))) is None:
         raise InputError(f"its calendar {written!r} is not known; if it is the standard one, {_SET_START}")
-    calendar = exact if exact in YEAR_DAYS else "standard"
-    decode = partial(
-        _seconds, units=_attribute(time, "units"), calendar=exact, date_format=dating.date_format
-    )
+    units = _attribute(time, "units")
+    # Julian day numbers count real days. Their epoch, in 4713 BC, is the same in the standard calendar.
+    exact = "standard" if exact == "julian" and re.search(r"\s-\d{4}-", units) else exact
+    calendar = "standard" if exact == "proleptic_gregorian" else exact
+    decode = partial(_seconds, units=units, calendar=exact, date_format=dating.date_format)
     if (seconds := decode(np.atleast_1d(time.to_numpy()))) is None:
         return _from_file_name(file, count, dating.date_format)
     bounds = dataset.variables.get(time.attrs.get("bounds"))
@@ -137,10 +136,6 @@ def _seconds(values: np.ndarray, units: str, calendar: str, date_format: str | N
 
 def _since(values: np.ndarray, unit: str, epoch: str, calendar: str) -> np.ndarray:
     """Decode CF's times with arithmetic alone, however many they are."""
-
-    def count(dates: Any) -> np.ndarray:
-        return np.asarray(cftime.date2num(dates, "seconds since 1970-01-01", calendar), np.float64)
-
     # An epoch may be a bare year or month, or have other marks than hyphens.
     epoch = re.sub(r"^(\d{4})(-\d\d?)?$", lambda short: f"{short[1]}{short[2] or '-1'}-1", epoch.strip())
     epoch = re.sub(r"^(\d{4})([/.]|(?=\d{4}))(\d\d?)\2(\d\d?)(?!\d)", r"\1-\3-\4", epoch)
@@ -150,12 +145,8 @@ def _since(values: np.ndarray, unit: str, epoch: str, calendar: str) -> np.ndarr
         start = cftime.num2date(0, f"days since {epoch}", calendar)
         if unit.startswith(("month", "year")):
             # A twelfth of a year is never stored exactly.
-            elapsed = np.floor(values if unit.startswith("month") else 12 * values + 0.1)
-            months = (divmod(int(month) + start.month - 1, 12) for month in elapsed)
-            firsts = [
-                start.replace(year=start.year + years, month=month + 1, day=1) for years, month in months
-            ]
-            return count(firsts).astype(np.int64)
+            elapsed = np.floor(values if unit.startswith("month") else 12 * values + 0.1).astype(np.int64)
+            return _first_days(12 * (start.year - 1970) + start.month - 1 + elapsed, calendar) * DAY_S
         nano = unit.startswith("nanosec")
         length = (
             1e-9 if nano else (cftime.num2date(1, f"{unit} since {epoch}", calendar) - start).total_seconds()
@@ -163,7 +154,8 @@ def _since(values: np.ndarray, unit: str, epoch: str, calendar: str) -> np.ndarr
     except (ValueError, OverflowError, TypeError):
         raise InputError(f"its time units '{unit} since {epoch}' are not CF's; {_SET_START}") from None
     # Rounding to the minute undoes the error of times that were stored as fractions of days.
-    return np.round((count(start) + values * length) / 60).astype(np.int64) * 60
+    origin = cftime.date2num(start, "seconds since 1970-01-01", calendar)
+    return np.round((origin + values * length) / 60).astype(np.int64) * 60
 
 
 def _from_labels(labels: Sequence[str], calendar: str, date_format: str | None) -> np.ndarray | None:
@@ -172,17 +164,10 @@ def _from_labels(labels: Sequence[str], calendar: str, date_format: str | None) 
     if {written.parts for written in dates} not in ({2}, {3}):
         return None
     year, month, day, minute = np.array(dates).T
-    first, after = (_first_days(year, month + later, calendar) for later in (-1, 0))
+    first, after = (_first_days(12 * (year - 1970) + month + later, calendar) for later in (-1, 0))
     if (wrong := day > after - first).any():
         raise InputError(f"{labels[wrong.argmax()]!r} is no date of its calendar; correct it")
     return (first + np.maximum(day - 1, 0)) * DAY_S + 60 * minute
-
-
-def _first_days(year: np.ndarray, months: np.ndarray, calendar: str) -> np.ndarray:
-    """Number the calendar's days that come so many months after the start of each year."""
-    if calendar in YEAR_DAYS:
-        return (year - 1970) * YEAR_DAYS[calendar] + _month_starts(calendar)[months]
-    return (12 * (year - 1970) + months).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
 
 
 def _from_file_name(file: str, count: int, date_format: str | None) -> Stamps:
@@ -208,20 +193,34 @@ def _from_file_name(file: str, count: int, date_format: str | None) -> Stamps:
     raise InputError(f"its {count:,} time steps have no dates that can be read; {_SET_START}")
 
 
-def _month_starts(calendar: str) -> np.ndarray:
-    lengths = [31, 28 + (calendar == "all_leap"), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]
-    return np.cumsum([0, *([30] * 12 if calendar == "360_day" else lengths)])
+@cache
+def _leap_cycle(calendar: str) -> np.ndarray:
+    """Number the first days of 49 months from 1970. All calendars but the standard one then repeat."""
+    firsts = [cftime.datetime(1970 + n // 12, n % 12 + 1, 1, calendar=calendar) for n in range(49)]
+    return cftime.date2num(firsts, "days since 1970-01-01", calendar)
+
+
+def _first_days(months: np.ndarray, calendar: str) -> np.ndarray:
+    """Number the calendar's days on which months begin. Both count from 1970."""
+    if calendar in ("standard", "proleptic_gregorian"):
+        return months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    cycles, month = np.divmod(months, 48)
+    return cycles * _leap_cycle(calendar)[-1] + _leap_cycle(calendar)[month]
+
+
+def _same_dates(days: np.ndarray, months: np.ndarray, source: str, target: str) -> np.ndarray:
+    """Renumber days of some months in another calendar, as the month's last day if it has no such day."""
+    moved = days - _first_days(months, source) + _first_days(months, target)
+    return np.minimum(moved, _first_days(months + 1, target) - 1)
 
 
 def to_gregorian(day: np.ndarray, calendar: str) -> np.ndarray:
     """Date a calendar's day numbers in the same Gregorian month, on its last day if it has no such day."""
-    if calendar == "standard":
-        return day.astype("datetime64[D]")
-    year, within = np.divmod(day, YEAR_DAYS[calendar])
-    starts = _month_starts(calendar)
-    month = np.searchsorted(starts, within, side="right") - 1
-    first, after = ((year * 12 + month + k).astype("datetime64[M]").astype("datetime64[D]") for k in (0, 1))
-    return np.minimum(first + (within - starts[month]) * DAY, after - DAY)
+    if calendar != "standard":
+        cycles, within = np.divmod(day, _leap_cycle(calendar)[-1])
+        months = 48 * cycles + np.searchsorted(_leap_cycle(calendar), within, side="right") - 1
+        day = _same_dates(day, months, calendar, "standard")
+    return day.astype("datetime64[D]")
 
 
 def from_gregorian(days: np.ndarray, calendar: str) -> np.ndarray:
@@ -235,12 +234,10 @@ def from_gregorian(days: np.ndarray, calendar: str) -> np.ndarray:
     """
     if calendar == "standard":
         return days.astype(np.int64)
-    year = days.astype("datetime64[Y]")
     if calendar == "360_day":
+        year = days.astype("datetime64[Y]")
         first, after = year.astype("datetime64[D]"), (year + YEAR).astype("datetime64[D]")
         within = ((days - first).astype(int) + 0.5) * 360 // (after - first).astype(int)
         return year.astype(np.int64) * 360 + within.astype(np.int64)
-    month = days.astype("datetime64[M]")
-    starts, index = _month_starts(calendar), month.astype(np.int64) % 12
-    within = np.minimum(starts[index] + (days - month).astype(int), starts[index + 1] - 1)
-    return year.astype(np.int64) * YEAR_DAYS[calendar] + within
+    months = days.astype("datetime64[M]").astype(np.int64)
+    return _same_dates(days.astype(np.int64), months, "standard", calendar)
