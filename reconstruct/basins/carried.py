@@ -9,11 +9,10 @@ import pandas as pd
 from reconstruct.basins.files import Column, find_columns, joined_texts, read_files
 from reconstruct.basins.settings import BasinSettings
 from reconstruct.core.errors import Findings, InputError
-from reconstruct.io.tables.cells import numbers
+from reconstruct.io.tables.cells import COMMON_GAPS, numbers
 
 #: A code is no number: 007 has leading zeros, and 16 digits are more than a spreadsheet keeps.
 _PLAIN_NUMBER = re.compile(r"(?!-?\d{16,}$)-?(0|[1-9]\d*)([.,]\d+)*([eE][+-]?\d+)?")
-_GAPS = ("NA", "NaN", "nan", "N/A", "#N/A", "-")
 
 
 def read_carried(settings: BasinSettings, findings: Findings) -> pd.DataFrame:
@@ -37,7 +36,7 @@ def read_carried(settings: BasinSettings, findings: Findings) -> pd.DataFrame:
 def _typed(columns: Sequence[Column]) -> pd.Series:
     """Join a column's cells. They are numbers only if all plainly are, and no GIS file calls them text."""
     cells = pd.Series(joined_texts(columns), dtype=object)
-    filled = cells[~cells.isin(_GAPS)]
+    filled = cells[~cells.isin(COMMON_GAPS)]
     is_text = any(
         column.file.shapes is not None and column.cells.dtype.kind not in "iuf" for column in columns
     )

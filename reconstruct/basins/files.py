@@ -3,28 +3,36 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from reconstruct.basins.settings import BasinSettings, BasinSource
+from reconstruct.core import units
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.wording import listed
-from reconstruct.io.kinds import is_array, is_vector
+from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
-from reconstruct.io.station_lists import array_stations, grdc_station
-from reconstruct.io.tables import read_table
-from reconstruct.io.tables.cells import is_number, numbers
-from reconstruct.io.tables.names import ID_NAMES, Ids, find_column, folded, require_column, split_heading
+from reconstruct.io.sentinels import sentinel_mask
+from reconstruct.io.station_lists import read_station_list
+from reconstruct.io.tables.cells import is_value, numbers
+from reconstruct.io.tables.names import (
+    ID_NAMES,
+    Ids,
+    columns_named,
+    folded,
+    locate_column,
+    require_column,
+    split_heading,
+)
 from reconstruct.io.vectors import read_features
 
 if TYPE_CHECKING:
     import geopandas as gpd
 
 MAX_BASINS = 100_000
-
-_IN_ANY_TABLE = (("lat", "latitude", "gaugelat"), ("lon", "longitude", "gaugelon"), ("area", "areakm2"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,27 +75,25 @@ class Column:
         pairs = zip(self.file.ids, map(as_text, self.cells.tolist()), strict=True)
         return {basin: text for basin, text in pairs if basin and text}
 
-    def numbers(self, findings: Findings) -> np.ndarray:
-        """Give a number or NaN for each row. A cell that is neither is its basin's error, and infinite."""
-        if pd.api.types.is_numeric_dtype(self.cells):
-            return self.cells.to_numpy(np.float64, na_value=np.nan)
-        cells, place = self.cells.map(as_text), f"{self.file.name}, column {self.heading!r}"
-        words = [cell for cell in cells.unique() if not is_number(cell) and _fault(cell)]
-        faulty = cells.isin(words).to_numpy()
-        for row in np.flatnonzero(faulty):
-            if basin := self.file.ids[row]:
-                findings.error(f"{place}, {_fault(cells.iloc[row], cells.index[row])}", basin)
+    def figures(self, findings: Findings, unit: str | None, codes_below: float) -> dict[str, float]:
+        """Give the numbers by basin, in a unit and without gaps. A faulty cell is an error, and gives NaN."""
+        cells, place = self.cells, f"{self.file.name}, column {self.heading!r}"
+        faulty, scale, stated = np.zeros(len(cells), bool), np.nan, split_heading(self.heading)[1]
+        if not pd.api.types.is_numeric_dtype(cells):
+            cells = cells.map(as_text)
+            faulty = cells.isin([cell for cell in cells.unique() if not is_value(cell)]).to_numpy()
+        for basin, (line, cell) in compress(zip(self.file.ids, cells.items(), strict=True), faulty):
+            if basin:
+                fault = f"line {line}: {cell!r} is not a number; correct it, or leave it empty"
+                findings.error(f"{place}, {fault}", basin)
         with findings.collecting(), naming(place):
-            return np.where(faulty, np.inf, numbers(cells.mask(faulty, ""), self.file.decimal))
-        return np.full(len(cells), np.inf)
-
-
-def _fault(cell: str, line: int = 0) -> InputError | None:
-    try:
-        numbers(pd.Series([cell], [line]))
-    except InputError as fault:
-        return fault
-    return None
+            scale = units.conversion(stated, unit)[0] if stated and unit else 1.0
+        with findings.collecting(), naming(place):
+            values = numbers(cells.mask(faulty), self.file.decimal)
+            gap = (np.isnan(values) & ~faulty) | (sentinel_mask(values) & (values < codes_below))
+            pairs = zip(self.file.ids, (values * scale).tolist(), strict=True)
+            return {basin: value for basin, value in compress(pairs, ~gap) if basin}
+        return dict.fromkeys(filter(None, self.file.ids), np.nan)
 
 
 def as_text(value: Any) -> str:
@@ -97,16 +103,11 @@ def as_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
 
 
-def locate_column(headings: Sequence[str], given: str | None, usual: Sequence[str]) -> int | None:
-    """Find the column that a user has named, or else the first that has a usual heading."""
-    return require_column(headings, given) if given else find_column(headings, usual)
-
-
 def find_columns(files: Sequence[BasinFile], given: str | None, usual: Sequence[str] = ()) -> list[Column]:
     """Apply `locate_column` to each file. A column that a user has named must be in one of them."""
     columns = []
     for file in files:
-        if not given or _has(file.headings, given):
+        if not given or columns_named(file.headings, given):
             with naming(file.name):
                 position = locate_column(file.headings, given, usual)
             columns += [] if position is None else [Column(file, position)]
@@ -117,13 +118,17 @@ def find_columns(files: Sequence[BasinFile], given: str | None, usual: Sequence[
     return columns
 
 
-def _has(headings: Sequence[str], name: str) -> bool:
-    return any(folded(name) in (folded(heading), folded(split_heading(heading)[0])) for heading in headings)
-
-
 def joined_texts(columns: Sequence[Column]) -> dict[str, str]:
     """Give each basin the first filled cell of some columns."""
     return {basin: text for column in reversed(columns) for basin, text in column.texts().items()}
+
+
+def joined_figures(
+    columns: Sequence[Column], findings: Findings, unit: str | None = None, codes_below: float = 0
+) -> dict[str, float]:
+    """Give each basin the first of some columns' `Column.figures`."""
+    by_column = [column.figures(findings, unit, codes_below) for column in columns]
+    return {basin: value for figures in reversed(by_column) for basin, value in figures.items()}
 
 
 def read_files(settings: BasinSettings, findings: Findings) -> list[BasinFile]:
@@ -188,11 +193,9 @@ def _read_file(path: str, source: BasinSource, id_names: Sequence[str], basin: s
         frame = read_features(path, layer=source.layer, crs=source.crs)
         shapes, cells = frame.geometry, pd.DataFrame(frame.drop(columns=frame.geometry.name))
         cells.index += 1
-    elif is_array(path):
-        cells = array_stations(path, id_names)
-    elif (cells := grdc_station(path)) is None:
-        cells = _upright(read_table(path, source.sheet, [source.id] if source.id else id_names))
     with naming(file_name(path)):
+        if shapes is None:
+            cells = read_station_list(path, source.sheet, [folded(source.id)] if source.id else id_names)
         aliases = {usual: given for usual, given in source.headings.items() if "{" not in usual}
         places = [require_column(list(map(str, cells)), given) for given in aliases.values()]
         if aliases:
@@ -210,15 +213,6 @@ def _read_file(path: str, source: BasinSource, id_names: Sequence[str], basin: s
         file = BasinFile(file_name(path), cells, ids, column, len(aliases), shapes, source.decimal)
     spread = [(usual, given) for usual, given in source.headings.items() if usual not in aliases]
     return _spread(file, *spread[0]) if spread else file
-
-
-def _upright(cells: pd.DataFrame) -> pd.DataFrame:
-    """Turn a table that has a column for each basin, and so has its headings down its first column."""
-    names = cells.iloc[:, 0].tolist()
-    if sum(find_column(names[:200], usual) is not None for usual in _IN_ANY_TABLE) < 2:
-        return cells
-    turned = cells.iloc[:, 1:].set_axis(names).T.reset_index(names=cells.columns[0])
-    return turned.set_axis(turned.index + 1)
 
 
 def _spread(file: BasinFile, heading: str, given: str) -> BasinFile:

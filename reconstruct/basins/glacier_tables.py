@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from reconstruct.basins.files import locate_column
 from reconstruct.core import units
 from reconstruct.core.errors import InputError
 from reconstruct.core.source import Source
@@ -13,7 +12,7 @@ from reconstruct.io.shapes import LAND_M
 from reconstruct.io.tables import read_table
 from reconstruct.io.tables.cells import numbers
 from reconstruct.io.tables.dates import parse_dates
-from reconstruct.io.tables.names import Ids, find_column, split_heading
+from reconstruct.io.tables.names import Ids, find_column, locate_column, split_heading
 
 #: Millimetres of water in a metre of glacier ice.
 WATER_MM_PER_ICE_M = 900.0

@@ -39,16 +39,9 @@ class IceReader:
         """Place a basin's ice on its ground. `mapped` is the land cover's ice."""
         settings, year = self._settings, row.figures.get("glacier_year")
         if settings and self._has(settings, row.id, "glacier outlines"):
-            year, paths, ice, glacier = settings.year or year, settings.paths(row.id), 0 * mapped, None
-            if is_vector(paths[0]):
-                ice, glacier = self._outlined(settings, row, area_km2, terrain, band)
-            elif settings.thickness:
-                raise InputError("`thickness` needs glacier outlines; in a profile, give a column WE instead")
-            else:
-                alone = self._alone or settings.per_basin
-                profile = pd.concat([read_profile(path, row.id, area_km2, alone) for path in paths])
-                if len(profile):
-                    ice, glacier = from_profile(profile.sort_values("elevation_m"), terrain, band, area_km2)
+            year = settings.year or year
+            read = self._outlined if is_vector(settings.paths(row.id)[0]) else self._profiled
+            ice, glacier = read(settings, row, area_km2, terrain, band)
         else:
             fraction = row.figures.get("glacier_frac")
             ice = mapped if fraction is None else ice_on_highest_ground(terrain, fraction)
@@ -70,6 +63,17 @@ class IceReader:
         files.paths()
         self._findings.note(f"it has no {what}: no file matches {file_name(files.file)!r}", basin)
         return False
+
+    def _profiled(
+        self, settings: GlacierSettings, row: BasinRow, area_km2: float, terrain: Terrain, band: np.ndarray
+    ) -> IceCover:
+        if settings.thickness:
+            raise InputError("`thickness` needs glacier outlines; in a profile, give a column WE instead")
+        alone = self._alone or settings.per_basin
+        profile = pd.concat([read_profile(path, row.id, area_km2, alone) for path in settings.paths(row.id)])
+        if profile.empty:
+            return IceCover(np.zeros(len(band)))
+        return from_profile(profile.sort_values("elevation_m"), terrain, band, area_km2)
 
     def _outlined(
         self, settings: GlacierSettings, row: BasinRow, area_km2: float, terrain: Terrain, band: np.ndarray

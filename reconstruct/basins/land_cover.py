@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from reconstruct.basins.files import as_text, locate_column
+from reconstruct.basins.files import as_text
 from reconstruct.basins.settings import LandCoverSettings
 from reconstruct.basins.terrain import Terrain
 from reconstruct.core.errors import Findings, InputError
@@ -15,6 +15,7 @@ from reconstruct.io.dem import Mosaic
 from reconstruct.io.kinds import is_vector
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.shapes import polygons_of
+from reconstruct.io.tables.names import locate_column
 from reconstruct.io.vectors import read_vector
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -10,21 +10,18 @@ from itertools import compress
 from typing import Any
 from unicodedata import normalize
 
-import numpy as np
 import pandas as pd
 import shapely
 
-from reconstruct.basins.files import BasinFile, Column, find_columns, joined_texts, read_files
+from reconstruct.basins.files import BasinFile, Column, find_columns, joined_figures, joined_texts, read_files
 from reconstruct.basins.network import checked_links
 from reconstruct.basins.settings import BasinSettings
-from reconstruct.core import units
 from reconstruct.core.basin import next_among
 from reconstruct.core.errors import Findings, InputError
 from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
-from reconstruct.io.sentinels import sentinel_mask
 from reconstruct.io.shapes import WGS84, area_km2, transformer
-from reconstruct.io.tables.names import find_column, folded, split_heading
+from reconstruct.io.tables.names import Ids, find_column, folded, split_heading
 from reconstruct.io.tables.plain import rows_with
 from reconstruct.io.vectors import to_wgs84
 
@@ -41,9 +38,12 @@ _FIGURES = {
     "swiss_ice_km2": "glacarea",
     "foreign_ice_km2": "glacareaneighbours",
 }
-_UNITS = {"elevation_m": "m", "glacier_frac": "1", "area_km2": "km2"}
-_NAMES = "name basinname gaugename stationname stationnm nameen nameeng название имя station gauge place"
-_GROUPS = "group riversystem system"
+_UNITS = {"elevation_m": "m", "glacier_frac": "1"}
+_LABELS = {
+    "name": "name basinname gaugename stationname stationnm nameen nameeng название имя station gauge place",
+    "group": "group riversystem system",
+    "downstream": "downstream",
+}
 _AREAS = "areakm2 area catchmentarea drainagearea basinarea areagages2"
 #: Beside these headings, of GRDC and Caravan, a bare ``area`` is in km2.
 _KM2_MARKS = ("grdcno", "geox", "gaugelat")
@@ -177,60 +177,43 @@ def _chosen(ids: list[str], files: list[BasinFile], settings: BasinSettings, fin
 def _read_labels(
     rows: dict[str, BasinRow], files: list[BasinFile], settings: BasinSettings, findings: Findings
 ) -> None:
-    for key, usual in (("name", _NAMES), ("group", _GROUPS), ("downstream", "downstream")):
+    ids = Ids(rows)
+    for key, usual in _LABELS.items():
         with findings.collecting():
-            for basin, text in joined_texts(
-                find_columns(files, getattr(settings, key), usual.split())
-            ).items():
+            columns = find_columns(files, getattr(settings, key), usual.split())
+            for basin, text in joined_texts(columns).items():
                 # macOS writes accents apart from their letters.
-                setattr(rows[basin], key, text if key == "downstream" else normalize("NFC", text))
+                setattr(rows[basin], key, (key == "downstream" and ids.match(text)) or normalize("NFC", text))
 
 
 def _read_figures(
     rows: dict[str, BasinRow], files: list[BasinFile], settings: BasinSettings, findings: Findings
 ) -> None:
     """Give each row its numbers. Of several files, the first that has one counts."""
-    columns = {key: find_columns(files, None, usual.split()) for key, usual in _FIGURES.items()}
-    try:
-        columns["area_km2"] = _area_columns(files, settings, findings)
-    except InputError as fault:
-        findings.error(str(fault))
-        for row in rows.values():
-            row.figures["area_km2"] = math.nan
-    for key, candidates in columns.items():
-        for column in candidates:
-            for basin, value in _figures(column, findings, _UNITS.get(key), key in ("lon", "x")):
-                rows[basin].figures.setdefault(key, value)
-    for figures in (
-        row.figures for row in rows.values() if {"swiss_ice_km2", "area_km2"} <= row.figures.keys()
-    ):
-        ice_km2 = figures["swiss_ice_km2"] + figures.get("foreign_ice_km2", 0)
-        figures.setdefault("glacier_frac", ice_km2 / figures["area_km2"] if figures["area_km2"] else 0)
+    figures = {"area_km2": dict.fromkeys(rows, math.nan)}
+    with findings.collecting():
+        figures["area_km2"] = joined_figures(_area_columns(files, settings, findings), findings, "km2")
+    for key, usual in _FIGURES.items():
+        # 99 degrees west is no code for a gap.
+        codes_below = -180 if key in ("lon", "x") else 0
+        columns = find_columns(files, None, usual.split())
+        figures[key] = joined_figures(columns, findings, _UNITS.get(key), codes_below)
+    for basin, row in rows.items():
+        row.figures = {key: values[basin] for key, values in figures.items() if basin in values} | row.figures
+        if "swiss_ice_km2" in row.figures and row.figures.get("area_km2"):
+            ice_km2 = row.figures["swiss_ice_km2"] + row.figures.get("foreign_ice_km2", 0)
+            row.figures.setdefault("glacier_frac", ice_km2 / row.figures["area_km2"])
     for column in (Column(file, position) for file in files for position in range(len(file.headings))):
         if (level := _percentile(column.heading)) is not None and not settings.dem:
-            for basin, value in _figures(column, findings, "m"):
+            for basin, value in joined_figures([column], findings, "m").items():
                 rows[basin].percentiles.setdefault(level, value)
     for name in settings.attributes:
         with findings.collecting():
-            for column in (candidates := find_columns(files, name)):
-                for basin, value in _figures(column, findings):
-                    rows[basin].attributes.setdefault(name, value)
-            for row in (row for row in rows.values() if name not in row.attributes):
-                row.attributes[name] = math.nan
-                findings.note(f"{candidates[0].file.name}: the attribute {name} is missing", row.id)
-
-
-def _figures(
-    column: Column, findings: Findings, unit: str | None = None, is_longitude: bool = False
-) -> Iterator[tuple[str, float]]:
-    """Pair the basins that have a number in a column with it, in a unit. A faulty cell gives NaN."""
-    values, stated, scale = column.numbers(findings), split_heading(column.heading)[1], math.nan
-    with findings.collecting(), naming(f"{column.file.name}, column {column.heading!r}"):
-        scale = units.conversion(stated, unit)[0] if stated and unit else 1.0
-    is_code = sentinel_mask(values) & (values < (-180 if is_longitude else 0))
-    known = ~np.isnan(values) & ~is_code
-    scaled = np.where(np.isinf(values), np.nan, values * scale).tolist()
-    return ((column.file.ids[row], scaled[row]) for row in np.flatnonzero(known) if column.file.ids[row])
+            values = joined_figures(columns := find_columns(files, name), findings)
+            for basin, row in rows.items():
+                row.attributes[name] = values.get(basin, math.nan)
+                if basin not in values:
+                    findings.note(f"{columns[0].file.name}: the attribute {name} is missing", basin)
 
 
 def _percentile(heading: str) -> float | None:
@@ -256,13 +239,8 @@ def _area_columns(files: Sequence[BasinFile], settings: BasinSettings, findings:
         or folded(column.heading) in ("areakm2", "areagages2")
         or find_column(column.file.headings, _KM2_MARKS) is not None
     ]
-    if (
-        columns
-        and not known
-        and not any(
-            (shapely.area(file.shapes.to_numpy()) > 0).any() for file in files if file.shapes is not None
-        )
-    ):
+    shapes = (file.shapes.to_numpy() for file in files if file.shapes is not None)
+    if columns and not known and not any((shapely.area(some) > 0).any() for some in shapes):
         raise InputError(
             f"{columns[0].file.name}: the column {columns[0].heading!r} does not state its units; "
             "name it area_km2, or set `area`"

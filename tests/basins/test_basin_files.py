@@ -236,6 +236,21 @@ def test_all_faults_of_a_table_come_in_one_pass(folder):
     assert [sum(fault in error for error in errors) for fault in expected] == [1] * len(errors)
 
 
+def test_a_downstream_id_may_have_lost_its_zeros(folder):
+    file = folder.text("b.csv", "id,area_km2,lat,lon,downstream\n001,5,1,2,2\n002,9,1,2,\n")
+    assert [basin.downstream for basin in folder.load(file)] == ["002", ""]
+
+
+def test_a_column_may_be_named_by_its_position(folder):
+    file = folder.text("b.csv", "id,area_km2,lat,lon,x1,x2\nA,5,1,2,Inn,0.4\n")
+    basin = folder.one(file, name="column 5", attributes=["column 6"])
+    assert (basin.name, basin.attributes) == ("Inn", {"column 6": 0.4})
+
+
+def test_a_dem_in_place_of_the_basins_is_called_a_raster(folder):
+    assert "dem.tif: it is a raster" in folder.error(folder.text("dem.tif", "II*"))
+
+
 def test_a_list_of_files_is_joined_by_id(folder):
     stations = folder.text("s.csv", "site_no,name,lat,lon,area_km2\n01,Upper,42.45,75,1\n02,,42,74,7\n")
     outlines = folder.shapes("o.gpkg", [folder.cells((0, 10), (0, 10))] * 2, CODE=[1, 3])

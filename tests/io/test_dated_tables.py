@@ -47,6 +47,7 @@ SAVED = {
     "each line in quotes": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
     "upper case": CLEAN.upper(),
     "no heading": CLEAN[10:],
+    "date last and without a name": "flow\n0.5,1982-01-12\n1234.25,1982-01-13\n7,1982-01-14\n",
     "index without a name": CLEAN[4:],
     "units row": CLEAN.replace("flow\n", "flow\n#,m³/s\n"),
     "repeated heading": CLEAN.replace("1982-01-14", "date,flow\n1982-01-14"),
@@ -269,6 +270,22 @@ def test_ids_that_look_like_numbers_stay_text(read_text, ids):
     rows = [f"{station},1982-01-1{day},{n + day}" for n, station in enumerate(ids) for day in (3, 4)]
     series = read_text("\n".join(["station,date,Q", *rows]), ids)
     assert [series[station].to_series().tolist() for station in ids] == [[3, 4], [4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("last", "flows", "verdict"),
+    [("14,4", [3, 4, 5], "this basin's too"), ("14,9", [3, 4], "another station's, since its values differ")],
+)
+def test_a_retyped_id_is_the_same_station_unless_its_values_differ(read_text, last, flows, verdict):
+    findings = Findings()
+    text = f"station,date,Q\n007,1982-01-13,3\n007,1982-01-14,4\n7,1982-01-{last}\n7,1982-01-15,5\n"
+    assert read_text(text, "007", findings=findings).to_series().tolist() == flows
+    assert [note.message for note in findings.notes] == [f"flow.csv: the id 7 is taken to be {verdict}"]
+
+
+def test_where_finds_an_id_that_lost_its_zeros(read_text):
+    text = "code,date,Q\n7,1982-01-13,3\n8,1982-01-13,4\n"
+    assert read_text(text, where={"code": "007"}).to_series().tolist() == [3]
 
 
 def test_one_series_serves_many_basins_as_weather_but_never_as_flow(tmp_path):

@@ -73,6 +73,11 @@ def test_grdc_flag_99_is_bad_for_a_day_and_good_for_a_month(read_text, periods):
     assert periods(read_text(MONTHLY, "2316200")) == [("1950-01-01", 31, 3), ("1950-02-01", 28, 4)]
 
 
+@pytest.mark.parametrize("case", [str, str.upper])
+def test_a_rewritten_table_under_grdc_s_header_stays_grdc_s(read_text, case):
+    assert read_text(case(NEW_DAILY.replace("YYYY-MM-DD", "date")), "2316200").station.provider == "GRDC"
+
+
 def test_a_grdc_download_needs_only_a_glob(tmp_path):
     (tmp_path / "2316200_Q_Day.Cmd.txt").write_text(grdc("MEAN DAILY DISCHARGE (Q)", " Value", []))
     (tmp_path / "2316200_Q_Month.txt").write_text(MONTHLY)

@@ -16,8 +16,15 @@ from reconstruct.core.errors import InputError
 from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.columns import column_records
 from reconstruct.io.tables.contract import Record, SeriesQuery
-from reconstruct.io.tables.dates import as_year, from_parts, looks_like_date, month_number
-from reconstruct.io.tables.headings import Dating, Heading, day_number, find_heading, named_parts, titles_in
+from reconstruct.io.tables.dates import (
+    DateColumns,
+    as_year,
+    day_number,
+    from_parts,
+    looks_like_date,
+    month_number,
+)
+from reconstruct.io.tables.headings import Heading, find_heading, named_parts, titles_in
 from reconstruct.io.tables.names import PART_NAMES, find_column, folded
 from reconstruct.io.tables.quantities import is_flag, is_quantity, meaning, mentioned
 from reconstruct.io.tables.sheets import Sheet, SheetRow, as_csv
@@ -160,7 +167,7 @@ def _unnumbered_run(head: list[SheetRow]) -> _Run | None:
     return None
 
 
-def _dating(run: _Run, below: list[SheetRow]) -> Dating | None:
+def _dating(run: _Run, below: list[SheetRow]) -> DateColumns | None:
     """Find the columns that date the rows, the finest first, or None if they leave no room for the run."""
     start = run.columns[0]
     named = named_parts(run.heading[:start])
@@ -181,7 +188,7 @@ def _dating(run: _Run, below: list[SheetRow]) -> Dating | None:
     return None
 
 
-def _unfolded(sheet: Sheet, run: _Run, dating: Dating, query: SeriesQuery) -> Iterator[tuple[int, list]]:
+def _unfolded(sheet: Sheet, run: _Run, dating: DateColumns, query: SeriesQuery) -> Iterator[tuple[int, list]]:
     """Yield each value's line and row: the cells before the run, its year, its number, an id, and itself."""
     (key, column), start, top = next(iter(dating.items())), run.columns[0], run.heading.line
     titles: list[str] = []

@@ -1,6 +1,10 @@
 """Gauge records in (basin, time) arrays, such as GRDC's and Caravan's NetCDF files."""
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from reconstruct.core.errors import InputError
@@ -37,9 +41,10 @@ def array_records(path: str, query: SeriesQuery) -> list[Record]:
         if not across:
             label = file_name(path).split(".")[0] if caravan else None
             return [Record(time, variable.to_numpy(), label, units, station=Station(provider))]
-        labels = _labels(dataset, across[0], query)
-        owners = query.ids.assign(labels)
-        wanted = [n for n, label in enumerate(labels) if label in owners] or list(range(min(len(labels), 9)))
+        gauges = station_table(dataset, across[0])
+        labels = _labels(gauges, across[0], query)
+        # Without a match, a few ids serve the message.
+        wanted = [n for n, label in enumerate(labels) if query.ids.match(label)] or [*range(len(labels))[:9]]
         chosen = dataset.isel({across[0]: wanted})
 
         def rows(name: object) -> np.ndarray:
@@ -48,10 +53,21 @@ def array_records(path: str, query: SeriesQuery) -> list[Record]:
         values = rows(variable.name)
         if grdc and "flag" in chosen and (np.diff(time) > np.timedelta64(20, "D")).all():
             values = np.where(poorly_covered(rows("flag")), np.nan, values)
-        stations = [_station(chosen.isel({across[0]: at}), provider) for at in range(len(wanted))]
-        return [
-            Record(time, values[at], labels[n], units, station=stations[at]) for at, n in enumerate(wanted)
-        ]
+    described = zip(wanted, values, gauges.iloc[wanted].to_dict("records"), strict=True)
+    return [
+        Record(time, flow, labels[n], units, station=_station(row, provider)) for n, flow, row in described
+    ]
+
+
+def station_table(dataset: xr.Dataset, dimension: Hashable) -> pd.DataFrame:
+    """Gather the variables that have one number or text for each station, in rows that count from 1."""
+    cells = {
+        str(name): array.to_numpy() for name, array in dataset.variables.items() if array.dims == (dimension,)
+    }
+    columns = {
+        name: values if values.dtype.kind in "iuf" else labels_in(values) for name, values in cells.items()
+    }
+    return pd.DataFrame(columns, range(1, dataset.sizes[dimension] + 1))
 
 
 def _variable_name(dataset: xr.Dataset, query: SeriesQuery, grdc: bool) -> str:
@@ -81,30 +97,25 @@ def _time(variable: xr.DataArray, grdc: bool) -> tuple[str, np.ndarray]:
     )
 
 
-def _labels(dataset: xr.Dataset, dimension: str, query: SeriesQuery) -> list[str]:
+def _labels(gauges: pd.DataFrame, dimension: str, query: SeriesQuery) -> list[str]:
     """Take the ids from whichever variable along the basins names the most of them."""
-    along = [str(name) for name, variable in dataset.variables.items() if variable.dims == (dimension,)]
-    if query.source.id and query.source.id not in along:
-        raise InputError(f"there are no ids in {query.source.id!r}; {suggestion(query.source.id, along)}")
-    named = [name for name in along if name == dimension or dataset[name].dtype.kind in "OSU" or "id" in name]
+    if query.source.id and query.source.id not in gauges:
+        raise InputError(f"there are no ids in {query.source.id!r}; {suggestion(query.source.id, [*gauges])}")
+    named = [name for name in gauges if name == dimension or gauges[name].dtype.kind == "O" or "id" in name]
     names = [query.source.id] if query.source.id else sorted(named, key=lambda name: name != dimension)
     if not names:
         raise InputError(f"the dimension {dimension!r} has no ids; add a coordinate of basin ids")
-    candidates = [labels_in(dataset[name].to_numpy()) for name in names]
+    candidates = [labels_in(gauges[name].to_numpy()) for name in names]
     return max(candidates, key=lambda labels: len(query.ids.assign(labels)))
 
 
-def _station(gauge: xr.Dataset, provider: str) -> Station:
-    def first(*names: str) -> object:
-        return next((gauge[name].item() for name in names if name in gauge and not gauge[name].dims), None)
-
-    def figure(*names: str) -> float | None:
-        value = first(*names)
-        return float(value) if isinstance(value, int | float) and value > -999 else None
-
-    area = figure("area_km2", "area") if provider else figure("area_km2")
-    lon, lat = (figure("geo_x", "lon"), figure("geo_y", "lat")) if provider else (None, None)
-    parts = [part for part in (first("river_name"), first("station_name", "name")) if part]
-    name = " at ".join(labels_in(np.array(parts, object)))
-    outlet = None if lon is None or lat is None else (lon, lat)
-    return Station(provider, name, outlet, area if area and area > 0 else None)
+def _station(gauge: dict[str, Any], provider: str) -> Station:
+    """Describe a gauge. Only a known provider's bare ``area``, ``lon`` and ``lat`` are surely its own."""
+    figures = {key: value for key, value in gauge.items() if isinstance(value, int | float) and value > -999}
+    area = figures.get("area_km2", figures.get("area", 0) if provider else 0)
+    lon, lat = figures.get("geo_x", figures.get("lon")), figures.get("geo_y", figures.get("lat"))
+    name = " at ".join(
+        map(str, filter(None, (gauge.get("river_name"), gauge.get("station_name", gauge.get("name")))))
+    )
+    outlet = (lon, lat) if provider and lon is not None and lat is not None else None
+    return Station(provider, name, outlet, area if area > 0 else None)

@@ -12,6 +12,8 @@ from reconstruct.io.tables.names import CELL_WORDS, folded
 
 #: A cell of dashes or other signs alone folds to nothing.
 _WORDS = dict.fromkeys(["", *CELL_WORDS["gap"]], np.nan) | dict.fromkeys(CELL_WORDS["zero"], 0.0)
+#: The commonest gaps, which leave a column one of plain numbers.
+COMMON_GAPS = ["", "NA", "NaN", "nan", "-", "N/A", "#N/A"]
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", " '\N{RIGHT SINGLE QUOTATION MARK}")
 _NUMBER = re.compile(r"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d+)?)(?:\*+|e)?")
 _GROUPED = {
@@ -35,6 +37,11 @@ def whole_number(cell: str) -> int | None:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(_plain(cell)) is not None
+
+
+def is_value(cell: str) -> bool:
+    """Tell whether a cell is a number, or a word for a gap or for zero."""
+    return is_number(cell) or folded(cell) in _WORDS
 
 
 def numbers(

@@ -1,13 +1,15 @@
 """Tables with one row for each date: a single series, a column for each basin, or a column of ids."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
 from reconstruct.io.tables.cells import is_number, numbers
 from reconstruct.io.tables.contract import Record, SeriesQuery, Station
-from reconstruct.io.tables.dates import RAW_DATES, as_typed
-from reconstruct.io.tables.headings import Heading, row_dates
+from reconstruct.io.tables.dates import RAW_DATES, as_typed, row_dates
+from reconstruct.io.tables.headings import Heading
 from reconstruct.io.tables.names import HEADINGS, find_column, folded, is_unit, require_column, split_heading
 from reconstruct.io.tables.plain import rows_with
 from reconstruct.io.tables.quantities import is_quantity, may_be_parameter, meaning, rows_of_quantity
@@ -18,32 +20,31 @@ from reconstruct.io.tables.values import implied_units, layout_of, value_columns
 def column_records(sheet: Sheet, heading: Heading, query: SeriesQuery) -> list[Record]:
     """Read the wanted series. The file is parsed once, however many basins it holds."""
     source, names, layout = query.source, heading.names, layout_of(heading)
-    dating = {*heading.dating.values()}
     sample = [row for row in sheet.head if row and row.line > heading.after]
+    date_format = source.date_format or layout.date_format
+
+    dating, ids = {*heading.dating.values()}, _id_columns(sample[:20], heading, query)
     where = {require_column(names, name): value for name, value in (layout.where | source.where).items()}
-    labels, date_format = _id_columns(sample[:20], heading, query), source.date_format or layout.date_format
     unit_columns = [n for n in [find_column(names, HEADINGS["units"])] if n is not None and n not in dating]
     revisions = [n for n, name in enumerate(names) if name == layout.revision]
-    keys = {*where, *labels, *unit_columns, *revisions} - dating
+    keys = {*where, *ids, *unit_columns, *revisions} - dating
     free = [column for column in range(len(names)) if column not in keys | dating]
     chosen = value_columns(heading, sample, free, query)
     implied = implied_units(heading, min(chosen), query)
+    parameters = _parameter_columns(names, sample, free, chosen, query.quantity)
     # Between spaces, a missing cell shows in the last column.
     guard = {len(names) - 1} if sheet.delimiter == " " and len(free) > 1 else set()
-    first = next((row for row in sample if any(map(is_number, row))), SheetRow(0, []))
-    # Beside a column that is headed as the quantity, one such as `type` holds flags.
-    headed = is_quantity(names[min(chosen)], query.quantity)
-    others = [n for n in free[:20] if n not in chosen and (not headed or "param" in folded(names[n]))]
-    parameters = [n for n in others if may_be_parameter(names[n], first.at(n))]
+
     types = dict.fromkeys([*keys, *parameters], "category")
-    if heading.dating.get("date") not in {None, *chosen, *guard} and not (labels or where or date_format):
+    if heading.dating.get("date") not in {None, *chosen, *guard} and not (ids or where or date_format):
         types[heading.dating["date"]] = RAW_DATES
     body = sheet.body(heading.after, len(names), dating, {*chosen, *guard} - dating - {*types}, types)
     for column, value in where.items():
         body = body[rows_with(body[column], names[column], value)]
     for column in revisions:
         body = body.iloc[np.argsort(numbers(body[column].astype(str)), kind="stable")]
-        body = body.drop_duplicates([*({*labels} - {column}), *dating], keep="last")
+        body = body.drop_duplicates([*({*ids} - {column}), *dating], keep="last")
+
     time, step, typed = row_dates(body, heading.dating, date_format)
     if not (dated := ~np.isnat(time)).any():
         if len(time) and date_format:
@@ -57,9 +58,10 @@ def column_records(sheet: Sheet, heading: Heading, query: SeriesQuery) -> list[R
         kept[dated] &= rows_of_quantity(body[column][dated], names[column], query.quantity)
     if not kept.all():
         body, time = body[kept], time[kept]
-    groups = _groups(body, labels if None in chosen.values() else {}, query, time)
+
+    groups = _groups(body, ids if None in chosen.values() else {}, query, time)
     records, station = [], Station(layout.provider)
-    in_name = sheet.file.split(".")[0] if layout.provider == "Caravan" else None
+    in_name = sheet.file.split(".")[0] if layout.id_in_file_name else None
     for column, basin in chosen.items():
         for label, rows in groups.items():
             units = heading.units[column] or implied
@@ -68,6 +70,17 @@ def column_records(sheet: Sheet, heading: Heading, query: SeriesQuery) -> list[R
             cells, name, owner = body[column].iloc[rows], split_heading(names[column])[0], basin or label
             records.append(Record(time[rows], cells, owner or in_name, units, step, station, typed, name))
     return records
+
+
+def _parameter_columns(
+    names: list[str], sample: list[SheetRow], free: list[int], chosen: Collection[int], quantity: str | None
+) -> list[int]:
+    """Find the columns that may say which quantity each row holds."""
+    first = next((row for row in sample if any(map(is_number, row))), SheetRow(0, []))
+    # Beside a column that is headed as the quantity, one such as `type` holds flags.
+    headed = is_quantity(names[min(chosen)], quantity)
+    others = [n for n in free[:20] if n not in chosen and (not headed or "param" in folded(names[n]))]
+    return [n for n in others if may_be_parameter(names[n], first.at(n))]
 
 
 def _id_columns(sample: list[SheetRow], heading: Heading, query: SeriesQuery) -> dict[int, bool]:

@@ -12,11 +12,14 @@ import numpy as np
 import pandas as pd
 
 from reconstruct.core.errors import InputError
-from reconstruct.io.tables.cells import whole_number
+from reconstruct.core.periods import Step
+from reconstruct.io.tables.cells import numbers, whole_number
 from reconstruct.io.tables.names import VOCABULARY, folded
 
 FIRST_YEAR, LAST_YEAR = 1678, 2261
 EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
+#: The columns of a row's date, or of its parts, by role.
+DateColumns = dict[str, int]
 
 _MONTHS = {
     folded(spelling): month
@@ -40,6 +43,10 @@ _MONTH_STARTS = (
 
 def as_year(cell: str) -> int | None:
     return year if 1700 <= (year := whole_number(cell) or 0) <= 2200 else None
+
+
+def day_number(cell: str) -> int | None:
+    return day if (day := whole_number(cell)) and day <= 31 else None
 
 
 def month_number(cell: str) -> int | None:
@@ -231,3 +238,48 @@ def _with_format(cells: pd.Series, date_format: str) -> np.ndarray:
     time = time.fillna(pd.to_datetime(text[stored], format="ISO8601", errors="coerce")).to_numpy("M8[s]")
     _refuse_half_converted(time, stored.to_numpy())
     return time
+
+
+def row_dates(
+    body: pd.DataFrame, dating: DateColumns, date_format: str | None
+) -> tuple[np.ndarray, Step | None, pd.Series]:
+    """Return each row's time, the step if the way of dating fixes it, and the dates as they were read."""
+    if "date" in dating:
+        typed = body[dating["date"]]
+        time, monthly = parse_dates(typed, date_format)
+        step: Step | None = "monthly" if monthly else None
+        if "day" in dating:
+            years, months = np.divmod(time.astype("datetime64[M]").view(np.int64), 12)
+            time, step = from_parts(years + 1970, months + 1, numbers(body[dating["day"]])), None
+    else:
+        text = {part: body[column].str.strip() for part, column in dating.items() if part != "hour"}
+        typed = text["year"].str.cat([cells for part, cells in text.items() if part != "year"], sep=" ")
+        time, step = _from_columns(text)
+    if "hour" in dating:
+        clock = body[dating["hour"]].str.extract(r"^(\d\d?)(?::?(\d\d))?(?::\d\d)?\s*$").fillna("0")
+        time = time + time_of_day(numbers(clock[0]), numbers(clock[1]))
+    return time, step, typed
+
+
+def _from_columns(text: dict[str, pd.Series]) -> tuple[np.ndarray, Step | None]:
+    finest = next(part for part in ("day", "doy", "third", "month") if part in text)
+
+    def read(part: str) -> np.ndarray:
+        # Merged cells name a year or a month only once.
+        cells = text[part] if part == finest else text[part].mask(text[part] == "").ffill().fillna("")
+        codes, distinct = pd.factorize(cells)
+        return np.array([whole_number(cell) or month_number(cell) or 0 for cell in distinct], int)[codes]
+
+    year, number = read("year"), read(finest)
+    if finest == "doy":
+        time = from_parts(year, np.ones_like(year), 1) + (number - 1).astype("timedelta64[D]")
+        time[time.astype("datetime64[Y]").view(np.int64) + 1970 != year] = np.datetime64("NaT", "D")
+        return time, None
+    month = read("month") if "month" in text else (number + 2) // 3
+    months, years = np.abs(np.diff(month)), np.abs(np.diff(year))
+    if ((months == 1) & (years == 1)).sum() and 2 * (years[months == 11] == 0).sum() > (months == 11).sum():
+        raise InputError("its years do not start in January; give calendar years, not water years")
+    if finest == "third":
+        day = np.where((number >= 1) & (number <= 36), (number - 1) % 3 * 10 + 1, 0)
+        return from_parts(year, month, day), "ten-day"
+    return from_parts(year, month, number if finest == "day" else 1), None if finest == "day" else "monthly"

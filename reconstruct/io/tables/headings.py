@@ -11,26 +11,22 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from reconstruct.core.errors import InputError
-from reconstruct.core.periods import Step
-from reconstruct.io.tables.cells import is_number, numbers, whole_number
+from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.contract import SeriesQuery
 from reconstruct.io.tables.dates import (
+    DateColumns,
     as_year,
-    from_parts,
+    day_number,
     looks_like_date,
     month_number,
     parse_dates,
-    time_of_day,
 )
-from reconstruct.io.tables.names import HEADINGS, PART_NAMES, find_column, folded, is_unit, split_heading
+from reconstruct.io.tables.names import HEADINGS, PART_NAMES, find_column, folded, split_heading, stated_units
 from reconstruct.io.tables.quantities import meaning
 from reconstruct.io.tables.sheets import Sheet, SheetRow
 
 DATE_NAMES = HEADINGS["date"]
 _SAMPLE = 30
-#: The columns of the date, or of its parts, by role.
-Dating = dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Heading:
     """
 
     after: int
-    dating: Dating
+    dating: DateColumns
     names: list[str]
     units: list[str | None]
     titles: list[str]
@@ -68,23 +64,10 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     unit_rows = {row.line: row for row in above[1:] if _holds_units(row, column)}
     rows = given or [row for row in above if row.line not in unit_rows]
     heading = _heading_row(rows, column, width - clock, query)
-    names = [cell.lstrip("# ") for cell in heading]
-    if not (given or date_name(heading.at(column))):
-        # R leaves its row numbers without a heading, and some exports put a title before the first.
-        if column and len(names) == width - clock - 1 and date_name(names[column - 1]):
-            names.insert(0, "")
-        elif len(names) == width + 1 and date_name(names[column + 1]):
-            del names[0]
-    below = next((row for line, row in unit_rows.items() if line > heading.line > 0), SheetRow(0, []))
-    if clock and sheet.delimiter == " " and 1 < len(names) == width - 1:
-        names.insert(column + 1, "time")
-    # Remarks may stand in a column that has no heading; numbers may not.
-    if not names or given or (len(names) == 1 and any(is_number(row.at(1)) for row in data)):
-        names += [f"column {n + 1}" for n in range(len(names), max(map(len, data)))]
-    units = [
-        unit if is_unit(unit := below.at(n).strip("()[]")) else split_heading(name)[1]
-        for n, name in enumerate(names)
-    ]
+    names = _column_names(heading, data, column, width, clock, sheet.delimiter)
+    below = next((row for line, row in unit_rows.items() if line > heading.line > 0), ())
+    in_row = dict(enumerate(stated_units(below)))
+    units = [in_row.get(n) or split_heading(name)[1] for n, name in enumerate(names)]
     hour = column + 1 if clock else find_column(names, PART_NAMES["hour"])
     if hour is not None and hour != column and "date" in dating:
         dating = {**dating, "hour": hour}
@@ -95,6 +78,25 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     start = above[-1].line if heading.line else after
     history = any(looks_like_date(row.at(column)) for row in sheet.data if start < row.line <= after)
     return Heading(after if history else start, dating, names, units, titles)
+
+
+def _column_names(
+    heading: SheetRow, data: list[SheetRow], date_column: int, width: int, clock: bool, delimiter: str
+) -> list[str]:
+    """Put each name of a heading over its column, and number the columns that need a name and have none."""
+    names, given = [cell.lstrip("# ") for cell in heading], heading.line == 0
+    if not (given or date_name(heading.at(date_column))):
+        # R leaves its row numbers without a heading, and some exports put a title before the first.
+        if date_column and len(names) == width - clock - 1 and date_name(heading.at(date_column - 1)):
+            names.insert(0, "")
+        elif len(names) == width + 1 and date_name(heading.at(date_column + 1)):
+            del names[0]
+    if clock and delimiter == " " and 1 < len(names) == width - 1:
+        names.insert(date_column + 1, "time")
+    # Remarks may stand in a column that has no heading; dates and numbers may not.
+    if given or len(names) <= date_column or (len(names) == 1 and any(is_number(row.at(1)) for row in data)):
+        names += [f"column {n + 1}" for n in range(len(names), max(map(len, data)))]
+    return names
 
 
 def titles_in(rows: Sequence[SheetRow], sheet: Sheet) -> list[str]:
@@ -121,7 +123,7 @@ def date_name(cell: str) -> str | None:
     return name if (name := folded(cell.partition("(")[0])) in DATE_NAMES else None
 
 
-def named_parts(row: Sequence[str]) -> Dating:
+def named_parts(row: Sequence[str]) -> DateColumns:
     return {part: n for part, names in PART_NAMES.items() if (n := find_column(row, names)) is not None}
 
 
@@ -139,12 +141,14 @@ def holds_only_header(sheet: Sheet) -> bool:
 
 
 def _holds_units(row: SheetRow, date_column: int) -> bool:
-    cells = [cell.strip("()[]") for n, cell in enumerate(row) if n != date_column and cell.strip("-#")]
+    cells = [cell for n, cell in enumerate(row) if n != date_column and cell.strip("-#")]
     heads_dates = folded(row.at(date_column)) in (*DATE_NAMES, "year", "yr")
-    return not heads_dates and 2 * sum(map(is_unit, cells)) >= max(len(cells), 1)
+    return not heads_dates and 2 * sum(map(bool, stated_units(cells))) >= max(len(cells), 1)
 
 
-def _by_date_column(sheet: Sheet, head: list[SheetRow], date_format: str | None) -> tuple[int, Dating] | None:
+def _by_date_column(
+    sheet: Sheet, head: list[SheetRow], date_format: str | None
+) -> tuple[int, DateColumns] | None:
     sample = [row for row in sheet.data if any(cell[-1:].isdigit() or cell[:1].isdigit() for cell in row)]
     sample = sample[-_SAMPLE:]
     titled = {
@@ -206,7 +210,7 @@ def _end_of_dated_header(
     return 0
 
 
-def _by_named_parts(sheet: Sheet, head: list[SheetRow]) -> tuple[int, Dating] | None:
+def _by_named_parts(sheet: Sheet, head: list[SheetRow]) -> tuple[int, DateColumns] | None:
     for row in (row for row in head if any(cell[:1].isalpha() for cell in row)):
         dating = named_parts(row)
         if "month" not in dating and dating.get("day", 0) - 1 == dating.get("year"):
@@ -217,7 +221,7 @@ def _by_named_parts(sheet: Sheet, head: list[SheetRow]) -> tuple[int, Dating] | 
     return None
 
 
-def _by_unnamed_parts(sheet: Sheet) -> tuple[int, Dating] | None:
+def _by_unnamed_parts(sheet: Sheet) -> tuple[int, DateColumns] | None:
     """Find year, month and day side by side, after any id, if only one order of them makes dates."""
     fitting = []
     for year, month, day in ((0, 1, 2), (1, 2, 3), (2, 1, 0), (2, 0, 1), (3, 2, 1), (3, 1, 2)):
@@ -229,52 +233,3 @@ def _by_unnamed_parts(sheet: Sheet) -> tuple[int, Dating] | None:
             dating = {"year": year, "month": month} | ({"day": day} if daily else {})
             fitting.append((rows[0].line - 1, dating))
     return fitting[0] if len(fitting) == 1 else None
-
-
-def day_number(cell: str) -> int | None:
-    return day if (day := whole_number(cell)) and day <= 31 else None
-
-
-def row_dates(
-    body: pd.DataFrame, dating: Dating, date_format: str | None
-) -> tuple[np.ndarray, Step | None, pd.Series]:
-    """Return each row's time, the step if the way of dating fixes it, and the dates as they were read."""
-    if "date" in dating:
-        typed = body[dating["date"]]
-        time, monthly = parse_dates(typed, date_format)
-        step: Step | None = "monthly" if monthly else None
-        if "day" in dating:
-            years, months = np.divmod(time.astype("datetime64[M]").view(np.int64), 12)
-            time, step = from_parts(years + 1970, months + 1, numbers(body[dating["day"]])), None
-    else:
-        text = {part: body[column].str.strip() for part, column in dating.items() if part != "hour"}
-        typed = text["year"].str.cat([cells for part, cells in text.items() if part != "year"], sep=" ")
-        time, step = _from_columns(text)
-    if "hour" in dating:
-        clock = body[dating["hour"]].str.extract(r"^(\d\d?)(?::?(\d\d))?(?::\d\d)?\s*$").fillna("0")
-        time = time + time_of_day(numbers(clock[0]), numbers(clock[1]))
-    return time, step, typed
-
-
-def _from_columns(text: dict[str, pd.Series]) -> tuple[np.ndarray, Step | None]:
-    finest = next(part for part in ("day", "doy", "third", "month") if part in text)
-
-    def read(part: str) -> np.ndarray:
-        # Merged cells name a year or a month only once.
-        cells = text[part] if part == finest else text[part].mask(text[part] == "").ffill().fillna("")
-        codes, distinct = pd.factorize(cells)
-        return np.array([whole_number(cell) or month_number(cell) or 0 for cell in distinct], int)[codes]
-
-    year, number = read("year"), read(finest)
-    if finest == "doy":
-        time = from_parts(year, np.ones_like(year), 1) + (number - 1).astype("timedelta64[D]")
-        time[time.astype("datetime64[Y]").view(np.int64) + 1970 != year] = np.datetime64("NaT", "D")
-        return time, None
-    month = read("month") if "month" in text else (number + 2) // 3
-    months, years = np.abs(np.diff(month)), np.abs(np.diff(year))
-    if ((months == 1) & (years == 1)).sum() and 2 * (years[months == 11] == 0).sum() > (months == 11).sum():
-        raise InputError("its years do not start in January; give calendar years, not water years")
-    if finest == "third":
-        day = np.where((number >= 1) & (number <= 36), (number - 1) % 3 * 10 + 1, 0)
-        return from_parts(year, month, day), "ten-day"
-    return from_parts(year, month, number if finest == "day" else 1), None if finest == "day" else "monthly"

@@ -57,6 +57,11 @@ def is_unit(cell: str) -> bool:
     return bool(re.search(r"[^\W\deE]|%", cell)) and units.is_known(cell)
 
 
+def stated_units(row: Iterable[str]) -> list[str | None]:
+    """Read a row that may give the units of the columns, with None for a cell that is no unit."""
+    return [unit if is_unit(unit := cell.strip("()[]")) else None for cell in row]
+
+
 def find_column(headings: Sequence[str], names: Iterable[str]) -> int | None:
     """Return the position of the first of some folded names, whatever units follow it."""
     whole = [folded(heading) for heading in headings]
@@ -64,19 +69,31 @@ def find_column(headings: Sequence[str], names: Iterable[str]) -> int | None:
     return next((known.index(name) for name in names for known in (whole, bare) if name in known), None)
 
 
+def columns_named(headings: Sequence[str], name: str) -> list[int]:
+    """List the columns that a name fits best: exactly, in any case, without units, or as ``column 3``."""
+    spellings = (
+        (name, headings),
+        (folded(name), map(folded, headings)),
+        (folded(name), (folded(split_heading(heading)[0]) for heading in headings)),
+        (folded(name), (f"column{n + 1}" for n in range(len(headings)))),
+    )
+    matches = ([n for n, heading in enumerate(known) if heading == wanted] for wanted, known in spellings)
+    return next(filter(None, matches), [])
+
+
 def require_column(headings: Sequence[str], name: str) -> int:
-    """Return the position of a column that a user named, in any case or without units, or as ``column 3``."""
-    for reduce in (str, folded, lambda heading: folded(split_heading(heading)[0])):
-        wanted = name if reduce is str else folded(name)
-        matches = [position for position, heading in enumerate(headings) if reduce(heading) == wanted]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            listed = " and ".join(f"'column {n + 1}' ({headings[n]})" for n in matches)
-            raise InputError(f"{name!r} could be {listed}; name one by its position")
-    if (place := re.fullmatch(r"column([1-9]\d*)", folded(name))) and int(place[1]) <= len(headings):
-        return int(place[1]) - 1
-    raise InputError(f"there is no column {name!r}; {suggestion(name, [h for h in headings[:40] if h])}")
+    """Return the position of the one column that a user has named."""
+    if not (matches := columns_named(headings, name)):
+        raise InputError(f"there is no column {name!r}; {suggestion(name, [h for h in headings[:40] if h])}")
+    if len(matches) > 1:
+        listed = " and ".join(f"'column {n + 1}' ({headings[n]})" for n in matches)
+        raise InputError(f"{name!r} could be {listed}; name one by its position")
+    return matches[0]
+
+
+def locate_column(headings: Sequence[str], given: str | None, usual: Sequence[str]) -> int | None:
+    """Find the column that a user has named, or else the first that has a usual heading."""
+    return require_column(headings, given) if given else find_column(headings, usual)
 
 
 def loose_id(label: str) -> str:

@@ -11,11 +11,16 @@ from reconstruct.core.wording import listed
 from reconstruct.io.messages import file_name, naming
 from reconstruct.io.tables.cells import is_number
 from reconstruct.io.tables.contract import NoRows
-from reconstruct.io.tables.names import find_column, folded, is_unit, require_column, split_heading
+from reconstruct.io.tables.names import (
+    find_column,
+    folded,
+    loose_id,
+    require_column,
+    split_heading,
+    stated_units,
+)
 from reconstruct.io.tables.sheets import Sheet, SheetRow, read_sheets
 
-#: MOPEX's list of stations has no heading, and ends each line with a name of several words.
-_MOPEX_STATIONS, _MOPEX_COLUMNS = ".gls", ["basin", "lon", "lat", "area (mi2)"]
 _SUMMARIES = ("total", "summe", "mean", "average", "итого", "всего", "среднее", "合计")
 
 
@@ -39,34 +44,38 @@ def read_table(
         Indexed by line number. Units in a row below the heading are added to the names, in brackets.
     """
     with naming(file_name(path)):
-        sheets = read_sheets(path, sheet)
-        if path.endswith(_MOPEX_STATIONS):
-            lines = pd.Series(dict(enumerate(sheets[0].text.split("\n"), 1)))
-            words = lines.str.split(expand=True).reindex(columns=range(4))
-            return words.dropna(how="all").set_axis(_MOPEX_COLUMNS, axis=1)
-        wanted = [folded(name) for name in expect]
-        if not (candidates := [(page, row) for page in sheets for row in _wide_rows(page)]):
-            raise InputError("it has no row of column names; add one")
-        page, heading = max(candidates, key=lambda candidate: find_column(candidate[1], wanted) is not None)
-        names = _with_units(page, heading)
-        body = page.body(names.line, len(names), range(len(names))).apply(_without_blanks)
-        filled = body.ne("").sum(axis=1)
-        remark = body[0].str.startswith("#") & (2 * filled < len(names) + 1)
-        body = body[(filled > 0) & ~remark & body.ne(names).any(axis=1)]
-        if len(body) > 2 and folded(body[0].iloc[-1]) in _SUMMARIES:
-            body = body[:-1]
+        table = table_in(read_sheets(path, sheet), expect)
         for name, value in (where or {}).items():
-            body = body[rows_with(body[require_column(names, name)], name, value)]
+            table = table[rows_with(table.iloc[:, require_column(list(table), name)], name, value)]
+    return table
+
+
+def table_in(sheets: Sequence[Sheet], expect: Sequence[str]) -> pd.DataFrame:
+    """Do as `read_table` does, with a file that has been read."""
+    wanted = [folded(name) for name in expect]
+    if not (candidates := [(sheet, row) for sheet in sheets for row in _wide_rows(sheet)]):
+        raise InputError("it has no row of column names; add one")
+    sheet, heading = max(candidates, key=lambda candidate: find_column(candidate[1], wanted) is not None)
+    names = _with_units(sheet, heading)
+    body = sheet.body(names.line, len(names), range(len(names))).apply(_without_blanks)
+    filled = body.ne("").sum(axis=1)
+    remark = body[0].str.startswith("#") & (2 * filled < len(names) + 1)
+    body = body[(filled > 0) & ~remark & body.ne(names).any(axis=1)]
+    if len(body) > 2 and folded(body[0].iloc[-1]) in _SUMMARIES:
+        body = body[:-1]
     table = body.set_axis(list(names), axis=1)
-    table.attrs["decimal"] = page.decimal
+    table.attrs["decimal"] = sheet.decimal
     return table
 
 
 def rows_with(cells: pd.Series, name: str, value: str) -> pd.Series:
-    """Mark the cells of the column `name` that hold a value, in any letter case; ``*`` marks them all."""
+    """Mark the cells of the column `name` that hold a value, in any letter case; ``*`` marks them all.
+
+    If no cell holds it, those count that a spreadsheet has made a number of it.
+    """
     present = list(cells.unique())
     wanted = [cell for cell in present if value.casefold() in ("*", cell.strip().casefold())]
-    wanted = wanted or [cell for cell in present if cell.strip() == f"{value}.0"]
+    wanted = wanted or [cell for cell in present if loose_id(cell) == loose_id(value)]
     if not wanted:
         raise NoRows(f"no row has {name} = {value!r}; set `where` to one of {listed(present, 30)}")
     return cells.isin(wanted)
@@ -84,7 +93,7 @@ def _with_units(sheet: Sheet, heading: SheetRow) -> SheetRow:
     for row in [row for row in sheet.head if row.line > heading.line][:2]:
         if any(map(is_number, row)):
             break
-        stated = [cell if is_unit(cell := text.strip("()[]")) else "" for text in row]
+        stated = stated_units(row)
         # A dash is the unit of what has none.
         if row and 4 * sum(map(bool, stated)) >= sum(bool(cell.strip("()[]-")) for cell in row):
             pairs = list(zip_longest(names, stated[: len(names)]))

@@ -29,6 +29,19 @@ from reconstruct.io.tables.quantities import is_other_quantity, is_quantity
 from reconstruct.io.tables.sheets import Sheet, numbered_lines
 
 _GRDC_DO_NOT_USE, _IMGW_GAP = 99, 99999.999
+#: How the keys of GRDC's header begin, in old and new exports.
+_GRDC_KEYS = {
+    "grdc_no": "grdcno",
+    "river": "river",
+    "station": "station",
+    "country": "country",
+    "lat": "latitude",
+    "lon": "longitude",
+    "area_km2": "catchmentarea",
+    "gauge_altitude_m": "altitude",
+    "downstream": "nextd",
+    "content": "datasetcontent",
+}
 _CAMELS_COLUMNS = {"pr": "prcp", "tasmax": "tmax", "tasmin": "tmin", "rsds": "srad"}
 _MOPEX_COLUMNS = {"pr": "mm/day", "pet": "mm/day", "discharge": "mm/day", "tasmax": "degC", "tasmin": "degC"}
 
@@ -60,25 +73,32 @@ def _valid(cells: pd.Series) -> np.ndarray:
     return np.where(values <= -999, np.nan, values)
 
 
+def _bare_lines(sheet: Sheet) -> list[str]:
+    """Give the first lines without the quotes and empty cells that a spreadsheet puts around them."""
+    return [line.strip('"; \t,') for line in sheet.lines]
+
+
+def grdc_header(sheet: Sheet) -> dict[str, str]:
+    """Read the header of GRDC's text under the names of `_GRDC_KEYS`. Any other sheet has none."""
+    comments = (line.partition(":") for line in _bare_lines(sheet) if line.startswith("#"))
+    entries = [(folded(key), value.strip()) for key, _, value in comments]
+    header = {
+        name: next((value for key, value in entries if key.startswith(start)), "")
+        for name, start in _GRDC_KEYS.items()
+    }
+    header = {name: "" if cell == "-" or cell.startswith("-999") else cell for name, cell in header.items()}
+    header["name"] = " at ".join(filter(None, (header["river"], header["station"])))
+    return header if header["grdc_no"] else {}
+
+
 def grdc_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     """Read GRDC's daily or monthly text, old or new."""
-    lines = [line.strip('"; \t,') for line in sheet.lines]
-    keys = {
-        folded(line.partition(":")[0]): line.partition(":")[2].strip() for line in lines if line[:1] == "#"
-    }
+    lines = _bare_lines(sheet)
     start = next((n for n, line in enumerate(lines) if line.upper().startswith("YYYY-MM-DD")), None)
-    if start is None or "grdcno" not in keys:
+    if start is None or not (header := grdc_header(sheet)):
         return None
     wanted_column(query, "GRDC", {"discharge": "Value"})
-
-    def header(prefix: str) -> str:
-        return next((value for key, value in keys.items() if key.startswith(prefix)), "")
-
-    def figure(prefix: str) -> float | None:
-        value = _valid(pd.Series([header(prefix)]))[0] if is_number(header(prefix)) else np.nan
-        return None if np.isnan(value) else float(value)
-
-    monthly = re.search(r"(?i)monthly|_month|\.mon\b", header("datasetcontent") or sheet.file)
+    monthly = re.search(r"(?i)monthly|_month|\.mon\b", header["content"] or sheet.file)
     text = sheet.text.split("\n", start)[-1]
     text = re.sub(r"(?m)^(\d{4}-\d\d)-00", r"\1-01", text) if monthly else text
     delimiter = next((mark for mark in ";\t" if mark in lines[start]), ",")
@@ -94,12 +114,15 @@ def grdc_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     else:
         ranked = np.where(flag == _GRDC_DO_NOT_USE, np.nan, [value, calculated, original])
     flow = pd.Series(np.select(list(~np.isnan(ranked)), list(ranked), np.nan), body.index)
-    lon, lat = figure("longitude"), figure("latitude")
+    lon, lat, area_km2, elevation_m = (
+        numbers(pd.Series([header[name]])).item() if is_number(header[name]) else None
+        for name in ("lon", "lat", "area_km2", "gauge_altitude_m")
+    )
     outlet = None if lon is None or lat is None else (lon, lat)
-    name = " at ".join(filter(None, (header("river"), header("station"))))
-    station = Station("GRDC", name, outlet, figure("catchmentarea"), figure("altitude"))
+    station = Station("GRDC", header["name"], outlet, area_km2, elevation_m)
     time, _ = parse_dates(body[0], query.source.date_format)
-    return [Record(time, flow, keys["grdcno"], "m3/s", "monthly" if monthly else "daily", station, body[0])]
+    step: Step = "monthly" if monthly else "daily"
+    return [Record(time, flow, header["grdc_no"], "m3/s", step, station, body[0])]
 
 
 def usgs_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
@@ -160,10 +183,8 @@ def camels_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     if query.quantity == "rsds":
         # CAMELS averages radiation over the hours of daylight.
         cells = pd.Series(_valid(cells) * _valid(body[require_column(names, "dayl")]) / 86400, body.index)
-    time, station = (
-        _dates(body[0], body[1], body[2]),
-        Station("CAMELS", area_km2=numbers(pd.Series(lines[2:3]))[0].item() / 1e6),
-    )
+    station = Station("CAMELS", area_km2=numbers(pd.Series(lines[2:3])).item() / 1e6)
+    time = _dates(body[0], body[1], body[2])
     return [Record(time, cells, sheet.file.split("_")[0], units, "daily", station)]
 
 
@@ -194,7 +215,7 @@ def imgw_records(sheet: Sheet, query: SeriesQuery) -> list[Record] | None:
     step: Step = "monthly" if day.max() <= 3 else "daily"
     time = from_parts(year - (month <= 2), (month + 9) % 12 + 1, day)
     flows, sites = pd.Series(np.where(flow == _IMGW_GAP, np.nan, flow), body.index), body[0].str.strip()
-    labels = query.ids.assign(sites.unique()) or sites.unique()
+    labels = [*filter(query.ids.match, sites.unique())] or sites.unique()
     chosen = {site: sites.eq(site).to_numpy() & ((day == 2) | (step == "daily")) for site in labels}
     return [Record(time[at], flows[at], site, "m3/s", step, Station("IMGW")) for site, at in chosen.items()]
 

@@ -88,7 +88,7 @@ def units_in_titles(titles: Sequence[str], quantity: str | None) -> str | None:
     wanted = "degC" if (quantity or "").startswith("tas") else "mm/day"
     parts = (re.split(r"[()\[\],;=]|:(?:\s|$)|\b[ie]n\b", title) for title in titles)
     fitting = {}
-    for part in {part.strip() for title in parts for part in title}:
+    for part in dict.fromkeys(part.strip() for title in parts for part in title):
         rain = quantity in ("pr", "pet") and re.search("mm$|millimet", part)
         if len(part) > 1 and (quantity in QUANTITIES or "/" in part):
             with suppress(InputError):

@@ -19,6 +19,10 @@ from reconstruct.io.tables.contract import Record, SeriesQuery, Station
 Note = Callable[[str], None]
 
 
+class Disagreement(InputError):
+    """Two parts of a series give different values for one period."""
+
+
 @dataclass(frozen=True, eq=False)
 class DatedSeries:
     """A time series in its file's units, without its gaps.
@@ -169,7 +173,7 @@ def joined(parts: Sequence[DatedSeries], places: Sequence[str]) -> DatedSeries:
         _, here, there = np.intersect1d(record.start, merged.start, assume_unique=True, return_indices=True)
         same_period = record.end[here] == merged.end[there]
         if clash := there[same_period & ~np.isclose(record.value[here], merged.value[there])].tolist():
-            raise InputError(
+            raise Disagreement(
                 f"duplicate dates: {places[origin[clash[0]]]} and {place} give different values "
                 f"for {merged.start[clash[0]]}; narrow `file` or set `sheet` to read only one"
             )

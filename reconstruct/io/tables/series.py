@@ -19,9 +19,9 @@ from reconstruct.io.tables.contract import NoRows, NoTable, Record, SeriesQuery,
 from reconstruct.io.tables.ghcn import ghcn_records
 from reconstruct.io.tables.headings import find_heading, holds_only_header
 from reconstruct.io.tables.names import Ids
-from reconstruct.io.tables.providers import READERS, with_id
+from reconstruct.io.tables.providers import READERS, grdc_header, with_id
 from reconstruct.io.tables.quantities import is_other_quantity, is_quantity
-from reconstruct.io.tables.records import DatedSeries, checked, joined, same_units
+from reconstruct.io.tables.records import DatedSeries, Disagreement, checked, joined, same_units
 from reconstruct.io.tables.sheets import Sheet, read_sheets
 
 _READ_ONE = "narrow `file` or set `sheet`"
@@ -96,10 +96,10 @@ def _read_group(
         lacking.update(dict.fromkeys(basins, reasons[0]))
         return {}
     labels = list(dict.fromkeys(part.record.label for part in parts))
-    owners = query.ids.assign(filter(None, labels))
+    owners = {label: query.ids.match(label) for label in labels if label}
     files = file_name(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
     alone = basins[0] if len(basins) == 1 else None
-    if len(labels) == 1 and not owners and (shared or alone or labels[0] is None):
+    if len(labels) == 1 and not any(owners.values()) and (shared or alone or labels[0] is None):
         if not (alone or shared):
             raise InputError(
                 f"{files}: it holds one series, and names none of the basins; "
@@ -110,14 +110,30 @@ def _read_group(
         return dict.fromkeys(basins, _series(parts, query, report, alone))
     by_basin, series = defaultdict(list), {}
     for part in parts:
-        by_basin[alone if part.record.label is None else owners.get(part.record.label)].append(part)
+        by_basin[alone if part.record.label is None else owners[part.record.label]].append(part)
     for basin in basins:
         if basin in by_basin:
             with report.collecting(basin):
-                series[basin] = _series(by_basin[basin], query, report, basin)
+                series[basin] = _with_retyped_ids(by_basin[basin], query, report, basin)
         else:
             known = listed(filter(None, labels))
             lacking[basin] = f"{files} has series for {known}, and none for this basin; make the ids agree"
+    return series
+
+
+def _with_retyped_ids(parts: list[_Part], query: SeriesQuery, report: Findings, basin: str) -> DatedSeries:
+    """Join the rows of 007 and of 7, as a spreadsheet writes it, unless their values show two stations."""
+    labels = {part.record.label for part in parts if part.record.label}
+    if len(labels) < 2 or basin not in labels:
+        return _series(parts, query, report, basin)
+    try:
+        series, verdict = _series(parts, query, report, basin), "this basin's too"
+    except Disagreement:
+        exact = [part for part in parts if part.record.label in (None, basin)]
+        series, verdict = _series(exact, query, report, basin), "another station's, since its values differ"
+    report.note(
+        f"{parts[0].place}: the id {listed(sorted(labels - {basin}))} is taken to be {verdict}", basin
+    )
     return series
 
 
@@ -140,7 +156,7 @@ def _refuse_unlike(parts: list[_Part], query: SeriesQuery) -> None:
     choice = f" to one of {listed(repr(part.sheet) for part in parts)}" if parts[0].sheet else ""
     labelled = any(part.record.label for part in parts)
     for place, record, sheet in parts if len(parts) > 1 and not query.source.variable else ():
-        words = set(re.findall(r"[^\W\d_]+", f"{record.name} {sheet}".casefold()))
+        words = re.findall(r"[^\W\d_]+", f"{record.name} {sheet}")
         alike = place in named or any(is_quantity(word, query.quantity) for word in words)
         # A sheet goes with the others if it is named after years, or plainly holds the quantity.
         stray = (
@@ -202,7 +218,7 @@ def _records_in(sheet: Sheet, query: SeriesQuery) -> list[Record]:
     records = across_records(sheet, query)
     if records is None and (heading := find_heading(sheet, query)):
         records = column_records(sheet, heading, query)
-    if records and any(line.lstrip('"').startswith("# GRDC-No") for line in sheet.lines):
+    if records and grdc_header(sheet):
         # Its table was rewritten, and its header shows that the terms are still GRDC's.
         return [replace(record, station=Station("GRDC")) for record in records]
     if records:

@@ -22,7 +22,7 @@ from reconstruct.core.errors import InputError
 from reconstruct.core.settings import suggestion
 from reconstruct.core.source import local_file
 from reconstruct.io.messages import file_name
-from reconstruct.io.tables.cells import decimal_mark, is_number
+from reconstruct.io.tables.cells import COMMON_GAPS, decimal_mark, is_number
 from reconstruct.io.tables.workbooks import worksheets
 from reconstruct.io.text import decode
 
@@ -32,8 +32,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 _HEAD_ROWS = 120
 _QUOTED_LINE = re.compile(r'(?m)^"((?:[^"\n]|"")*+)"$')
-#: The commonest gaps, which then leave a column to the parser. `cells.numbers` knows them all.
-_GAPS = ["", "NA", "NaN", "nan", "-", "#N/A"]
 
 
 class SheetRow(list[str]):
@@ -160,7 +158,7 @@ class Sheet:
             dtype={str(column): kind for column, kind in as_text.items()},
             decimal="," if self.decimal == "," else ".",
             keep_default_na=False,
-            na_values={str(column): _GAPS for column in values if column not in as_text},
+            na_values={str(column): COMMON_GAPS for column in values if column not in as_text},
             index_col=False,
             skip_blank_lines=False,
             skipinitialspace=True,

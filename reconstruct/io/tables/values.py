@@ -42,6 +42,7 @@ class Layout:
     where: dict[str, str] = field(default_factory=dict)
     date_format: str | None = None
     revision: str | None = None
+    id_in_file_name: bool = False
 
 
 def layout_of(heading: Heading) -> Layout:
@@ -94,7 +95,8 @@ def _likely_columns(
     """List the columns that show the surest sign of the quantity."""
     names, meanings = heading.names, {n: meaning(heading.names[n]) for n in free}
     numeric = [n for n in free if any(is_number(row.at(n)) for row in sample)]
-    known = [n for n in free if [names[n]] == layout_of(heading).columns.get(quantity, "").split()[:1]]
+    in_manual = layout_of(heading).columns.get(quantity, "").split()[:1]
+    known = [n for n in free if names[n] in in_manual]
     named = [n for n in free if is_quantity(names[n], quantity)]
     means = [n for n in free if meanings[n] == "mean"]
     values = [n for n in free if meanings[n] == "value"]

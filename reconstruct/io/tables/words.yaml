@@ -64,6 +64,7 @@ months:
 # Headings that leave their units to the provider's manual. `known_by` is searched for in the joined names.
 providers:
   - provider: Caravan
+    id_in_file_name: true
     known_by: total_precipitation_sum|temperature_2m_mean
     columns: {discharge: streamflow mm/day, pr: total_precipitation_sum mm/day, ps: surface_pressure_mean kPa,
       tas: temperature_2m_mean degC, tasmin: temperature_2m_min degC, tasmax: temperature_2m_max degC,
