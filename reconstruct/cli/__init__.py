@@ -55,8 +55,9 @@ for _name in COMMANDS:
 
 class _Log(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        text = "Warning: " * (record.levelno == logging.WARNING) + self.format(record)
         # Looked up each time, because a progress bar stands in for stderr while it is shown.
-        print(printable(self.format(record)), file=sys.stderr, flush=True)
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 _LOG = _Log()

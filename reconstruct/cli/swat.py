@@ -12,7 +12,9 @@ app = typer.Typer(help="Run, change and calibrate a SWAT2012 project.", no_args_
 Folder = Annotated[Path, typer.Argument(metavar="TXTINOUT", help="The project's TxtInOut folder.")]
 ChangeOption = Annotated[
     list[str] | None,
-    typer.Option("--change", metavar="NAME=AMOUNT", help="Such as r__CN2.mgt=-0.1. May be repeated."),
+    typer.Option(
+        "--change", metavar="NAME=AMOUNT", help="Such as r__CN2.mgt=-0.1, for 10% less. May be repeated."
+    ),
 ]
 ChangesOption = Annotated[
     Path | None, typer.Option("--changes", help="A file of changes, one a line, such as SWAT-CUP's model.in.")
@@ -81,7 +83,10 @@ def calibrate(
     date_format: Annotated[
         str | None, typer.Option(help="Such as %d/%m/%Y, where dates read both ways.")
     ] = None,
-    rounds: Annotated[int, typer.Option(min=1, help="How often the ranges are sampled and narrowed.")] = 4,
+    rounds: Annotated[
+        int,
+        typer.Option(min=1, help="Rounds of sampling. One more may widen the ranges to hold the best set."),
+    ] = 4,
     runs: Annotated[int, typer.Option(min=1, help="Simulations in each round.")] = 512,
     criterion: Annotated[str, typer.Option(help="nse, nse_sqrt, kge or rmse.")] = "nse",
     p_factor: Annotated[

@@ -104,7 +104,7 @@ def calibrate_swat(
     band, compared = fit.band.rename_axis("date") * to_m3s, fit.compared * to_m3s
     fit = replace(fit, band=band, compared=compared, licensed=not gauge.restricted)
     if not fit.brackets:
-        log.warning("Warning: %s", _why_not_bracketed(fit.compared.loc["calibration"], p_factor))
+        log.warning("%s", _why_not_bracketed(fit.compared.loc["calibration"], p_factor))
     if out is not None:
         with new_folder(Path(out), Path(folder)) as target:
             copy_swat(folder, target / "TxtInOut", fit.parameters["best"])

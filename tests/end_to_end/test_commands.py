@@ -1,3 +1,4 @@
+import logging
 import re
 import shutil
 import subprocess
@@ -193,3 +194,13 @@ def test_a_run_says_why_good_scores_are_only_fair(published, command, monkeypatc
     monkeypatch.setattr(main_tables, "skill", lambda release: main_tables.Table("Skill", skill))
     printed = command("run", published.recipe, "--version", "2.0.0", "--workers", 1)[1]
     assert "for poor annual runoff or a break: capped.\n" in printed
+
+
+def test_a_warning_is_labelled_and_outlives_quiet(command, monkeypatch):
+    def prune(*_):
+        logging.getLogger("reconstruct").info("Progress.")
+        logging.getLogger("reconstruct").warning("Take care.")
+        return 0, 0
+
+    monkeypatch.setattr(reconstruct, "prune", prune)
+    assert command("prune", "-q")[1].splitlines()[1:] == ["Warning: Take care."]

@@ -121,6 +121,11 @@ def test_changes_follow_swat_cups_notation(project, changes, key, expected):
     np.testing.assert_allclose(changed(project, changes).values[key], expected)
 
 
+def test_a_relative_change_that_looks_like_a_percentage_gets_a_warning(project, caplog):
+    changed(project, {"r__CN2.mgt": -10, "r__SOL_K().sol": -0.5, "v__SFTMP.bsn": -3})
+    assert [message.split()[0] for message in caplog.messages] == ["r__CN2.mgt=-10"]
+
+
 def test_a_change_to_layers_makes_no_new_layer(project):
     conductivity = changed(project, {"v__SOL_K(2-3).sol": 1}).values["SOL_K.sol"]
     np.testing.assert_array_equal(conductivity[:2, :4], [[25, 1, np.nan, np.nan], [25, 1, 1, np.nan]])

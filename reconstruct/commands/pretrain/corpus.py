@@ -106,7 +106,8 @@ def read_records(study: Study) -> dict[str, Entry]:
             observed = observed[~observed.inside(recipe.split.test)]
         jobs[name] = {"basin": study.basins[name], "forcing": forcing, "observed": observed}
     made = study.runner.map("inputs", _record, jobs, inputs.VERSION)
-    for line in grouped([*faults.errors, *(Finding("note", why, name) for name, why in made.failed.items())]):
+    unfit = (Finding("note", why.removeprefix("inputs failed: "), name) for name, why in made.failed.items())
+    for line in grouped([*faults.errors, *unfit]):
         log.info("Note: not used: %s", line)
     return made.done
 

@@ -1,5 +1,6 @@
 """Parameter changes in SWAT-CUP's notation: ``x__NAME.ext__group__texture__landuse__subbasins__slope``."""
 
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ from reconstruct.core.settings import suggestion
 from reconstruct.io.swat.layout import NOT_MODELLED, STRUCTURE, SWITCHES, WHOLE
 from reconstruct.io.swat.project import Project
 from reconstruct.io.text import decode
+
+log = logging.getLogger(__name__)
 
 #: How much to change, by each change's name.
 Amounts: TypeAlias = Mapping[str, float] | pd.Series
@@ -114,7 +117,11 @@ def changed(project: Project, changes: Amounts) -> Project:
     amounts = np.array([list(changes.values())], float)
     if not np.isfinite(amounts).all():
         raise InputError(f"every change needs a finite number, unlike some of {changes}")
-    batch = batch_values(project, [Change.parse(text, project) for text in changes], amounts)
+    parsed = [Change.parse(text, project) for text in changes]
+    for (text, amount), change in zip(changes.items(), parsed, strict=True):
+        if change.how == "r" and amount < -1:
+            log.warning("%s=%g reverses the sign of the values; for 10%% less, write -0.1.", text, amount)
+    batch = batch_values(project, parsed, amounts)
     for key, allowed in SWITCHES.items():
         for value in batch[key][batch[key] != project.values[key]] if key in batch else ():
             if value not in allowed:
