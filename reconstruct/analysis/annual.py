@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reconstruct.analysis.years import Flows, as_observations
+from reconstruct.analysis.years import Flows, Labelled, as_observations
 from reconstruct.core.periods import Observations, Step
 from reconstruct.evaluation.climatology import SEASONS
 
@@ -28,13 +28,13 @@ def yearly_values(flows: Flows, area_km2: float) -> dict[str, np.ndarray]:
 
 
 def annual_statistics(
-    discharge: pd.Series | Observations, area_km2: float, *, step: Step | None = None
+    discharge: "Labelled | Observations", area_km2: float, *, step: Step | None = None
 ) -> pd.DataFrame:
     """Summarise daily, ten-day or monthly discharge (m3/s) by calendar year.
 
     Parameters
     ----------
-    discharge : pandas.Series or Observations
+    discharge : pandas.Series, xarray.DataArray or Observations
         By date, with or without gaps. Dates with a time zone count as the local days that they show.
     area_km2 : float
     step : {"daily", "ten-day", "monthly"}, optional

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from reconstruct.analysis.years import Labelled, as_series
 from reconstruct.core.errors import InputError
 
 #: Beyond this a series is all but a random walk, and the corrections divide by next to nothing.
@@ -21,8 +22,9 @@ class Yearly:
     values: np.ndarray
 
     @classmethod
-    def of(cls, series: pd.Series) -> Self:
+    def of(cls, series: Labelled) -> Self:
         """Read a series whose index is years, or dates with one in each year."""
+        series = as_series(series)
         index = series.index
         years = np.asarray(index.year if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) else index, int)
         if len(np.unique(years)) < len(years):

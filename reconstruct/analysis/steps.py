@@ -9,6 +9,7 @@ from scipy import special
 
 from reconstruct.analysis.persistence import Yearly, least_squares
 from reconstruct.analysis.settings import MINIMUM_YEARS
+from reconstruct.analysis.years import Labelled
 
 #: A shorter side than a trend needs will do, because a product is often extended by a few years only.
 YEARS_EACH_SIDE = 3
@@ -53,7 +54,7 @@ def first_year_after(splice: date) -> int:
     return splice.year + (splice.month > 6)
 
 
-def step_test(series: pd.Series, year: int, reference: pd.Series | None = None) -> StepTest:
+def step_test(series: Labelled, year: int, reference: pd.Series | None = None) -> StepTest:
     """Test a yearly series for a step between ``year - 1`` and `year`, by least squares with AR(1) errors.
 
     A bend looks like a step to a straight line, so the step must also clearly beat a quadratic and a cubic
@@ -61,7 +62,7 @@ def step_test(series: pd.Series, year: int, reference: pd.Series | None = None) 
 
     Parameters
     ----------
-    series : pandas.Series
+    series : pandas.Series or xarray.DataArray
         One value a year, indexed by years or by dates. Missing years are left out.
     year : int
         The first year after the step.

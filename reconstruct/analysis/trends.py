@@ -11,6 +11,7 @@ from scipy import special, stats
 
 from reconstruct.analysis.persistence import Yearly, least_squares
 from reconstruct.analysis.settings import MINIMUM_YEARS, PERIODS
+from reconstruct.analysis.years import Labelled
 from reconstruct.core.seeds import generator
 
 BOOTSTRAP_DRAWS = 1999
@@ -41,7 +42,7 @@ class Trend:
     p: float = np.nan
 
 
-def trend(series: pd.Series) -> Trend:
+def trend(series: Labelled) -> Trend:
     """Estimate Sen's slope, and test it by Mann-Kendall after removing persistence.
 
     The test sees ``x[t] - rho x[t - 1]``, where rho is estimated about a straight line and corrected
@@ -49,7 +50,7 @@ def trend(series: pd.Series) -> Trend:
 
     Parameters
     ----------
-    series : pandas.Series
+    series : pandas.Series or xarray.DataArray
         One value a year, indexed by years or by dates. Missing years are left out.
 
     Returns
@@ -111,14 +112,14 @@ def _pettitt_null(n: int, rho: float) -> np.ndarray:
     return _pettitt(noise.T.argsort(axis=1).argsort(axis=1) + 1).max(axis=1)
 
 
-def change_point(series: pd.Series) -> ChangePoint:
+def change_point(series: Labelled) -> ChangePoint:
     """Find Pettitt's change point, with a p-value from a bootstrap of AR(1) series like this one.
 
     A steady trend also gives a significant change point: read the two together.
 
     Parameters
     ----------
-    series : pandas.Series
+    series : pandas.Series or xarray.DataArray
         One value a year, indexed by years or by dates. Missing years are left out.
 
     Returns
@@ -160,12 +161,12 @@ class PeriodChange:
     p: float
 
 
-def compare_periods(series: pd.Series, periods: Sequence[tuple[int, int]] = PERIODS) -> list[PeriodChange]:
+def compare_periods(series: Labelled, periods: Sequence[tuple[int, int]] = PERIODS) -> list[PeriodChange]:
     """Compare each pair of periods by Welch's t-test, on sample sizes reduced for persistence.
 
     Parameters
     ----------
-    series : pandas.Series
+    series : pandas.Series or xarray.DataArray
         One value a year, indexed by years or by dates. Missing years are left out.
     periods : sequence of (first year, last year)
         Periods that do not overlap. One with fewer than ten years of values is left out.

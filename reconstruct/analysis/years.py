@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,21 @@ if TYPE_CHECKING:
 #: Low flows and droughts are of means over this many days, so that one shower does not split a drought.
 _WEEK = 7
 
+Labelled: TypeAlias = "pd.Series | xr.DataArray"
 
-def as_observations(series: pd.Series | Observations, step: Step | None = None) -> Observations:
+
+def as_series(values: Labelled) -> pd.Series:
+    """Give a DataArray of one dimension as a Series."""
+    if values.ndim != 1:
+        raise InputError(f"the data have {values.ndim} dimensions; select one basin's series")
+    return values if isinstance(values, pd.Series) else values.to_series()
+
+
+def as_observations(series: "Labelled | Observations", step: Step | None = None) -> Observations:
     """Give a dated series its periods. Without `step` it is told from the closest pair of dates."""
     if isinstance(series, Observations):
         return series
+    series = as_series(series)
     if not isinstance(series.index, pd.DatetimeIndex):
         raise InputError("the series needs dates as its index; use pandas.to_datetime")
     series = series.tz_localize(None)

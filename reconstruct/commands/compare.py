@@ -181,6 +181,8 @@ def _candidates(recipe: Recipe, models: Models | None) -> dict[str, Model]:
             return model.model_copy(update={"base": simulator})
         return model
 
+    if isinstance(models, str):
+        models = models.split(",")
     if not models:
         models = list(dict.fromkeys([*(COMPARED if simulator.kind == "swat" else _USUAL), recipe.model.kind]))
     chosen = [made(choice) for choice in (models.values() if isinstance(models, Mapping) else models)]

@@ -75,8 +75,9 @@ def _cell(value: object) -> str:
         return f"<td>{value:.0f}</td>" if abs(float(value)) >= 100 else f"<td>{value:.3g}</td>"
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return f"<td>{value}</td>"
-    text = str(value.date() if isinstance(value, pd.Timestamp) else value)
-    return f"<td {_LEFT}>{escape(text)}</td>"
+    if isinstance(value, pd.Timestamp):
+        return f'<td style="white-space: nowrap">{value.date()}</td>'
+    return f"<td {_LEFT}>{escape(str(value))}</td>"
 
 
 def _png(image: "Figure | Path") -> bytes:

@@ -238,3 +238,15 @@ def test_a_trend_that_the_gauge_lacks_is_told_from_one_that_it_shares():
         series = xr.Dataset({"discharge": ("time", flow)}, {"time": months})
         shared = analyse_basin(series, 100, AnalysisSettings(), observed=observed)["observed_trends"]
         assert (shared["p"].item() < 0.05) == differs
+
+
+def test_a_data_array_gives_what_its_series_gives():
+    days = pd.date_range("1961-01-01", "2000-12-31", name="time")
+    flow = pd.Series(np.random.default_rng(0).gamma(2, size=len(days)), days)
+    annual = annual_statistics(flow, 100)
+    pd.testing.assert_frame_equal(annual_statistics(flow.to_xarray(), 100), annual)
+    runoff = annual["runoff_mm"]
+    for test in (trend, change_point, compare_periods, lambda series: step_test(series, 1980)):
+        assert test(runoff.to_xarray()) == test(runoff)
+    with pytest.raises(InputError, match="select one basin"):
+        annual_statistics(flow.to_xarray().expand_dims(basin=["A", "B"]), 100)

@@ -137,3 +137,8 @@ def test_a_simulator_is_calibrated_once_for_all_the_models_built_on_it(txtinout,
     comparison = compare(path, [{"kind": "swat-bilstm", **coupled}, "swat"], workers=1)
     assert not comparison.failed
     assert len(searches) == coupled["folds"]
+
+
+def test_models_may_be_named_in_one_text_as_on_the_command_line():
+    recipe = load_recipe({"name": "a", "basins": "basins.csv", "forcing": {"pr": "a.nc", "tas": "a.nc"}})
+    assert list(_candidates(recipe, "hbv,lstm")) == ["hbv", "lstm"]
