@@ -213,8 +213,8 @@ def test_a_dry_season_stays_dry_and_its_rare_rain_keeps_its_volume(basin, weathe
 
 @pytest.mark.parametrize("monthly", [False, True])
 def test_further_products_keep_their_climate_and_share_their_days(basin, weather, monthly):
-    own, model = weather(1981, 2014), weather(1985, 2050, seed=1, monthly=monthly)
-    reference = join_products(own, {"wet": weather(1981, 2014, wetter=1.5), "late": weather(2001, 2014)})
+    recipes, model = weather(1981, 2014), weather(1985, 2050, seed=1, monthly=monthly)
+    reference = join_products(recipes, {"wet": weather(1981, 2014, wetter=1.5), "late": weather(2001, 2014)})
     [(_, forcing)] = scenario_forcing(
         basin, reference, {"historical": model, "a": model}, BASELINE, lead_in=1982
     )
