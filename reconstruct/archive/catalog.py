@@ -66,7 +66,7 @@ class _CatalogFile:
                 if step != "yearly":
                     options = table_options | {"parse_dates": ["date"]}
                     self._file(f"{prefix}{step}_csv", _PANDAS, f"{folder}/{step}/{{basin}}.csv", options)
-            if manifest.format_version > 1:
+            if OUTLINES in manifest.files:
                 self._file(f"{prefix}outlines", _SHAPES, f"{folder}/{OUTLINES}", {})
             for name, path in manifest.tables.items():
                 text = [column for version in manifests for column in version.text_columns(name)]
@@ -117,7 +117,9 @@ def _manifests(outputs: Location, name: str) -> list[Manifest]:
         # One damaged version must not take the others out of the catalog; `verify` reports it.
         with suppress(ReconstructError):
             release = Published(f"{dataset_url(outputs, name)}/{version}")
-            manifest = replace(release.description, version=version, files={}, sizes={})
+            # The lists of files are long, and the catalog asks only for the outlines.
+            files = {path: digest for path, digest in release.description.files.items() if path == OUTLINES}
+            manifest = replace(release.description, version=version, files=files, sizes={})
             manifests.append(replace(manifest, has_escapes=_reads_as_escaped(release)))
     return manifests
 

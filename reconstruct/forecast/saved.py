@@ -12,7 +12,7 @@ from reconstruct.forecast.forecaster import Forecaster
 from reconstruct.models.profile import profile_from_format_1
 from reconstruct.postprocess.intervals import interval_from_format_1
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,19 @@ def read_saved(path: Path) -> SavedForecaster:
     try:
         stored = records.plain(path.read_bytes())
         if stored["format"] <= FORMAT:
-            return records.build(SavedForecaster, _from_format_1(stored) if stored["format"] == 1 else stored)
+            migrate = {1: _from_format_1, 2: _from_format_2}.get(stored["format"], dict)
+            return records.build(SavedForecaster, migrate(stored))
     except FileNotFoundError:
         raise InputError(f"there is no model {path}; `reconstruct forecast` trains and saves one") from None
     except (SafetensorError, KeyError, ValueError):
         raise InputError(f"{path} is damaged, or is no forecast model; restore it, or use --refit") from None
     raise InputError(f"{path} was made by a later version of this package; upgrade it")
+
+
+def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Its networks and intervals lay beside the other steps, and were the only method."""
+    model = stored["forecaster"]
+    return {"forecaster": {"method": model} | model, "origin": stored["origin"]}
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

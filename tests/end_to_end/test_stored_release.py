@@ -1,9 +1,10 @@
 """What users have stored must open in every later version.
 
-``stored/format1.zip`` holds an invented workspace's release of format 1, with a small hybrid model, and the
-weather that made it. ``stored/format1_models.zip`` holds tiny models of other kinds, as version 0.2.0 saved
-them, with their invented forcing and what they gave. Neither is ever remade: a
-change that fails here needs a migration.
+``stored/format1.zip`` and ``format2.zip`` each hold an invented workspace's release, with a small hybrid
+model, and the weather that made it. The second, of version 0.3.0, has a forecast model and its forecast too.
+The ``_models.zip`` beside each holds tiny models of other kinds, as 0.2.0 and 0.3.0 saved them
+(``pretrained`` is of 0.4.0), with their invented forcing and what they gave. None is ever remade: a change
+that fails here needs a migration.
 """
 
 import shutil
@@ -11,23 +12,29 @@ from pathlib import Path
 
 import intake
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
 import reconstruct
+from reconstruct.archive.catalog import refresh_catalog
 from reconstruct.core import records
 from reconstruct.models.paper import _by_month
 from reconstruct.pipeline.fit.saved import model_of_any_format
 
-
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    shutil.unpack_archive(Path(__file__).parent / "stored" / "format1.zip", folder)
-    shutil.unpack_archive(Path(__file__).parent / "stored" / "format1_models.zip", folder / "models")
-    return folder
+KINDS = ["hbv_posterior", "hbv_monthly_gauge", "hybrid", "monthly_forcing", "paper", "swat_bilstm"]
+each_format = pytest.mark.parametrize("stored", [1, 2], indirect=True)
 
 
+@pytest.fixture
+def stored(request, tmp_path):
+    samples = Path(__file__).parent / "stored"
+    shutil.unpack_archive(samples / f"format{request.param}.zip", tmp_path)
+    shutil.unpack_archive(samples / f"format{request.param}_models.zip", tmp_path / "models")
+    return tmp_path
+
+
+@each_format
 def test_a_stored_release_is_whole_and_opens_through_its_catalog(stored):
     assert reconstruct.verify(stored / "outputs" / "small" / "1.0.0") == []
     catalog = intake.open_catalog(str(stored / "catalogs" / "small.yaml"))
@@ -35,6 +42,15 @@ def test_a_stored_release_is_whole_and_opens_through_its_catalog(stored):
     assert catalog["basins"].read()["basin"].tolist() == ["N2", "N3"]
 
 
+@each_format
+def test_a_catalog_written_today_lists_only_what_a_stored_release_holds(stored):
+    path = stored / "catalogs" / "small.yaml"
+    entries = set(intake.open_catalog(str(path)).aliases)
+    refresh_catalog(stored / "outputs", "small", path.parent)
+    assert set(intake.open_catalog(str(path)).aliases) == entries
+
+
+@each_format
 @pytest.mark.parametrize("basin", ["N2", "N3"])
 def test_a_stored_model_gives_the_values_that_it_published(stored, basin):
     release = reconstruct.Published(stored / "outputs" / "small" / "1.0.0")
@@ -49,9 +65,11 @@ def test_a_stored_model_gives_the_values_that_it_published(stored, basin):
 
 
 @pytest.mark.parametrize(
-    "name", ["hbv_posterior", "hbv_monthly_gauge", "hybrid", "monthly_forcing", "paper", "swat_bilstm"]
+    ("stored", "name"),
+    [*((number, name) for number in (1, 2) for name in KINDS), (2, "pretrained")],
+    indirect=["stored"],
 )
-def test_every_kind_of_model_of_format_1_gives_the_values_that_it_gave(stored, name):
+def test_every_kind_of_stored_model_gives_the_values_that_it_gave(stored, name):
     folder = stored / "models"
     files = [folder / f"{name}.safetensors", *sorted(folder.glob(f"{name}.?.safetensors"))]
     basin_part, *shared = (records.plain(file.read_bytes()) for file in files)
@@ -61,3 +79,13 @@ def test_every_kind_of_model_of_format_1_gives_the_values_that_it_gave(stored, n
     assert monthly["discharge_realisations"].notnull().all()
     monthly = monthly.drop_dims("realisation")
     xr.testing.assert_allclose(monthly, xr.load_dataset(folder / f"{name}.nc"), rtol=2e-4, atol=2e-4)
+
+
+@pytest.mark.parametrize("stored", [2], indirect=True)
+def test_a_stored_forecast_model_gives_the_forecast_that_it_gave(stored):
+    folder = stored / "outputs" / "small"
+    gauge = reconstruct.Published(folder / "1.0.0").store("daily")["discharge_observed"].sel(basin="N2")
+    model = reconstruct.load_forecaster(folder / "forecast" / "models" / "N2.safetensors")
+    now = model.issue(xr.load_dataset(stored / "models" / "forcing.nc"), gauge.to_series())
+    then = pd.read_csv(folder / "forecast" / "forecast.csv")
+    np.testing.assert_allclose(now.filter(like="discharge"), then.filter(like="discharge"), rtol=1e-3)
