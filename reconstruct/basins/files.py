@@ -193,9 +193,10 @@ def _read_file(path: str, source: BasinSource, id_names: Sequence[str], basin: s
         frame = read_features(path, layer=source.layer, crs=source.crs)
         shapes, cells = frame.geometry, pd.DataFrame(frame.drop(columns=frame.geometry.name))
         cells.index += 1
-    with naming(file_name(path)):
-        if shapes is None:
+    else:
+        with naming(file_name(path)):
             cells = read_station_list(path, source.sheet, [folded(source.id)] if source.id else id_names)
+    with naming(file_name(path)):
         aliases = {usual: given for usual, given in source.headings.items() if "{" not in usual}
         places = [require_column(list(map(str, cells)), given) for given in aliases.values()]
         if aliases:

@@ -47,6 +47,8 @@ SAVED = {
     "each line in quotes": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
     "upper case": CLEAN.upper(),
     "no heading": CLEAN[10:],
+    "a clock time beyond the heading": "flow,date\n"
+    + "".join(f"{flow},{day},08:00\n" for day, _, flow in EXPECTED),
     "date last and without a name": "flow\n0.5,1982-01-12\n1234.25,1982-01-13\n7,1982-01-14\n",
     "index without a name": CLEAN[4:],
     "units row": CLEAN.replace("flow\n", "flow\n#,m³/s\n"),

@@ -64,7 +64,7 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
     unit_rows = {row.line: row for row in above[1:] if _holds_units(row, column)}
     rows = given or [row for row in above if row.line not in unit_rows]
     heading = _heading_row(rows, column, width - clock, query)
-    names = _column_names(heading, data, column, width, clock, sheet.delimiter)
+    names = _column_names(heading, data, dating, width, clock, sheet.delimiter)
     below = next((row for line, row in unit_rows.items() if line > heading.line > 0), ())
     in_row = dict(enumerate(stated_units(below)))
     units = [in_row.get(n) or split_heading(name)[1] for n, name in enumerate(names)]
@@ -81,10 +81,11 @@ def find_heading(sheet: Sheet, query: SeriesQuery) -> Heading | None:
 
 
 def _column_names(
-    heading: SheetRow, data: list[SheetRow], date_column: int, width: int, clock: bool, delimiter: str
+    heading: SheetRow, data: list[SheetRow], dating: DateColumns, width: int, clock: bool, delimiter: str
 ) -> list[str]:
     """Put each name of a heading over its column, and number the columns that need a name and have none."""
     names, given = [cell.lstrip("# ") for cell in heading], heading.line == 0
+    date_column, last_of_date = next(iter(dating.values())), max(dating.values()) + clock
     if not (given or date_name(heading.at(date_column))):
         # R leaves its row numbers without a heading, and some exports put a title before the first.
         if date_column and len(names) == width - clock - 1 and date_name(heading.at(date_column - 1)):
@@ -94,7 +95,7 @@ def _column_names(
     if clock and delimiter == " " and 1 < len(names) == width - 1:
         names.insert(date_column + 1, "time")
     # Remarks may stand in a column that has no heading; dates and numbers may not.
-    if given or len(names) <= date_column or (len(names) == 1 and any(is_number(row.at(1)) for row in data)):
+    if given or len(names) <= last_of_date or (len(names) == 1 and any(is_number(row.at(1)) for row in data)):
         names += [f"column {n + 1}" for n in range(len(names), max(map(len, data)))]
     return names
 
