@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
 
 import typer
@@ -39,21 +39,24 @@ def show_table(table: "pd.DataFrame", title: str = "") -> None:
 
     >>> import pandas as pd
     >>> show_table(pd.DataFrame({"nse": [0.5, 0.81234], "change": [9.5, None]}))
-      nse change
-    0.500    9.5
-    0.812      -
+      nse  change
+    0.500     9.5
+    0.812       -
     """
     if any(table.index.names):
         table = table.reset_index()
     if title:
         say(f"\n{title}")
-    floats = table.select_dtypes("floating").items()
-    formats = {name: ("{:.1f}" if x.equals(x.round(1)) else "{:.3f}").format for name, x in floats}
-    say(
-        table.to_string(index=False, na_rep="-", formatters=formats, float_format="{:.3f}".format)
-        if len(table)
-        else "(none)"
+    formats = {
+        name: ("{:.1f}" if values.equals(values.round(1)) else "{:.3f}").format
+        for name, values in table.select_dtypes("floating").items()
+    }
+    # Headings may hold spaces, so two stand between them.
+    widths: dict[Hashable, int] = {name: len(str(name)) + 1 for name in formats}
+    text = table.to_string(
+        index=False, na_rep="-", formatters=formats, float_format="{:.3f}".format, col_space=widths
     )
+    say(text if len(table) else "(none)")
 
 
 def show(*tables: Table) -> None:

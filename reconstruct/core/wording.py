@@ -68,6 +68,8 @@ def described(faults: "ValidationError", given: Any = None) -> Iterator[str]:
     """Yield a line for each fault of some settings. With what was `given`, a lone source gets no number."""
     for fault in faults.errors():
         where, message = ".".join(_keys(fault["loc"], given)), fault["msg"].removeprefix("Value error, ")
+        if fault["type"] in ("dict_type", "model_type"):
+            message = "give keys and their values, as in {key: value}"
         if fault["type"] != "value_error" and isinstance(fault["input"], str | int | float):
             message += f", not {fault['input']!r}"
         if fault["type"] == "missing":

@@ -74,6 +74,7 @@ def test_bare_years_stand_for_whole_years(load):
         ("model: {kind: hbv, run: 100}", "did you mean 'runs'?"),
         ("split: {trian: [2001, 2002]}", "split: unknown key 'trian': did you mean 'train'?"),
         ("split: {train: [2001, 2010], test: [2010, 2012]}", "train and test overlap"),
+        ("split: 0.7", "split: give keys and their values, as in {key: value}, not 0.7"),
         ("period: [2019-01-01, 1901-01-01]", "put the first day first"),
         ("period: [2001-02-30, 2002-01-01]", "not '2001-02-30'"),
         ("period: [20010101, 20020101]", "not '20010101'"),
