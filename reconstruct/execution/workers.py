@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS = 15
+_CONNECT_SECONDS, _JOIN_SECONDS = 15, 30
+#: How often local workers are started before that counts as failed.
+_STARTS = 3
 #: Less work than this is done before new processes would have imported their libraries and shared it.
 _WORTH_STARTING_SECONDS = 5
 #: What a process needs on a GPU, most of it for CUDA itself. It keeps that until it ends.
@@ -161,34 +163,21 @@ class Workers:
 
     def _start(self, count: int) -> "Client":
         import dask
-        from distributed import Client, LocalCluster
         from distributed.utils import silence_logging_cmgr
 
         self._stack.enter_context(dask.config.set(_LOCAL_SETTINGS, temporary_directory=str(self._shared)))
         # The cluster's own silence ends before the last word about the workers that `close` kills.
         self._stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
-        # Children inherit this, which leaves Ctrl-C to the process that can stop them all in order.
-        with ExitStack() as starting:
-            with suppress(ValueError, AttributeError):
-                blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-                starting.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
-            cluster = LocalCluster(
-                n_workers=count,
-                threads_per_worker=1,
-                memory_limit=0,
-                host="127.0.0.1",
-                # Without TLS, any other user of the machine could run code through these ports.
-                security=True,
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
-            )
-            self._stack.enter_context(cluster)
-            self._stack.callback(_kill_workers, cluster)
-            client = self._stack.enter_context(Client(cluster, set_as_default=False))
-        # A worker that has joined but does not yet run gets no task, and none is moved to it later.
-        client.wait_for_workers(count)
-        return client
+        # Dask replaces a worker that dies later, but not one that dies as it starts.
+        for _ in range(_STARTS):
+            try:
+                with ExitStack() as attempt:
+                    client = _local_client(count, attempt)
+                    self._stack.push(attempt.pop_all())
+                    return client
+            except (RuntimeError, TimeoutError) as fault:
+                cause = fault.__cause__ or fault
+        raise WorkerError(f"the workers cannot start ({cause}); --workers 1 needs none") from cause
 
     def _there(self, client: "Client", waiting: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         running: dict[Future, int] = {}
@@ -222,6 +211,37 @@ class Workers:
         self._staffed = count > 0
         # Tasks in hand hide the network's delay, and tell an adaptive cluster to grow.
         return max(2 * count, 1)
+
+
+def _local_client(count: int, stack: ExitStack) -> "Client":
+    """Start so many local workers, all of them or none. Closing the `stack` stops them."""
+    from distributed import Client, LocalCluster
+    from distributed.core import Status
+
+    # Children inherit this, which leaves Ctrl-C to the process that can stop them all in order.
+    with ExitStack() as starting:
+        with suppress(ValueError, AttributeError):
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            starting.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+        cluster = LocalCluster(
+            n_workers=count,
+            threads_per_worker=1,
+            memory_limit=0,
+            host="127.0.0.1",
+            # Without TLS, any other user of the machine could run code through these ports.
+            security=True,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        stack.callback(_kill_workers, cluster)
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+    if sum(nanny.status == Status.running for nanny in cluster.workers.values()) < count:
+        raise RuntimeError("a process ended at once")
+    # A worker that has joined but does not yet run gets no task, and none is moved to it later.
+    client.wait_for_workers(count, timeout=_JOIN_SECONDS)
+    return client
 
 
 def _available_gib() -> float:

@@ -46,6 +46,28 @@ def test_a_task_that_kills_local_workers_fails_alone(tmp_path):
     assert done == {2: 0, 3: 1, 4: 4, 5: 9}
 
 
+def squares_with_a_dying_worker(folder, condition):
+    import dask
+
+    dying = f"import os\ndef dask_setup(worker):\n    if worker.name and {condition}:\n        os._exit(1)\n"
+    with dask.config.set({"distributed.worker.preload": [dying]}), closing(Workers(2, None, folder)) as two:
+        return dict(two.run([partial(pow, n, 2) for n in range(3)]))
+
+
+@pytest.mark.slow
+def test_workers_start_again_if_one_dies_as_it_starts(tmp_path):
+    mark = str(tmp_path / "died")
+    once = f"not os.path.exists({mark!r}) and not os.mkdir({mark!r})"
+    assert squares_with_a_dying_worker(tmp_path, once) == {0: 0, 1: 1, 2: 4}
+    assert (tmp_path / "died").exists()
+
+
+@pytest.mark.slow
+def test_workers_that_never_start_are_an_error(tmp_path):
+    with pytest.raises(WorkerError, match="the workers cannot start"):
+        squares_with_a_dying_worker(tmp_path, True)
+
+
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(workers_module, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
