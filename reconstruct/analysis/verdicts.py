@@ -86,7 +86,7 @@ class _GaugeCheck:
 class Evidence:
     """One variable's yearly values: in each of the `realisations`, and at the gauge, with NaN for its gaps.
 
-    The tests are made on the mean of the realisations, and each gives one row of its table.
+    The tests are made on the `mean` of the realisations, and each gives one row of its table.
     """
 
     years: np.ndarray
@@ -101,7 +101,10 @@ class Evidence:
 
     @property
     def mean(self) -> pd.Series:
-        return pd.Series(self.realisations.mean(axis=0), self.years)
+        """The realisations' mean, at the level of their median. A wide bias in log flow would raise it."""
+        levels = self.realisations.sum(axis=1)
+        scale = np.median(levels) / levels.mean() if levels.any() else 1
+        return pd.Series(scale * self.realisations.mean(axis=0), self.years)
 
     def trend(self) -> Row:
         line = trend(mean := self.mean)
@@ -152,7 +155,7 @@ class Evidence:
         if shared.sum() < MINIMUM_YEARS or counts.min() < _FEWEST_EACH_SIDE:
             return _GaugeCheck(gauged_years=int(shared.sum()))
         years, pattern, obs = self.years[shared], pattern[shared], self.observed[shared]
-        sim = self.realisations[:, shared].mean(axis=0)
+        sim = self.mean.to_numpy()[shared]
         simulated, observed = (_Change.fit(Yearly(years, values), pattern) for values in (sim, obs))
         # An error that persists is what makes a false trend, so here persistence excuses nothing.
         difference = _Change.fit(Yearly(years, sim - obs), pattern, persistent=False)

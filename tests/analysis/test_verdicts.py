@@ -135,3 +135,8 @@ def test_yearly_runoff_is_not_good_while_the_realisations_are_too_wet():
 def test_no_basin_is_good_while_its_years_are_worse_than_their_mean():
     reversed_years = (0.5 + STORMS) * (200 - WEATHER[TIME.year - 1991]) ** 2 / 1e4
     assert grades(series_of(reversed_years))[:2] == ["fair", "poor"]
+
+
+def test_a_wide_lasting_bias_does_not_raise_the_tested_series():
+    drawn = WEATHER * np.exp(np.linspace(-1.5, 1.5, 31))[:, None]
+    assert Evidence.of(YEARS, drawn, None).trend()["mean"] == pytest.approx(WEATHER.mean())

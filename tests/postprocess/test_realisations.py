@@ -104,13 +104,22 @@ def test_a_later_start_of_the_forcing_gives_the_same_days_the_same_errors(river,
     )
 
 
-def test_an_interval_alone_gives_realisations_that_fill_it_and_a_lasting_bias(river, flow, process):
-    truth = with_errors(flow)
-    interval = fit_daily(flow.to_numpy(), flow.index, Observations.from_series(truth))
-    errors = np.log(drawn(river, flow, process_from_intervals(interval, None, 0)).div(flow, axis=0))
+@pytest.fixture(scope="module")
+def interval(flow):
+    return fit_daily(flow.to_numpy(), flow.index, Observations.from_series(with_errors(flow)))
+
+
+def test_an_interval_alone_gives_realisations_that_fill_it(river, flow, interval):
+    errors = np.log(drawn(river, flow, process_from_intervals(interval, None, 0, True)).div(flow, axis=0))
     assert errors.to_numpy().std() == pytest.approx(0.35, rel=0.2)
-    assert errors.mean().std() > 0.15
+    assert errors.mean().std() < 0.1
     assert process_from_intervals(None, None, 0) is None
+
+
+def test_without_a_gauge_the_realisations_have_a_lasting_bias_about_the_best_estimate(river, flow, interval):
+    ratios = drawn(river, flow, process_from_intervals(interval, None, 0)).mean() / flow.mean()
+    assert np.log(ratios).std() > 0.15
+    assert ratios.median() == pytest.approx(1, abs=0.06)
 
 
 def test_noise_is_standard_normal_and_shared_by_distance(river):

@@ -10,7 +10,7 @@ from reconstruct.core.periods import as_days, axis_step, period_bounds, slice_me
 from reconstruct.postprocess.flow_intervals import swings
 from reconstruct.postprocess.intervals import flow_root, root_flow
 from reconstruct.postprocess.realisations.errors import SCALES_DAYS, ErrorProcess
-from reconstruct.postprocess.realisations.noise import REALISATIONS, Noise
+from reconstruct.postprocess.realisations.noise import EVEN_SCORES, REALISATIONS, Noise
 
 #: No error lies outside these normal scores. A river's storage bounds how far it can fall.
 _LOWEST_SCORE, _HIGHEST_SCORE = -2.2, 3.2
@@ -44,15 +44,26 @@ def _normal_scores(
     first, after = (bound.astype(np.int64) for bound in period_bounds(time, axis_step(time)))
     shares = process.shares
     if process.distribution.monthly:
-        shares = shares / (np.r_[monthly_covariance(np.zeros(1))[0], 1] @ shares)
+        shares = shares / (monthly_covariance(np.zeros(1))[0] @ shares)
     weights = np.sqrt([np.interp(flow, process.regimes, share) for share in shares], dtype=np.float32)
-    scores = weights[-1] * noise.constant("bias")
-    for scale, weight in zip(SCALES_DAYS, weights[:-1], strict=True):
+    scores = np.zeros((REALISATIONS, len(time)), np.float32)
+    for scale, weight in zip(SCALES_DAYS, weights, strict=True):
         part = noise.persistent(f"{scale:g} days", scale, first[0], after[-1])
         scores += weight * (
             part if part.shape[1] == len(time) else slice_means(part, first - first[0], after - first[0])
         )
     return scores
+
+
+def _at_scores(quantiles: np.ndarray, scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Interpolate (score, time) at some rows of normal scores. The first and last lines go on outwards."""
+    bounds = np.r_[_LOWEST_SCORE, scores[1:-1], _HIGHEST_SCORE].astype(np.float32)
+    slopes = np.diff(quantiles, axis=0) / np.diff(scores)[:, None]
+    start = quantiles[0] - slopes[0] * scores[0] - (bounds[1:-1, None] * slopes[1:]).sum(axis=0)
+    values = np.tile(start, (len(wanted), 1))
+    for lowest, highest, slope in zip(bounds[:-1], bounds[1:], slopes, strict=True):
+        values += slope * np.clip(wanted, lowest, highest)
+    return values
 
 
 def draw_without_drift(
@@ -64,22 +75,19 @@ def draw_without_drift(
     quantiles = np.maximum(root_flow(distribution.roots(flow, time, widen), unit), 0)
     quantiles *= np.interp(quantiles**0.25, process.levels**0.25, process.factors)
     roots = flow_root(quantiles, unit).astype(np.float32)
-    drawn_scores = _normal_scores(process, noise, flow, time)
-    # Straight lines between the quantiles, of which the first and the last go on outwards.
-    bounds = np.r_[_LOWEST_SCORE, scores[1:-1], _HIGHEST_SCORE].astype(np.float32)
-    slopes = np.diff(roots, axis=0) / np.diff(scores)[:, None]
-    drawn = np.tile(
-        roots[0] - slopes[0] * scores[0] - (bounds[1:-1, None] * slopes[1:]).sum(axis=0), (REALISATIONS, 1)
-    )
-    for lowest, highest, slope in zip(bounds[:-1], bounds[1:], slopes, strict=True):
-        drawn += slope * np.clip(drawn_scores, lowest, highest)
+    drawn = _at_scores(roots, scores, _normal_scores(process, noise, flow, time))
     if distribution.monthly and axis_step(time) == "daily":
         # Monthly errors cannot show those of single days, which are about as large as the day's rise or fall.
         swing = swings(flow / unit)[:2].sum(axis=0).astype(np.float32)
         first = as_days(time)[0].astype(np.int64)
         drawn += swing * noise.persistent("swing", 1.0, first, first + len(time))
     lowest = process.factors[0] * (_LOWEST_SHARE_IF_DRY if process.dry_below else _LOWEST_SHARE)
-    return np.maximum(root_flow(drawn, unit), (lowest * flow).astype(np.float32))
+    floor = (lowest * flow).astype(np.float32)
+    drawn = np.maximum(root_flow(drawn, unit), floor)
+    if process.keeps_mean:
+        expected = np.maximum(root_flow(_at_scores(roots, scores, EVEN_SCORES[:, None]), unit), floor)
+        drawn *= flow / (expected.mean(axis=0) + 1e-12)
+    return drawn
 
 
 def _drift(
@@ -98,7 +106,7 @@ def _drift(
     sizes = np.hypot(_DRIFT, _DRIFT_PER_ERROR * process.yearly_error)
     # A few years give the means only so well.
     unseen = _UNSEEN_BY_MONTHS * (process.distribution.monthly and axis_step(time) == "daily")
-    biases = np.hypot(process.yearly_error / np.sqrt(process.years_learnt), unseen)
+    biases = np.hypot(process.yearly_error / np.sqrt(process.years_learnt), np.hypot(unseen, process.bias))
     drift = np.zeros((REALISATIONS, len(time)), np.float32)
     for (name, weight), size, bias in zip(acts_on.items(), sizes, biases, strict=True):
         walk = noise.persistent(name, _DRIFT_MONTHS, months[0], months[-1] + 1)

@@ -24,13 +24,14 @@ Some cases differ:
   and lows get wider ranges.
 - Monthly forcing gives monthly realisations only.
 - In an ungauged basin, the size comes from the prediction interval and the persistence from an average river.
-  Seven tenths or more of the error's variance are a bias that never changes. The realisations fall dry only
-  where ``discharge`` does. A saved model of format 1 is treated in the same way, without that bias.
+  The errors of days to years leave the mean of ``discharge`` as it is. Each realisation also has a lasting
+  bias, which is larger where the interval is wider. The realisations fall dry only where ``discharge`` does.
+  A saved model of version 0.3.0 or earlier is treated in the same way, without that bias.
 - With under 300 days of record there are no realisations and no extremes, and the trends are those of
   ``discharge``.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -41,16 +42,16 @@ from reconstruct.evaluation.intervals import LEVEL
 from reconstruct.postprocess.flow_intervals import swings
 from reconstruct.postprocess.intervals import Edge, Interval, flow_root, root_flow
 
-#: An error is a sum of AR(1) parts with these time scales. A further, last part never changes.
+#: An error is a sum of AR(1) parts with these time scales.
 SCALES_DAYS = np.array([1.5, 8.0, 50.0, 400.0])
 
 #: The mean shares of those parts on real rivers, at low, middle and high flow.
-USUAL_SHARES = np.array(
-    [[0.14, 0.18, 0.48], [0.38, 0.48, 0.37], [0.33, 0.23, 0.12], [0.15, 0.11, 0.03], [0, 0, 0]]
-)
-#: Without a gauge, this share of the error is a bias that never changes. The interval is pooled over rivers,
-#: so it is mostly their differences; with a smaller share, floods come out too high and lows too low.
-_UNGAUGED_BIAS = np.array([0.8, 0.7, 0.7])
+USUAL_SHARES = np.array([[0.14, 0.18, 0.48], [0.38, 0.48, 0.37], [0.33, 0.23, 0.12], [0.15, 0.11, 0.03]])
+#: An ungauged basin's interval is pooled over rivers. These parts of its lower and upper half are the error
+#: within one river. They and the bias were chosen on 94 records that did not pretrain the networks.
+_WITHIN_RIVER = (0.3, 0.75)
+#: The lasting bias of such a basin's low flows, all flows and floods, over the error that its interval shows.
+_BETWEEN_RIVERS = np.array([1.4, 0.55, 0.45])
 #: The usual relative error of one year's lowest week, mean and peak.
 USUAL_YEARLY_ERROR = np.array([0.45, 0.14, 0.35])
 
@@ -95,7 +96,7 @@ class ErrorProcess:
     regimes : (3,)
         A low, a middle and a high simulated flow, in mm/day.
     shares : (part, regime)
-        The share of the error's variance at each of `SCALES_DAYS`, and in the part that never changes.
+        The share of the error's variance at each of `SCALES_DAYS`.
     yearly_error : (3,)
         The relative error of one year's lowest week, mean and peak.
     years_learnt
@@ -104,6 +105,11 @@ class ErrorProcess:
         Drawn flows at these levels are scaled by these factors, to give the gauge's lows, mean and peaks.
     dry_below
         A drawn flow under this many mm/day is zero.
+    keeps_mean
+        Whether each step's draws are scaled to have the best estimate as their mean. That stands in for the
+        `factors`, where no gauge can give them.
+    bias : (3,)
+        The standard deviation of a lasting error in log flow: for low flows, all flows and floods.
     """
 
     distribution: ErrorDistribution
@@ -115,6 +121,8 @@ class ErrorProcess:
     levels: np.ndarray
     factors: np.ndarray
     dry_below: float = 0.0
+    keeps_mean: bool = False
+    bias: np.ndarray = field(default_factory=lambda: np.zeros(3))
 
 
 def usual_process(distribution: ErrorDistribution, seed: int) -> ErrorProcess:
@@ -132,11 +140,16 @@ def process_from_intervals(
     """Describe the errors of a basin that has only a prediction interval to go by."""
     if (interval := daily or monthly) is None:
         return None
-    lower = interval.lower
-    curves = [lower, Edge(0 * lower.flow, 0 * lower.season, 0 * lower.predictors), interval.upper]
-    scores = NormalDist().inv_cdf((1 + LEVEL) / 2) * np.array([-1, 0, 1])
+    below, above = (1.0, 1.0) if gauged else _WITHIN_RIVER
+    score = NormalDist().inv_cdf((1 + LEVEL) / 2)
+    curves = [
+        Edge(size * edge.flow, size * edge.season, size * edge.predictors)
+        for size, edge in ((below, interval.lower), (0, interval.lower), (above, interval.upper))
+    ]
+    scores = score * np.array([-1, 0, 1])
     process = usual_process(
         ErrorDistribution(interval.unit, interval.knots, scores, curves, daily is None), seed
     )
-    bias = 0 * _UNGAUGED_BIAS if gauged else _UNGAUGED_BIAS
-    return replace(process, shares=np.vstack([USUAL_SHARES[:-1] * (1 - bias), bias]))
+    # At the mean flow the root is one, and an error in log flow is four times that of the root.
+    error = 4 * np.interp(1, interval.knots, interval.upper.flow - interval.lower.flow) / (2 * score)
+    return replace(process, keeps_mean=True, bias=(not gauged) * error * _BETWEEN_RIVERS)

@@ -88,7 +88,7 @@ def _persistence(process: ErrorProcess, errors: np.ndarray, sim: np.ndarray, obs
             now, before, both = error[lag:], error[:-lag], weight[lag:] * weight[:-lag]
             seen.append(2 * both @ (now * before) / (both @ (now**2 + before**2) + 1e-9))
         # Months cannot tell the fast parts apart, and at low flow those are small.
-        fitted = slice((2, 1, 1)[regime] * process.distribution.monthly, len(SCALES_DAYS))
+        fitted = slice((2, 1, 1)[regime] * process.distribution.monthly, None)
         # The last row makes the shares sum to one.
         design = np.vstack([correlation, np.full(len(SCALES_DAYS), 10)])[:, fitted]
         shares[fitted, regime] = optimize.nnls(design, np.r_[seen, 10])[0] / variance[fitted]

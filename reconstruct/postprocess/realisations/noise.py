@@ -17,6 +17,8 @@ from reconstruct.core.seeds import generator
 from reconstruct.core.sphere import EARTH_RADIUS_KM
 
 REALISATIONS = 30
+#: Normal scores of evenly spaced probabilities, one for each realisation.
+EVEN_SCORES = special.ndtri((np.arange(REALISATIONS) + 0.5) / REALISATIONS).astype(np.float32)
 
 #: Two basins' errors have the correlation ``_SHARED * exp(-distance / _RANGE_KM)``.
 _SHARED, _RANGE_KM = 0.5, 200.0
@@ -75,6 +77,5 @@ class Noise:
         return series[:, first - start * step : after - start * step]
 
     def constant(self, name: str) -> np.ndarray:
-        """Return evenly spaced normal quantiles in random order, as (realisation, 1)."""
-        order = self._white(name, 0, 1, 1).argsort(axis=0).argsort(axis=0)
-        return special.ndtri((order + 0.5) / REALISATIONS).astype(np.float32)
+        """Return the `EVEN_SCORES` in random order, as (realisation, 1)."""
+        return EVEN_SCORES[self._white(name, 0, 1, 1).argsort(axis=0).argsort(axis=0)]
