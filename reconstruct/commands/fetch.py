@@ -2,17 +2,16 @@
 
 import json
 import logging
-import re
 from collections.abc import Mapping
 from contextlib import ExitStack
-from fnmatch import fnmatch
 from pathlib import Path
 
 import pandas as pd
 
+from reconstruct.commands import fetch_orders
 from reconstruct.core.errors import InputError
 from reconstruct.core.periods import Period
-from reconstruct.core.source import downloading_to, is_url
+from reconstruct.core.source import downloading_to
 from reconstruct.core.wording import grouped
 from reconstruct.downloads.dem import Tiles
 from reconstruct.downloads.era5 import fetch_era5, require_client
@@ -21,10 +20,8 @@ from reconstruct.downloads.glaciers import fetch_glaciers
 from reconstruct.downloads.isimip import Order, fetch_isimip
 from reconstruct.downloads.outlines import Place, fetch_outlines, places_in_file
 from reconstruct.downloads.records import fetch_records, note_unread
-from reconstruct.downloads.settings import DEM, ERA5, FINISHED, GLACIERS, OVERLAP, FetchSettings
+from reconstruct.downloads.settings import DEM, FINISHED, GLACIERS, FetchSettings
 from reconstruct.downloads.web import Web
-from reconstruct.forcing.settings import ForcingSource
-from reconstruct.io.grids.products import isimip_product
 from reconstruct.pipeline.study.recipe import Recipe, RecipeLike, load_recipe
 from reconstruct.pipeline.study.workspace import Workspace
 
@@ -65,7 +62,7 @@ def fetch(
         If the recipe names nothing to fetch. Or with all that failed, once the rest has been fetched.
     """
     recipe = load_recipe(recipe)
-    orders, era5_days = _isimip_orders(recipe), _era5_days(recipe)
+    orders, era5_days = fetch_orders.isimip_orders(recipe), fetch_orders.era5_days(recipe)
     if not (orders or recipe.fetch):
         raise InputError(
             "the recipe names nothing to fetch; add a `fetch` section, or ISIMIP3a sources "
@@ -121,49 +118,3 @@ def _fetch_all(recipe: Recipe, orders: list[Order], era5_days: Period | None, fe
             fetch_era5(places, era5_days, fetching)
     with fetching.service("ISIMIP"):
         fetch_isimip(orders, outlines, fetching)
-
-
-def _weather(recipe: Recipe) -> list[tuple[str, tuple[ForcingSource, ...]]]:
-    """List every variable of a recipe with its sources, those of further products too."""
-    products = recipe.products.candidates.values() if recipe.products else ()
-    return [item for section in (recipe.forcing, recipe.covariates, *products) for item in section.items()]
-
-
-def _era5_days(recipe: Recipe) -> Period | None:
-    """Give the days of ERA5 that a recipe needs, if it names the fetched files."""
-    if not (
-        recipe.fetch and any(source.file == ERA5 for _, sources in _weather(recipe) for source in sources)
-    ):
-        return None
-    first, last = recipe.fetch.days(recipe.period)
-    return first, max(last, OVERLAP[1]) if first < OVERLAP[0] else last
-
-
-def _isimip_orders(recipe: Recipe) -> list[Order]:
-    orders: dict[tuple[str, Path], Order] = {}
-    for name, sources in _weather(recipe):
-        # A splice needs its overlap, which may lie outside the period.
-        period = recipe.period if len(sources) == 1 else None
-        if recipe.fetch and sources[0].file == ERA5:
-            period = min(recipe.fetch.days(recipe.period)[0], OVERLAP[0]), OVERLAP[1]
-        for order in filter(None, (_order(name, source, recipe.folder, period) for source in sources)):
-            agreed = orders.setdefault((order.prefix, order.folder), order) == order
-            orders[order.prefix, order.folder] = order if agreed else order._replace(period=None)
-    return list(orders.values())
-
-
-def _order(name: str, source: ForcingSource, folder: Path, period: Period | None) -> Order | None:
-    location = source.locations()[0] if source.entry else source.file
-    path = (folder / Path(location).expanduser()).resolve()
-    product = isimip_product(path.name, {})
-    if not product or is_url(location):
-        return None
-    forcing, scenario = product.split()
-    order = Order(forcing, scenario, (source.variable or name).lower(), path.parent, period)
-    if re.search(r"[*?{]", str(path.parent)) or not fnmatch(
-        f"{order.prefix}cutout_daily_1901_1910.nc", path.name
-    ):
-        raise InputError(
-            f"{name}: {source.file!r} would not match the downloads; end it with /{order.prefix}*.nc"
-        )
-    return order
