@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from reconstruct.cli.options import RECIPE, RecipeArgument, SchedulerOption, WorkersOption, WorkspaceOption
-from reconstruct.cli.output import say, show_table
+from reconstruct.cli.output import end_with, say, show_table
 
 
 def command(
@@ -53,7 +53,4 @@ def command(
     show_table(comparison.ranking, f"Ranking by {ranking} on validation years")
     say("beats_next is the share of years with less error than the next model; near 0.5, the two are alike.")
     say(f"\nTables, series and figures are in {comparison.folder}.")
-    for (label, basin), reason in comparison.failed.items():
-        say(f"Error: {label}, basin {basin}: {reason}", err=True)
-    if comparison.failed:
-        raise typer.Exit(1)
+    end_with(comparison.problems)

@@ -72,6 +72,14 @@ class Comparison:
     folder: Path
     _stems: dict[str, str] = field(repr=False)
 
+    @property
+    def problems(self) -> dict[str, str]:
+        """What `failed` holds, by basin."""
+        reasons: dict[str, list[str]] = {}
+        for (model, basin), why in self.failed.items():
+            reasons.setdefault(basin, []).append(f"{model}: {why}")
+        return {basin: "; ".join(whys) for basin, whys in reasons.items()}
+
     def series(self, basin: str) -> pd.DataFrame:
         """Read the flows that were scored in one basin, from the `folder`.
 

@@ -187,7 +187,7 @@ def comparison(result: Comparison) -> Summary:
     scores = result.scores[result.scores["period"] == period]
     title = f"{period.title()} years, before correction"
     yield Picture("Each model's NSE", nse_figure(scores, "model", title))
-    yield from _problems({basin: f"{model}: {why}" for (model, basin), why in result.failed.items()})
+    yield from _problems(result.problems)
     yield f"Tables, series and figures are in {result.folder}"
 
 

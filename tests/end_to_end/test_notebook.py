@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from base64 import b64decode
+from dataclasses import replace
 from html import unescape
 
 import pandas as pd
@@ -77,7 +78,9 @@ def test_a_comparison_shows_its_ranking_and_a_figure(published):
         MARKUP: {"kind": "hbv", "runs": 64, "folds": 2},
         "own": {"kind": "hbv", "runs": 128, "folds": 2},
     }
-    html = reconstruct.compare(published.recipe, models, workers=1)._repr_html_()
+    comparison = reconstruct.compare(published.recipe, models, workers=1)
+    html = replace(comparison, failed={("a", "N2"): "too dry", ("b", "N2"): "too cold"})._repr_html_()
+    assert "basin N2: a: too dry; b: too cold" in html
     assert set(column(html, "model")) == set(models)
     assert len(pictures(html)) == 1
 
