@@ -49,7 +49,7 @@ def citation_file(manifest: Manifest, methods: Methods) -> bytes:
             content[key] = accepted
         elif given:
             content["abstract"] += f" {label}: {given}."
-    references = [_reference(item) for item in methods.credits if item.kind != "unstated"]
+    references = list(map(_reference, methods.stated))
     lists = {"keywords": _distinct(filter(None, metadata.keywords)), "references": _distinct(references)}
     content |= {key: items for key, items in lists.items() if items}
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True).encode()

@@ -115,7 +115,7 @@ def _description(old: Manifest, new: Manifest) -> Iterator[_Change]:
     before, after = (side.metadata.model_dump(mode="json", exclude_defaults=True) for side in (old, new))
     for key in _differing(before, after):
         yield _Change("", "metadata", key, before.get(key), after.get(key))
-    if old.methods and new.methods and old.methods.credits != new.methods.credits:
+    if old.methods and new.methods and old.methods.stated != new.methods.stated:
         yield _Change("", "metadata", "credits")
     for name in _differing(old.inputs, new.inputs):
         was, now = old.inputs.get(name), new.inputs.get(name)

@@ -93,6 +93,11 @@ class Methods:
     paragraph: str
     credits: list[InputCredit]
 
+    @property
+    def stated(self) -> list[InputCredit]:
+        """The credits that say more than a file's path. Moving a file changes none of them."""
+        return [item for item in self.credits if item.kind != "unstated"]
+
 
 @dataclass(frozen=True)
 class Manifest:

@@ -179,7 +179,7 @@ def _describe(
         missing=parts.failed,
         notes=[*study.findings.notes, *notes.notes, *ensemble.remarks.notes],
         run={
-            "content": digests.of([parts.done, sorted(parts.failed), metadata, about, methods, texts]),
+            "content": digests.of([parts.done, sorted(parts.failed), metadata, about, methods.stated, texts]),
             **about,
         },
         tables=tables,

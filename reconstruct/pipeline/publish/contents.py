@@ -30,7 +30,7 @@ def describe_run(
     }
     carried = [] if study.carried is None else [study.carried.reindex(names).to_csv()]
     methods = reconstruction_methods(study, names)
-    description = [recipe.metadata, methods, *carried]
+    description = [recipe.metadata, methods.stated, *carried]
     record = RunRecord(
         content=digests.of([parts, models, analysis, sorted(regional.missing), description]),
         default_tests={} if recipe.split.train or recipe.split.test else tests,
