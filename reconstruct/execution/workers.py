@@ -175,7 +175,7 @@ class Workers:
                     client = _local_client(count, attempt)
                     self._stack.push(attempt.pop_all())
                     return client
-            except (RuntimeError, TimeoutError) as fault:
+            except (RuntimeError, OSError) as fault:
                 cause = fault.__cause__ or fault
         raise WorkerError(f"the workers cannot start ({cause}); --workers 1 needs none") from cause
 

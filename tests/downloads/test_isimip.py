@@ -122,7 +122,7 @@ def test_a_run_before_fetching_is_explained(recipe):
         forcing_of(recipe)
 
 
-def test_a_failed_file_costs_no_other_and_is_asked_for_in_a_new_job(server, recipe):
+def test_a_failed_file_costs_no_other_and_is_asked_for_in_a_new_job(server, recipe, windows_rules):
     server.broken_files = {"gswp3-w5e5_obsclim_pr_global_daily_1971_1980.nc"}
     with pytest.raises(
         ReconstructError, match=r"pr_global_daily_1971_1980.nc out.*invented fault of the disk"

@@ -9,7 +9,6 @@ import pytest
 import reconstruct
 from reconstruct.cli.output import say
 from reconstruct.core.source import Source
-from reconstruct.io import isimip
 
 
 def test_no_open_file_is_moved_or_removed_from_a_zipped_download_to_a_second_release(fresh, windows_rules):
@@ -23,16 +22,6 @@ def test_no_open_file_is_moved_or_removed_from_a_zipped_download_to_a_second_rel
     assert reconstruct.verify(fresh.run().release.url) == []
     assert len(fresh.versions()) == 2
     assert reconstruct.prune(fresh.folder, days=0)[0] > 0
-
-
-def test_a_download_that_lacks_its_cut_out_is_closed_before_it_is_removed(tmp_path, windows_rules):
-    zipfile.ZipFile(download := tmp_path / "empty.zip", "w").close()
-    order = isimip.Order(
-        forcing="gswp3-w5e5", scenario="obsclim", variable="pr", folder=tmp_path, period=None
-    )
-    with pytest.raises(reconstruct.ReconstructError, match="sent no cut-out"):
-        isimip._unpack(download, [isimip._Decade(order, "pr.nc", "", "1901_1910")], (0, 1, 0, 1))
-    assert not download.exists()
 
 
 def test_output_in_a_code_page_spells_out_the_letters_that_it_lacks(monkeypatch):

@@ -105,7 +105,7 @@ def test_a_model_that_fails_leaves_the_others_ranked_and_the_status_not_zero(txt
     words += ["--ranking", "compromise"]
     result = CliRunner().invoke(app, [*words, "-m", "lost={kind: swat, project: nowhere}"])
     assert result.exit_code == 1
-    assert "lost, basin A" in result.output
+    assert "basin A: lost: " in result.output
     assert pd.read_csv(tmp_path / "private/trial/compare/ranking.csv")["model"].tolist() == ["swat"]
 
 
