@@ -53,11 +53,15 @@ class Findings:
     """
 
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
-        self._findings = dict.fromkeys(findings)
+        self._findings: dict[Finding, None] = {}
+        # Errors are asked for once for each basin, so finding them must not cost a pass over all notes.
+        self._errors: dict[Finding, None] = {}
+        self.add(*findings)
 
     def add(self, *findings: Finding) -> None:
         """Keep each finding once."""
         self._findings.update(dict.fromkeys(findings))
+        self._errors.update({finding: None for finding in findings if finding.level == "error"})
 
     def note(self, message: str, basin: str | None = None, topic: Topic = None) -> None:
         self.add(Finding("note", message, basin, topic))
@@ -70,8 +74,12 @@ class Findings:
         return list(self._findings)
 
     @property
+    def count(self) -> int:
+        return len(self._findings)
+
+    @property
     def errors(self) -> list[Finding]:
-        return [finding for finding in self.items if finding.level == "error"]
+        return list(self._errors)
 
     @property
     def notes(self) -> list[Finding]:

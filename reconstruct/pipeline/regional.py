@@ -95,7 +95,7 @@ def combine_basins(
     fits = [{name: outcome.done[name] for name in assessed.done} for outcome in (scored, published)]
     restricted = [name for name in assessed.done if gauges[name].restricted]
     filled, private = fill_basins(study, *fits, restricted=False), Outcome[Entry]()
-    if any(name in study.gauged for name in restricted):
+    if study.gauged.keys() & restricted:
         private = fill_basins(study, *fits, restricted=True)
     if failed := filled.failed | private.failed:
         return combine_basins(study, scored, published, missing | failed)

@@ -68,6 +68,7 @@ class Study:
     _reading: Reading
     _latest: Callable[[], Published | None]
     _logged: set[Finding] = field(default_factory=set)
+    _looked_at: int = field(default=0, init=False)
     logs_notes: bool = True
 
     @property
@@ -154,6 +155,9 @@ class Study:
 
     def log_notes(self) -> None:
         """Log the notes that are new, with one basin's as the example of each kind."""
+        if self._looked_at == self.findings.count:
+            return
+        self._looked_at = self.findings.count
         new = [note for note in self.findings.notes if note not in self._logged]
         self._logged.update(new)
         for line in grouped(new, most=1) if self.logs_notes else ():
