@@ -83,9 +83,13 @@ def _quantile_regression(
 ) -> np.ndarray:
     """Minimise the pinball loss plus a quadratic penalty by reweighted least squares."""
     tilt = (2 * level - 1) * design.sum(axis=0)
+    # One symmetric product of these rows gives both sides of the normal equations.
+    rows = np.ascontiguousarray(np.vstack([design.T, target]))
+    weighted = np.empty_like(rows)
     for _ in range(rounds):
-        weighted = design.T / (np.abs(target - design @ start) + 0.02)
-        start = np.linalg.solve(weighted @ design + penalty, weighted @ target + tilt)
+        np.multiply(rows, 1 / np.sqrt(np.abs(np.append(-start, 1) @ rows) + 0.02), out=weighted)
+        sums = weighted @ weighted.T
+        start = np.linalg.solve(sums[:-1, :-1] + penalty, sums[-1, :-1] + tilt)
     return start
 
 
