@@ -1,7 +1,6 @@
 """Running independent tasks: in this process, on local Dask workers or on any Dask cluster."""
 
 import logging
-import signal
 import sys
 import threading
 import time
@@ -23,15 +22,14 @@ from reconstruct.core.code import package_digest
 from reconstruct.core.device import Device, Gpu, first_gpu, training_on
 from reconstruct.core.errors import InputError, ReconstructError
 from reconstruct.core.source import downloading_to
+from reconstruct.execution.local_cluster import START_FAULTS, local_cluster
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
 log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS, _JOIN_SECONDS = 15, 30
-#: How often local workers are started before that counts as failed.
-_STARTS = 3
+_CONNECT_SECONDS = 15
 #: Less work than this is done before new processes would have imported their libraries and shared it.
 _WORTH_STARTING_SECONDS = 5
 #: What a process needs on a GPU, most of it for CUDA itself. It keeps that until it ends.
@@ -39,26 +37,6 @@ _GPU_GIB_EACH = 1.5
 
 #: torch's random state and HDF5 belong to a whole process, so its threads must take turns.
 _TURN = threading.Lock()
-
-_LOCAL_SETTINGS = {
-    # loky's processes do not import the user's script again, so it needs no `__main__` guard.
-    "distributed.worker.multiprocessing-method": "loky",
-    # Killed workers leave semaphores, which the tracker removes; that is its job, and no news.
-    "distributed.nanny.pre-spawn-environ.PYTHONWARNINGS": "ignore:resource_tracker",
-    # Dask has glibc give every large array back at once, which costs a page fault for each page of the next.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
-    # Bookkeeping that takes time from the few cores, and that independent tasks do not need.
-    "distributed.admin.tick.interval": "1s",
-    "distributed.admin.system-monitor.interval": "10s",
-    "distributed.scheduler.work-stealing": False,
-    "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.gil.enabled": False,
-    "distributed.scheduler.worker-ttl": None,
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-}
 
 
 class WorkerError(ReconstructError):
@@ -162,22 +140,11 @@ class Workers:
             ) from fault
 
     def _start(self, count: int) -> "Client":
-        import dask
-        from distributed.utils import silence_logging_cmgr
-
-        self._stack.enter_context(dask.config.set(_LOCAL_SETTINGS, temporary_directory=str(self._shared)))
-        # The cluster's own silence ends before the last word about the workers that `close` kills.
-        self._stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
-        # Dask replaces a worker that dies later, but not one that dies as it starts.
-        for _ in range(_STARTS):
-            try:
-                with ExitStack() as attempt:
-                    client = _local_client(count, attempt)
-                    self._stack.push(attempt.pop_all())
-                    return client
-            except (RuntimeError, OSError) as fault:
-                cause = fault.__cause__ or fault
-        raise WorkerError(f"the workers cannot start ({cause}); --workers 1 needs none") from cause
+        try:
+            return self._stack.enter_context(local_cluster(count, self._shared))
+        except START_FAULTS as fault:
+            cause = fault.__cause__ or fault
+            raise WorkerError(f"the workers cannot start ({cause}); --workers 1 needs none") from fault
 
     def _there(self, client: "Client", waiting: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         running: dict[Future, int] = {}
@@ -213,37 +180,6 @@ class Workers:
         return max(2 * count, 1)
 
 
-def _local_client(count: int, stack: ExitStack) -> "Client":
-    """Start so many local workers, all of them or none. Closing the `stack` stops them."""
-    from distributed import Client, LocalCluster
-    from distributed.core import Status
-
-    # Children inherit this, which leaves Ctrl-C to the process that can stop them all in order.
-    with ExitStack() as starting:
-        with suppress(ValueError, AttributeError):
-            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            starting.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
-        cluster = LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            memory_limit=0,
-            host="127.0.0.1",
-            # Without TLS, any other user of the machine could run code through these ports.
-            security=True,
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        )
-        stack.enter_context(cluster)
-        stack.callback(_kill_workers, cluster)
-        client = stack.enter_context(Client(cluster, set_as_default=False))
-    if sum(nanny.status == Status.running for nanny in cluster.workers.values()) < count:
-        raise RuntimeError("a process ended at once")
-    # A worker that has joined but does not yet run gets no task, and none is moved to it later.
-    client.wait_for_workers(count, timeout=_JOIN_SECONDS)
-    return client
-
-
 def _available_gib() -> float:
     """Tell how much memory is free, within the limit of a container or a batch job."""
     import psutil
@@ -261,18 +197,6 @@ def _result(future: "Future") -> Any:
         return ReconstructError("it killed every worker that tried it; they may need more memory")
     except Exception as fault:
         raise WorkerError(f"the cluster cannot do the work: {fault}") from fault
-
-
-def _kill_workers(cluster: Any) -> None:
-    """Stop at once. Workers keep nothing of value, and asking them would wait for their tasks."""
-    import psutil
-    from distributed.core import Status
-
-    for nanny in list(cluster.workers.values()):
-        nanny.status = Status.closing_gracefully
-        with suppress(psutil.NoSuchProcess):
-            if nanny.pid:
-                psutil.Process(nanny.pid).kill()
 
 
 def _on_worker(task: Callable[[], Any], code: str | None, token: Path) -> Any:
