@@ -14,7 +14,7 @@ from reconstruct.models.registry import model_from, network_from
 #: The groups of inputs that come from the calibrated simulator.
 SIMULATED = ("flow", "states")
 #: Of the package's weights and of their fine-tuning. See `Method.revision`.
-_PRETRAINED_REVISION = 2
+_PRETRAINED_REVISION = 3
 
 
 class Role(Settings):

@@ -43,6 +43,18 @@ class RunoffModule(nn.Module):
         load_weights(module, tensors)
         return module
 
+    def parts(
+        self, series: torch.Tensor, adaptation: torch.Tensor, first: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Return the last layer's state, the logits of the shares, and each basin's factor on its runoff."""
+        read = functional.linear(series, self.first.weight if first is None else first, self.first.bias)
+        scale, shift, *shifts, share_shift, gain = adaptation.split(self.adapted, -1)
+        state = functional.silu(torch.addcmul(shift, read, 1 + scale))
+        for layer, layer_shift in zip(self.hidden, shifts, strict=True):
+            state = state + functional.silu(layer(state) + layer_shift)
+        logits = self.shares(state).float() + (share_shift - _FIRST_SHARE)
+        return state, logits, _LARGEST_SHARE * gain[:, 0].float().exp()
+
     def forward(
         self,
         series: torch.Tensor,
@@ -54,13 +66,8 @@ class RunoffModule(nn.Module):
 
         `first` replaces the weights of the first layer, as when it has gained inputs.
         """
-        read = functional.linear(series, self.first.weight if first is None else first, self.first.bias)
-        scale, shift, *shifts, share_shift, gain = adaptation.split(self.adapted, -1)
-        state = functional.silu(torch.addcmul(shift, read, 1 + scale))
-        for layer, layer_shift in zip(self.hidden, shifts, strict=True):
-            state = state + functional.silu(layer(state) + layer_shift)
-        shares = torch.sigmoid(self.shares(state).float() + (share_shift - _FIRST_SHARE))
-        return (shares * water).sum(-1) * (_LARGEST_SHARE * gain[:, 0].float().exp())
+        _, logits, factor = self.parts(series, adaptation, first)
+        return (torch.sigmoid(logits) * water).sum(-1) * factor
 
 
 class Adapter(nn.Module):

@@ -30,6 +30,7 @@ from reconstruct.models.pretrained.records import (
     TunedNetworks,
     halved,
 )
+from reconstruct.models.pretrained.refining import Periods, refined
 from reconstruct.models.pretrained.running import further_inputs, standardised
 from reconstruct.models.pretrained.training_set import LEAD_DAYS, USUAL_DAYS, place_of
 from reconstruct.models.pretrained.ungauged import borrow, error_size
@@ -57,6 +58,11 @@ class _Record:
     first: np.ndarray
     days: np.ndarray
     flow: np.ndarray
+
+    def periods(self, chosen: np.ndarray) -> Periods:
+        days = self.days[chosen]
+        rows = np.repeat(self.first[chosen] - np.cumsum(days) + days, days) + np.arange(days.sum())
+        return Periods(self.series[rows], self.water[rows], days, self.flow[chosen])
 
 
 class _Tunable(nn.Module):
@@ -107,10 +113,9 @@ def _tune(
     mean, spread = float(flow[trained].mean()) + 0.05, float(flow[trained].std()) + SPREAD_FLOOR
     count = max(round(_BATCH_DAYS / record.days.mean()), 24)
 
-    def losses(periods: np.ndarray) -> torch.Tensor:
-        days = record.days[periods]
-        rows = np.repeat(record.first[periods] - np.cumsum(days) + days, days) + np.arange(days.sum())
-        given = record.series[rows], record.water[rows], flow[periods], days
+    def losses(chosen: np.ndarray) -> torch.Tensor:
+        periods = record.periods(chosen)
+        given = periods.series, periods.water, periods.flow, periods.days
         series, water, obs, lengths = (torch.from_numpy(values).to(device) for values in given)
         return misfit(torch.segment_reduce(module(series, water), "mean", lengths=lengths), obs, mean, spread)
 
@@ -129,7 +134,10 @@ def _tune(
     with torch.no_grad():
         parts = module.first_layer(), module.adaptation()[0], module.embedding()[0]
         first, adaptation, embedding = (part.cpu().numpy() for part in parts)
-    return halved(weights_of(module.runoff) | {"first.weight": first}), adaptation, embedding
+    runoff = weights_of(module.runoff) | {"first.weight": first}
+    if updates:
+        runoff = refined(runoff, adaptation, record.periods(trained))
+    return halved(runoff), adaptation, embedding
 
 
 def _further_names(case: Case) -> list[str]:
