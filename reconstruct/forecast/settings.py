@@ -10,7 +10,7 @@ from reconstruct.forcing.settings import Forcing, ForcingSource
 from reconstruct.models.networks.settings import TrainingSettings
 
 #: Stands for the code in a model's hashes. Raise it whenever the same inputs come to train another model.
-FORECAST_REVISION = 2
+FORECAST_REVISION = 3
 PRETRAINED = "pretrained"
 #: The networks that learn from one basin alone. The prefix marks those that forecast baseflow apart.
 NETWORK_VARIANTS = ("transformer", "lstm", "ann", "bs-former", "bs-lstm", "bs-ann")

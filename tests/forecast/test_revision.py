@@ -21,6 +21,7 @@ STORED = {
     },
 }
 STORED[2] = STORED[1] | {"pretrained": [1.542765, 0.79834, 3.251381, 0.968426]}
+STORED[3] = STORED[1] | {"pretrained": [1.502596, 0.863829, 2.957264, 0.971901]}
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="dropout draws other numbers here")
