@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import loky  # noqa: F401 (it registers its way to start processes)
+
 if TYPE_CHECKING:
     from distributed import Client
 
@@ -80,8 +82,9 @@ def _start(count: int, stack: ExitStack) -> "Client":
         stack.enter_context(cluster)
         stack.callback(_kill_workers, cluster)
         client = stack.enter_context(Client(cluster, set_as_default=False))
-    if sum(nanny.status == Status.running for nanny in cluster.workers.values()) < count:
-        raise RuntimeError("a process ended at once")
+    states = [nanny.status for nanny in cluster.workers.values()]
+    if states.count(Status.running) < count:
+        raise RuntimeError(f"of {count}, Dask reports {[state.name for state in states]}")
     # A worker that has joined but does not yet run gets no task, and none is moved to it later.
     client.wait_for_workers(count, timeout=_JOIN_SECONDS)
     return client

@@ -139,12 +139,16 @@ class Workers:
                 f"no Dask scheduler answers at {address}; check the address, such as tcp://host:8786"
             ) from fault
 
-    def _start(self, count: int) -> "Client":
+    def _start(self, count: int) -> "Client | None":
+        """Start local workers, or else settle for this process, which gives the same values."""
         try:
             return self._stack.enter_context(local_cluster(count, self._shared))
         except START_FAULTS as fault:
-            cause = fault.__cause__ or fault
-            raise WorkerError(f"the workers cannot start ({cause}); --workers 1 needs none") from fault
+            log.warning(
+                "The workers cannot start (%s), so one process does the work.", fault.__cause__ or fault
+            )
+            self._count = 1
+            return None
 
     def _there(self, client: "Client", waiting: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         running: dict[Future, int] = {}

@@ -48,6 +48,7 @@ def test_a_task_that_kills_local_workers_fails_alone(tmp_path):
 
 def squares_with_a_dying_worker(folder, condition):
     import dask
+    import distributed  # noqa: F401 (its defaults must be there before any is changed)
 
     dying = f"import os\ndef dask_setup(worker):\n    if worker.name and {condition}:\n        os._exit(1)\n"
     with dask.config.set({"distributed.worker.preload": [dying]}), closing(Workers(2, None, folder)) as two:
@@ -55,17 +56,18 @@ def squares_with_a_dying_worker(folder, condition):
 
 
 @pytest.mark.slow
-def test_workers_start_again_if_one_dies_as_it_starts(tmp_path):
+def test_workers_start_again_if_one_dies_as_it_starts(tmp_path, caplog):
     mark = str(tmp_path / "died")
     once = f"not os.path.exists({mark!r}) and not os.mkdir({mark!r})"
     assert squares_with_a_dying_worker(tmp_path, once) == {0: 0, 1: 1, 2: 4}
     assert (tmp_path / "died").exists()
+    assert "cannot start" not in caplog.text
 
 
 @pytest.mark.slow
-def test_workers_that_never_start_are_an_error(tmp_path):
-    with pytest.raises(WorkerError, match="the workers cannot start"):
-        squares_with_a_dying_worker(tmp_path, True)
+def test_this_process_does_the_work_of_workers_that_never_start(tmp_path, caplog):
+    assert squares_with_a_dying_worker(tmp_path, True) == {0: 0, 1: 1, 2: 4}
+    assert caplog.text.count("The workers cannot start") == 1
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):

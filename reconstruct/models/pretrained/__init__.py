@@ -14,8 +14,8 @@ design did better than LSTMs in gauged basins, and as well in ungauged ones.
 In fine-tuning, the embedding starts from that of the basin's donors and is held near it, the more so the
 shorter the record. The weights move only a little, because with longer steps they learn the record's noise.
 Any further forcing variable or covariate gets weights of its own, for its value and for its 15-day mean.
-Last, one ridge regression on the whole record refits the layer that gives the shares. In a check on 62 records
-that were left out of pretraining, it added 0.002 to the mean NSE, 0.005 in the Swiss ones, and 0.004 to the
+Last, one ridge regression on the whole record refits the layer that gives the shares. In a check on 62
+records left out of pretraining, it added 0.002 to the mean NSE, 0.005 in the Swiss ones, and 0.004 to the
 NSE of square roots.
 
 An ungauged basin takes a weighted mean of the embeddings of its 24 best donors. A donor's weight halves at 80
